@@ -1,0 +1,1 @@
+"""Tidegate admits Kubernetes Jobs into quota-limited queues, and resizes them as room comes and goes."""

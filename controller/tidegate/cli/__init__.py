@@ -1,0 +1,1 @@
+"""The tidegate command: one module a subcommand."""

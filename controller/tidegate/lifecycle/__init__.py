@@ -1,0 +1,1 @@
+"""A Job and its Workload in, the next write out. Pure: no I/O and no clock."""

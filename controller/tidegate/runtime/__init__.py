@@ -1,0 +1,1 @@
+"""The asyncio program: feeds events in and carries writes out."""

@@ -1,0 +1,1 @@
+"""AdmissionReview in, patch or refusal out."""

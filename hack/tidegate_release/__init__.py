@@ -1,0 +1,1 @@
+"""The release toolkit: backports, audits and release notes for any git repository."""
