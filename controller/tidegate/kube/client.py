@@ -1,0 +1,223 @@
+"""Requests to the API server: bytes out, bytes in, and a deadline on each."""
+
+import asyncio
+import contextlib
+import dataclasses
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+from pydantic_core import from_json, to_json
+
+from tidegate.kube.credentials import Authorization, Credentials, find_credentials
+from tidegate.kube.errors import Unreachable, error_from_answer
+
+Json = dict[str, Any]
+Params = Mapping[str, str]
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+
+FIELD_MANAGER = "tidegate"
+TIMEOUT = 30.0
+CONNECT_TIMEOUT = 5.0
+POOL_SIZE = 100
+
+# The API server takes the field manager from the User-Agent. Compression costs both sides more CPU than it saves.
+_HEADERS = {"User-Agent": FIELD_MANAGER, "Accept": JSON, "Accept-Encoding": "identity"}
+_NO_ANSWER = (aiohttp.ClientError, TimeoutError, OSError)
+
+
+class RateLimit:
+    """A token bucket that serves callers in the order in which they came."""
+
+    def __init__(self, qps: float, burst: int) -> None:
+        self._interval = 1 / qps
+        self._allowance = (burst - 1) * self._interval
+        self._next_turn = 0.0
+
+    def reserve(self, now: float) -> float:
+        """Take a turn, and return the seconds to wait for it."""
+        turn = max(self._next_turn, now - self._allowance)
+        self._next_turn = turn + self._interval
+        return max(0.0, turn - now)
+
+
+class Client:
+    """One identity with one pool of connections. Get one from `connect`."""
+
+    def __init__(self, credentials: Credentials, limit: RateLimit | None = None) -> None:
+        self.server = credentials.server
+        self.namespace = credentials.namespace
+        self.before_write: Callable[[], None] | None = None
+        """Called right before each write is sent. It stops the write by raising."""
+        self._credentials = credentials
+        self._limit = limit
+        self._derived: list[Client] = []
+        # Requests queue here rather than in the pool, so that `before_write` comes after all waiting.
+        self._slots = asyncio.Semaphore(POOL_SIZE)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=credentials.tls, limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=_HEADERS,
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
+            proxy=credentials.proxy,
+        )
+
+    def with_token(self, token: str | Callable[[], Awaitable[str]]) -> "Client":
+        """A client that acts as the token's owner. A function is asked for a token about once a minute."""
+
+        async def fetch() -> str:
+            return f"Bearer {token if isinstance(token, str) else await token()}"
+
+        tls = self._credentials.anonymous_tls()
+        credentials = dataclasses.replace(self._credentials, tls=tls, authorization=Authorization(fetch))
+        return self._derive(Client(credentials, self._limit))
+
+    def separate(self) -> "Client":
+        """The same identity with its own pool, no rate limit and no `before_write`: it never waits behind us."""
+        return self._derive(Client(self._credentials))
+
+    def _derive(self, client: "Client") -> "Client":
+        self._derived.append(client)
+        return client
+
+    async def close(self) -> None:
+        """Close this client and those made from it."""
+        for client in self._derived:
+            await client.close()
+        await self._session.close()
+
+    async def get(self, path: str, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
+        return _parsed(await self.request("GET", path, params=params, timeout=timeout))
+
+    async def create(self, path: str, body: Json, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
+        return _parsed(await self.request("POST", path, body, params=params, timeout=timeout))
+
+    async def patch(self, path: str, body: Json, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
+        """A JSON merge patch."""
+        return _parsed(await self.request("PATCH", path, body, params=params, timeout=timeout))
+
+    async def apply(self, path: str, body: Json, *, timeout: float = TIMEOUT) -> Json:
+        """Server-side apply, taking over any field that someone else manages."""
+        params = {"fieldManager": FIELD_MANAGER, "force": "true"}
+        answer = await self.request("PATCH", path, body, params=params, content_type=APPLY_PATCH, timeout=timeout)
+        return _parsed(answer)
+
+    async def delete(
+        self, path: str, body: Json | None = None, *, params: Params | None = None, timeout: float = TIMEOUT
+    ) -> Json:
+        """`body` holds DeleteOptions, such as `preconditions` and `propagationPolicy`."""
+        return _parsed(await self.request("DELETE", path, body, params=params, timeout=timeout))
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[Json] | bytes | None = None,
+        *,
+        params: Params | None = None,
+        content_type: str | None = None,
+        timeout: float = TIMEOUT,
+    ) -> bytes:
+        """The body of a successful answer. The content type defaults to JSON, and to a merge patch for PATCH.
+
+        A 429 is retried for as long as `timeout` allows, and a 401 once with a fresh token; nothing else is, since
+        only the caller knows whether a write is still wanted.
+        """
+        data = body if body is None or isinstance(body, bytes) else to_json(body)
+        content_type = content_type or (MERGE_PATCH if method == "PATCH" else JSON)
+        if self._limit and (wait := self._limit.reserve(time.monotonic())):
+            await asyncio.sleep(wait)
+        deadline = asyncio.get_running_loop().time() + timeout
+        try:
+            async with asyncio.timeout_at(deadline), self._slots:
+                async with await self._answer(method, path, params, data, content_type, deadline) as response:
+                    return await response.read()
+        except _NO_ANSWER as error:
+            raise self._unreachable(error, timeout) from error
+
+    async def stream(self, path: str, params: Params, *, idle_limit: float) -> AsyncIterator[bytes]:
+        """The answer to a GET, in pieces as they arrive. Silence for `idle_limit` seconds is `Unreachable`."""
+        patience = min(TIMEOUT, idle_limit)
+        deadline = asyncio.get_running_loop().time() + patience
+        try:
+            async with asyncio.timeout_at(deadline):
+                response = await self._answer("GET", path, params, None, JSON, deadline)
+            patience = idle_limit
+            async with response:
+                while True:
+                    async with asyncio.timeout(idle_limit):
+                        piece = await response.content.readany()
+                    if not piece:
+                        return
+                    yield piece
+        except _NO_ANSWER as error:
+            raise self._unreachable(error, patience) from error
+
+    async def _answer(
+        self, method: str, path: str, params: Params | None, data: bytes | None, content_type: str, deadline: float
+    ) -> aiohttp.ClientResponse:
+        token_is_fresh = False
+        while (response := await self._send(method, path, params, data, content_type)).status >= 300:
+            async with response:
+                error = error_from_answer(response.status, await response.read())
+            pause = _retry_after(response)
+            if error.status == 401 and not token_is_fresh:
+                self._credentials.authorization.expire()
+                token_is_fresh = True
+            elif error.status == 429 and asyncio.get_running_loop().time() + pause < deadline:
+                await asyncio.sleep(pause)
+            else:
+                raise error
+        return response
+
+    async def _send(
+        self, method: str, path: str, params: Params | None, data: bytes | None, content_type: str
+    ) -> aiohttp.ClientResponse:
+        headers = {"Content-Type": content_type}
+        if authorization := await self._credentials.authorization.header():
+            headers["Authorization"] = authorization
+        if self.before_write and method != "GET":
+            self.before_write()
+        return await self._session.request(
+            method,
+            self.server + path,
+            params=params,
+            data=data,
+            headers=headers,
+            allow_redirects=False,
+            server_hostname=self._credentials.tls_server_name,
+        )
+
+    def _unreachable(self, error: Exception, timeout: float) -> Unreachable:
+        cause = " ".join(str(error).split())
+        fallback = f"no answer within {timeout:g} s" if isinstance(error, TimeoutError) else type(error).__name__
+        return Unreachable(f"cannot reach the API server at {self.server}: {cause or fallback}")
+
+
+def _parsed(answer: bytes) -> Json:
+    parsed: Json = from_json(answer)
+    return parsed
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float:
+    seconds = response.headers.get("Retry-After", "")
+    return max(float(seconds), 0.1) if seconds.isdecimal() else 1.0
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    kubeconfig: Path | None = None, context: str | None = None, *, qps: float | None = None, burst: int | None = None
+) -> AsyncIterator[Client]:
+    """A client with kubectl's credentials, or the pod's. Without a positive `qps` there is no rate limit."""
+    limit = RateLimit(qps, max(1, burst or int(qps))) if qps and qps > 0 else None
+    client = Client(await find_credentials(kubeconfig, context), limit)
+    try:
+        yield client
+    finally:
+        await client.close()

@@ -1,0 +1,64 @@
+"""What can go wrong between us and the API server."""
+
+import json
+from http import HTTPStatus
+
+
+class KubeError(Exception):
+    """A request did not succeed. Its text is one line for a person to read."""
+
+
+class NoCredentials(KubeError):
+    """There is no usable kubeconfig or ServiceAccount token."""
+
+
+class Unreachable(KubeError):
+    """No complete answer came. A write may or may not have happened."""
+
+
+class ApiError(KubeError):
+    """The API server answered with an error status."""
+
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(status, reason, message)
+        self.status = status
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return " ".join(f"{self.message} ({self.status} {self.reason})".split())
+
+
+class Forbidden(ApiError):
+    """403: RBAC or an admission plugin said no."""
+
+
+class NotFound(ApiError):
+    """404: the object, or its whole kind, does not exist."""
+
+
+class Conflict(ApiError):
+    """409: the object already exists, or has changed since it was read."""
+
+
+class Gone(ApiError):
+    """410: the resourceVersion is too old to go on from."""
+
+
+_BY_STATUS: dict[int, type[ApiError]] = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Gone}
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+def api_error(status: int, reason: str, message: str) -> ApiError:
+    """The most specific error for a status code."""
+    reason = reason or _PHRASES.get(status, "Unknown")
+    return _BY_STATUS.get(status, ApiError)(status, reason, message or "the API server refused the request")
+
+
+def error_from_answer(status: int, body: bytes) -> ApiError:
+    """The API server explains itself in a Status object; a proxy in front of it may send anything."""
+    try:
+        answer = json.loads(body)
+        return api_error(status, answer.get("reason", ""), answer["message"])
+    except (ValueError, KeyError, AttributeError):
+        return api_error(status, "", body[:200].decode(errors="replace").strip())
