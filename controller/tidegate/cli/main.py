@@ -1,0 +1,74 @@
+"""The `tidegate` command. A subcommand is imported only once it is chosen, so that `--help` is quick."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_command
+
+from tidegate.cli.errors import reported
+
+# Each name is a module of this package, with a function `command`.
+COMMANDS = {
+    "status": "Show the queues, their quota and who is waiting.",
+    "why": "Explain why a Job waits, or runs with fewer pods than it wants.",
+    "fit": "Tell whether a Job would start now, without sending it.",
+    "hold": "Stop a Job and keep it out of line.",
+    "resume": "Put a held Job back in line.",
+    "check": "Find the faults in manifests before applying them.",
+    "convert": "Turn Volcano's manifests into Tidegate's.",
+    "simulate": "Play Jobs against queues, with no cluster.",
+    "demo": "Watch Jobs queue, shrink and grow on a local control plane.",
+    "sandbox": "Start a local control plane with the controller on it.",
+    "run": "Run the controller.",
+    "crds": "Print the CustomResourceDefinitions.",
+    "uninstall": "Release finalizers and restore Jobs' sizes, once the controller is gone.",
+}
+
+
+class _LazyGroup(TyperGroup):
+    """Lists every command by its summary, and loads the one that is run or completed."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, summary in COMMANDS.items():
+            self.add_command(TyperCommand(name, short_help=summary, rich_markup_mode=None))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            single = typer.Typer(add_completion=False, rich_markup_mode=None)
+            single.command(args[0])(import_module(f"tidegate.cli.{args[0]}").command)
+            self.add_command(get_command(single))
+        return super().resolve_command(ctx, args)
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"tidegate {version('tidegate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Queue Kubernetes Jobs under quota. They start small, grow back, and shrink instead of being evicted."""
+
+
+def main() -> None:
+    with reported():
+        app()

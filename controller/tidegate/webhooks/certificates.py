@@ -1,0 +1,100 @@
+"""Self-signed serving certificates, and a way to rotate them that needs no timing.
+
+The API server is told to trust three: the previous, the current and the next. A rotation moves each one place along.
+So a certificate has been trusted for a whole period before anyone serves it, and stays so for a period after.
+"""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+PERIOD = timedelta(days=120)
+_LIFETIME = 3 * PERIOD
+_CLOCK_SKEW = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class KeyPair:
+    """Both in PEM."""
+
+    certificate: bytes
+    key: bytes
+
+
+def issue(host: str, now: datetime) -> KeyPair:
+    key = ec.generate_private_key(ec.SECP256R1())
+    serial = x509.random_serial_number()
+    # OpenSSL finds a trusted certificate by its name, so those in one bundle need different ones.
+    name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"tidegate-{serial:x}")])
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), serial)
+        .not_valid_before(now - _CLOCK_SKEW)
+        .not_valid_after(now + _LIFETIME)
+        .add_extension(x509.SubjectAlternativeName([_alternative_name(host)]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return KeyPair(certificate.public_bytes(pem), private)
+
+
+@dataclass(frozen=True, slots=True)
+class Keyring:
+    previous: bytes
+    current: KeyPair
+    next: KeyPair
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        def pair(stem: str) -> KeyPair:
+            return KeyPair(files.get(f"{stem}.crt", b""), files.get(f"{stem}.key", b""))
+
+        return cls(files.get("previous.crt", b""), pair("tls"), pair("next"))
+
+    def to_files(self) -> dict[str, bytes]:
+        return {
+            "previous.crt": self.previous,
+            "tls.crt": self.current.certificate,
+            "tls.key": self.current.key,
+            "next.crt": self.next.certificate,
+            "next.key": self.next.key,
+        }
+
+    @property
+    def trusted(self) -> bytes:
+        return self.previous + self.current.certificate + self.next.certificate
+
+    def renewed(self, host: str, now: datetime) -> "Keyring":
+        """Itself, while it is sound and not due. What is damaged, expired or for another host is replaced."""
+        current_left, next_left = _time_left(self.current, host, now), _time_left(self.next, host, now)
+        if current_left and next_left > 2 * PERIOD:
+            return self
+        previous = self.current.certificate if current_left else b""
+        return Keyring(previous, self.next if next_left > PERIOD else issue(host, now), issue(host, now))
+
+
+def _time_left(pair: KeyPair, host: str, now: datetime) -> timedelta:
+    """Zero for a pair that cannot be served."""
+    try:
+        certificate = x509.load_pem_x509_certificate(pair.certificate)
+        key = serialization.load_pem_private_key(pair.key, password=None)
+        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    except (ValueError, TypeError, x509.ExtensionNotFound):
+        return timedelta()
+    sound = key.public_key() == certificate.public_key() and _alternative_name(host) in list(names)
+    return max(certificate.not_valid_after_utc - now, timedelta()) if sound else timedelta()
+
+
+def _alternative_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)

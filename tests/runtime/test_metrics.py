@@ -1,0 +1,79 @@
+from prometheus_client.parser import text_string_to_metric_families
+
+from tidegate.runtime.metrics import Metrics
+from tidegate.state.report import QueueReport, QuotaRow
+
+TEAM = QueueReport(
+    name="team",
+    cohort="all",
+    status="active",
+    pending_active=1,
+    pending_inadmissible=2,
+    reserving=4,
+    admitted=3,
+    pods_short=5,
+    weighted_share=250.0,
+    allocated={"cpu": 2500},
+    idle={"cpu": 7500},
+    quotas=(QuotaRow("spot", "cpu", 8000, 2000, None, 2500, 1500),),
+)
+
+
+def busy_metrics():
+    metrics = Metrics()
+    metrics.role, metrics.queues = "leader", lambda: [TEAM]
+    metrics.attempt(0.01, admitted=True)
+    metrics.quota_reserved("team", "high")
+    metrics.admitted("team", "high", 7)
+    metrics.evicted("team", "Preempted", "", "low")
+    metrics.preempted("other", "InCohortReclamation")
+    metrics.resized("team", "grow")
+    metrics.write_failed("Job")
+    metrics.reviewed(0.001)
+    return metrics
+
+
+def samples(text):
+    return [sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples]
+
+
+def values(text, name, **labels):
+    return [s.value for s in samples(text) if s.name == name and labels.items() <= s.labels.items()]
+
+
+def test_events_are_counted_under_kueues_names_and_labels():
+    text = busy_metrics().exposition()
+    assert values(text, "kueue_admission_attempts_total", result="success", replica_role="leader") == [1]
+    assert values(text, "kueue_quota_reserved_workloads_total", cluster_queue="team", priority_class="high") == [1]
+    assert values(text, "kueue_admission_wait_time_seconds_sum", cluster_queue="team") == [7]
+    assert values(
+        text, "kueue_evicted_workloads_total", cluster_queue="team", reason="Preempted", priority_class="low"
+    ) == [1]
+    assert values(text, "kueue_preempted_workloads_total", preempting_cluster_queue="other") == [1]
+    assert values(text, "tidegate_resizes_total", cluster_queue="team", direction="grow") == [1]
+
+
+def test_levels_are_in_whole_units():
+    text = busy_metrics().exposition()
+    assert values(text, "kueue_cluster_queue_resource_reservation", cohort="all", flavor="spot") == [2.5]
+    assert values(text, "kueue_cluster_queue_resource_usage", resource="cpu") == [1.5]
+    assert values(text, "kueue_cluster_queue_borrowing_limit") == [2]
+    assert values(text, "kueue_cluster_queue_lending_limit") == []
+    assert values(text, "kueue_pending_workloads", status="inadmissible") == [2]
+    assert values(text, "kueue_cluster_queue_status") == [1, 0, 0]
+    assert values(text, "tidegate_cluster_queue_idle", resource="cpu") == [7.5]
+    assert values(text, "tidegate_pods_short") == [5]
+
+
+def test_a_deleted_queue_leaves_no_level_behind():
+    metrics = busy_metrics()
+    metrics.exposition()
+    metrics.queues = list
+    assert values(metrics.exposition(), "kueue_pending_workloads") == []
+
+
+def test_a_standby_reports_no_queues():
+    metrics = busy_metrics()
+    metrics.role = "follower"
+    assert values(metrics.exposition(), "kueue_pending_workloads") == []
+    assert values(metrics.exposition(), "tidegate_leader") == [0]
