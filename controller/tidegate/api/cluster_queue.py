@@ -1,0 +1,149 @@
+"""The ClusterQueue kind."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tidegate.api.fields import DEFAULTED, Count, Int32, LongName, Name, Quantity, Resources, keyed
+from tidegate.api.meta import Conditions, LabelSelector, Object
+from tidegate.api.quota import FairSharing, FairSharingStatus, FlavorUsage, ResourceGroups
+
+StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
+FlavorSearch = Literal["MayStopSearch", "TryNextFlavor"]
+
+
+@dataclass(slots=True, kw_only=True)
+class BorrowWithinCohort:
+    policy: Literal["Never", "LowerPriority"] = "Never"
+    """With LowerPriority, borrowers of a lower rank give way. It needs reclaimWithinCohort."""
+    max_priority_threshold: Int32 | None = None
+    """Only Workloads of at most this priority give way to a borrower."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Preemption:
+    within_cluster_queue: Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority"] = "Never"
+    """Which Workloads of this queue give way."""
+    reclaim_within_cohort: Literal["Never", "LowerPriority", "Any"] = "Never"
+    """Which Workloads of borrowing queues give way to one that fits in this queue's nominal quota."""
+    borrow_within_cohort: Annotated[BorrowWithinCohort, DEFAULTED] = field(default_factory=BorrowWithinCohort)
+    """Which Workloads of borrowing queues give way to one that must borrow too."""
+
+
+@dataclass(slots=True, kw_only=True)
+class FlavorFungibility:
+    when_can_borrow: FlavorSearch = "MayStopSearch"
+    """Whether to settle for a flavor in which the Workload has to borrow."""
+    when_can_preempt: FlavorSearch = "TryNextFlavor"
+    """Whether to settle for a flavor in which the Workload has to preempt."""
+    preference: Literal["BorrowingOverPreemption", "PreemptionOverBorrowing"] | None = None
+    """Which is the lesser evil when both of the above are TryNextFlavor. Unset, it is borrowing."""
+
+
+@dataclass(slots=True, kw_only=True)
+class AdmissionCheckRule:
+    """An admission check, and where it applies."""
+
+    name: LongName
+    """The AdmissionCheck."""
+    on_flavors: Annotated[tuple[Name, ...], Field(max_length=64)] = ()
+    """It applies to Workloads that get one of these flavors. Empty, it applies to all."""
+
+
+@dataclass(slots=True, kw_only=True)
+class AdmissionChecksStrategy:
+    admission_checks: Annotated[tuple[AdmissionCheckRule, ...], keyed("name", least=1, most=64)]
+    """The checks."""
+
+
+@dataclass(slots=True, kw_only=True)
+class AdmissionScope:
+    admission_mode: Literal["UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"]
+    """Only NoAdmissionFairSharing is supported."""
+
+
+@dataclass(slots=True, kw_only=True)
+class MigrationConstraints:
+    last_acceptable_flavor_name: Name = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Migration:
+    mode: Literal["TryPreferredFlavors", "RetainFirstAdmission"]
+    constraints: MigrationConstraints | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class ConcurrentAdmissionPolicy:
+    migration: Migration
+
+
+@dataclass(slots=True, kw_only=True)
+class ClusterQueueSpec:
+    resource_groups: ResourceGroups = ()
+    """The queue's quotas."""
+    cohort_name: Name = ""
+    """The cohort in which the queue lends and borrows. No Cohort object of that name has to exist."""
+    namespace_selector: LabelSelector | None = None
+    """The namespaces that may use the queue. {} means all of them; unset means none."""
+    queueing_strategy: Literal["StrictFIFO", "BestEffortFIFO"] = "BestEffortFIFO"
+    """Under StrictFIFO, a Workload that does not fit holds up those behind it. Under BestEffortFIFO they pass it."""
+    preemption: Annotated[Preemption, DEFAULTED] = field(default_factory=Preemption)
+    """Who is shrunk or evicted for a Workload of this queue that does not fit."""
+    flavor_fungibility: Annotated[FlavorFungibility, DEFAULTED] = field(default_factory=FlavorFungibility)
+    """When the search through the flavors stops."""
+    fair_sharing: FairSharing | None = None
+    """The queue's claim on its cohort's spare quota, where fair sharing is on."""
+    priority_class_name: Name = ""
+    """A WorkloadPriorityClass, or else a PriorityClass. Higher queues get spare quota first. Unset is 0."""
+    max_wait_seconds: Count | None = None
+    """A Workload that has waited for longer goes ahead of those in higher queues."""
+    stop_policy: StopPolicy = "None"
+    """Hold admits nothing more. HoldAndDrain also evicts what runs."""
+    admission_checks_strategy: AdmissionChecksStrategy | None = None
+    """Checks that a Workload must pass between getting quota and starting."""
+    admission_scope: AdmissionScope | None = None
+    """Usage-based fair sharing, which is not supported."""
+    concurrent_admission_policy: ConcurrentAdmissionPolicy | None = None
+    """Concurrent admission, which is not supported."""
+
+
+@dataclass(slots=True, kw_only=True)
+class QueueStatus:
+    """What both kinds of queue report."""
+
+    conditions: Conditions = ()
+    """Active says whether the queue admits Workloads, and if not, why."""
+    pending_workloads: Int32 = 0
+    """How many Workloads wait for quota."""
+    reserving_workloads: Int32 = 0
+    """How many Workloads hold quota."""
+    admitted_workloads: Int32 = 0
+    """How many Workloads hold quota and have passed their admission checks."""
+    allocated: Resources = field(default_factory=dict)
+    """The quota that is held, by resource, summed over the flavors."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ClusterQueueStatus(QueueStatus):
+    flavors_reservation: Annotated[tuple[FlavorUsage, ...], keyed("name", most=64)] = ()
+    """The quota that is held, by flavor."""
+    flavors_usage: Annotated[tuple[FlavorUsage, ...], keyed("name", most=64)] = ()
+    """The quota that admitted Workloads hold, by flavor."""
+    idle: Resources = field(default_factory=dict)
+    """What a new Workload could get now, borrowing included, with nobody giving way."""
+    share: Quantity | None = None
+    """The largest fraction that is allocated of the most that the queue could ever get of a resource. At most 1."""
+    fair_sharing: FairSharingStatus | None = None
+    """The queue's standing, where fair sharing is on."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ClusterQueue(Object):
+    """A pool of quota, with the rules for who gets it. Jobs reach it through a LocalQueue."""
+
+    spec: ClusterQueueSpec = field(default_factory=ClusterQueueSpec)
+    """The quotas and policies."""
+    status: ClusterQueueStatus = field(default_factory=ClusterQueueStatus)
+    """What is in use and what waits."""

@@ -1,0 +1,125 @@
+"""JSON to models and back. Validators are built on first use, so that importing a model stays cheap."""
+
+import dataclasses
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
+
+from tidegate.api.fields import ALWAYS_WRITTEN
+
+T = TypeVar("T")
+
+MAX_ERRORS_SHOWN = 10
+_PARSING = ConfigDict(alias_generator=to_camel, extra="ignore")
+
+
+class Adapter(Generic[T]):
+    """Parses one type: a model, or any type made of models. Raises pydantic's ValidationError."""
+
+    def __init__(self, model: Any, config: ConfigDict = _PARSING) -> None:
+        # pydantic takes no config for a bare dataclass, but hands one down from a type around it.
+        self._adapter: TypeAdapter[T] = TypeAdapter(model | None, config=config)
+
+    def validate_python(self, data: Any) -> T:
+        return _present(self._adapter.validate_python(data))
+
+    def validate_json(self, raw: bytes | bytearray | str) -> T:
+        return _present(self._adapter.validate_json(raw))
+
+
+def _present(parsed: T | None) -> T:
+    if parsed is None:
+        raise ValidationError.from_exception_data("object", [{"type": "dict_type", "input": None}])
+    return parsed
+
+
+_cached_adapter = cache(Adapter)
+
+
+def adapter(model: type[T]) -> Adapter[T]:
+    return _cached_adapter(cast("Any", model))
+
+
+def parse(model: type[T], data: dict[str, Any]) -> T:
+    return adapter(model).validate_python(data)
+
+
+def parse_json(model: type[T], raw: bytes | str) -> T:
+    return adapter(model).validate_json(raw)
+
+
+class _Slot(NamedTuple):
+    attribute: str
+    key: str
+    kept_if_empty: bool
+
+
+@cache
+def _slots(model: Any) -> tuple[_Slot, ...]:
+    return tuple(_Slot(field.name, to_camel(field.name), _kept_if_empty(field)) for field in dataclasses.fields(model))
+
+
+def _kept_if_empty(field: dataclasses.Field[Any]) -> bool:
+    required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+    # Where None means "not set", an empty value means something else: `namespaceSelector: {}` selects everything.
+    return required or field.default is None or ALWAYS_WRITTEN in getattr(field.type, "__metadata__", ())
+
+
+def dump(obj: Any) -> dict[str, Any]:
+    """A model as JSON data. Zero and false are written; None is not, nor is an empty value that means "not set"."""
+    data = {}
+    for attribute, key, kept_if_empty in _slots(obj.__class__):
+        value = _plain(getattr(obj, attribute))
+        if value is not None and (value or kept_if_empty or value == 0):
+            data[key] = value
+    return data
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, (tuple, list)):
+        return [_plain(item) for item in value]
+    return dict(value) if isinstance(value, dict) else dump(value)
+
+
+def field_path(steps: Iterable[str | int]) -> str:
+    """("spec", "podSets", 0, "count") as spec.podSets[0].count."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+
+
+def error_lines(error: ValidationError) -> list[str]:
+    """Each fault as "field.path: cause"."""
+    return [f"{field_path(fault['loc']) or 'object'}: {_cause(fault)}" for fault in error.errors(include_url=False)]
+
+
+def describe_error(error: ValidationError) -> str:
+    """The faults on one line."""
+    lines = error_lines(error)
+    more = [f"and {len(lines) - MAX_ERRORS_SHOWN} more"] if len(lines) > MAX_ERRORS_SHOWN else []
+    return "; ".join(lines[:MAX_ERRORS_SHOWN] + more)
+
+
+# pydantic's own wording for these speaks of Python's types.
+_CAUSES = {
+    "missing": "is required",
+    "dataclass_type": "must be an object",
+    "dict_type": "must be an object",
+    "tuple_type": "must be a list",
+    "string_type": "must be a string",
+    "int_type": "must be an integer",
+    "bool_type": "must be true or false",
+    "too_short": "must have at least {min_length} item(s)",
+    "too_long": "must have at most {max_length} items",
+    "string_too_long": "must have at most {max_length} characters",
+}
+
+
+def _cause(fault: Any) -> str:
+    wording = _CAUSES.get(fault["type"])
+    cause: str = wording.format(**fault.get("ctx", {})) if wording else fault["msg"].replace("Input should", "must")
+    quotable = isinstance(fault["input"], (str, int, float)) and len(repr(fault["input"])) <= 64
+    return f"{cause}, not {fault['input']!r}" if quotable and cause.startswith("must") else cause

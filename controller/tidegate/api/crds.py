@@ -1,0 +1,139 @@
+"""The CustomResourceDefinitions, generated from the models."""
+
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
+from tidegate.api import kinds
+from tidegate.api.fields import INT32_MAX, INT32_MIN
+from tidegate.api.kinds import Kind
+from tidegate.api.names import GROUP, VERSION
+
+Json = dict[str, Any]
+
+
+def _column(name: str, path: str, type: str = "string", *, wide: bool = False) -> Json:
+    return {"name": name, "type": type, "jsonPath": path} | ({"priority": 1} if wide else {})
+
+
+def _condition(type: str, field: str = "status") -> str:
+    return f".status.conditions[?(@.type=='{type}')].{field}"
+
+
+_SHORT_NAMES: dict[Kind[Any], list[str]] = {
+    kinds.RESOURCE_FLAVOR: ["rf", "flavor", "flavors"],
+    kinds.CLUSTER_QUEUE: ["cq"],
+    kinds.LOCAL_QUEUE: ["lq", "queue", "queues"],
+    kinds.COHORT: ["co"],
+    kinds.WORKLOAD: ["kwl"],
+    kinds.WORKLOAD_PRIORITY_CLASS: ["wpc"],
+    kinds.ADMISSION_CHECK: ["ac"],
+}
+
+_AGE = _column("Age", ".metadata.creationTimestamp", "date")
+_ACTIVE = _column("Active", _condition("Active"), wide=True)
+_LOAD = [
+    _column("Pending", ".status.pendingWorkloads", "integer"),
+    _column("Admitted", ".status.admittedWorkloads", "integer"),
+    _column("Allocated", ".status.allocated"),
+]
+_COLUMNS: dict[Kind[Any], list[Json]] = {
+    kinds.RESOURCE_FLAVOR: [_column("Node labels", ".spec.nodeLabels"), _AGE],
+    kinds.CLUSTER_QUEUE: [
+        _column("Cohort", ".spec.cohortName"),
+        *_LOAD,
+        _column("Idle", ".status.idle"),
+        _column("Share", ".status.share"),
+        _column("Strategy", ".spec.queueingStrategy", wide=True),
+        _ACTIVE,
+    ],
+    kinds.LOCAL_QUEUE: [_column("ClusterQueue", ".spec.clusterQueue"), *_LOAD, _ACTIVE],
+    kinds.COHORT: [_column("Parent", ".spec.parentName"), _AGE],
+    kinds.WORKLOAD: [
+        _column("Queue", ".spec.queueName"),
+        _column("Reserved in", ".status.admission.clusterQueue"),
+        _column("Admitted", _condition("Admitted")),
+        # A column shows one value, so these two are about the first pod set.
+        _column("Granted", ".status.admission.podSetAssignments[0].count", "integer"),
+        _column("Wanted", ".spec.podSets[0].count", "integer"),
+        _column("Finished", _condition("Finished")),
+        _AGE,
+        _column("Priority", ".spec.priority", "integer", wide=True),
+        _column("Reason", _condition("QuotaReserved", "reason"), wide=True),
+    ],
+    kinds.WORKLOAD_PRIORITY_CLASS: [_column("Value", ".value", "integer"), _AGE],
+    kinds.ADMISSION_CHECK: [
+        _column("Controller", ".spec.controllerName"),
+        _column("Active", _condition("Active")),
+        _AGE,
+    ],
+}
+
+
+def custom_resource_definitions() -> list[Json]:
+    return [_definition(kind) for kind in kinds.KUEUE_KINDS]
+
+
+def _definition(kind: Kind[Any]) -> Json:
+    schema = structural_schema(kind.model)
+    version = {"name": VERSION, "served": True, "storage": True, "additionalPrinterColumns": _COLUMNS[kind]}
+    subresources: Json = {"subresources": {"status": {}}} if "status" in schema["properties"] else {}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{kind.plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced" if kind.namespaced else "Cluster",
+            "names": {
+                "kind": kind.kind,
+                "listKind": f"{kind.kind}List",
+                "plural": kind.plural,
+                "singular": kind.kind.lower(),
+                "shortNames": _SHORT_NAMES[kind],
+            },
+            "versions": [version | subresources | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def structural_schema(model: Any) -> Json:
+    config = ConfigDict(alias_generator=to_camel, use_attribute_docstrings=True)
+    generated = TypeAdapter(model | None, config=config).json_schema(schema_generator=_OpenApi)
+    definitions = generated.pop("$defs")
+    schema = _inlined(generated, definitions)
+    schema["properties"] |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
+    schema["properties"]["metadata"] = {"type": "object"}  # the API server allows nothing more
+    return schema
+
+
+class _OpenApi(GenerateJsonSchema):
+    """pydantic's JSON Schema, in the dialect of CRDs."""
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> Json:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
+        # A zero only stands in for an absent field, and is not worth storing in every object.
+        default = schema.get("default")
+        return self.generate_inner(schema["schema"]) | ({"default": default} if default and default != "0" else {})
+
+    def int_schema(self, schema: core_schema.IntSchema) -> Json:
+        least = schema.get("ge", INT32_MIN)
+        width = "int32" if schema.get("le") == INT32_MAX else "int64"
+        return {"type": "integer", "format": width} | ({"minimum": least} if least != INT32_MIN else {})
+
+
+def _inlined(schema: Json, definitions: Json) -> Json:
+    """A structural schema has no references."""
+    referred = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    merged = {key: value for key, value in (referred | schema).items() if key not in ("$ref", "title")}
+    if "properties" in merged:
+        merged["properties"] = {name: _inlined(field, definitions) for name, field in merged["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if key in merged:
+            merged[key] = _inlined(merged[key], definitions)
+    return merged

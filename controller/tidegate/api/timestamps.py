@@ -1,0 +1,15 @@
+"""RFC 3339 timestamps, as Kubernetes writes them, to and from seconds since the epoch."""
+
+from datetime import UTC, datetime
+
+
+def to_seconds(text: str) -> float:
+    moment = datetime.fromisoformat(text.upper())
+    if moment.tzinfo is None:
+        raise ValueError(f"the timestamp {text!r} has no time zone")
+    return moment.timestamp()
+
+
+def from_seconds(seconds: float) -> str:
+    """Rounds down to a whole second, which is all that Kubernetes keeps."""
+    return datetime.fromtimestamp(seconds // 1, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
