@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ APPLY_PATCH = "application/apply-patch+yaml"
 FIELD_MANAGER = "tidegate"
 TIMEOUT = 30.0
 CONNECT_TIMEOUT = 5.0
+STREAM_START_TIMEOUT = 10.0
 POOL_SIZE = 100
 
 # The API server takes the field manager from the User-Agent. Compression costs both sides more CPU than it saves.
@@ -136,14 +137,15 @@ class Client:
         deadline = asyncio.get_running_loop().time() + timeout
         try:
             async with asyncio.timeout_at(deadline), self._slots:
-                async with await self._answer(method, path, params, data, content_type, deadline) as response:
+                response = await self._answer(method, path, params, data, content_type, deadline)
+                async with response:
                     return await response.read()
         except _NO_ANSWER as error:
             raise self._unreachable(error, timeout) from error
 
-    async def stream(self, path: str, params: Params, *, idle_limit: float) -> AsyncIterator[bytes]:
+    async def stream(self, path: str, params: Params, *, idle_limit: float) -> AsyncGenerator[bytes, None]:
         """The answer to a GET, in pieces as they arrive. Silence for `idle_limit` seconds is `Unreachable`."""
-        patience = min(TIMEOUT, idle_limit)
+        patience = min(STREAM_START_TIMEOUT, idle_limit)
         deadline = asyncio.get_running_loop().time() + patience
         try:
             async with asyncio.timeout_at(deadline):

@@ -1,0 +1,83 @@
+"""List pages and watch events, from bytes straight into models.
+
+Each has a quick path of one pydantic call, and a slow one that sets aside the object at fault.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from tidegate.api.codec import Adapter, adapter, describe_error, parse
+from tidegate.api.meta import Object, ObjectMeta
+from tidegate.kube.errors import Unreachable, api_error
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Object)
+
+
+@dataclass(slots=True)
+class Unreadable:
+    metadata: ObjectMeta
+    cause: str
+
+
+@dataclass(slots=True)
+class Page(Generic[T]):
+    metadata: dict[str, Any]
+    items: list[T] | None
+
+
+@dataclass(slots=True)
+class Event(Generic[T]):
+    type: str
+    object: T
+
+
+class Parser(Generic[M]):
+    def __init__(self, model: type[M]) -> None:
+        self._model = model
+        self._pages: Adapter[Page[M | Unreadable]] = adapter(Page[model])  # type: ignore[valid-type]
+        self._events: Adapter[Event[M | Unreadable]] = adapter(Event[model])  # type: ignore[valid-type]
+
+    def page(self, raw: bytes) -> Page[M | Unreadable]:
+        try:
+            return self._pages.validate_json(raw)
+        except ValidationError:
+            metadata, items = _fields(raw, "metadata", "items")
+            return Page(metadata, [self._object(item) for item in items])
+
+    def event(self, line: bytes) -> Event[M | Unreadable]:
+        """An ERROR event is raised as the ApiError that it carries."""
+        try:
+            event = self._events.validate_json(line)
+            if event.type != "ERROR":
+                return event
+        except ValidationError:
+            pass
+        change, data = _fields(line, "type", "object")
+        if change == "ERROR":
+            raise api_error(data.get("code", 500), data.get("reason", ""), data.get("message", ""))
+        return Event(change, self._object(data))
+
+    def _object(self, data: dict[str, Any]) -> M | Unreadable:
+        try:
+            return parse(self._model, data)
+        except ValidationError as error:
+            return Unreadable(_metadata(data["metadata"]), describe_error(error))
+
+
+def _metadata(data: dict[str, Any]) -> ObjectMeta:
+    try:
+        return parse(ObjectMeta, data)
+    except ValidationError:
+        return parse(ObjectMeta, {key: data.get(key, "") for key in ("name", "namespace", "uid", "resourceVersion")})
+
+
+def _fields(raw: bytes, *names: str) -> list[Any]:
+    try:
+        data = json.loads(raw)
+        return [data[name] for name in names]
+    except (ValueError, KeyError, TypeError) as error:
+        raise Unreachable(f"the API server's answer is garbled: {raw[:80]!r}") from error

@@ -1,0 +1,81 @@
+"""Child processes that cannot outlive us."""
+
+import asyncio
+import os
+import subprocess
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+from tidegate.sandbox.errors import SandboxError
+
+START_TIMEOUT = 120.0
+
+# The warden leads the children's process group, and waits on a pipe that only we hold. However we end, even by
+# SIGKILL, the pipe closes and it kills its own group. A Ctrl-C in the terminal does not reach that group.
+_WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
+
+
+class Processes:
+    """Named children, each with a log file in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        if os.name != "posix":
+            raise SandboxError("the sandbox needs a POSIX system; on Windows, run it in WSL 2")
+        self._folder = folder
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._launches: dict[str, tuple[tuple[str | Path, ...], Mapping[str, str] | None]] = {}
+        self._warden = subprocess.Popen(_WARDEN, stdin=subprocess.PIPE, process_group=0)
+
+    def __getitem__(self, name: str) -> subprocess.Popen[bytes]:
+        return self._children[name]
+
+    def log(self, name: str) -> Path:
+        return self._folder / f"{name}.log"
+
+    def start(self, name: str, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
+        """Start `command`, in place of any process of that name. `env` adds to our environment."""
+        self.kill(name)
+        self._launches[name] = command, env
+        with self.log(name).open("ab") as log:
+            self._children[name] = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={**os.environ, **(env or {})},
+                process_group=self._warden.pid,
+            )
+
+    def kill(self, name: str) -> None:
+        """End it as a crash would."""
+        if child := self._children.get(name):
+            child.kill()
+            child.wait()
+
+    def restart(self, name: str) -> None:
+        command, env = self._launches[name]
+        self.start(name, *command, env=env)
+
+    def check(self, *names: str) -> None:
+        """Raise, with the end of its log, if one of these has ended."""
+        for name in names:
+            if (status := self._children[name].poll()) is not None:
+                raise SandboxError(f"{name} ended with status {status}:\n{self._tail(name)}")
+
+    async def until(self, ready: Callable[[], Awaitable[bool]], name: str, *needs: str) -> None:
+        """Wait for `name` to be ready, failing at once if it ends, or one that it needs."""
+        deadline = time.monotonic() + START_TIMEOUT
+        while not await ready():
+            self.check(*needs, name)
+            if time.monotonic() > deadline:
+                raise SandboxError(f"{name} was not ready after {START_TIMEOUT:g} s:\n{self._tail(name)}")
+            await asyncio.sleep(0.05)
+
+    def close(self) -> None:
+        for name in reversed(self._children):
+            self.kill(name)
+        self._warden.communicate()
+
+    def _tail(self, name: str) -> str:
+        return "\n".join(self.log(name).read_text(errors="replace").splitlines()[-15:])

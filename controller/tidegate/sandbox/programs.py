@@ -1,0 +1,75 @@
+"""etcd and the Kubernetes programs, fetched from conda-forge once."""
+
+import asyncio
+import hashlib
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tidegate.sandbox.errors import SandboxError
+
+CONTROL_PLANE = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd")
+NEEDED = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+OWN_PROGRAMS = "TIDEGATE_KUBE_BIN"
+_ALTERNATIVES = (
+    f"Set {OWN_PROGRAMS} to a folder that holds {', '.join(NEEDED)}; "
+    "or skip the sandbox, and use `tidegate run --install` beside a local cluster."
+)
+
+
+async def programs(*specs: str) -> Path:
+    """The folder with the programs of these conda-forge packages; by default, the control plane's."""
+    if not specs and (given := os.environ.get(OWN_PROGRAMS)):
+        return _checked(Path(given))
+    specs = specs or CONTROL_PLANE
+    prefix = _cache() / hashlib.sha256(repr((sorted(specs), platform.machine())).encode()).hexdigest()[:12]
+    if not prefix.exists():
+        await _fetch(specs, prefix)
+    return prefix / "bin"
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate" / "programs"
+
+
+def _checked(folder: Path) -> Path:
+    if missing := [name for name in NEEDED if not os.access(folder / name, os.X_OK)]:
+        raise SandboxError(f"{OWN_PROGRAMS} names {folder}, which lacks {', '.join(missing)}")
+    return folder.absolute()
+
+
+async def _fetch(specs: tuple[str, ...], prefix: Path) -> None:
+    """Install beside `prefix` and rename, so that it is complete or absent, whoever else is fetching too."""
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(prefix="fetching-", dir=prefix.parent))
+    try:
+        await _install(specs, staging, prefix)
+        await asyncio.to_thread(_publish, staging, prefix)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _publish(staging: Path, prefix: Path) -> None:
+    try:
+        staging.rename(prefix)
+    except OSError:
+        if not prefix.exists():  # else another process got there first
+            raise
+
+
+async def _install(specs: tuple[str, ...], staging: Path, prefix: Path) -> None:
+    try:
+        import rattler
+    except ImportError:
+        raise SandboxError("the sandbox needs py-rattler: pip install 'tidegate[sandbox]'") from None
+    print(f"Fetching {', '.join(specs)} from conda-forge into {prefix}, once.", file=sys.stderr)
+    try:
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, staging, alternative_target_prefix=prefix, show_progress=True)
+    except Exception as error:  # rattler's errors share no narrower base
+        cause = " ".join(str(error).split()).rstrip(".")
+        problem = f"cannot fetch {', '.join(specs)} for {platform.system()} {platform.machine()}: {cause}."
+        raise SandboxError(f"{problem} {_ALTERNATIVES}" if specs == CONTROL_PLANE else problem) from error
