@@ -36,9 +36,22 @@ def refuse(code, *, retry_after=None):
     return fault
 
 
-async def expire(proxy, request):
-    """A watch is told that its resourceVersion is too old, in the way the API server tells it."""
-    return web.Response(text=json.dumps({"type": "ERROR", "object": status(410)}) + "\n")
+def send_event(change, obj):
+    """A watch gets this one event, and ends."""
+
+    async def fault(proxy, request):
+        return web.Response(text=json.dumps({"type": change, "object": obj}) + "\n")
+
+    return fault
+
+
+expire = send_event("ERROR", status(410))  # how the API server tells a watch that its resourceVersion is too old
+
+
+async def fall_silent(proxy, request):
+    """The answer begins, and then nothing more comes."""
+    await web.StreamResponse().prepare(request)
+    await hang(proxy, request)
 
 
 async def hang(proxy, request):

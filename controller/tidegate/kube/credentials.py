@@ -26,6 +26,7 @@ class Authorization:
     """The Authorization header, fetched again every minute and after the API server has refused it."""
 
     def __init__(self, fetch: Callable[[], Awaitable[str]], header: str | None = None) -> None:
+        self.refused = False
         self._fetch = fetch
         self._header = header
         self._fresh_until = time.monotonic() + REFRESH_SECONDS
@@ -40,13 +41,13 @@ class Authorization:
             # Meanwhile, and if this fails, requests go on with the old token, which is usually still good.
             self._fresh_until = time.monotonic() + REFRESH_SECONDS
             try:
-                self._header = await self._fetch()
+                self._header, self.refused = await self._fetch(), False
             except KubeError:
                 self._fresh_until = time.monotonic() + REFRESH_SECONDS / 10
         return self._header
 
     def expire(self) -> None:
-        self._fresh_until = 0.0
+        self._fresh_until, self.refused = 0.0, True
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class _Settings:
     verify_ssl: bool = True
     tls_server_name: str | None = None
     proxy: str | None = None
+    refused: bool = False  # ours: the API server has turned these secrets down
 
     def anonymous_tls(self) -> ssl.SSLContext:
         tls = ssl.create_default_context(cafile=self.ssl_ca_cert)
@@ -112,6 +114,7 @@ async def _load(source: str, load: Callable[[_Settings], Awaitable[str]]) -> Cre
 
     async def refresh() -> str:
         async with _blaming(source):
+            settings.refused = authorization.refused
             await load(settings)
             return settings.identify(tls)
 
@@ -144,7 +147,10 @@ class _Kubeconfig:
     @functools.cached_property
     def _loader(self) -> Any:
         library = _loaders().kube_config
-        merged = library.KubeConfigMerger(os.pathsep.join(self.files))
+        try:
+            merged = library.KubeConfigMerger(os.pathsep.join(self.files))
+        except TypeError:
+            raise ValueError("it is empty, or not a kubeconfig") from None
         # For kubectl the first file that names a context wins; the library would take the last.
         named = (file.get("current-context") for file in merged.config_files.values())
         context = self.context or next(filter(None, named), None)
@@ -155,6 +161,8 @@ class _Kubeconfig:
         )
 
     async def load(self, settings: _Settings) -> str:
+        if settings.refused:  # the loader would keep an exec plugin's token until it expires
+            vars(self._loader).pop("exec_plugin_expiry", None)
         await self._loader.load_and_set(settings)
         return str(self._loader.current_context["context"].get("namespace") or "default")
 
