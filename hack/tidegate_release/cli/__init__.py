@@ -1,0 +1,1 @@
+"""The commands: they read arguments and hand over."""

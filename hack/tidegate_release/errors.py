@@ -1,0 +1,17 @@
+"""The ways in which a command ends early, each with its exit status."""
+
+
+class ReleaseError(Exception):
+    """Something that the user can mend. The message names the cause."""
+
+    exit_status = 1
+
+
+class UsageError(ReleaseError):
+    exit_status = 2
+
+
+class ConflictError(ReleaseError):
+    """A pick waits for the user's resolution."""
+
+    exit_status = 3

@@ -1,0 +1,73 @@
+"""Versions, and the edits that put one into a project's files. Pure; all other bytes stay as they are."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from tidegate_release.errors import ReleaseError
+
+_NUMBER = r"(0|[1-9][0-9]*)"
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        match = re.fullmatch(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}", text)
+        return cls(*map(int, match.groups())) if match else None
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}.{self.patch}"
+
+    @property
+    def tag(self) -> str:
+        return f"v{self}"
+
+    @property
+    def branch(self) -> str:
+        return f"release-{self.major}.{self.minor}"
+
+
+def project_version(pyproject: str) -> str:
+    try:
+        return str(tomllib.loads(pyproject)["project"]["version"])
+    except tomllib.TOMLDecodeError as error:
+        raise ReleaseError(f"it is not valid TOML: {error}") from None
+    except KeyError:
+        raise ReleaseError("it has no version under [project]") from None
+
+
+def set_project_version(pyproject: str, version: Version) -> str:
+    project_version(pyproject)
+    # Other tables have versions too. The parser tells which line is the project's.
+    for match in re.finditer(r"""^\s*version\s*=\s*["']([^"']*)""", pyproject, re.MULTILINE):
+        edited = f"{pyproject[: match.start(1)]}{version}{pyproject[match.end(1) :]}"
+        if project_version(edited) == str(version) and (
+            edited == pyproject or project_version(pyproject) != str(version)
+        ):
+            return edited
+    raise ReleaseError('its version is not written as `version = "..."`')
+
+
+def set_chart_version(chart: str, version: Version) -> str:
+    line = re.compile(r"""^((?:version|appVersion):[ \t]*["']?v?)[^\s"'#]+""", re.MULTILINE)
+    if not any(match[0].startswith("version") for match in line.finditer(chart)):
+        raise ReleaseError("it has no version")
+    return line.sub(rf"\g<1>{version}", chart)
+
+
+def release_changelog(changelog: str, version: Version, write_notes: Callable[[], str]) -> str:
+    """Turns the Unreleased section into the version's. Only if nobody wrote one are the notes generated."""
+    newline = "\r\n" if "\r\n" in changelog else "\n"
+    head, *sections = re.split(r"^(?=## )", changelog.replace(newline, "\n") or "# Changelog\n", flags=re.MULTILINE)
+    if any(re.match(rf"## \[?v?{re.escape(str(version))}(?![\w.-])", section) for section in sections):
+        return changelog
+    unreleased = [section for section in sections if re.match(r"## \[?Unreleased", section, re.IGNORECASE)]
+    written = "\n\n".join(section.partition("\n")[2].strip() for section in unreleased).strip()
+    older = "".join(section for section in sections if section not in unreleased)
+    section = f"## {version}\n\n{written or write_notes() or 'No changes for users.'}\n"
+    return "\n".join(filter(None, [head.rstrip() + "\n", section, older])).replace("\n", newline)
