@@ -205,9 +205,13 @@ def _cohort_warnings(cohort: Cohort, known: Known) -> Warnings:
         yield from _lone_cohort_warnings("spec.parentName", cohort.spec.parent_name, "", known)
 
 
-def _quota_warnings(groups: tuple[ResourceGroup, ...], known: Known) -> Warnings:
+def missing_flavors(groups: tuple[ResourceGroup, ...], existing: Collection[str] | None) -> Warnings:
     for path, flavor in quotas.flavors(groups):
-        yield from _missing(path, "ResourceFlavor", flavor, known.flavors)
+        yield from _missing(path, "ResourceFlavor", flavor, existing)
+
+
+def _quota_warnings(groups: tuple[ResourceGroup, ...], known: Known) -> Warnings:
+    yield from missing_flavors(groups, known.flavors)
     for path, quota in quotas.quotas(groups):
         for name, amount in quotas.amounts(quota).items():
             yield from _millibyte_warnings(f"{path}.{name}", quota.name, amount)
@@ -216,4 +220,4 @@ def _quota_warnings(groups: tuple[ResourceGroup, ...], known: Known) -> Warnings
 def _lone_cohort_warnings(path: str, cohort: str, member: str, known: Known) -> Warnings:
     others = {*known.cohorts, *(name for queue, name in known.cohort_of_queue.items() if name and queue != member)}
     if cohort and cohort not in others and (match := nearest(cohort, others, likeness=0.8)):
-        yield f"{path}: nobody else is in the cohort {cohort!r}, so there is nobody to share with; did you mean {match!r}?"
+        yield f"{path}: nobody else is in the cohort {cohort!r}, so nothing is shared; did you mean {match!r}?"

@@ -13,15 +13,15 @@ from tidegate.api.fields import ALWAYS_WRITTEN
 T = TypeVar("T")
 
 MAX_ERRORS_SHOWN = 10
-_PARSING = ConfigDict(alias_generator=to_camel, extra="ignore")
 
 
 class Adapter(Generic[T]):
     """Parses one type: a model, or any type made of models. Raises pydantic's ValidationError."""
 
-    def __init__(self, model: Any, config: ConfigDict = _PARSING) -> None:
+    def __init__(self, model: Any, *, strict: bool = False) -> None:
+        config = ConfigDict(alias_generator=to_camel, extra="ignore", strict=strict)
         # pydantic takes no config for a bare dataclass, but hands one down from a type around it.
-        self._adapter: TypeAdapter[T] = TypeAdapter(model | None, config=config)
+        self._adapter: TypeAdapter[T | None] = TypeAdapter(model | None, config=config)
 
     def validate_python(self, data: Any) -> T:
         return _present(self._adapter.validate_python(data))
@@ -36,11 +36,14 @@ def _present(parsed: T | None) -> T:
     return parsed
 
 
-_cached_adapter = cache(Adapter)
+@cache
+def _adapter(model: Any, strict: bool) -> Adapter[Any]:
+    return Adapter(model, strict=strict)
 
 
-def adapter(model: type[T]) -> Adapter[T]:
-    return _cached_adapter(cast("Any", model))
+def adapter(model: type[T], *, strict: bool = False) -> Adapter[T]:
+    """A strict adapter reads JSON as the API server does, to which "3" is no integer."""
+    return _adapter(cast("Any", model), strict)
 
 
 def parse(model: type[T], data: dict[str, Any]) -> T:
@@ -87,13 +90,20 @@ def _plain(value: Any) -> Any:
 
 
 def field_path(steps: Iterable[str | int]) -> str:
-    """("spec", "podSets", 0, "count") as spec.podSets[0].count."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+    """As in spec.podSets[0].count or metadata.labels[example.com/team]."""
+    return "".join(f".{step}" if str(step).isidentifier() else f"[{step}]" for step in steps).removeprefix(".")
 
 
-def error_lines(error: ValidationError) -> list[str]:
+def error_lines(error: ValidationError, under: Iterable[str | int] = ()) -> list[str]:
     """Each fault as "field.path: cause"."""
-    return [f"{field_path(fault['loc']) or 'object'}: {_cause(fault)}" for fault in error.errors(include_url=False)]
+    faults = error.errors(include_url=False)
+    # A list is counted without its faulty items, so "too short" beside one of those would be untrue.
+    parents = {fault["loc"][:length] for fault in faults for length in range(len(fault["loc"]))}
+    return [
+        f"{field_path([*under, *fault['loc']]) or 'object'}: {_cause(fault)}"
+        for fault in faults
+        if fault["loc"] not in parents
+    ]
 
 
 def describe_error(error: ValidationError) -> str:
@@ -122,4 +132,6 @@ def _cause(fault: Any) -> str:
     wording = _CAUSES.get(fault["type"])
     cause: str = wording.format(**fault.get("ctx", {})) if wording else fault["msg"].replace("Input should", "must")
     quotable = isinstance(fault["input"], (str, int, float)) and len(repr(fault["input"])) <= 64
-    return f"{cause}, not {fault['input']!r}" if quotable and cause.startswith("must") else cause
+    if not quotable or not cause.startswith("must"):
+        return cause
+    return f"{cause}, not {fault['input']!r}" + ("; put it in quotes" if fault["type"] == "string_type" else "")

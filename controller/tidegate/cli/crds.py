@@ -1,17 +1,9 @@
 """`tidegate crds`."""
 
-import sys
-
-import yaml
-
 from tidegate.api.crds import custom_resource_definitions
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+from tidegate.cli.manifests.writing import to_yaml
 
 
 def command() -> None:
     """Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`."""
-    yaml.dump_all(custom_resource_definitions(), sys.stdout, _Dumper, sort_keys=False, width=120)
+    print(to_yaml(custom_resource_definitions()), end="")

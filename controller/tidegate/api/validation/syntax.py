@@ -20,7 +20,7 @@ def is_name(text: str) -> bool:
 
 def name_faults(path: str, name: str) -> Faults:
     if not is_name(name):
-        yield f"{path}: {name!r} is not a valid name: use up to 253 lower-case letters and digits, and '-' or '.' inside"
+        yield f"{path}: {name!r} is not a valid name: use up to 253 lower-case letters and digits, '-' or '.' inside"
 
 
 def optional_name_faults(path: str, name: str) -> Faults:
@@ -30,7 +30,7 @@ def optional_name_faults(path: str, name: str) -> Faults:
 
 def short_name_faults(path: str, name: str) -> Faults:
     if len(name) > 63 or not _SHORT_NAME.fullmatch(name):
-        yield f"{path}: {name!r} is not a valid name: use up to 63 lower-case letters and digits, and '-' inside"
+        yield f"{path}: {name!r} is not a valid name: use up to 63 lower-case letters and digits, '-' inside"
 
 
 def key_faults(path: str, key: str) -> Faults:
@@ -42,7 +42,7 @@ def key_faults(path: str, key: str) -> Faults:
 
 def value_faults(path: str, value: str) -> Faults:
     if value and not _LABEL_VALUE.fullmatch(value):
-        yield f"{path}: {value!r} is not a label value: use up to 63 letters and digits, and '-', '_' or '.' inside"
+        yield f"{path}: {value!r} is not a label value: use up to 63 letters and digits, '-', '_' or '.' inside"
 
 
 def label_faults(path: str, labels: Mapping[str, str]) -> Faults:

@@ -1,0 +1,1 @@
+"""Manifests of Volcano and of Kueue's older API, as Tidegate's."""

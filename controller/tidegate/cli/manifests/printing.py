@@ -1,0 +1,43 @@
+"""Findings as text: wrapped and coloured on a terminal, one line each for editors and grep elsewhere."""
+
+import os
+import shutil
+import textwrap
+from collections.abc import Iterable
+from typing import TextIO
+
+import typer
+
+from tidegate.cli.manifests.documents import Finding
+
+_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.file, finding.line or 0))
+
+
+def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
+    for finding in findings:
+        if stream.isatty():
+            print(_for_people(finding), file=stream)
+        else:
+            print(_inert(f"{finding.place}: {finding.severity}: {finding.text}"), file=stream)
+
+
+def _for_people(finding: Finding) -> str:
+    coloured = not os.environ.get("NO_COLOR")
+    severity = typer.style(finding.severity, fg=_COLOURS[finding.severity], bold=True) if coloured else finding.severity
+    heading = f"{_inert(finding.place)}: {severity}" + (f": {_inert(finding.object)}" if finding.object else "")
+    width = min(shutil.get_terminal_size().columns, 120) - 4
+    lines = textwrap.wrap(_inert(finding.message), max(width, 20), break_long_words=False, break_on_hyphens=False)
+    return "\n    ".join([heading, *lines])
+
+
+def _inert(text: str) -> str:
+    """What users wrote must not drive the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
