@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, WithJsonSchema, field_validator, model_validator
 
 from tidegate.api import process_settings as process
 from tidegate.api.codec import parse
@@ -14,6 +14,12 @@ from tidegate.api.settings import Seconds, Settings
 
 JOB_FRAMEWORK = "batch/job"
 PreemptionStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
+
+_Milli = Annotated[
+    NonNegativeInt,
+    BeforeValidator(lambda given: parse_quantity(str(given))),
+    WithJsonSchema({"type": ["string", "number"]}),
+]
 
 _PODS_READY_GATE = "DisableWaitForPodsReady"
 # Kueue's other gates may be named only with the value that says what Tidegate does anyway.
@@ -73,9 +79,7 @@ class ResourceTransformation(Settings):
     strategy: Literal["Retain", "Replace"] = "Retain"
     multiply_by: str = ""
     # Milli-units of each output for one whole unit of the input.
-    outputs: dict[str, Annotated[NonNegativeInt, BeforeValidator(lambda given: parse_quantity(str(given)))]] = Field(
-        default_factory=dict
-    )
+    outputs: dict[str, _Milli] = Field(default_factory=dict)
 
 
 class Resources(Settings):

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
+
+from tidegate.api.spelling import nearest
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _TERM = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
-_DURATION = re.compile(f"({_TERM.pattern})+|0")
+_DURATION = re.compile(f"^(({_TERM.pattern})+|0)$")
 _CENTURY = 100 * 365 * 24 * 3600
 
 
@@ -40,8 +41,8 @@ class Settings(BaseModel):
     def _fault(cls, key: str, known: list[str]) -> str:
         if key in cls.unsupported:
             return f"{key} asks for {cls.unsupported[key]}, which Tidegate does not support"
-        nearest = get_close_matches(key, known, n=1)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"the fields are {', '.join(known)}"
+        meant = nearest(key, known)
+        hint = f"did you mean {meant}?" if meant else f"the fields are {', '.join(known)}"
         return f"unknown field {key!r} ({hint})"
 
 
@@ -56,7 +57,7 @@ def _seconds(given: Any) -> Any:
     return seconds
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds)]
+Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "pattern": _DURATION.pattern})]
 
 
 class Address(NamedTuple):

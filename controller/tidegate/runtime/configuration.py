@@ -31,7 +31,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # A number stays as it was typed: 0.1 is then an exact quantity, and 1.5 is no duration.
-_Loader.add_constructor("tag:yaml.org,2002:float", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: node.value)
 
 
 def read_configuration(path: Path | None) -> Configuration:

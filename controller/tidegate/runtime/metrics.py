@@ -1,4 +1,4 @@
-"""Prometheus metrics. Those that Kueue has keep its names and labels, so that its dashboards and alerts go on working."""
+"""Prometheus metrics. Those that Kueue has keep its names and labels, so that dashboards go on working."""
 
 import platform
 from collections.abc import Callable, Iterable, Iterator

@@ -54,7 +54,7 @@ class WebhookServer:
 
 
 def _refuse_as_too_large(path: str, start: bytearray) -> web.Response:
-    """Only a denial shows the user our words. But it would also block a Job without a queue, which an error does not."""
+    """Only a denial shows the user our words. But unlike an error, it would block a Job without a queue."""
     uid = _UID.search(start, endpos=1024)
     if uid is None or path == OTHER_JOBS:
         return web.Response(status=413, text=_TOO_LARGE)

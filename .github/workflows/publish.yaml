@@ -1,0 +1,62 @@
+name: Publish
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    uses: ./.github/workflows/test.yaml
+
+  publish:
+    needs: test
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write
+      packages: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: azure/setup-helm@v4
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+
+      - name: Name the version and the image
+        run: |
+          echo "VERSION=${GITHUB_REF_NAME#v}" >> "$GITHUB_ENV"
+          echo "IMAGE=ghcr.io/${GITHUB_REPOSITORY,,}" >> "$GITHUB_ENV"
+
+      - name: Refuse a tag that is not the version of the wheel and the chart
+        run: |
+          grep --line-regexp --fixed-strings "version = \"$VERSION\"" pyproject.toml
+          test "$(yq .version charts/tidegate/Chart.yaml)" = "$VERSION"
+
+      - name: Build the wheel and the chart
+        run: |
+          pipx run build
+          yq --inplace '.image.repository = strenv(IMAGE)' charts/tidegate/values.yaml
+          helm package charts/tidegate --destination dist
+
+      - name: Push the image and the chart
+        run: |
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          docker buildx build --platform linux/amd64,linux/arm64 --tag "$IMAGE:$VERSION" --push .
+          helm push "dist/tidegate-$VERSION.tgz" "oci://$IMAGE/charts"
+
+      - name: Attach the wheel and the chart to the release
+        run: |
+          flags=(--verify-tag --generate-notes)
+          if [[ $VERSION == *-* ]]; then flags+=(--prerelease); fi
+          gh release view "$GITHUB_REF_NAME" > /dev/null || gh release create "$GITHUB_REF_NAME" "${flags[@]}"
+          gh release upload "$GITHUB_REF_NAME" dist/* --clobber

@@ -1,0 +1,89 @@
+{{/* Starts with a letter, has no dot, and leaves room for a suffix, whatever the release is called. */}}
+{{- define "tidegate.name" -}}
+{{- $name := .Release.Name | replace "." "-" -}}
+{{- if not (hasPrefix "tidegate" $name) }}{{ $name = print "tidegate-" $name }}{{ end -}}
+{{- $name | trunc 43 | trimAll "-" -}}
+{{- end }}
+
+{{/* The webhooks' Service and both of their configurations. */}}
+{{- define "tidegate.webhookName" }}{{ include "tidegate.name" . }}-webhook{{ end }}
+
+{{- define "tidegate.secretName" -}}
+{{ include "tidegate.webhookName" . }}-{{ .Values.certManager.enabled | ternary "tls" "cert" }}
+{{- end }}
+
+{{- define "tidegate.leaseName" -}}
+{{ dig "leaderElection" "resourceName" (include "tidegate.name" .) .Values.configuration }}
+{{- end }}
+
+{{- define "tidegate.selector" -}}
+app.kubernetes.io/name: tidegate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "tidegate.labels" -}}
+{{ include "tidegate.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The metadata of a namespaced object, from (list $ suffix) or (list $ suffix extra-labels). */}}
+{{- define "tidegate.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "tidegate.name" $root }}{{ index . 1 }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "tidegate.labels" $root | nindent 2 }}
+  {{- range slice . 2 }}{{ with . }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}
+{{- end }}
+
+{{- define "tidegate.configuration" -}}
+{{- $given := deepCopy .Values.configuration -}}
+{{- if or $given.namespace $given.internalCertManagement (dig "leaderElection" "resourceNamespace" "" $given) -}}
+{{- fail "configuration: the chart sets namespace, internalCertManagement and leaderElection.resourceNamespace; use --namespace and certManager.enabled" -}}
+{{- end -}}
+{{- if not (dig "leaderElection" "leaderElect" true $given) -}}
+{{- fail "configuration.leaderElection.leaderElect: even one replica needs it, since pods overlap in an upgrade" -}}
+{{- end -}}
+{{- $certificates := dict
+  "enable" (not .Values.certManager.enabled)
+  "webhookServiceName" (include "tidegate.webhookName" .)
+  "webhookSecretName" (include "tidegate.secretName" .) -}}
+{{- $_ := set $given "internalCertManagement" $certificates -}}
+{{- $rest := dict
+  "apiVersion" "config.kueue.x-k8s.io/v1beta2"
+  "kind" "Configuration"
+  "namespace" .Release.Namespace
+  "webhook" (dict "certDir" "/certificate")
+  "leaderElection" (dict "resourceName" (include "tidegate.leaseName" .)) -}}
+{{- merge $given $rest | toYaml -}}
+{{- end }}
+
+{{/* The port of an address such as ":8080"; 0 if the listener is off. */}}
+{{- define "tidegate.port" }}{{ splitList ":" . | last }}{{ end }}
+
+{{- define "tidegate.namespaceSelector" -}}
+{{- if hasKey .Values.configuration "managedJobsNamespaceSelector" -}}
+{{ toYaml .Values.configuration.managedJobsNamespaceSelector }}
+{{- else -}}
+matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: [kube-system, {{ .Release.Namespace | quote }}]
+{{- end -}}
+{{- end }}
+
+{{- define "tidegate.webhookAnnotations" -}}
+{{- if .Values.certManager.enabled -}}
+cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "tidegate.name" . }}-ca
+{{- end -}}
+{{- end }}
+
+{{/* Helm creates the starter queue before any replica is up to review it. */}}
+{{- define "tidegate.starterExemption" -}}
+{{- if .Values.starterQueue.enabled -}}
+!(request.operation == "CREATE" && request.name == {{ .Values.starterQueue.name | quote }} && request.kind.kind != "Workload" && has(object.metadata.annotations) && "helm.sh/hook" in object.metadata.annotations)
+{{- else -}}
+true
+{{- end -}}
+{{- end }}

@@ -1,0 +1,34 @@
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "tidegate.metadata" (list . "" .Values.serviceMonitor.labels) | nindent 2 }}
+spec:
+  # The alerts and the dashboard look for job="tidegate".
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      {{- include "tidegate.selector" . | nindent 6 }}
+      app.kubernetes.io/component: metrics
+  endpoints:
+    - port: metrics
+{{- end }}
+{{- if .Values.alerts.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "tidegate.metadata" (list . "" .Values.alerts.labels) | nindent 2 }}
+spec:
+  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "tidegate.metadata" (list . "-dashboard" .Values.dashboard.labels) | nindent 2 }}
+data:
+  tidegate.json: {{ .Files.Get "monitoring/dashboard.json" | quote }}
+{{- end }}

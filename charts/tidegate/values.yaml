@@ -1,0 +1,76 @@
+# Every replica serves the webhooks. One of them, the leader, admits Jobs.
+replicas: 2
+
+image:
+  repository: tidegate
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+log:
+  level: info
+  format: json
+
+# The Configuration file, in Kueue's format. A change rolls the pods.
+# The chart fills in `namespace`, `internalCertManagement` and the name of the Lease.
+configuration:
+  webhook:
+    port: 9443
+  health:
+    healthProbeBindAddress: ":8081"
+  metrics:
+    bindAddress: ":8080"
+
+# Memory grows with the number of Jobs, and a throttled replica delays webhooks, so there are no limits.
+resources:
+  requests:
+    cpu: 500m
+    memory: 256Mi
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+
+# The CRDs are upgraded with the chart, and stay when it is uninstalled.
+crds:
+  enabled: true
+
+webhookService:
+  port: 443
+
+# Have cert-manager issue the webhooks' certificate. Otherwise the controller makes and rotates its own.
+certManager:
+  enabled: false
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# A ResourceFlavor, a ClusterQueue and a LocalQueue in each namespace, all with this name.
+# They are created if missing and are then yours: no upgrade or uninstall touches them.
+# A LocalQueue named `default` also takes the Jobs that name no queue.
+starterQueue:
+  enabled: false
+  name: starter
+  namespaces: [default]
+  quota:
+    cpu: 8
+    memory: 32Gi

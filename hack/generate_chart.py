@@ -1,0 +1,141 @@
+"""Write the parts of the chart that come from the Python source: `python hack/generate_chart.py`."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tidegate.api.configuration import Configuration
+from tidegate.api.crds import custom_resource_definitions
+from tidegate.runtime import rbac
+from tidegate.webhooks import registration
+
+Json = dict[str, Any]
+
+CHART = Path(__file__).resolve().parent.parent / "charts" / "tidegate"
+NOTICE = "Written by hack/generate_chart.py. Do not edit."
+_EXPRESSION = re.compile(r"'(\{\{ .*? \}\})'")
+
+
+def generated_files() -> dict[str, str]:
+    """The content of each, by its path within the chart."""
+    crds = {
+        f"generated/crds/{crd['spec']['names']['plural']}.yaml": _yaml(crd) for crd in custom_resource_definitions()
+    }
+    return crds | {
+        "generated/rules.yaml": _template(_rules()),
+        "templates/webhooks.yaml": _template(*_webhooks()),
+        "values.schema.json": json.dumps(_values_schema(), indent=2) + "\n",
+    }
+
+
+def _yaml(*documents: Json) -> str:
+    unshared = json.loads(json.dumps(documents))  # or PyYAML would write anchors
+    return f"# {NOTICE}\n{yaml.safe_dump_all(unshared, sort_keys=False, width=1000)}"
+
+
+def _template(*documents: Json) -> str:
+    """A value that is one whole Helm expression loses its quotes, since it renders as JSON."""
+    return _EXPRESSION.sub(r"\1", _yaml(*documents))
+
+
+def _text(helper: str) -> str:
+    return f'{{{{ include "tidegate.{helper}" . | toJson }}}}'
+
+
+def _data(helper: str) -> str:
+    return f'{{{{ include "tidegate.{helper}" . | fromYaml | toJson }}}}'
+
+
+def _rules() -> Json:
+    return {
+        "controller": rbac.CONTROLLER,
+        "lease": rbac.lease_rules(_text("leaseName")),
+        "secret": rbac.secret_rules(_text("secretName")),
+        "trust": rbac.trust_rules(_text("webhookName")),
+        "batchAdmin": rbac.BATCH_ADMIN,
+        "batchUser": rbac.BATCH_USER,
+        "namespaceViewer": rbac.NAMESPACE_VIEWER,
+        "queueViewer": rbac.QUEUE_VIEWER,
+    }
+
+
+def _webhooks() -> tuple[Json, Json]:
+    metadata = {"name": _text("webhookName"), "labels": _data("labels"), "annotations": _data("webhookAnnotations")}
+    service = {
+        "name": _text("webhookName"),
+        "namespace": "{{ .Release.Namespace | toJson }}",
+        "port": "{{ .Values.webhookService.port | toJson }}",
+    }
+    either = " ".join(f"`{json.dumps(registration.unlabelled_operations(managed))}`" for managed in (True, False))
+    operations: Any = f"{{{{ .Values.configuration.manageJobsWithoutQueueName | default false | ternary {either} }}}}"
+    selector: Any = _data("namespaceSelector")
+    mutating, validating = registration.webhook_configurations(
+        metadata,
+        lambda path: {"service": service | {"path": path}},
+        'system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}',
+        selector,
+        operations,
+    )
+    exemption = {"name": "not-the-starter-queue", "expression": _text("starterExemption")}
+    validating["webhooks"][0]["matchConditions"].append(exemption)
+    return mutating, validating
+
+
+def _closed(**properties: Json) -> Json:
+    return {"type": "object", "additionalProperties": False, "properties": properties}
+
+
+def _values_schema() -> Json:
+    text, flag, anything = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
+    labels = anything | {"additionalProperties": text}
+    objects = {"type": "array", "items": anything}
+    name = text | {"pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "maxLength": 63}
+    quantity = {"type": ["string", "number"], "minimum": 0, "pattern": r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$"}
+    optional = _closed(enabled=flag, labels=labels)
+    configuration = Configuration.model_json_schema()
+    definitions = configuration.pop("$defs")
+    return (
+        {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": NOTICE}
+        | _closed(
+            replicas={"type": "integer", "minimum": 0},
+            image=_closed(repository=text, tag=text, pullPolicy={"enum": ["Always", "IfNotPresent", "Never"]}),
+            imagePullSecrets=objects,
+            log=_closed(level={"enum": ["debug", "info", "warning", "error"]}, format={"enum": ["json", "text"]}),
+            configuration=configuration,
+            resources=anything,
+            priorityClassName=text,
+            nodeSelector=labels,
+            tolerations=objects,
+            affinity=anything,
+            podAnnotations=labels,
+            podLabels=labels,
+            podSecurityContext=anything,
+            crds=_closed(enabled=flag),
+            webhookService=_closed(port={"type": "integer", "minimum": 1, "maximum": 65535}),
+            certManager=_closed(enabled=flag),
+            serviceMonitor=optional,
+            alerts=optional,
+            dashboard=optional,
+            starterQueue=_closed(
+                enabled=flag,
+                name=name,
+                namespaces={"type": "array", "items": name, "uniqueItems": True},
+                quota=anything | {"additionalProperties": quantity, "minProperties": 1},
+            ),
+            **{"global": anything},
+        )
+        | {"$defs": definitions}
+    )
+
+
+def main() -> None:
+    for name, content in generated_files().items():
+        (CHART / name).parent.mkdir(exist_ok=True)
+        (CHART / name).write_text(content)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""Running Helm and the other checkers."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import yaml
+
+from tidegate.sandbox.programs import programs
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "charts" / "tidegate"
+
+
+class Failed(Exception):
+    pass
+
+
+async def run(*command, given=b""):
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=ROOT)
+    output, errors = await process.communicate(given)
+    if process.returncode:
+        raise Failed(output.decode() + errors.decode())
+    return output.decode()
+
+
+async def helm(*words, values=None):
+    given = ["--values", "-"] if values else []
+    return await run(await programs("kubernetes-helm") / "helm", *words, *given, given=json.dumps(values).encode())
+
+
+async def render(values=None, release="tidegate", namespace="tidegate-system"):
+    """The chart's objects but for the CRDs, by kind and name."""
+    values = {"crds": {"enabled": False}} | (values or {})
+    text = await helm("template", release, CHART, "--namespace", namespace, values=values)
+    return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
