@@ -31,6 +31,7 @@ class SharedCertificate:
     namespace: str
     secret: str
     service: str  # the webhook configurations have this name too
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
 
     async def fetch(self) -> KeyPair:
         """The pair to serve, once the API server has been told to trust it."""
@@ -47,7 +48,7 @@ class SharedCertificate:
             blank = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret}}
             secret = await self.client.apply(path, blank)
         stored = Keyring.from_files({name: b64decode(data) for name, data in secret.get("data", {}).items()})
-        keyring = stored.renewed(f"{self.service}.{self.namespace}.svc", datetime.now(UTC))
+        keyring = stored.renewed(f"{self.service}.{self.namespace}.svc", self.clock())
         if keyring != stored:
             data = {name: b64encode(content).decode() for name, content in keyring.to_files().items()}
             await self.client.patch(path, _unless_changed(secret) | {"data": data})
