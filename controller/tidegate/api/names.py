@@ -31,6 +31,7 @@ CLUSTER_QUEUE_LABEL = f"{GROUP}/cluster-queue-name"
 
 # Put on a Job's Workload.
 JOB_UID_LABEL = f"{GROUP}/job-uid"
+CLASS_PRIORITY_ANNOTATION = f"{OWN_GROUP}/class-priority"  # the priority class's value when it was last copied
 
 FINALIZER = f"{GROUP}/resource-in-use"
 

@@ -1,0 +1,91 @@
+"""Finds the Workload that a queue puts forward."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tidegate.scheduling.claims import Claims
+from tidegate.scheduling.demand import Usage
+from tidegate.scheduling.entry import Entry
+from tidegate.scheduling.planner import Plan, Planner
+from tidegate.scheduling.queue import Line, Queue, Tree
+from tidegate.scheduling.quota import PLANNED
+from tidegate.scheduling.rules import Policy
+
+FAILURES_REMEMBERED = 8
+
+
+def find_head(queue: Queue, claims: Claims, policy: Policy) -> Iterator[tuple[Entry, Plan] | None]:
+    """Yields None for each Workload that was tried in vain, and at last the first that could start, if any."""
+    epoch = queue.tree.epoch
+    failures: list[Line] = []
+    for line in _contenders(queue, claims):
+        if line.blocked_at == epoch:
+            continue
+        for failure in failures:
+            if line.needs_no_less_than(failure):
+                break
+        else:
+            entry = line.entries[0]
+            if plan := Planner(entry, queue, policy).best():
+                yield entry, plan
+                return
+            failures = [line, *failures[: FAILURES_REMEMBERED - 1]]
+            yield None
+        line.blocked_at = epoch
+
+
+def _contenders(queue: Queue, claims: Claims) -> list[Line]:
+    if not queue.active:
+        return []
+    if not queue.rules.strict:
+        return queue.lines
+    return [line for line in queue.lines[:1] if not claimant_ahead(line.entries[0], queue, claims)]
+
+
+def claimant_ahead(entry: Entry, queue: Queue, claims: Claims) -> Entry | None:
+    ours = (claim.entry for claim in claims.of(queue.tree).values() if claim.queue is queue)
+    return next((other for other in ours if other.place_in_line() < entry.place_in_line()), None)
+
+
+def kept_from_borrowers(tree: Tree, policy: Policy) -> dict[Queue, Usage]:
+    """The unused nominal quota that blocked StrictFIFO heads wait for, where it could not be taken back later."""
+    return {
+        queue: kept
+        for queue in tree.queues
+        if queue.rules.strict
+        and queue.lines
+        and queue.lines[0].blocked_at == tree.epoch
+        and queue.rules.preemption.reclaim_within_cohort != "Any"
+        and (kept := _wanted_by_head(queue, policy))
+    }
+
+
+def _wanted_by_head(queue: Queue, policy: Policy) -> Usage:
+    preemption = queue.rules.preemption
+    preempts_to_borrow = preemption.borrow_within_cohort.policy != "Never" or (
+        policy.fair_strategies and preemption.reclaim_within_cohort != "Never"
+    )
+    limit = queue.ceiling if preempts_to_borrow else queue.total
+    need: Usage = {}
+    for pods in queue.lines[0].entries[0].demand.pod_sets:
+        menu = queue.menu(pods)
+        if menu.misfit:
+            return {}
+        for options in menu.choices:
+            needs = ({s: need.get(s, 0) + n * pods.minimum for s, n in option.unit.items()} for option in options)
+            possible = next((usage for usage in needs if all(n <= limit[s] for s, n in usage.items())), None)
+            if possible is None:
+                return {}
+            need |= possible
+    return {slot: min(amount, unused) for slot, amount in need.items() if (unused := -queue.borrowed(slot)) > 0}
+
+
+@contextmanager
+def set_aside(kept: dict[Queue, Usage]) -> Iterator[None]:
+    for queue, usage in kept.items():
+        queue.book(usage, +1, PLANNED)
+    try:
+        yield
+    finally:
+        for queue, usage in kept.items():
+            queue.book(usage, -1, PLANNED)
