@@ -1,7 +1,14 @@
-"""Fixtures for every test that needs a real control plane. Each pytest process starts one, when first asked."""
+"""Fixtures for tests that need a real control plane. Each pytest process starts one when it is first asked for.
+
+- `plane`: Kubernetes alone.
+- `controller`: Tidegate, on a second plane. A module sets `CONFIGURATION = {...}` for settings of its own.
+- `team`: a namespace on that second plane, with helpers; see support/team.py.
+"""
 
 import pytest
 
+from tests.support.shared import SharedController
+from tests.support.team import new_team
 from tidegate.sandbox.plane import control_plane
 
 
@@ -9,3 +16,24 @@ from tidegate.sandbox.plane import control_plane
 async def plane(tmp_path_factory):
     async with control_plane(tmp_path_factory.mktemp("plane")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+async def shared_controller(tmp_path_factory):
+    async with control_plane(tmp_path_factory.mktemp("managed")) as running:
+        shared = SharedController(running)
+        yield shared
+        await shared.close()
+
+
+@pytest.fixture
+async def controller(shared_controller, request):
+    await shared_controller.ensure(getattr(request.module, "CONFIGURATION", {}))
+    yield shared_controller
+    shared_controller.assert_sound()
+
+
+@pytest.fixture
+async def team(controller):
+    async with new_team(controller.world) as fresh:
+        yield fresh

@@ -10,7 +10,7 @@ from tidegate.kube.client import Json
 from tidegate.sandbox.plane import Plane
 
 CONTROLLER = "tidegate"
-_READY = re.compile(rb'"event": ?"ready"')
+_READY = re.compile(rb"^\S+ \[info *\] ready\s", re.MULTILINE)
 
 
 @dataclass(frozen=True)

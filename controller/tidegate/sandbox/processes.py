@@ -20,8 +20,6 @@ class Processes:
     """Named children, each with a log file in `folder`."""
 
     def __init__(self, folder: Path) -> None:
-        if os.name != "posix":
-            raise SandboxError("the sandbox needs a POSIX system; on Windows, run it in WSL 2")
         self._folder = folder
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._launches: dict[str, tuple[tuple[str | Path, ...], Mapping[str, str] | None]] = {}
@@ -58,10 +56,10 @@ class Processes:
         self.start(name, *command, env=env)
 
     def check(self, *names: str) -> None:
-        """Raise, with the end of its log, if one of these has ended."""
-        for name in names:
+        """Raise, with the end of its log, if one of these has ended; by default, if any has."""
+        for name in names or self._children:
             if (status := self._children[name].poll()) is not None:
-                raise SandboxError(f"{name} ended with status {status}:\n{self._tail(name)}")
+                raise SandboxError(f"{name} ended with status {status}", self._tail(name))
 
     async def until(self, ready: Callable[[], Awaitable[bool]], name: str, *needs: str) -> None:
         """Wait for `name` to be ready, failing at once if it ends, or one that it needs."""
@@ -69,7 +67,7 @@ class Processes:
         while not await ready():
             self.check(*needs, name)
             if time.monotonic() > deadline:
-                raise SandboxError(f"{name} was not ready after {START_TIMEOUT:g} s:\n{self._tail(name)}")
+                raise SandboxError(f"{name} was not ready after {START_TIMEOUT:g} s", self._tail(name))
             await asyncio.sleep(0.05)
 
     def close(self) -> None:

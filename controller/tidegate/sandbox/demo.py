@@ -1,0 +1,132 @@
+"""The demo: submit the example Jobs on time, and read what happens to them off the real objects and Events."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tidegate.api.job import Job
+from tidegate.api.kinds import JOB, POD, WORKLOAD, Kind
+from tidegate.api.meta import Object, OwnerReference, is_true
+from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, PRIORITY_CLASS_LABEL
+from tidegate.api.workload import Workload
+from tidegate.kube.client import Client, Json
+from tidegate.sandbox.errors import SandboxError
+from tidegate.sandbox.examples import manifests, submit
+from tidegate.sandbox.mirror import Mirror, mirror
+
+FRAME_SECONDS = 0.25
+CLOSING_SECONDS = 3.0  # Events may lag behind what they tell
+TIME_LIMIT = 180.0
+TOLD = ("Pending", "Started", "Grew", "Shrunk", "Stopped", "FinishedWorkload")
+
+
+@dataclass(slots=True, kw_only=True)
+class Event(Object):
+    involved_object: OwnerReference
+    reason: str = ""
+    message: str = ""
+    count: int = 1
+
+
+EVENT = Kind(Event, "events", "v1", namespaced=True)
+
+
+@dataclass(frozen=True)
+class Line:
+    seconds: float
+    job: str
+    reason: str
+    message: str
+
+
+@dataclass
+class Row:
+    """One Job, as it is now."""
+
+    name: str
+    priority: str
+    wanted: int = 0
+    pods: int = 0
+    state: str = ""
+    history: list[tuple[float, int, str]] = field(default_factory=list)  # seconds, pods and state at each frame
+
+    @property
+    def settled(self) -> bool:
+        return self.state == "finished" or (self.state == "running" and self.pods == self.wanted)
+
+
+@dataclass
+class Scene:
+    rows: dict[str, Row]
+    story: list[Line] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+async def play(client: Client, show: Callable[[Scene], None]) -> Scene:
+    """Call `show` a few times a second, until every Job has finished or has all its pods."""
+    for manifest in manifests("demo/queues.yaml"):
+        await submit(client, manifest)
+    to_come = sorted(manifests("demo/jobs.yaml"), key=_arrival)
+    scene = Scene({row.name: row for row in map(_row, to_come)})
+    async with mirror(client) as cluster:
+        onlooker, began, unsettled_at = _Onlooker(cluster, scene), time.monotonic(), 0.0
+        while scene.seconds < unsettled_at + CLOSING_SECONDS:
+            scene.seconds = time.monotonic() - began
+            while to_come and _arrival(to_come[0]) <= scene.seconds:
+                await submit(client, to_come.pop(0))
+            onlooker.look()
+            show(scene)
+            if unsettled := [row.name for row in scene.rows.values() if not row.settled]:
+                unsettled_at = scene.seconds
+            if unsettled_at > TIME_LIMIT:
+                raise SandboxError(f"the demo is stuck: {', '.join(unsettled)} did not get to run in full")
+            await asyncio.sleep(FRAME_SECONDS)
+    return scene
+
+
+def _arrival(job: Json) -> float:
+    return float(job["metadata"]["annotations"][ARRIVAL_SECONDS_ANNOTATION])
+
+
+def _row(job: Json) -> Row:
+    return Row(job["metadata"]["name"], job["metadata"]["labels"][PRIORITY_CLASS_LABEL])
+
+
+class _Onlooker:
+    def __init__(self, cluster: Mirror, scene: Scene) -> None:
+        self._scene = scene
+        self._jobs, self._workloads = cluster.follow(JOB), cluster.follow(WORKLOAD)
+        self._pods, self._events = cluster.follow(POD), cluster.follow(EVENT)
+        self._told: set[tuple[str, int]] = set()
+
+    def look(self) -> None:
+        jobs = {job.metadata.name: job for job in self._jobs.values()}
+        workloads = {_owner(workload): workload for workload in self._workloads.values()}
+        running = Counter(_owner(pod) for pod in self._pods.values() if pod.status.phase == "Running")
+        for name, row in self._scene.rows.items():
+            if name in jobs and (workload := workloads.get(name)):
+                row.wanted, row.state = workload.spec.pod_sets[0].count, _state(jobs[name], workload)
+            row.pods = running[name]
+            row.history.append((self._scene.seconds, row.pods, row.state))
+        self._tell()
+
+    def _tell(self) -> None:
+        for key, event in self._events.items():
+            about = event.involved_object
+            if about.kind == "Job" and event.reason in TOLD and (key, event.count) not in self._told:
+                self._told.add((key, event.count))
+                self._scene.story.append(Line(self._scene.seconds, about.name, event.reason, event.message))
+
+
+def _owner(obj: Object) -> str:
+    return next((owner.name for owner in obj.metadata.owner_references), "")
+
+
+def _state(job: Job, workload: Workload) -> str:
+    if is_true(workload.status.conditions, "Finished"):
+        return "finished"
+    if not job.spec.suspend:
+        return "running"
+    return "preempted" if is_true(workload.status.conditions, "Preempted") else "waiting"

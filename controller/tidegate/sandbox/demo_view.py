@@ -1,0 +1,73 @@
+"""The demo's scene as a picture for a terminal, or as plain lines."""
+
+import bisect
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from tidegate.sandbox.demo import Line, Row, Scene
+
+TITLE = "Five Jobs share a queue of 8 cpu; each pod takes 1."
+EXPECTED_SECONDS = 52
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_STATE_STYLES = {"running": "green", "waiting": "yellow", "preempted": "red", "finished": "dim"}
+_REASON_STYLES = {"Started": "green", "Grew": "cyan", "Shrunk": "magenta", "Stopped": "red", "Pending": "yellow"}
+_COLUMNS = {"JOB": 8, "PRIORITY": 8, "STATE": 9, "PODS": 4}
+_GAP = 2
+
+
+def plain(line: Line) -> str:
+    return f"{line.seconds:3.0f}s  {line.job:<8}  {_verb(line):<8}  {line.message}"
+
+
+def picture(scene: Scene, width: int, height: int | None = None) -> RenderableType:
+    """The Jobs, and as much of the end of their story as fits below."""
+    room = max(1, height - 2 * len(scene.rows) - 5) if height else len(scene.story)
+    return Group(Text(TITLE, "bold", no_wrap=True), "", _jobs(scene, width), "", _story(scene.story[-room:]))
+
+
+def _jobs(scene: Scene, width: int) -> Table:
+    cells = max(1, width - sum(_COLUMNS.values()) - _GAP * len(_COLUMNS))
+    step = max(scene.seconds, EXPECTED_SECONDS) / cells
+    moments = [step * cell for cell in range(cells) if step * cell <= scene.seconds]
+    table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="dim")
+    for header, column_width in _COLUMNS.items():
+        table.add_column(header, width=column_width, no_wrap=True)
+    table.add_column(f"PODS OVER TIME, 0 TO {scene.seconds:.0f} s", no_wrap=True)
+    for row in scene.rows.values():
+        table.add_row()
+        table.add_row(
+            Text(row.name, "bold" if row.state else "dim"),
+            Text(row.priority, "" if row.state else "dim"),
+            Text(row.state, _STATE_STYLES.get(row.state, "")),
+            f"{row.pods}/{row.wanted}" if row.state not in ("", "finished") else "",
+            Text.assemble(*(_mark(row, moment) for moment in moments)),
+        )
+    return table
+
+
+def _mark(row: Row, moment: float) -> tuple[str, str]:
+    frame = bisect.bisect_right(row.history, moment, key=lambda sample: sample[0])
+    _, pods, state = row.history[max(0, frame - 1)]
+    if pods:
+        return _BARS[min(pods, len(_BARS) - 1)], "green" if pods >= row.wanted else "cyan"
+    return ("·", _STATE_STYLES[state]) if state in ("waiting", "preempted") else (" ", "")
+
+
+def _story(lines: list[Line]) -> Text:
+    told = (
+        Text.assemble(
+            (f"{line.seconds:3.0f}s  ", "dim"),
+            (f"{line.job:<10}", "bold"),
+            (f"{_verb(line):<10}", _REASON_STYLES.get(line.reason, "dim")),
+            line.message,
+        )
+        for line in lines
+    )
+    return Text("\n", no_wrap=True, overflow="ellipsis").join(told)
+
+
+def _verb(line: Line) -> str:
+    return line.reason.removesuffix("Workload")

@@ -1,0 +1,52 @@
+"""`tidegate demo` and `tidegate sandbox`, as a user runs them, and the examples that they point to."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+
+from tidegate.sandbox.examples import EXAMPLES
+
+TIDEGATE = [sys.executable, "-m", "tidegate"]
+
+
+def test_the_demo_tells_of_queueing_growing_shrinking_and_preemption():
+    output = subprocess.run([*TIDEGATE, "demo"], capture_output=True, text=True, timeout=400, check=True).stdout
+    story = re.findall(r"^ *\d+s  (\w+) +(\w+) ", output, re.MULTILINE)
+    train = " ".join(reason for job, reason in story if job == "train" and reason != "Pending")
+    assert re.fullmatch(r"Started( Grew)+ Shrunk( Grew)+ Stopped Started( Grew)*", train), output
+    assert story.index(("evaluate", "Pending")) < story.index(("evaluate", "Started"))
+    assert "\x1b" not in output
+
+
+def test_the_sandboxs_instructions_work_and_ctrl_c_leaves_nothing_behind(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*TIDEGATE, "sandbox"], stdout=subprocess.PIPE, text=True, env=environment) as sandbox:
+        try:
+            instructions = "".join(iter(lambda: _until_last(sandbox.stdout.readline()), ""))
+            script = "\n".join(line for line in instructions.splitlines() if line.startswith("  "))
+            script += "\nkubectl wait job/elastic --for=jsonpath={.status.ready}=4 --timeout=60s"
+            subprocess.run(["sh", "-ec", script], check=True, cwd=tmp_path, env={**os.environ, "HOME": str(tmp_path)})
+            assert _processes_using(tmp_path) == 5
+        finally:
+            sandbox.send_signal(signal.SIGINT)
+        assert sandbox.wait(30) == 0
+    assert "No container really runs" in instructions
+    assert _processes_using(tmp_path) == 0
+    assert list(tmp_path.glob("tidegate-*")) == []
+
+
+def _until_last(line):
+    return "" if line.startswith("Ctrl-C") else line
+
+
+def _processes_using(folder):
+    commands = subprocess.check_output(["ps", "-A", "-ww", "-o", "args="], text=True).splitlines()
+    return sum(f"{folder}/tidegate-" in command for command in commands)
+
+
+async def test_every_example_is_accepted(team):
+    files = sorted(EXAMPLES.rglob("*.yaml"))
+    output = await team.kubectl("create", "--dry-run=server", "-n=default", *(f"-f={file}" for file in files))
+    assert output.count("created") == sum(len(re.findall("^kind:", file.read_text(), re.MULTILINE)) for file in files)

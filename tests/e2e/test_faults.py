@@ -1,0 +1,82 @@
+"""Crashes of the controller and of the API server, and a network that loses, delays and refuses."""
+
+from tests.support.proxy import expire, fault_proxy, hang, lose_answer, refuse
+from tests.support.team import PREEMPTING
+from tidegate.sandbox.node import STOP_SECONDS
+from tidegate.sandbox.plane import API_SERVER
+
+
+async def test_a_restart_in_the_middle_of_a_shrink_keeps_the_quota_for_whom_it_was_freed(team, controller):
+    await team.queue(cpu=5, **PREEMPTING)
+    await team.start("train", 5, minimum=1, priority=10, behaviour={STOP_SECONDS: "600"})
+    await team.submit("urgent", 2, priority=90)
+    await team.runs(train=3)
+    controller.kill()
+    await controller.start()
+    await team.enqueue("opportunist", 1, priority=10)
+    assert team.granted("urgent") == 0
+
+    for pod in team.all("pods"):
+        if pod.metadata.deletion_timestamp:
+            await team.client.delete(team.path("Pod", pod.metadata.name), {"gracePeriodSeconds": 0})
+    await team.runs(train=3, urgent=2, opportunist=0)
+    assert (team.pods_ever("train"), team.peak_cpu) == (5, 5)
+
+
+async def test_what_finished_while_the_controller_was_down_is_noticed(team, controller):
+    await team.queue(cpu=2)
+    await team.start("finishes", completions=1)
+    await team.start("deleted")
+    await team.enqueue("next", 2)
+    controller.kill()
+    await team.end_pods("finishes", 1)
+    await team.delete("deleted")
+    await controller.start()
+    await team.runs(next=2)
+    await team.has("finishes", "Finished")
+
+
+async def test_refused_writes_lost_answers_and_expired_watches_change_no_outcome(team, controller, tmp_path):
+    async with fault_proxy(team.plane, tmp_path) as proxy:
+        await controller.start(proxy.kubeconfig)
+        await team.queue(cpu=4, **PREEMPTING)
+        faults = [lose_answer, refuse(409), refuse(500), refuse(429, retry_after=0), lose_answer]
+        writes = [("POST", "workloads"), ("PATCH|PUT", r"workloads/.*/status"), ("PATCH|PUT", "jobs/")]
+        rules = [proxy.inject(fault, verb, f"{team.namespace}/{path}") for verb, path in writes for fault in faults]
+
+        await team.start("train", 4, minimum=1, priority=10)
+        rules.append(proxy.inject(expire, "WATCH", "/(jobs|workloads)", times=2))
+        proxy.cut_watches()
+        await team.start("urgent", 2, priority=90)
+        await team.runs(train=2)
+        assert len(team.all("workloads")) == 2
+        await team.delete("urgent")
+        await team.runs(train=4)
+
+        assert (team.pods_ever("train"), team.pods_ever("urgent"), team.peak_cpu) == (4 + 2, 2, 4)
+        assert [rule for rule in rules if rule.left] == []
+        controller.kill()
+
+
+async def test_a_hung_write_holds_up_no_other_job_and_is_sent_again(team, controller, tmp_path):
+    async with fault_proxy(team.plane, tmp_path) as proxy:
+        await controller.start(proxy.kubeconfig)
+        await team.queue(cpu=2)
+        hung = proxy.inject(hang, "PATCH|PUT", f"{team.namespace}/jobs/unlucky")
+        await team.submit("unlucky")
+        await hung.spent()
+        await team.start("lucky")
+        assert team.pods_ever("unlucky") == 0
+        await team.runs(unlucky=1)
+        controller.kill()
+
+
+async def test_admission_goes_on_after_the_api_server_restarts(team):
+    await team.queue(cpu=2)
+    await team.start("train", 3, minimum=1, gets=2)
+    team.plane.processes.restart(API_SERVER)
+    await team.plane.ready()
+    await team.set_cpu(4)
+    await team.start("later")
+    await team.runs(train=3)
+    assert team.pods_ever("train") == 3
