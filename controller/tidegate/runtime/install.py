@@ -5,16 +5,16 @@ import hashlib
 import ipaddress
 from base64 import b64encode
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from pydantic_core import to_json
-
+import tidegate.api
 from tidegate.api.configuration import Configuration
 from tidegate.api.crds import custom_resource_definitions
-from tidegate.api.kinds import RESOURCE_FLAVOR
+from tidegate.api.kinds import KUEUE_KINDS, RESOURCE_FLAVOR
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.resource_flavor import ResourceFlavor
-from tidegate.kube.client import Client, Json
+from tidegate.kube.client import APPLY_PATCH, Client, Json
 from tidegate.kube.errors import ApiError, KubeError, NotFound
 from tidegate.runtime import rbac
 from tidegate.webhooks import registration
@@ -25,6 +25,7 @@ LOOPBACK = "127.0.0.1"
 
 _METADATA = {"name": NAME, "labels": {"app.kubernetes.io/name": "tidegate"}}
 _DIGEST = "tidegate.dev/digest"
+_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _RBAC = "rbac.authorization.k8s.io"
 _PATIENCE = 15.0
 _POLL = 0.02
@@ -47,7 +48,7 @@ class Installer:
             raise InstallError(
                 f"--install needs an API server on this machine, and {self.admin.server} is not: use the Helm chart"
             )
-        await asyncio.gather(self._apply_account(), *map(self._apply_crd, custom_resource_definitions()))
+        await asyncio.gather(self._apply_account(), self._apply_crds())
         return self.admin.with_token(self._token)
 
     async def register_webhooks(self, port: int, certificate: bytes) -> None:
@@ -65,7 +66,6 @@ class Installer:
 
     async def wait_until_called(self, server: WebhookServer) -> None:
         """The API server takes a moment to act on a registration. One in a container never reaches us at all."""
-        flavor = RESOURCE_FLAVOR.manifest(ResourceFlavor(metadata=ObjectMeta(generate_name="probe-")))
         deadline = asyncio.get_running_loop().time() + _PATIENCE
         cause = "it made no call"
         while not server.answered:
@@ -76,10 +76,16 @@ class Installer:
                     "If it runs in a container, as with kind or minikube, use the Helm chart"
                 )
             try:
-                await self.admin.create(RESOURCE_FLAVOR.path(), flavor, params={"dryRun": "All"})
+                await self._provoke_a_review()
             except ApiError as error:
                 cause = str(error)
             await asyncio.sleep(_POLL)
+
+    async def _provoke_a_review(self) -> None:
+        """A dry run. It is an apply because, for a new CRD, the API server delays each create by two seconds."""
+        flavor = RESOURCE_FLAVOR.manifest(ResourceFlavor(metadata=ObjectMeta(name=NAME)))
+        path, params = RESOURCE_FLAVOR.path(name=NAME), {"dryRun": "All", "fieldManager": NAME}
+        await self.admin.request("PATCH", path, flavor, params=params, content_type=APPLY_PATCH)
 
     async def _apply_account(self) -> None:
         namespace = self.configuration.namespace
@@ -96,23 +102,31 @@ class Installer:
         )
         await self.admin.apply(self._account, core | {"kind": "ServiceAccount", "metadata": _METADATA})
 
-    async def _apply_crd(self, crd: Json) -> None:
-        """Applying a large schema keeps the API server busy, so one that is already there is left alone."""
-        path = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{crd['metadata']['name']}"
-        digest = hashlib.sha256(to_json(crd)).hexdigest()
+    async def _apply_crds(self) -> None:
+        """Generating and applying the schemas would be much of a restart, so it is done only if they may differ."""
+        digest = _digest_of_models()
+        stored = await asyncio.gather(*(self._stored_crd(f"{kind.plural}.{kind.group}") for kind in KUEUE_KINDS))
+        current = {crd["metadata"]["name"] for crd in stored if crd and _is_current(crd, digest)}
+        if len(current) < len(stored):
+            stale = [crd for crd in custom_resource_definitions() if crd["metadata"]["name"] not in current]
+            await asyncio.gather(*(self._apply_crd(crd, digest) for crd in stale))
+
+    async def _stored_crd(self, name: str) -> Json | None:
         try:
-            stored = await self.admin.get(path)
+            return await self.admin.get(f"{_CRDS}/{name}")
         except NotFound:
-            stored = {"metadata": {}}
-        if stored["metadata"].get("annotations", {}).get(_DIGEST) != digest:
-            annotations = crd["metadata"].get("annotations", {}) | {_DIGEST: digest}
-            stored = await self.admin.apply(path, crd | {"metadata": crd["metadata"] | {"annotations": annotations}})
+            return None
+
+    async def _apply_crd(self, crd: Json, digest: str) -> None:
+        name = crd["metadata"]["name"]
+        crd["metadata"].setdefault("annotations", {})[_DIGEST] = digest
+        stored = await self.admin.apply(f"{_CRDS}/{name}", crd)
         deadline = asyncio.get_running_loop().time() + _PATIENCE
-        while not _is_established(stored):
+        while not _is_current(stored, digest):
             if asyncio.get_running_loop().time() > deadline:
-                raise InstallError(f"the API server does not serve {crd['metadata']['name']}: see its CRD's conditions")
+                raise InstallError(f"the API server does not serve {name}: see the conditions of its CRD")
             await asyncio.sleep(_POLL)
-            stored = await self.admin.get(path)
+            stored = await self.admin.get(f"{_CRDS}/{name}")
 
     async def _token(self) -> str:
         answer = await self.admin.create(f"{self._account}/token", {"spec": {"expirationSeconds": 3600}})
@@ -123,9 +137,15 @@ class Installer:
         return f"/api/v1/namespaces/{self.configuration.namespace}/serviceaccounts/{NAME}"
 
 
-def _is_established(crd: Json) -> bool:
+def _digest_of_models() -> str:
+    sources = sorted(Path(tidegate.api.__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _is_current(crd: Json, digest: str) -> bool:
     conditions = crd.get("status", {}).get("conditions") or ()
-    return any(c["type"] == "Established" and c["status"] == "True" for c in conditions)
+    established = any(each["type"] == "Established" and each["status"] == "True" for each in conditions)
+    return established and crd["metadata"].get("annotations", {}).get(_DIGEST) == digest
 
 
 def _is_loopback(host: str) -> bool:
