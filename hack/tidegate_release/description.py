@@ -30,7 +30,9 @@ def kinds(details: Mapping[int, Details]) -> list[str]:
 
 def body(backport: Backport, details: Mapping[int, Details]) -> str:
     titles = _titles(backport)
-    resolved = dict.fromkeys(step.name for step in backport.steps if step.outcome is Outcome.RESOLVED)
+    resolved = dict.fromkeys(
+        step.name for step in backport.applied if step.outcome is Outcome.RESOLVED or step.was_resolved
+    )
     notes = "\n".join(note for pull in details.values() if (note := release_note(pull.body))) or "NONE"
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", notes))])
     paragraphs = [

@@ -8,10 +8,12 @@ _MERGED = re.compile(r"Merge pull request #(\d+)\b")
 _NUMBER_CHAIN = re.compile(r"(?:\s*\(#\d+\))+$")
 _TAGS = r"(?:\[[^\]]*\]\s*)*"
 _BACKPORT_OF = re.compile(
-    rf"(?:\* )?{_TAGS}(?:this is an? )?(?:automated |manual )?(?:cherry[- ]?pick|backport)(?: of)?:?\s*"
+    rf"(?:\* )?{_TAGS}(?:this is an? )?(?:(?:semi-)?automated |manual(?:ly)? )?"
+    r"(?:cherry[- ]?pick|backport)(?: of)?:?\s*"
     r"(?P<numbers>#\d+(?:(?:[\s,&]|and)+#\d+)*)",
     re.IGNORECASE,
 )
+_BACKPORT_OF_BARE_NUMBER = re.compile(r"\bcherry[- ]?pick (?:of )?(\d+)(?:$| to | on | release)", re.IGNORECASE)
 _BACKPORT_BRANCH = re.compile(r"cherry-pick-(?:of((?:-#\d+)+)|(\d+)-to-)")
 _PICKED_FROM = re.compile(r"^\s*\(cherry picked from commit ([0-9a-f]{7,64})\)", re.MULTILINE)
 _TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit ")
@@ -56,6 +58,7 @@ def backported_numbers(message: str) -> set[int]:
         numbers.update(numbers_in(chain[0]))
     if _MERGED.match(message) and (branch := _BACKPORT_BRANCH.search(subject(message))):
         numbers.update(numbers_in(branch[1] or f"#{branch[2]}"))
+    numbers.update(map(int, _BACKPORT_OF_BARE_NUMBER.findall("" if revert(message) else title(message))))
     for line in message.split("\n"):
         if claim := _BACKPORT_OF.match(line):
             numbers.update(numbers_in(claim["numbers"]), map(int, re.findall(r"#(\d+):", line)))

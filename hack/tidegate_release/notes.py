@@ -37,8 +37,7 @@ class Entry:
 def write_notes(upstream: Upstream, start: str | None, end: str, *, ask_github: bool) -> str:
     """The section without its version heading. With no `start`, it covers all history."""
     commits = _originals(upstream, History(upstream.repo.log(f"{start}..{end}" if start else end)), end)
-    unknown = [commit.pr for commit in commits if commit.pr] if ask_github else []
-    details = _ask(upstream.github, unknown)
+    details = _ask(upstream.github, [commit.pr for commit in commits if commit.pr]) if ask_github else {}
     entries = [entry for commit in commits if (entry := _entry(commit, details.get(commit.pr or 0, Details())))]
     return _render(entries)
 
@@ -49,8 +48,14 @@ def _originals(upstream: Upstream, span: History, end: str) -> list[Commit]:
     originals: dict[str, Commit] = {}
     for commit in _surviving(span):
         origins = [origin.commit for part in (commit, *span.parts(commit)) for origin in release.origins.of(part)]
-        for original in [main.merged_by[origin.sha] for origin in origins] or [commit]:
-            originals[original.sha] = original
+        revert = messages.revert(commit.message)
+        # A backported revert names the original, which is not itself in the range.
+        undone = [target for target in main.named_by(revert) if target.sha in originals] if revert else []
+        for target in undone:
+            originals.pop(target.sha, None)
+        if not undone:
+            sources = [main.merged_by[origin.sha] for origin in origins] or [commit]
+            originals |= {source.sha: source for source in sources}
     return [commit for commit in originals.values() if not _CHORE.match(commit.title)]
 
 

@@ -61,7 +61,7 @@ class Origins:
         yield from (Origin(commit, "was cherry picked from it") for commit in picked)
         yield from (Origin(commit, "is what it was cherry picked from") for commit in self._forward_ports[copy.sha])
         for commit in self._claimed(copy):
-            if commit not in picked:
+            if commit not in picked and commit.sha != copy.sha:  # the branch may have been merged back into main
                 yield Origin(commit, f"names {commit.name}")
 
     @cached_property

@@ -36,6 +36,7 @@ class Picker:
             self._conclude(step)
         elif step:
             self._tree.reset(self._tree.head)  # whatever an interrupted pick left half done
+            step.outcome = Outcome.PENDING
         elif not self._tree.is_clean():
             raise ConflictError("The worktree has changes that are in no commit: commit or discard them.")
         while step := self._backport.next_step:
@@ -55,7 +56,8 @@ class Picker:
     def explain(self, step: Step) -> None:
         if conflicts := self._tree.conflicts():
             release = ReleaseBranch(self._repo, History(self._repo.log(self._main)), self._backport.base)
-            applied = {done.sha for done in self._backport.steps if done.is_applied or done.outcome is Outcome.EMPTY}
+            done = [other for other in self._backport.steps if other.is_applied or other.outcome is Outcome.EMPTY]
+            applied = {sha for other in done for sha in (other.sha, other.source)}
             detective = Detective(self._repo, release, self._repo.commit(step.source), applied)
             report.show_conflicts(self._backport, conflicts, detective)
 
@@ -91,8 +93,7 @@ class Picker:
         """Brings the plan in line with the worktree's commits, and mends messages that git's own commands cut."""
         commits = self._commits()
         steps = [self._step_of(commit) for commit in commits]
-        if commits and commits[-1].sha != self._backport.tip:
-            self._refuse_committed_markers(commits, steps)
+        self._refuse_committed_markers(commits, steps)
         parent = self._backport.base
         for commit, step in zip(commits, steps, strict=True):
             parent = self._rewrite(commit, parent, step if step and step.is_open else None)
@@ -105,9 +106,11 @@ class Picker:
                 step.outcome = Outcome.PENDING
 
     def _refuse_committed_markers(self, commits: list[Commit], steps: list[Step | None]) -> None:
+        current = self._backport.next_step
         for commit, step in zip(commits, steps, strict=True):
-            if step and step.outcome is Outcome.STOPPED:
-                self._refuse_markers(commit.parents[0], commit.tree, step, "mend them and amend the commit")
+            if current and (step is None or step.is_open):
+                remedy = f"mend them and amend the commit {commit.short}"
+                self._refuse_markers(commit.parents[0], commit.tree, step or current, remedy)
 
     def _step_of(self, commit: Commit) -> Step | None:
         """Known by its -x line, or else by the author and the date, which git keeps under any message."""

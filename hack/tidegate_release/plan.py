@@ -32,6 +32,7 @@ class Step(BaseModel):
     remark: str = ""
     earlier: str | None = None  # an earlier run's version, replayed so that no conflict is resolved twice
     was_reverted: bool = False
+    was_resolved: bool = False  # by hand, in the earlier run
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from tidegate_release.presence import ReleaseBranch, State, Verdict
 from tidegate_release.remotes import Remotes, Target
 from tidegate_release.repository import Repository
 from tidegate_release.selection import Wanted
+from tidegate_release.trial import try_pick
 from tidegate_release.upstream import Upstream
 
 _LONGEST_NAME_LIST = 120  # a ref is a file, and file names end at 255 bytes
@@ -84,6 +85,9 @@ def _reuse_earlier_run(repo: Repository, backport: Backport) -> None:
         )
         if step.is_open:
             step.earlier, step.remark = commit.sha, "taken from the existing local branch; --fresh starts again"
+            step.was_resolved = (
+                try_pick(repo, repo.commit(step.sha), repo.commit(f"{commit.sha}^")).result == "conflict"
+            )
         replayed.append(step)
     backport.steps = [*replayed, *steps.values()]
 

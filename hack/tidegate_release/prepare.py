@@ -62,11 +62,17 @@ class Preparation:
         if self._makes_branch:
             self._repo.run("branch", "--no-track", self._version.branch, "HEAD")
             terminal.say(f"Made the branch {self._version.branch}.")
-        branches = [self._on, self._version.branch] if self._version.patch == 0 else [self._on]
-        tag = self._version.tag
-        terminal.say(f"Nothing was pushed. Read {_CHANGELOG}, then publish with:")
-        terminal.say(f"  git push {shlex.join([self._remote, *dict.fromkeys(branches)])}")
-        terminal.say(f"  git tag --annotate --message {tag} {tag} && git push {shlex.quote(self._remote)} {tag}")
+        self._advise()
+
+    def _advise(self) -> None:
+        version, remote = self._version, shlex.quote(self._remote)
+        if version.patch and self._on != version.branch:
+            terminal.say(f"Nothing was pushed. Merge {self._on} into {version.branch}, then tag that {version.tag}.")
+            return
+        terminal.say("Nothing was pushed. To publish:")
+        terminal.say(f"  git push --atomic {remote} {shlex.join(dict.fromkeys([self._on, version.branch]))}")
+        terminal.say(f"  git tag --annotate --message {version.tag} {version.tag} {version.branch}")
+        terminal.say(f"  git push {remote} {version.tag}")
 
     @property
     def _makes_branch(self) -> bool:

@@ -37,7 +37,7 @@ def show_conflicts(backport: Backport, conflicts: list[Conflict], detective: Det
             terminal.say(f"  {_describe(cause, backport)}")
         missing |= {cause.commit.name.lstrip("#"): None for cause in causes if cause.is_missing}
     if missing:
-        terminal.say(f"\nTo backport what is missing as well, abort and pick again with: {' '.join(missing)}")
+        terminal.say(f"\nTo backport what is missing as well, abort and add this to the pick: {' '.join(missing)}")
 
 
 def _describe(cause: Cause, backport: Backport) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from tidegate_release.errors import ReleaseError
 
+NO_CHANGES = "No changes for users."
 _NUMBER = r"(0|[1-9][0-9]*)"
 
 
@@ -64,10 +65,11 @@ def release_changelog(changelog: str, version: Version, write_notes: Callable[[]
     """Turns the Unreleased section into the version's. Only if nobody wrote one are the notes generated."""
     newline = "\r\n" if "\r\n" in changelog else "\n"
     head, *sections = re.split(r"^(?=## )", changelog.replace(newline, "\n") or "# Changelog\n", flags=re.MULTILINE)
-    if any(re.match(rf"## \[?v?{re.escape(str(version))}(?![\w.-])", section) for section in sections):
+    heading = re.compile(rf"## \[?(Unreleased|v?{re.escape(str(version))})(?![\w.-])", re.IGNORECASE)
+    ours = {section: match[1] for section in sections if (match := heading.match(section))}
+    if ours and all(name.lower() != "unreleased" for name in ours.values()):
         return changelog
-    unreleased = [section for section in sections if re.match(r"## \[?Unreleased", section, re.IGNORECASE)]
-    written = "\n\n".join(section.partition("\n")[2].strip() for section in unreleased).strip()
-    older = "".join(section for section in sections if section not in unreleased)
-    section = f"## {version}\n\n{written or write_notes() or 'No changes for users.'}\n"
+    written = "\n".join(section.partition("\n")[2].strip() for section in reversed(ours)).strip()
+    older = "".join(section for section in sections if section not in ours)
+    section = f"## {version}\n\n{written or write_notes() or NO_CHANGES}\n"
     return "\n".join(filter(None, [head.rstrip() + "\n", section, older])).replace("\n", newline)

@@ -13,7 +13,7 @@ from tidegate_release.remotes import Remotes
 from tidegate_release.repository import Repository
 from tidegate_release.selection import split_range
 from tidegate_release.upstream import Upstream
-from tidegate_release.versions import Version
+from tidegate_release.versions import NO_CHANGES, Version
 
 
 def notes(
@@ -27,7 +27,7 @@ def notes(
     repo = Repository.discover()
     upstream = Upstream.read(repo, Remotes(repo).upstream("origin"), main)
     section = write_notes(upstream, repo.require(start), repo.require(end), ask_github=github)
-    terminal.say(f"## {heading or Version.parse(end) or 'Unreleased'}\n\n{section or 'No changes for users.'}")
+    terminal.say(f"## {heading or Version.parse(end) or 'Unreleased'}\n\n{section or NO_CHANGES}")
 
 
 def prepare(
