@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from tidegate.api import kinds
-from tidegate.api.fields import INT32_MAX, INT32_MIN
+from tidegate.api.fields import INT32_MAX
 from tidegate.api.kinds import Kind
 from tidegate.api.names import GROUP, VERSION
 
@@ -122,9 +122,8 @@ class _OpenApi(GenerateJsonSchema):
         return self.generate_inner(schema["schema"]) | ({"default": default} if default and default != "0" else {})
 
     def int_schema(self, schema: core_schema.IntSchema) -> Json:
-        least = schema.get("ge", INT32_MIN)
-        width = "int32" if schema.get("le") == INT32_MAX else "int64"
-        return {"type": "integer", "format": width} | ({"minimum": least} if least != INT32_MIN else {})
+        # The format is for generated clients. The API server enforces only the minimum and the maximum.
+        return super().int_schema(schema) | {"format": "int32" if schema.get("le") == INT32_MAX else "int64"}
 
 
 def _inlined(schema: Json, definitions: Json) -> Json:

@@ -12,12 +12,14 @@ import yaml
 
 from tidegate.api import names
 from tidegate.api.advice import Known, warnings
+from tidegate.api.job import Job
 from tidegate.api.meta import Object
 from tidegate.api.validation import faults
 from tidegate.cli.cross_checks import Collection, cross_findings
 from tidegate.cli.errors import CommandError
 from tidegate.cli.manifests import Document, Finding, load, read_manifests
 from tidegate.cli.manifests.printing import counted, in_file_order, print_findings
+from tidegate.lifecycle.job_rules import creation_faults
 
 
 def command(
@@ -75,6 +77,8 @@ def check(files: Sequence[Path | str], namespace: str = "default") -> tuple[list
 
 def _object_findings(document: Document, obj: Object, known: Known) -> Iterator[Finding]:
     yield from map(document.error, faults(obj))
+    if isinstance(obj, Job) and names.QUEUE_LABEL in obj.metadata.labels:
+        yield from map(document.error, creation_faults(obj))
     yield from map(document.warning, warnings(obj, known))
 
 

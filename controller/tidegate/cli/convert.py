@@ -9,6 +9,7 @@ import typer
 
 from tidegate.api import names
 from tidegate.api.quantity import parse_quantity
+from tidegate.api.spelling import nearest
 from tidegate.api.validation.syntax import amount_faults, key_faults, name_faults, short_name_faults
 from tidegate.cli.conversion.kueue import convert_kueue
 from tidegate.cli.conversion.volcano import Options, convert_volcano
@@ -78,6 +79,9 @@ def convert(documents: list[Document], options: Options, report: Report) -> list
 def _convert_one(document: Document, report: Report) -> Json | None:
     if document.group == names.GROUP:
         return convert_kueue(document, report)
+    if nearest(f"{document.group}/{document.kind}", ["/".join(VOLCANO_QUEUE)], likeness=0.93):
+        report(document.error(f"kind: a Volcano queue has the kind Queue and the group {VOLCANO_QUEUE[0]}"))
+        return None
     if document.group.endswith("volcano.sh"):
         report(
             document.warning(f"left out: a Volcano {document.kind} has no equivalent; Tidegate queues batch/v1 Jobs")

@@ -15,6 +15,7 @@ from tidegate.cli.manifests.documents import Json, Lines
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 
+_TOO_DEEP = f"nested too deeply: the limit is {MAX_DEPTH} levels"
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # YAML 1.1, which kubectl speaks.
 _WORDS = {
@@ -39,6 +40,8 @@ def parse_document(text: str, first_line: int) -> tuple[Any, int, Lines]:
         return _Builder(yaml.parse(text, _PARSER), first_line).document()
     except yaml.MarkedYAMLError as error:
         line = min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
+        if "nesting" in str(error.problem):  # libyaml reads ahead, and can meet its own, higher limit first
+            raise SyntaxFault(first_line + line, _TOO_DEEP) from None
         tabbed = text.split("\n")[line].lstrip(" ").startswith("\t")
         cause = "a tab is used to indent, and only spaces may be" if tabbed else error.problem
         raise SyntaxFault(first_line + line, f"not valid YAML or JSON: {cause}") from None
@@ -88,7 +91,7 @@ class _Builder:
 
     def _descend(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise SyntaxFault(self._line(event), f"nested too deeply: the limit is {MAX_DEPTH} levels")
+            raise SyntaxFault(self._line(event), _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _alias(self, event: Any, depth: int) -> Any:

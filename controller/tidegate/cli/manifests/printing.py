@@ -19,10 +19,13 @@ def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
 
 def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
     for finding in findings:
-        if stream.isatty():
-            print(_for_people(finding), file=stream)
-        else:
-            print(_inert(f"{finding.place}: {finding.severity}: {finding.text}"), file=stream)
+        text = _for_people(finding) if stream.isatty() else _for_tools(finding)
+        encoding = stream.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def _for_tools(finding: Finding) -> str:
+    return _inert(f"{finding.place}: {finding.severity}: {finding.text}")
 
 
 def _for_people(finding: Finding) -> str:
