@@ -24,7 +24,7 @@ from tidegate.lifecycle.job_rules import creation_faults
 
 def command(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", readable=False, help="Files, folders, or - for standard input.")
+        list[Path], typer.Argument(metavar="FILE", readable=False, help="Files, folders, or - for standard input.")
     ],
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", help="The namespace of objects that name none.")

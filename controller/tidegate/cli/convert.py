@@ -23,7 +23,7 @@ from tidegate.cli.manifests.writing import to_yaml
 
 def command(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", readable=False, help="Files, folders, or - for standard input.")
+        list[Path], typer.Argument(metavar="FILE", readable=False, help="Files, folders, or - for standard input.")
     ],
     capacity: Annotated[
         str, typer.Option(metavar="LIST", help="For Volcano: the cluster's size, such as cpu=64,memory=256Gi.")

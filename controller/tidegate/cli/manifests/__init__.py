@@ -7,12 +7,13 @@ from tidegate.api.meta import Object
 from tidegate.api.validation import faults
 from tidegate.cli.errors import CommandError
 from tidegate.cli.manifests.documents import Document, Finding
-from tidegate.cli.manifests.files import read_manifests
+from tidegate.cli.manifests.files import collector_paused, read_manifests
 from tidegate.cli.manifests.objects import load
 
 __all__ = ["Document", "Finding", "load", "read_manifests", "read_objects"]
 
 
+@collector_paused()
 def read_objects(paths: Sequence[Path | str], namespace: str = "default") -> list[tuple[Document, Object]]:
     """The objects of the kinds that Tidegate knows, for commands that cannot go on if any is faulty."""
     findings: list[Finding] = []

@@ -1,9 +1,11 @@
 """Files, folders and standard input, split into documents."""
 
+import gc
 import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,19 @@ _SPACE = re.compile(r"\s*")
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles, so the search for cycles would only slow it down."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@collector_paused()
 def read_manifests(paths: Sequence[Path | str], report: Report = stop_at_errors) -> list[Document]:
     """Every object in the files, Lists unpacked. What cannot be read is reported, and the rest is still read."""
     documents: list[Document] = []
@@ -67,7 +82,7 @@ def _text(path: Path) -> str:
             raw = file.read(limit + 1)
     if len(raw) > limit:
         raise OSError(f"is too large: the limit is {MAX_FILE_MIB} MiB")
-    return re.sub(r"\r+\n|\r", "\n", raw.decode(json.detect_encoding(raw)))
+    return raw.decode(json.detect_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _documents(file: str, text: str, report: Report) -> Iterator[Document]:

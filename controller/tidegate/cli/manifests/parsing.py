@@ -6,6 +6,7 @@ aliases before they cost anything, and is several times quicker.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -37,7 +38,7 @@ class SyntaxFault(Exception):
 def parse_document(text: str, first_line: int) -> tuple[Any, int, Lines]:
     """The value, the line on which it starts, and the lines of its parts. An empty document is None."""
     try:
-        return _Builder(yaml.parse(text, _PARSER), first_line).document()
+        return _Builder(iter(_PARSER(text).get_event, None), first_line).document()
     except yaml.MarkedYAMLError as error:
         line = min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
         if "nesting" in str(error.problem):  # libyaml reads ahead, and can meet its own, higher limit first
@@ -71,10 +72,10 @@ class _Builder:
         return self._first_line + int(event.start_mark.line)
 
     def _value(self, event: Any, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event, depth)
         if event.anchor is None:
             return self._build(event, depth)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, depth)
         values, deepest, self._deepest = self._values, self._deepest, depth
         value = self._build(event, depth)
         self._anchors[event.anchor] = value, self._values - values, self._deepest - depth
@@ -84,7 +85,7 @@ class _Builder:
     def _build(self, event: Any, depth: int) -> Any:
         self._values += 1
         if isinstance(event, yaml.ScalarEvent):
-            typed = (event.implicit[0] and not event.tag) or str(event.tag).endswith(("int", "float", "bool", "null"))
+            typed = event.tag.endswith(("int", "float", "bool", "null")) if event.tag else event.implicit[0]
             return _typed(event.value) if typed else event.value
         self._descend(event, depth + 1)
         return self._mapping(depth + 1) if isinstance(event, yaml.MappingStartEvent) else self._sequence(depth + 1)
@@ -146,6 +147,7 @@ def _merged(sources: Any, line: int) -> Json:
     return {key: value for source in reversed(sources) for key, value in source.items()}
 
 
+@lru_cache(maxsize=4096)
 def _typed(text: str) -> Any:
     """The value of a scalar without quotes. Dates stay text, as do numbers too long for any field."""
     if text in _WORDS:
