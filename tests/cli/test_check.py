@@ -30,7 +30,7 @@ def test_sound_manifests_pass_and_other_kinds_are_counted():
     assert (result.exit_code, result.stdout) == (0, "Checked 4 objects, skipped 1: no errors, no warnings.\n")
 
 
-def test_the_examples_have_no_errors():
+def test_the_examples_pass():
     assert tidegate("check", Path(__file__).parents[2] / "examples").exit_code == 0
 
 
@@ -82,8 +82,9 @@ def test_a_cycle_of_cohorts_is_named_once():
     assert findings(*cohorts) == ["error: Cohort a: spec.parentName: the cycle a -> b -> a stops every queue under it"]
 
 
-def test_an_object_that_is_defined_twice_is_pointed_out():
-    assert findings(FLAVOR, FLAVOR) == [
+def test_an_object_that_is_defined_in_two_ways_is_pointed_out():
+    assert findings(FLAVOR, FLAVOR) == []
+    assert findings(FLAVOR, FLAVOR | {"spec": {"nodeLabels": {"pool": "spot"}}}) == [
         "warning: ResourceFlavor any: metadata.name: is defined again at <stdin>:6, which wins"
     ]
 
@@ -152,3 +153,9 @@ def test_a_queued_job_must_meet_the_webhooks_rules_and_no_other_job_has_to():
     (finding,) = findings(job(**options))
     assert finding.startswith("error") and finding.endswith("3 is above the parallelism of 2")
     assert findings(job(queue=None, **options)) == []
+
+
+def test_a_job_that_can_never_fit_is_told_so_unless_its_minimum_can():
+    (finding,) = findings(*SETUP, job(parallelism=5))
+    assert finding.startswith("warning") and "ClusterQueue q can never fit" in finding
+    assert findings(*SETUP, job(parallelism=5, annotations={names.MIN_PARALLELISM_ANNOTATION: "4"})) == []

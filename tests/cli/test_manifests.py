@@ -129,6 +129,7 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(read, tmp_path, monk
     [
         (cluster_queue(cohort="all"), "spec.cohort: unknown field; did you mean 'cohortName'?"),
         (cluster_queue(withinClusterQueue="Never"), "unknown field here; it belongs under 'preemption'"),
+        (cluster_queue() | {"metadata": {"name": "q", "owner": "me"}}, "metadata.owner: unknown field; those here"),
         (job(paralelism=2), "spec.paralelism: unknown field; did you mean 'parallelism'?"),
         (job(template={"spec": {"containers": [{"resources": {"request": {}}}]}}), "did you mean 'requests'?"),
         (job(parallelism="2"), "spec.parallelism: must be an integer, not '2'"),

@@ -20,6 +20,8 @@ from tidegate.cli.errors import CommandError
 from tidegate.cli.manifests import Document, Finding, load, read_manifests
 from tidegate.cli.manifests.printing import counted, in_file_order, print_findings
 from tidegate.lifecycle.job_rules import creation_faults
+from tidegate.state.advice import never_fits
+from tidegate.state.cluster import ClusterState
 
 
 def command(
@@ -68,17 +70,18 @@ def check(files: Sequence[Path | str], namespace: str = "default") -> tuple[list
             skipped += 1
             findings += _unqueued_kind_findings(document)
     objects = Collection(loaded, documents)
-    known = objects.known(namespace)
+    known, state = objects.known(namespace), objects.empty_cluster()
     for document, obj in loaded:
-        findings += _object_findings(document, obj, known)
+        findings += _object_findings(document, obj, known, state)
     findings += cross_findings(objects)
     return in_file_order(findings), len(documents) - skipped, skipped
 
 
-def _object_findings(document: Document, obj: Object, known: Known) -> Iterator[Finding]:
+def _object_findings(document: Document, obj: Object, known: Known, state: ClusterState) -> Iterator[Finding]:
     yield from map(document.error, faults(obj))
     if isinstance(obj, Job) and names.QUEUE_LABEL in obj.metadata.labels:
-        yield from map(document.error, creation_faults(obj))
+        refusals = creation_faults(obj)
+        yield from map(document.error, refusals) if refusals else map(document.warning, never_fits(obj, state))
     yield from map(document.warning, warnings(obj, known))
 
 

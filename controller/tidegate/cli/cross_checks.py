@@ -7,7 +7,9 @@ from tidegate.api.admission_check import AdmissionCheck
 from tidegate.api.advice import Known, missing_flavors
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
+from tidegate.api.configuration import Configuration
 from tidegate.api.core import PriorityClass
+from tidegate.api.job import Job
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object
 from tidegate.api.priority_class import WorkloadPriorityClass
@@ -15,7 +17,9 @@ from tidegate.api.quantity import exact_quantity, parse_quantity
 from tidegate.api.quota import ResourceQuota
 from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.validation import faults
+from tidegate.api.workload import Workload
 from tidegate.cli.manifests import Document, Finding
+from tidegate.state.cluster import ClusterState
 
 T = TypeVar("T", bound=Object)
 
@@ -41,8 +45,17 @@ class Collection:
     def repeats(self) -> Iterator[Finding]:
         for document, obj in self._loaded:
             last = self.document(obj)
-            if obj.metadata.name and last is not document:
+            if obj.metadata.name and last.data != document.data:
                 yield document.warning(f"metadata.name: is defined again at {last.file}:{last.line}, which wins")
+
+    def empty_cluster(self) -> ClusterState:
+        """The controller's model of these queues, with nothing in them."""
+        state = ClusterState(Configuration())
+        for _, obj in self._loaded:
+            if not isinstance(obj, Job | Workload):
+                state.store.put(obj)
+        state.catch_up(0)
+        return state
 
     def known(self, namespace: str) -> Known:
         """Files with no ClusterQueue are taken to lean on a cluster, for every kind that they have none of."""

@@ -58,7 +58,9 @@ def fields_of(model: Any) -> dict[str, Any]:
 
 def _core(hint: Any) -> Any:
     """The model or Quantity inside optionals, lists and annotations."""
-    if hint == Quantity or dataclasses.is_dataclass(hint):
+    if hint == Quantity:
+        return Quantity
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return hint
     return None if get_origin(hint) is dict else next(filter(None, map(_core, get_args(hint))), None)
 
