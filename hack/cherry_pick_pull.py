@@ -14,4 +14,4 @@ if __name__ == "__main__":
     if args and (command := args[0].removeprefix("--")) in {"continue", "skip", "abort", "status"}:
         main([command, *args[1:]], program)
     else:
-        main(["pick", "--title-style=automated", *args], program)
+        main(["pick", "--title-style=automated", *(args[1:] if args[:1] == ["pick"] else args)], program)

@@ -58,7 +58,7 @@ class Picker:
             release = ReleaseBranch(self._repo, History(self._repo.log(self._main)), self._backport.base)
             done = [other for other in self._backport.steps if other.is_applied or other.outcome is Outcome.EMPTY]
             applied = {sha for other in done for sha in (other.sha, other.source)}
-            detective = Detective(self._repo, release, self._repo.commit(step.source), applied)
+            detective = Detective(self._tree, release, self._repo.commit(step.source), applied)
             report.show_conflicts(self._backport, conflicts, detective)
 
     def _open_worktree(self) -> None:
@@ -135,6 +135,8 @@ class Picker:
 
     def _is_being_resolved(self, step: Step) -> bool:
         picking = self._tree.picking
+        if any(done.source == picking for done in self._backport.applied):
+            return False  # a kill came between the commit and the tidying up
         if picking and picking != step.source:
             raise ConflictError(f"Your own cherry-pick of {picking[:10]} is in progress: finish or abort it first.")
         return bool(picking) or (step.outcome is Outcome.STOPPED and not self._tree.is_clean())
@@ -165,7 +167,7 @@ class Picker:
         head, tree = self._tree.commit("HEAD"), self._tree.run("write-tree")
         if tree == head.tree:
             self._tree.reset(head.sha)
-            self._record(step, Outcome.EMPTY)
+            self._record(step, Outcome.SKIPPED if outcome is Outcome.RESOLVED else Outcome.EMPTY)
             terminal.say(f"{'':12}it changes nothing on this branch, so it is left out")
         else:
             self._tree.move_head(self._tree.write_commit(tree, head.sha, source, self._message(step, source)))

@@ -73,6 +73,11 @@ class Backport(BaseModel):
         return min(open_steps, key=lambda step: step.outcome is not Outcome.STOPPED, default=None)
 
     @property
+    def skipped_key(self) -> str:
+        """Where git's configuration remembers what the user skipped. Deleting the branch deletes it too."""
+        return f"branch.{self.branch}.tidegateSkipped"
+
+    @property
     def applied(self) -> list[Step]:
         return [step for step in self.steps if step.is_applied]
 

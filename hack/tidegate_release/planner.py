@@ -89,6 +89,10 @@ def _reuse_earlier_run(repo: Repository, backport: Backport) -> None:
                 try_pick(repo, repo.commit(step.sha), repo.commit(f"{commit.sha}^")).result == "conflict"
             )
         replayed.append(step)
+    skipped = repo.config(backport.skipped_key).split() if commits else []
+    for step in steps.values():
+        if step.is_open and step.sha in skipped:
+            step.outcome, step.remark = Outcome.SKIPPED, "as on the existing local branch; --fresh starts again"
     backport.steps = [*replayed, *steps.values()]
 
 

@@ -113,7 +113,8 @@ class Preparation:
         }
         if (root / _PYPROJECT).exists():
             editors[_PYPROJECT] = partial(versions.set_project_version, version=version)
-        editors[_CHANGELOG] = partial(versions.release_changelog, version=version, write_notes=self._notes)
+        if version.is_final:
+            editors[_CHANGELOG] = partial(versions.release_changelog, version=version, write_notes=self._notes)
         if dirty := self._repo.fields("status", "--porcelain", "--no-renames", "-uall", "--", *map(literal, editors)):
             raise ReleaseError(f"commit or discard your changes to {', '.join(entry[3:] for entry in dirty)} first")
         return [self._edit(path, editor) for path, editor in editors.items()]
@@ -132,8 +133,8 @@ class Preparation:
 
     def _previous_tag(self) -> str | None:
         """For X.Y.0 that is the minor release before it, since patch releases hold only some of main's changes."""
-        tags = [tag for tag in self._repo.run("tag", "--list", "v*").split() if Version.parse(tag)]
-        older = [version for version in filter(None, map(Version.parse, tags)) if version < self._version]
+        tagged = filter(None, map(Version.parse, self._repo.run("tag", "--list", "v*").split()))
+        older = [version for version in tagged if version.is_final and version < self._version]
         minors = [version for version in older if version.patch == 0]
         candidates = older if self._version.patch else minors or older
         return f"refs/tags/{max(candidates).tag}" if candidates else None

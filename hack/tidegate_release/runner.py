@@ -28,7 +28,7 @@ class Runner:
                 raise ReleaseError(
                     f"{saved.current.branch} is in progress: run `{self._program} status`, `continue` or `abort`"
                 )
-            terminal.say("This pick is already in progress, so it goes on from where it stands.")
+            terminal.say("This pick is in progress already, so it goes on. To start again, `abort` first.")
             plan.backports = saved.backports
         elif saved and saved.current and saved.branches != plan.branches:
             terminal.note(f"Dropping the unfinished run for {saved.current.branch}, which held no work of yours.")
@@ -116,7 +116,14 @@ class Runner:
             self._repo.run("branch", "--force", "--no-track", "--create-reflog", backport.branch, tip)
             if former:
                 terminal.note(f"The local branch was at {former[:10]} before.")
+        if tip != backport.base:
+            self._remember_skips(backport)
         backport.tip, backport.built = tip, True
+
+    def _remember_skips(self, backport: Backport) -> None:
+        skipped = " ".join(step.sha for step in backport.steps if step.outcome is Outcome.SKIPPED)
+        if skipped != self._repo.config(backport.skipped_key):
+            self._repo.run("config", backport.skipped_key, skipped)
 
     def _deliver(self, plan: Plan, backport: Backport) -> bool:
         if backport.tip in (None, backport.base):

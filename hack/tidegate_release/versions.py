@@ -1,6 +1,7 @@
 """Versions, and the edits that put one into a project's files. Pure; all other bytes stay as they are."""
 
 import re
+import sys
 import tomllib
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -8,6 +9,7 @@ from typing import NamedTuple, Self
 from tidegate_release.errors import ReleaseError
 
 NO_CHANGES = "No changes for users."
+_FINAL = sys.maxsize  # a release sorts after its candidates
 _NUMBER = r"(0|[1-9][0-9]*)"
 
 
@@ -15,14 +17,19 @@ class Version(NamedTuple):
     major: int
     minor: int
     patch: int
+    candidate: int = _FINAL
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        match = re.fullmatch(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}", text)
-        return cls(*map(int, match.groups())) if match else None
+        match = re.fullmatch(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-rc\.{_NUMBER})?", text)
+        return cls(*map(int, filter(None, match.groups()))) if match else None
 
     def __str__(self) -> str:
-        return f"{self.major}.{self.minor}.{self.patch}"
+        return f"{self.major}.{self.minor}.{self.patch}" + ("" if self.is_final else f"-rc.{self.candidate}")
+
+    @property
+    def is_final(self) -> bool:
+        return self.candidate == _FINAL
 
     @property
     def tag(self) -> str:

@@ -16,6 +16,14 @@ def test_only_the_missing_prs_that_changed_the_contested_lines_are_named(world, 
     assert "add this to the pick: 2\n" in result.out
 
 
+def test_when_the_branch_itself_changed_the_lines_no_missing_pr_is_blamed(world, pick):
+    world.squash(1, "Far away", {"app.txt": text(l25="far")})
+    world.squash(2, "Fix", {"app.txt": text(l25="far", l5="fixed")})
+    world.backport("Only here (#50)", {"app.txt": text(l5="ours")})
+    world.backport("Elsewhere (#51)", {"app.txt": text(l5="ours", l15="other")})
+    assert pick(2).out.endswith(f"sides\n  #50 changed the same lines and is on {RELEASE}: Only here\n")
+
+
 def test_a_merged_pr_is_named_as_the_cause_rather_than_its_commits(world, pick):
     world.merge(1, "Reword", [("Step", {"app.txt": text(l5="reworded")})])
     world.squash(2, "Fix", {"app.txt": text(l5="fixed")})

@@ -48,6 +48,15 @@ def test_a_patch_release_gets_generated_notes_on_its_branch(world, run):
     assert "prepare it on the main branch" in run("prepare", "1.2.0").err
 
 
+def test_a_candidate_makes_the_branch_and_leaves_the_changelog_to_the_release(world, run):
+    assert run("prepare", "1.1.0-rc.1").status == 0
+    assert read(world) == files("1.1.0-rc.1", "Unreleased")
+    world.git("switch", "release-1.1")
+    assert run("prepare", "1.1.0").status == 0
+    assert read(world) == files("1.1.0", "1.1.0")
+    assert "older than 1.1.0" in run("prepare", "1.1.0-rc.2").err
+
+
 def test_a_dry_run_shows_the_diff_and_changes_nothing(world, run):
     assert "+## 1.1.0" in run("prepare", "1.1.0", "--dry-run").out
     assert (read(world), world.git("branch")) == (files("1.0.0", "Unreleased"), "* main")

@@ -24,9 +24,19 @@ def test_status_shows_the_plan_the_cause_and_the_worktree(world, stopped, run):
         assert part in shown
 
 
-def test_skip_leaves_one_commit_out(world, stopped, run):
-    assert run("skip").status == 0
+def test_skip_leaves_one_commit_out_of_reruns_too(world, stopped, run, pick):
+    assert (run("skip").status, pick(1, 3, 4).status) == (0, 0)
     assert world.subjects(BRANCH) == [ALL[0], ALL[2]]
+    assert pick(1, 3, 4, "--fresh").status == 3
+
+
+def test_gits_leftover_record_of_a_finished_pick_is_ignored(world, stopped, run):
+    picking = world.in_worktree("rev-parse", "CHERRY_PICK_HEAD")
+    world.resolve()
+    world.in_worktree("commit", "--no-edit")
+    world.in_worktree("update-ref", "CHERRY_PICK_HEAD", picking)
+    assert run("continue").status == 0
+    assert world.subjects(BRANCH) == ALL
 
 
 def test_abort_leaves_nothing_behind(world, stopped, run):

@@ -31,7 +31,10 @@ def audit(
     fetch: Fetch = True,
     main: Main = None,
 ) -> None:
-    """List the PRs merged since the branch point as present on a release branch, missing or reverted."""
+    """List the PRs that a release branch has, lacks or reverted.
+
+    It covers those merged since the branch point.
+    """
     repo = Repository.discover()
     filters = auditing.Filters(
         [_from_top(repo, text) for text in path or []], _pattern(title), label or [], state or []

@@ -17,6 +17,10 @@ from tidegate_release.runner import Runner
 from tidegate_release.selection import select
 from tidegate_release.upstream import Upstream
 
+_STYLES = (
+    "branch, the default: '[release-0.8] title'. "
+    "automated, the default of cherry_pick_pull.py: 'Automated cherry pick of #N: title'."
+)
 DryRun = Annotated[bool, Option("--dry-run", help="Stop at the local branch; needs no gh. So does setting DRY_RUN.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Push and open the PR without asking.")]
 
@@ -27,15 +31,13 @@ def pick(
     changes: Annotated[list[str], Argument(metavar="PR...", help="123, '#123', a PR's URL, a commit or FROM..TO.")],
     dry_run: DryRun = False,
     yes: Yes = False,
-    title_style: Annotated[
-        TitleStyle, Option(help="branch: '[release-0.8] title'. automated: 'Automated cherry pick of #N: title'.")
-    ] = TitleStyle.BRANCH,
+    title_style: Annotated[TitleStyle, Option(help=_STYLES, show_default=False)] = TitleStyle.BRANCH,
     force: Annotated[bool, Option("--force", help="Pick even what seems to be on the branch already.")] = False,
     fresh: Annotated[bool, Option("--fresh", help="Start again instead of reusing an earlier run's branch.")] = False,
     fetch: Fetch = True,
     main: Main = None,
 ) -> None:
-    """Backport merged PRs to release branches, and open a PR for each branch.
+    """Backport merged PRs to release branches, with a PR for each.
 
     Reads GITHUB_USER, DRY_RUN, UPSTREAM_REMOTE, FORK_REMOTE, MAIN_REPO_ORG and MAIN_REPO_NAME.
     Exits 0 when done or with nothing to do, 1 on an error, 2 on wrong usage and 3 on a conflict.
@@ -59,7 +61,7 @@ def pick(
 
 
 def resume(context: Context, dry_run: DryRun = False, yes: Yes = False) -> None:
-    """Go on after a conflict, an error or an interruption, with the options that the pick was started with."""
+    """Go on after a conflict, an error or an interruption."""
     with _runner(context, Repository.discover()) as runner:
         runner.resume(_amended(runner.saved(), dry_run=dry_run, yes=yes))
 

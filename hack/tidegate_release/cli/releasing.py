@@ -31,15 +31,18 @@ def notes(
 
 
 def prepare(
-    version: Annotated[str, Argument(metavar="VERSION", help="X.Y.Z")],
+    version: Annotated[str, Argument(metavar="VERSION", help="X.Y.Z or X.Y.Z-rc.N")],
     dry_run: Annotated[bool, Option("--dry-run", help="Show the edits and change nothing. So does DRY_RUN.")] = False,
     github: AskGitHub = True,
     main: Main = None,
 ) -> None:
-    """Commit a version to pyproject.toml, the charts and CHANGELOG.md; for X.Y.0, also make release-X.Y."""
+    """Commit a new version, and make its release branch.
+
+    It edits pyproject.toml, charts/*/Chart.yaml and CHANGELOG.md. Only X.Y.0 gets a branch. Nothing is pushed.
+    """
     parsed = Version.parse(version)
     if not parsed:
-        raise UsageError(f"{version!r} is not a version: write X.Y.Z")
+        raise UsageError(f"{version!r} is not a version: write X.Y.Z or X.Y.Z-rc.N")
     preparation = Preparation(Repository.discover(), parsed, main, ask_github=github)
     if is_dry(dry_run):
         preparation.show()
