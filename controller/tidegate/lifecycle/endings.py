@@ -2,6 +2,7 @@
 
 from tidegate.api.kinds import JOB, WORKLOAD
 from tidegate.api.meta import Condition
+from tidegate.api.names import FINALIZER
 from tidegate.lifecycle import job_writes
 from tidegate.lifecycle.case import Case, owner_of
 from tidegate.lifecycle.conditions import Fact, since
@@ -43,18 +44,20 @@ def _let_go(case: Case) -> Write | None:
 
 def _remove(case: Case) -> Write | None:
     metadata = case.workload.metadata
-    if metadata.deletion_timestamp:
-        # Someone else's finalizer may keep the object, which must not keep its quota.
-        kept = len(metadata.finalizers) > 1 and finish(case, "OwnerNotFound", "The Workload is deleted")
-        return (
-            kept or set_finalizer(WORKLOAD, metadata, False) or finish(case, "OwnerNotFound", "The Workload is deleted")
-        )
-    return delete(WORKLOAD, metadata)
+    if not metadata.deletion_timestamp:
+        return delete(WORKLOAD, metadata)
+    # Someone else's finalizer may keep the object, but must not keep its quota.
+    lingers = metadata.finalizers != (FINALIZER,) and not case.has("Finished")
+    return (
+        finish(case, "OwnerNotFound", "The Workload is deleted")
+        if lingers
+        else set_finalizer(WORKLOAD, metadata, False)
+    )
 
 
 def discard(case: Case, job: ManagedJob) -> Step | None:
     """Stop the Job and remove this Workload, so that the Job gets a new one."""
-    original = case.workload.spec.pod_sets[0].template
+    original = next((pods.template for pods in case.workload.spec.pod_sets), None)
     return job_writes.suspend(job) or once_down_to(case, 0, lambda: job_writes.restore(job, original) or _remove(case))
 
 

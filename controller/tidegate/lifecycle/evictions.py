@@ -6,7 +6,7 @@ from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import find_condition
 from tidegate.api.names import HOLD_ANNOTATION
 from tidegate.api.timestamps import from_seconds
-from tidegate.api.workload import RequeueState, WorkloadStatus
+from tidegate.api.workload import RequeueState
 from tidegate.lifecycle import grants
 from tidegate.lifecycle.case import Case
 from tidegate.lifecycle.conditions import Fact, moment, since
@@ -29,7 +29,7 @@ def _deactivate(case: Case, cause: str, message: str) -> Write | None:
 def carry_out_deactivation(case: Case) -> Write | None:
     target = case.has(_TARGET)
     if case.workload.spec.active:
-        return target and patch(WORKLOAD, case.workload.metadata, {"spec": {"active": False}})
+        return patch(WORKLOAD, case.workload.metadata, {"spec": {"active": False}}) if target else None
     eviction = case.has("Evicted")
     if eviction and eviction.reason == "Deactivated" and not target:
         return None
@@ -112,5 +112,4 @@ def requeue(case: Case) -> Write | None:
         return None
     if in_backoff(case) or case.world.stop_for(case.workload):
         return None
-    status: WorkloadStatus = grants.back_in_line(case, case.status)
-    return set_status(case.workload, status)
+    return set_status(case.workload, grants.back_in_line(case, case.status))

@@ -42,6 +42,13 @@ class Recheck(NamedTuple):
     job_uid: str
 
 
+class Reread(NamedTuple):
+    """Read an object afresh: a list did not have it, but may be older than it."""
+
+    kind: Kind[Any]
+    target: ObjectMeta
+
+
 Step = Write | Recheck | Notice
 
 

@@ -48,8 +48,6 @@ class Entry:
     def place_as_victim(self) -> tuple[int, float, float, str]:
         return self.demand.priority, -self.granted.since, -self.queued_at, self.key
 
-    def same_as(self, other: "Entry") -> bool:
-        return self._facts() == other._facts()
-
-    def _facts(self) -> tuple[object, ...]:
+    def facts(self) -> tuple[object, ...]:
+        """Equal for two entries that the scheduler would treat alike."""
         return self.queue, self.demand, self.queued_at, self.grant or self.waiting_since

@@ -18,11 +18,8 @@ class Scheduler:
     def __init__(self, policy: Policy) -> None:
         self.books = Books(policy)
         self.cohorts: dict[str, Node] = {}
+        self.cycles = 0
         self._due: dict[Tree, None] = {}
-
-    @property
-    def has_work(self) -> bool:
-        return bool(self._due)
 
     def configure(self, queues: Mapping[str, QueueRules], cohorts: Mapping[str, CohortRules]) -> None:
         """Replace all rules. Workloads stay, and a queue that has gone lingers, inactive, while it has any."""
@@ -38,7 +35,7 @@ class Scheduler:
     def put(self, entry: Entry) -> None:
         """State a fact. It replaces whatever was known or assumed about that Workload."""
         known = self.books.entries.get(entry.key)
-        if known and known.same_as(entry):
+        if known and known.facts() == entry.facts():
             return
         if known:
             self._take_out(known)
@@ -74,6 +71,7 @@ class Scheduler:
         """
         due, self._due = self._due, {}
         for tree in due:
+            self.cycles += 1
             yield from Cycle(self.books, tree, now).run()
 
     def _take_out(self, entry: Entry) -> None:

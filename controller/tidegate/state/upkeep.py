@@ -1,0 +1,115 @@
+"""Finalizers and statuses of queues, cohorts, flavors and checks, written in batches."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from tidegate.api import kinds
+from tidegate.api.admission_check import AdmissionCheck
+from tidegate.api.cluster_queue import ClusterQueue
+from tidegate.api.codec import dump
+from tidegate.api.cohort import Cohort
+from tidegate.api.local_queue import LocalQueue
+from tidegate.api.meta import Object
+from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.lifecycle.writes import Write, merge_patch, patch, set_finalizer
+from tidegate.state import statuses
+from tidegate.state.cluster import ClusterState
+from tidegate.state.queue_rules import check_names, flavor_names
+from tidegate.state.store import Identity
+
+INTERVAL = 1.0  # between batches
+LONGEST_SCAN = 50
+
+_GUARDED = (ClusterQueue, ResourceFlavor, AdmissionCheck)
+_STATUSES: dict[type[Object], Callable[[Any, ClusterState, float], Any]] = {
+    ClusterQueue: statuses.cluster_queue_status,
+    LocalQueue: statuses.local_queue_status,
+    Cohort: statuses.cohort_status,
+}
+
+
+class Upkeep:
+    def __init__(self, state: ClusterState, on_tree_changed: Callable[[str], None]) -> None:
+        self._state = state
+        self._on_tree_changed = on_tree_changed
+        self._batch: list[Identity] = []
+        self._batched_at = -math.inf
+        self._standing: dict[str, object] = {}  # what LocalQueues show of each ClusterQueue
+
+    @property
+    def due_at(self) -> float:
+        state = self._state
+        if self._batch:
+            return -math.inf
+        stale = state.store.touched or state.tallies.changed_cluster_queues or state.tallies.changed_local_queues
+        return self._batched_at + INTERVAL if stale else math.inf
+
+    def next(self, now: float) -> Write | None:
+        if not self._batch and now >= self.due_at:
+            self._batched_at, self._batch = now, self._gather()
+        for _ in range(min(len(self._batch), LONGEST_SCAN)):
+            model, key = self._batch.pop()
+            if (obj := self._state.catalog.all(kinds.BY_MODEL[model]).get(key)) and (write := self._write(obj, now)):
+                return write
+        return None
+
+    def retry(self, write: Write) -> None:
+        self._state.store.touched.add((write.kind.model, write.target.key))
+
+    def _gather(self) -> list[Identity]:
+        """Last comes first: the guarded kinds, whose finalizers should not wait."""
+        state, tallies = self._state, self._state.tallies
+        due, state.store.touched = state.store.touched, set()
+        queues = state.scheduler.books.queues
+        # What is idle in one queue depends on all others in its tree.
+        trees = {queues[name].tree for name in tallies.changed_cluster_queues if name in queues}
+        for queue in (queue for tree in trees for queue in tree.queues):
+            due.update([(ClusterQueue, queue.name), *((Cohort, node.name) for node in queue.path[1:])])
+            self._on_tree_changed(queue.name)
+        due.update((LocalQueue, key) for key in tallies.changed_local_queues)
+        tallies.changed_cluster_queues, tallies.changed_local_queues = set(), set()
+        if any(model is ClusterQueue for model, _ in due):
+            due.update(self._dependants())
+        return sorted(due, key=lambda identity: (identity[0] in _GUARDED, identity[1], identity[0].__name__))
+
+    def _dependants(self) -> list[Identity]:
+        """The LocalQueues of ClusterQueues that were redefined, and what may no longer be in use."""
+        catalog, before = self._state.catalog, self._standing
+        now = self._standing = {
+            name: (queue.metadata.uid, queue.metadata.generation, self._state.troubles.get(name))
+            for name, queue in catalog.cluster_queues.items()
+        }
+        if before == now:
+            return []
+        changed = {name for name, _ in before.items() ^ now.items()}
+        found: list[Identity] = [
+            (LocalQueue, key) for key, q in catalog.local_queues.items() if q.spec.cluster_queue in changed
+        ]
+        for kind in map(kinds.BY_MODEL.__getitem__, _GUARDED):
+            found += [(kind.model, key) for key, obj in catalog.all(kind).items() if obj.metadata.deletion_timestamp]
+        return found
+
+    def _write(self, obj: Any, now: float) -> Write | None:
+        kind, metadata = kinds.BY_MODEL[type(obj)], obj.metadata
+        if isinstance(obj, _GUARDED) and (write := self._guard(obj)):
+            return write
+        if (status_of := _STATUSES.get(type(obj))) and (status := status_of(obj, self._state, now)) != obj.status:
+            # A count of 0 reads the same as one that was never written, but kubectl shows the difference.
+            new = dump(status)
+            changes = merge_patch(dump(obj.status), new) | {key: value for key, value in new.items() if value == 0}
+            return patch(kind, metadata, {"status": changes}, status=True)
+        return None
+
+    def _guard(self, obj: Object) -> Write | None:
+        deleted = obj.metadata.deletion_timestamp is not None
+        if deleted and self._is_in_use(obj):
+            return None
+        return set_finalizer(kinds.BY_MODEL[type(obj)], obj.metadata, not deleted)
+
+    def _is_in_use(self, obj: Object) -> bool:
+        name = obj.metadata.name
+        if isinstance(obj, ClusterQueue):
+            return bool(self._state.scheduler.books.queues[name].holders)
+        names_in = flavor_names if isinstance(obj, ResourceFlavor) else check_names
+        return any(name in names_in(queue) for queue in self._state.catalog.cluster_queues.values())
