@@ -18,8 +18,7 @@ async def test_a_job_is_suspended_admitted_and_finished_with_one_workload(team):
     await team.is_charged(0)
     (workload,) = team.all("workloads")
     assert workload.metadata.labels["kueue.x-k8s.io/job-uid"] == created["metadata"]["uid"]
-    for reason in ("CreatedWorkload", "Started", "FinishedWorkload"):
-        await team.is_told("work", reason)
+    await team.is_told("work", "Started", team.own("main"))
 
 
 async def test_a_waiting_job_is_told_what_it_lacks_and_starts_as_pods_finish(team):

@@ -50,6 +50,6 @@ async def test_an_excluded_resource_needs_no_quota_and_a_finished_workload_is_re
     await team.queue(cpu=1)
     await team.start("work", completions=1, pod={"containers": [container(cpu=1, **{"ephemeral-storage": "1Gi"})]})
     await team.end_pods("work", 1)
-    await team.is_told("work", "FinishedWorkload")
+    await team.has("work", "Finished")
     await team.until(lambda: not team.workload("work"), "the Workload to be removed")
     assert team.get("Job", "work").status["succeeded"] == 1

@@ -23,7 +23,7 @@ class Controller:
 
     async def start(self, config: Path | Json | None = None, *, kubeconfig: Path | None = None) -> None:
         """Start it, in place of one that runs, and wait until it admits. `config` is a file, or its settings."""
-        command: list[str | Path] = [sys.executable, "-m", "tidegate", "run", "--install"]
+        command: list[str | Path] = [sys.executable, "-m", "tidegate", "run", "--install", "--log-format=text"]
         command += ["--kubeconfig", kubeconfig or self.plane.kubeconfig]
         if config:
             command += ["--config", config if isinstance(config, Path) else self._write(config)]

@@ -19,7 +19,7 @@ from tidegate.sandbox.mirror import Mirror, mirror
 FRAME_SECONDS = 0.25
 CLOSING_SECONDS = 3.0  # Events may lag behind what they tell
 TIME_LIMIT = 180.0
-TOLD = ("Pending", "Started", "Grew", "Shrunk", "Stopped", "FinishedWorkload")
+TOLD = ("Pending", "Started", "Grew", "Shrunk", "Stopped", "Completed")  # the last is the Job controller's
 
 
 @dataclass(slots=True, kw_only=True)

@@ -19,7 +19,7 @@ _GAP = 2
 
 
 def plain(line: Line) -> str:
-    return f"{line.seconds:3.0f}s  {line.job:<8}  {_verb(line):<8}  {line.message}"
+    return f"{line.seconds:3.0f}s  {line.job:<8}  {line.reason:<9}  {line.message}"
 
 
 def picture(scene: Scene, width: int, height: int | None = None) -> RenderableType:
@@ -61,13 +61,9 @@ def _story(lines: list[Line]) -> Text:
         Text.assemble(
             (f"{line.seconds:3.0f}s  ", "dim"),
             (f"{line.job:<10}", "bold"),
-            (f"{_verb(line):<10}", _REASON_STYLES.get(line.reason, "dim")),
+            (f"{line.reason:<11}", _REASON_STYLES.get(line.reason, "dim")),
             line.message,
         )
         for line in lines
     )
     return Text("\n", no_wrap=True, overflow="ellipsis").join(told)
-
-
-def _verb(line: Line) -> str:
-    return line.reason.removesuffix("Workload")
