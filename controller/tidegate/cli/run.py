@@ -47,12 +47,10 @@ def command(
         ),
     ] = False,
     log_level: Annotated[Level, typer.Option(help="The least that is worth a line.")] = Level.INFO,
-    log_format: Annotated[
-        Format | None, typer.Option(help="By default text on a terminal, and JSON elsewhere.")
-    ] = None,
+    log_format: Annotated[Format, typer.Option(help="How lines are written to stderr.")] = Format.TEXT,
 ) -> None:
     """Run the controller until SIGTERM or Ctrl-C. It logs "ready" once it admits Jobs."""
-    configure_logging(log_level, as_json=log_format is Format.JSON if log_format else not sys.stderr.isatty())
+    configure_logging(log_level, as_json=log_format is Format.JSON)
     try:
         configuration = read_configuration(config)
         if lacking := configuration.integrations.lacking:
