@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tidegate.api import names
-from tidegate.api.job import Job
 from tidegate.api.kinds import JOB, KUEUE_KINDS, WORKLOAD, Kind
-from tidegate.api.meta import ObjectMeta, is_true
+from tidegate.api.meta import ObjectMeta
 from tidegate.api.workload import Workload
 from tidegate.kube.client import JSON_PATCH, Client, Json
 from tidegate.kube.errors import KubeError, NotFound
 from tidegate.kube.watch import list_all
+from tidegate.lifecycle.managed_job import ManagedJob
 from tidegate.runtime import install
 from tidegate.webhooks.registration import COLLECTIONS
 
@@ -44,8 +44,9 @@ async def plan(client: Client, *, start_waiting: bool) -> list[Step]:
     steps = await _local_webhooks(client)
     workloads = await _list(client, WORKLOAD)
     by_owner = {owner.uid: workload for workload in workloads for owner in workload.metadata.owner_references}
-    for job in await list_all(client, JOB):
-        steps += _restore(job, by_owner.get(job.metadata.uid), start_waiting)
+    for job in map(ManagedJob, await list_all(client, JOB)):
+        if not job.outcome:
+            steps += _restore(job, by_owner.get(job.metadata.uid), start_waiting)
     for kind in KUEUE_KINDS:
         objects = workloads if kind is WORKLOAD else await _list(client, kind)
         steps += [_release(kind, each.metadata) for each in objects if names.FINALIZER in each.metadata.finalizers]
@@ -70,21 +71,18 @@ async def _local_webhooks(client: Client) -> list[Step]:
     return steps
 
 
-def _restore(job: Job, workload: Workload | None, start_waiting: bool) -> Iterator[Step]:
+def _restore(job: ManagedJob, workload: Workload | None, start_waiting: bool) -> Iterator[Step]:
     metadata, spec = job.metadata, job.spec
-    if any(is_true(job.status.conditions, end) for end in ("Complete", "Failed")):
-        return
     changes: dict[str, list[Json]] = {}
     if (wanted := _wanted(job, workload)) != spec.parallelism:
-        follows = metadata.annotations.get(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION, "").lower() in _TRUE
-        fields = ("parallelism", "completions") if follows else ("parallelism",)
+        fields = ("parallelism", "completions") if job.completions_follow else ("parallelism",)
         changes[f"restore {' and '.join(fields)} from {spec.parallelism} to {wanted}"] = [
             {"op": "replace", "path": f"/spec/{field}", "value": wanted} for field in fields
         ]
     if names.WANTED_PARALLELISM_ANNOTATION in metadata.annotations:
         pointer = f"/metadata/annotations/{names.WANTED_PARALLELISM_ANNOTATION.replace('/', '~1')}"
         changes["drop the record of its wanted size"] = [{"op": "remove", "path": pointer}]
-    if start_waiting and spec.suspend and workload and _was_in_line(job, workload):
+    if start_waiting and spec.suspend and not job.held and workload and workload.spec.active is not False:
         changes["start it"] = [{"op": "replace", "path": "/spec/suspend", "value": False}]
     if changes:
         unchanged = {"op": "test", "path": "/metadata/generation", "value": metadata.generation}
@@ -92,20 +90,11 @@ def _restore(job: Job, workload: Workload | None, start_waiting: bool) -> Iterat
         yield Step(f"Job {metadata.key}", ", ".join(changes), JOB.path(metadata.namespace, metadata.name), patch)
 
 
-_TRUE = ("true", "t", "1")
-
-
-def _wanted(job: Job, workload: Workload | None) -> int:
-    recorded = job.metadata.annotations.get(names.WANTED_PARALLELISM_ANNOTATION, "")
-    if recorded.isdecimal() and len(recorded) < 10:
-        return int(recorded)
-    # A Workload asks for no more pods than there are completions, so a lower count says nothing.
-    asked = workload.spec.pod_sets[0].count if workload and workload.spec.pod_sets else 0
-    return max(asked, job.spec.parallelism)
-
-
-def _was_in_line(job: Job, workload: Workload) -> bool:
-    return workload.spec.active is not False and job.metadata.annotations.get(names.HOLD_ANNOTATION) != "true"
+def _wanted(job: ManagedJob, workload: Workload | None) -> int:
+    if job.noted_wish is not None or job.minimum is None or not workload or not workload.spec.pod_sets:
+        return job.wanted
+    # Kueue started it small. A Workload asks for no more pods than there are completions, so never go lower.
+    return max(workload.spec.pod_sets[0].count, job.wanted)
 
 
 def _release(kind: Kind[Any], metadata: ObjectMeta) -> Step:

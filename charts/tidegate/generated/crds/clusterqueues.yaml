@@ -210,6 +210,8 @@ spec:
                       maxPriorityThreshold:
                         description: Only Workloads of at most this priority give way to a borrower.
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                     type: object
                     default: {}
@@ -260,6 +262,7 @@ spec:
               maxWaitSeconds:
                 description: A Workload that has waited for longer goes ahead of those in higher queues.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               stopPolicy:
@@ -379,12 +382,18 @@ spec:
                 x-kubernetes-list-type: map
               pendingWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               reservingWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               admittedWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               allocated:
                 additionalProperties:

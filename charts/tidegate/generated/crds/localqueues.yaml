@@ -113,12 +113,18 @@ spec:
                 x-kubernetes-list-type: map
               pendingWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               reservingWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               admittedWorkloads:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               allocated:
                 additionalProperties:

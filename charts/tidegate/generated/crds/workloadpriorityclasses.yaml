@@ -33,6 +33,8 @@ spec:
           value:
             description: The priority. Higher goes first.
             format: int32
+            maximum: 2147483647
+            minimum: -2147483648
             type: integer
           description:
             description: When to use the class, for people.

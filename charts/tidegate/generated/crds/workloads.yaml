@@ -75,11 +75,13 @@ spec:
                       default: 1
                       description: How many pods are wanted.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     minCount:
                       description: The fewest pods to start with, when not all fit. Only one pod set may have this.
                       format: int32
+                      maximum: 2147483647
                       minimum: 1
                       type: integer
                     template:
@@ -104,6 +106,8 @@ spec:
                           type: string
                         subGroupCount:
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         podSetGroupName:
                           maxLength: 256
@@ -113,6 +117,8 @@ spec:
                           type: string
                         podSetSliceSize:
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         podsetSliceRequiredTopologyConstraints:
                           items:
@@ -122,6 +128,7 @@ spec:
                                 type: string
                               size:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 1
                                 type: integer
                             required:
@@ -142,6 +149,8 @@ spec:
               priority:
                 description: Higher goes first. Unset is 0.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               priorityClassRef:
                 properties:
@@ -174,6 +183,7 @@ spec:
               maximumExecutionTimeSeconds:
                 description: The Workload is deactivated once it has been admitted for this long in total.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               preemptionGates:
@@ -253,6 +263,7 @@ spec:
                         count:
                           description: How many pods may run. It changes when the Job grows or shrinks.
                           format: int32
+                          maximum: 2147483647
                           minimum: 0
                           type: integer
                         flavors:
@@ -281,6 +292,7 @@ spec:
                                 properties:
                                   domainCount:
                                     format: int32
+                                    maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   valuesPerLevel:
@@ -314,11 +326,14 @@ spec:
                                     properties:
                                       universal:
                                         format: int32
+                                        maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       individual:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         maxItems: 100000
                                         minItems: 1
@@ -355,6 +370,7 @@ spec:
                   target:
                     description: The count that the Job is being shrunk to, while its pods stop.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   forWorkload:
@@ -363,11 +379,13 @@ spec:
                   loanAbove:
                     description: Pods above this count are a loan, which is returned when that lets a waiting Workload start.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   checked:
                     description: The size that the admission checks approved. The Job grows no further.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   since:
@@ -463,11 +481,13 @@ spec:
                     requeueAfterSeconds:
                       description: After Retry, how long the Workload stays out of line.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     retryCount:
                       description: How often the check has answered Retry.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                   required:
@@ -493,6 +513,7 @@ spec:
                     count:
                       description: How many of its pods are no longer needed.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                   required:
@@ -509,6 +530,7 @@ spec:
                   count:
                     description: How often the Workload has been sent back because its pods were not ready.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   requeueAt:
@@ -545,6 +567,8 @@ spec:
               accumulatedPastExecutionTimeSeconds:
                 description: For how long the Workload was admitted before its present admission.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               schedulingStats:
                 properties:
@@ -564,6 +588,7 @@ spec:
                         count:
                           description: The number of evictions.
                           format: int32
+                          maximum: 2147483647
                           minimum: 0
                           type: integer
                       required:

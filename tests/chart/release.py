@@ -1,0 +1,119 @@
+"""A Helm release on the sandbox. With no kubelet and no kube-proxy there, this plays both for its Deployment."""
+
+import asyncio
+import contextlib
+import json
+import sys
+from dataclasses import dataclass
+
+import aiohttp
+import yaml
+
+from tests.chart.helm import CHART, helm
+from tidegate.sandbox.plane import Plane, free_ports, kubeconfig_for
+
+
+@dataclass
+class Replica:
+    plane: Plane
+    name: str
+    ports: dict
+
+    @property
+    def process(self):
+        return self.plane.processes[self.name]
+
+    def events(self):
+        lines = self.plane.processes.log(self.name).read_text().splitlines()
+        return [json.loads(line)["event"] for line in lines if line.startswith("{")]
+
+    async def logs(self, event):
+        async def has_logged():
+            return event in self.events()
+
+        await self.plane.processes.until(has_logged, self.name)
+
+    async def get(self, port, path):
+        """The body of a successful answer, or None."""
+        with contextlib.suppress(aiohttp.ClientError):
+            async with aiohttp.request("GET", f"http://127.0.0.1:{self.ports[port]}{path}") as answer:
+                return await answer.read() if answer.ok else None
+        return None
+
+    async def exit_status(self):
+        return await asyncio.to_thread(self.process.wait, 45)
+
+
+class Release:
+    def __init__(self, plane, release, namespace):
+        self.plane, self.client = plane, plane.client
+        self.release, self.namespace, self.name = release, namespace, f"tidegate-{release}"
+        self.endpoints = []  # the replicas that the Service sends new connections to
+        (self.service_port,) = free_ports(1)
+
+    async def helm(self, verb, *words, values=None):
+        where = "--namespace", self.namespace, "--kubeconfig", self.plane.kubeconfig
+        if verb == "uninstall":
+            return await helm(verb, self.release, *where)
+        values = {"webhookService": {"port": self.service_port}} | (values or {})
+        return await helm(verb, self.release, CHART, *where, *words, values=values)
+
+    async def get(self, plural, suffix="", api="/api/v1"):
+        return await self.client.get(f"{api}/namespaces/{self.namespace}/{plural}/{self.name}{suffix}")
+
+    async def pod(self):
+        return (await self.get("deployments", api="/apis/apps/v1"))["spec"]["template"]
+
+    async def as_account(self, name):
+        """A token of a ServiceAccount in the release's namespace."""
+        path = f"/api/v1/namespaces/{self.namespace}/serviceaccounts/{name}/token"
+        return (await self.client.create(path, {"spec": {}}))["status"]["token"]
+
+    @contextlib.asynccontextmanager
+    async def service(self):
+        local = {"spec": {"type": "ExternalName", "externalName": "localhost"}}
+        await self.client.patch(f"/api/v1/namespaces/{self.namespace}/services/{self.name}-webhook", local)
+        server = await asyncio.start_server(self._forward, "127.0.0.1", self.service_port)
+        with contextlib.closing(server):
+            yield
+
+    async def _forward(self, from_client, to_client):
+        with contextlib.closing(to_client), contextlib.suppress(OSError, IndexError):
+            self.endpoints.append(chosen := self.endpoints.pop(0))
+            from_replica, to_replica = await asyncio.open_connection("127.0.0.1", chosen.ports["webhooks"])
+            await asyncio.gather(_pipe(from_client, to_replica), _pipe(from_replica, to_client))
+
+    async def start(self, name):
+        """Run the Deployment's container until it is ready. Only its addresses differ, as replicas share a host."""
+        pod = (await self.pod())["spec"]
+        (container,) = pod["containers"]
+        replica = Replica(self.plane, name, dict(zip(("webhooks", "probes", "metrics"), free_ports(3), strict=True)))
+        folder = self.plane.folder / name
+        folder.mkdir()
+
+        settings = yaml.safe_load((await self.get("configmaps"))["data"]["configuration.yaml"])
+        settings["webhook"] |= {"host": "127.0.0.1", "port": replica.ports["webhooks"]}
+        settings["health"]["healthProbeBindAddress"] = f"127.0.0.1:{replica.ports['probes']}"
+        settings["metrics"]["bindAddress"] = f"127.0.0.1:{replica.ports['metrics']}"
+        (folder / "configuration.yaml").write_text(json.dumps(settings))
+        cluster = json.loads(self.plane.kubeconfig.read_text())["clusters"][0]["cluster"]
+        token = await self.as_account(pod["serviceAccountName"])
+        (folder / "kubeconfig").write_text(kubeconfig_for(cluster, {"token": token}))
+
+        mount = container["volumeMounts"][0]["mountPath"]
+        command = [sys.executable, "-m", "tidegate", *(word.replace(mount, str(folder)) for word in container["args"])]
+        self.plane.processes.start(name, *command, env={"KUBECONFIG": str(folder / "kubeconfig")})
+        for probe in (container[f"{kind}Probe"]["httpGet"] for kind in ("liveness", "readiness")):
+            await self.plane.processes.until(lambda probe=probe: replica.get(probe["port"], probe["path"]), name)
+        self.endpoints.append(replica)
+        return replica
+
+    def signal(self, replica, number):
+        self.endpoints = [each for each in self.endpoints if each is not replica]
+        replica.process.send_signal(number)
+
+
+async def _pipe(reader, writer):
+    with contextlib.closing(writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
