@@ -12,7 +12,7 @@ from tidegate.sandbox.demo_view import picture
 from tidegate.sandbox.launch import in_sandbox
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.svg"
-WIDTH = 110
+WIDTH = 100
 _ANSI = ["30363d", "ff7b72", "56d364", "e3b341", "79c0ff", "d2a8ff", "56d4dd", "e6edf3"]
 THEME = TerminalTheme((13, 17, 23), (230, 237, 243), [(r, g, b) for r, g, b in map(bytes.fromhex, _ANSI)])
 

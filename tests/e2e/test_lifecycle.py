@@ -38,7 +38,7 @@ async def test_a_deleted_queue_stays_until_its_last_job_is_done(team):
 async def test_a_job_is_deactivated_at_its_time_limit(team):
     await team.queue(cpu=1)
     await team.submit("slow", labels={MAX_EXEC_TIME_LABEL: "2"})
-    await team.is_told("slow", "Stopped", "time")
+    await team.is_told("slow", "Stopped", "maximum", "2 s")
     await team.runs(slow=0)
     await team.until(lambda: team.workload("slow").spec["active"] is False, "deactivation")
 

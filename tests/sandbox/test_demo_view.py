@@ -5,7 +5,7 @@ from tidegate.sandbox.demo import Line, Row, Scene
 from tidegate.sandbox.demo_view import picture
 
 HISTORY = [(0, 0, "waiting"), (10, 3, "running"), (20, 8, "running")]
-STORY = [Line(second, "train", "Grew", f"[red]step {second}[/red] " + "long " * 40) for second in range(30)]
+STORY = [Line(second, "train", "Grew", f"[red]step {second}[/red] " + "long " * 20) for second in range(30)]
 SCENE = Scene({"train": Row("train", "routine", 8, 8, "running", HISTORY)}, STORY, 30)
 
 
@@ -17,7 +17,7 @@ def drawn(width, height):
 
 
 def test_a_row_shows_the_pods_now_and_over_time():
-    assert drawn(89, 24).splitlines()[4].split() == [
+    assert drawn(89, 24).splitlines()[5].split() == [
         "train",
         "routine",
         "running",
@@ -30,7 +30,8 @@ def test_a_row_shows_the_pods_now_and_over_time():
 def test_the_picture_fits_the_terminal_and_keeps_the_newest_line(width):
     lines = drawn(width, 24).splitlines()
     assert len(lines) < 24
-    assert lines[-1].startswith(" 29s")
+    assert any(line.startswith(" 29s") for line in lines)
+    assert lines[-1].rstrip().endswith("long")
 
 
 def test_an_events_text_is_not_read_as_markup():

@@ -1,6 +1,8 @@
 """The demo's scene as a picture for a terminal, or as plain lines."""
 
 import bisect
+import textwrap
+from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -13,9 +15,16 @@ EXPECTED_SECONDS = 52
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _STATE_STYLES = {"running": "green", "waiting": "yellow", "preempted": "red", "finished": "dim"}
-_REASON_STYLES = {"Started": "green", "Grew": "cyan", "Shrunk": "magenta", "Stopped": "red", "Pending": "yellow"}
+_REASON_STYLES = {"Started": "", "Grew": "cyan", "Shrunk": "magenta", "Stopped": "red", "Pending": "yellow"}
 _COLUMNS = {"JOB": 8, "PRIORITY": 8, "STATE": 9, "PODS": 4}
 _GAP = 2
+_LEGEND = Text.assemble(
+    ("█ all its pods   ", "green"),
+    ("▄ fewer   ", "cyan"),
+    ("· waiting   ", "yellow"),
+    ("· preempted", "red"),
+    no_wrap=True,
+)
 
 
 def plain(line: Line) -> str:
@@ -24,8 +33,10 @@ def plain(line: Line) -> str:
 
 def picture(scene: Scene, width: int, height: int | None = None) -> RenderableType:
     """The Jobs, and as much of the end of their story as fits below."""
-    room = max(1, height - 2 * len(scene.rows) - 5) if height else len(scene.story)
-    return Group(Text(TITLE, "bold", no_wrap=True), "", _jobs(scene, width), "", _story(scene.story[-room:]))
+    head: list[RenderableType] = [Text(TITLE, "bold", no_wrap=True), _LEGEND, "", _jobs(scene, width), ""]
+    story = list(_story(scene.story, width))
+    room = max(1, height - len(head) - 2 * len(scene.rows) - 1) if height else len(story)
+    return Group(*head, *story[-room:])
 
 
 def _jobs(scene: Scene, width: int) -> Table:
@@ -56,14 +67,9 @@ def _mark(row: Row, moment: float) -> tuple[str, str]:
     return ("·", _STATE_STYLES[state]) if state in ("waiting", "preempted") else (" ", "")
 
 
-def _story(lines: list[Line]) -> Text:
-    told = (
-        Text.assemble(
-            (f"{line.seconds:3.0f}s  ", "dim"),
-            (f"{line.job:<10}", "bold"),
-            (f"{line.reason:<11}", _REASON_STYLES.get(line.reason, "dim")),
-            line.message,
-        )
-        for line in lines
-    )
-    return Text("\n", no_wrap=True, overflow="ellipsis").join(told)
+def _story(lines: list[Line], width: int) -> Iterator[Text]:
+    for line in lines:
+        margin = Text.assemble((f"{line.seconds:3.0f}s  ", "dim"), (f"{line.job:<10}", "bold"))
+        for part in textwrap.wrap(line.message, max(10, width - len(margin)), break_on_hyphens=False):
+            yield Text.assemble(margin, (part, _REASON_STYLES.get(line.reason, "dim")), no_wrap=True)
+            margin = Text(" " * len(margin))
