@@ -16,7 +16,7 @@ from tidegate.kube.watch import watch
 from tidegate.runtime.chores import BUSY_FOR, Chores
 from tidegate.runtime.inbox import Feed, Inbox
 from tidegate.runtime.metrics import Metrics
-from tidegate.runtime.requests import Outcome, Requests
+from tidegate.runtime.requests import TIMEOUT, Outcome, Requests
 from tidegate.state.agenda import Agenda, Mishap, Task
 from tidegate.state.cluster import ClusterState
 from tidegate.state.statuses import reports
@@ -44,7 +44,8 @@ class Controller:
         self._watches: list[asyncio.Task[NoReturn]] = []
         self._synced_at = 0.0
         self._watching: asyncio.TaskGroup | None = None
-        self._sending: asyncio.TaskGroup | None = None  # set while we lead
+        self._may_write = False
+        self._sent: set[asyncio.Task[None]] = set()
         self._backlog: deque[Task] = deque()
         self._senders = 0
         self._rested_at = 0.0
@@ -65,14 +66,19 @@ class Controller:
         await self.synced.wait()
         if time.monotonic() - self._synced_at > FRESH_FOR:
             self._start_watches()  # a standby cannot know that it has seen the old leader's last writes
-        async with asyncio.TaskGroup() as self._sending:
-            try:
-                self._inbox.ring()
-                await asyncio.Future()
-            finally:
-                self._sending = None
-                self.leading.clear()
-        raise AssertionError("unreachable")
+        self._may_write = True
+        self._inbox.ring()
+        try:
+            never: asyncio.Future[NoReturn] = asyncio.Future()
+            await never
+        finally:
+            self._may_write = False
+            self.leading.clear()
+            # A request that is dropped can still take effect, after the next leader has taken stock.
+            if self._sent:
+                await asyncio.wait(self._sent, timeout=TIMEOUT)
+            for request in self._sent:
+                request.cancel()
 
     def _start_watches(self) -> None:
         assert self._watching
@@ -108,8 +114,8 @@ class Controller:
             self._metrics.attempt(time.monotonic() - began, admitted)
         if self._senders:
             self._chores.busy_until = time.time() + BUSY_FOR
-        while self._sending and (chore := self._chores.next(time.time())):
-            sent = self._sending.create_task(self._deliver(chore))
+        while self._may_write and (chore := self._chores.next(time.time())):
+            sent = self._spawn(self._deliver(chore))
             sent.add_done_callback(self._chores.finished)
             sent.add_done_callback(self._inbox.ring)
 
@@ -121,7 +127,7 @@ class Controller:
         if not self.synced.is_set():
             self._synced_at = time.monotonic()
             self.synced.set()
-        if self._sending is None or not self._has_listed():
+        if not self._may_write or not self._has_listed():
             return False
         self._agenda.take_over()
         self.leading.set()
@@ -143,13 +149,20 @@ class Controller:
 
     def _send(self, task: Task) -> None:
         self._backlog.append(task)
-        if self._sending and self._senders < REQUESTS_AT_ONCE:
+        if self._may_write and self._senders < REQUESTS_AT_ONCE:
             self._senders += 1
-            self._sending.create_task(self._sender())
+            self._spawn(self._sender())
+
+    def _spawn(self, sending: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        assert self._watching
+        task = self._watching.create_task(sending)
+        self._sent.add(task)
+        task.add_done_callback(self._sent.discard)
+        return task
 
     async def _sender(self) -> None:
         try:
-            while self._backlog:
+            while self._backlog and self._may_write:
                 await self._deliver(self._requests.perform(self._backlog.popleft()))
         finally:
             self._senders -= 1

@@ -17,6 +17,9 @@ class Claim:
     plan: Plan
     secured: Usage = field(default_factory=dict)  # the part that is free already, booked as held so that it stays so
 
+    def is_overdrawn(self) -> bool:
+        return any(self.queue.overdraft(slot) for slot, amount in self.plan.usage.items() if amount)
+
     def secure(self, usage: Usage) -> None:
         self.queue.book(self.secured, -1, HELD)
         self.secured = usage
@@ -32,6 +35,9 @@ class Claims:
 
     def of(self, tree: Tree) -> dict[str, Claim]:
         return self._by_tree[tree]
+
+    def has_contestable(self, tree: Tree) -> bool:
+        return any(key not in self.favoured for key in self._by_tree[tree])
 
     def open(self, entry: Entry, queue: Queue, plan: Plan, now: float) -> None:
         queue.regrant(entry, grant_for(plan, now)._replace(held=0))

@@ -45,6 +45,7 @@ class Cycle:
         self._tree = tree
         self._now = now
         self._changes = 0
+        self._has_granted = False
         self._heads: list[_Head] = []
         self._growers: list[_Grower] = []
         self._grown: dict[str, Grow] = {}
@@ -52,7 +53,7 @@ class Cycle:
     def run(self) -> Steps:
         tree = self._tree
         while tree.touched or tree.settled_at != tree.epoch:
-            changes = self._changes
+            self._has_granted = False
             self._heads, self._growers = [], []
             if tree.settled_at != tree.epoch:
                 yield from self._honour_claims()
@@ -64,13 +65,14 @@ class Cycle:
                 yield from self._nominate_head(queue)
             yield from self._take_turns()
             tree.touched.clear()
-            if self._changes > changes and (tree.reclaims or tree.debtors):
+            if self._has_granted and (tree.reclaims or tree.debtors):
                 tree.wake()  # a queue that has begun to borrow may have victims to offer
 
     def _honour_claims(self) -> Steps:
         claims = self._claims.of(self._tree)
         for claim in reversed(list(claims.values())):
-            if any(claim.queue.overdraft(slot) for slot, amount in claim.plan.usage.items() if amount):
+            # A claim on stops that were not made for it is no promise: it competes for them anew.
+            if claim.entry.key not in self._claims.favoured or claim.is_overdrawn():
                 self._claims.close(claim.entry, claim.queue)
         for entry, queue in self._books.favoured_in(self._tree):
             if queue.active and (plan := Planner(entry, queue, self._policy).best(patient=True)):
@@ -152,6 +154,7 @@ class Cycle:
 
     def _admit(self, entry: Entry, queue: Queue, plan: Plan) -> Admit:
         self._changes += 1
+        self._has_granted = True
         self._books.admit(entry, queue, grant_for(plan, self._now))
         return Admit(entry.key, queue.name, plan.counts, plan.units, self._now)
 
@@ -159,6 +162,7 @@ class Cycle:
         self._changes += 1
         decisions = []
         for holder, left, reason in plan.fit.takes:
+            self._tree.feuds.note(entry.key, holder.key, evicted=not left)
             if self._books.give_way(holder, left, entry.key):
                 decisions.append(GiveWay(holder.key, left, reason, entry.key, queue.name))
         if plan.fit.takes:
@@ -169,6 +173,7 @@ class Cycle:
 
     def _grow(self, grower: _Grower) -> None:
         self._changes += 1
+        self._has_granted = True
         entry, queue = grower.entry, grower.queue
         pods = entry.granted.held + grower.pods
         self._grown[entry.key] = Grow(entry.key, pods, entry.granted.unit)

@@ -32,7 +32,11 @@ def explain(entry: Entry, books: Books) -> Wait:
         return Wait("WaitingForPodsReady", "Waiting for the pods of the admitted Workloads to be ready")
     if claim := books.claims.of(queue.tree).get(entry.key):
         size = pods_text(sum(claim.plan.counts))
-        return Wait("WaitingForPreemptedWorkloads", f"Quota is kept for {size}; waiting for other pods to stop")
+        if entry.key in books.claims.favoured:
+            return Wait(
+                "WaitingForPreemptedWorkloads", f"Quota is kept for {size}; the pods that give way are stopping"
+            )
+        return Wait("WaitingForQuota", f"There is room for {size} once the pods that are stopping have stopped")
     if ahead := _strictly_ahead(entry, queue, books):
         return Wait("WaitingForQuota", f"Waiting behind Workload {ahead.key} in StrictFIFO ClusterQueue {queue.name}")
     if lacks := _lacking(entry.demand, queue, ever=False):

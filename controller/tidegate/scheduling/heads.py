@@ -82,10 +82,13 @@ def _wanted_by_head(queue: Queue, policy: Policy) -> Usage:
 
 @contextmanager
 def set_aside(kept: dict[Queue, Usage]) -> Iterator[None]:
+    """Only what is free can be kept: nobody is preempted to make up the rest."""
+    booked = {}
     for queue, usage in kept.items():
-        queue.book(usage, +1, PLANNED)
+        booked[queue] = {slot: min(amount, queue.available(slot, PLANNED)) for slot, amount in usage.items()}
+        queue.book(booked[queue], +1, PLANNED)
     try:
         yield
     finally:
-        for queue, usage in kept.items():
+        for queue, usage in booked.items():
             queue.book(usage, -1, PLANNED)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from tidegate.scheduling.demand import Demand, PodSet
 from tidegate.scheduling.entry import Entry, Grant
+from tidegate.scheduling.feuds import Feuds
 from tidegate.scheduling.options import Menu, menu_for
 from tidegate.scheduling.quota import HELD, PLANNED, Node
 from tidegate.scheduling.rules import QueueRules
@@ -44,6 +45,7 @@ class Tree:
         self.reclaims = False  # whether any queue may preempt in another
         self.epoch = 0  # rises whenever what did not fit might fit now
         self.settled_at = -1
+        self.feuds = Feuds()
         # Dicts serve as sets with a fixed order, so that ties break the same way every time.
         self.touched: dict[Queue, None] = {}
         self.growers: dict[Entry, Queue] = {}

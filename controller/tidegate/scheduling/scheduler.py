@@ -45,6 +45,8 @@ class Scheduler:
 
     def remove(self, key: str) -> None:
         if known := self.books.entries.get(key):
+            if known.grant:
+                self.books.queues[known.queue].tree.feuds.forget()
             self._take_out(known)
             self.books.claims.favoured.pop(key, None)
 
@@ -82,7 +84,7 @@ class Scheduler:
         leads_a_strict_queue = queue.rules.strict and (
             not queue.lines or entry.place_in_line() <= queue.lines[0].place()
         )
-        if by_grant or leads_a_strict_queue:
+        if by_grant or leads_a_strict_queue or self.books.claims.has_contestable(queue.tree):
             self._wake(queue.tree)
         elif queue.tree.touched:
             self._due[queue.tree] = None

@@ -5,7 +5,7 @@ Pods that are already stopping come before all of those, because the planned boo
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
@@ -31,9 +31,18 @@ class Room(NamedTuple):
 
 
 def make_room(claimant: Claimant, policy: Policy) -> Room | None:
+    room = _search(claimant, policy, frozenset())
+    if room and room.borrowing_height:
+        barred = claimant.queue.tree.feuds.barred_to(claimant.entry.key)
+        if any(take.holder.key in barred for take in room.takes):
+            return _search(claimant, policy, barred)
+    return room
+
+
+def _search(claimant: Claimant, policy: Policy, barred: Set[str]) -> Room | None:
     queue = claimant.queue
     with Trial(queue, claimant.usage) as trial:
-        if not _Search(claimant, trial, policy).run():
+        if not _Search(claimant, trial, policy, barred).run():
             return None
         takes = trial.hand_back()
         lender = next((node for node in queue.path if claimant.stays_within((node,))), queue.path[-1])
@@ -41,11 +50,12 @@ def make_room(claimant: Claimant, policy: Policy) -> Room | None:
 
 
 class _Search:
-    def __init__(self, claimant: Claimant, trial: Trial, policy: Policy) -> None:
+    def __init__(self, claimant: Claimant, trial: Trial, policy: Policy, barred: Set[str]) -> None:
         self._claimant = claimant
         self._queue = claimant.queue
         self._trial = trial
         self._strategies = policy.fair_strategies
+        self._barred = barred
 
     def run(self) -> bool:
         if self._take_loans():
@@ -98,10 +108,9 @@ class _Search:
         return False
 
     def _reclaimable(self, queue: Queue, as_owner: bool = True) -> Iterator[tuple[Entry, Queue]]:
-        for holder in takewhile(self._claimant.may_reclaim_from, queue.holders):
-            if not as_owner and not self._claimant.as_borrower(holder, queue):
-                return
-            yield holder, queue
+        claimant = self._claimant
+        in_reach = claimant.may_reclaim_from if as_owner else lambda holder: claimant.as_borrower(holder, queue)
+        return ((holder, queue) for holder in takewhile(in_reach, queue.holders))
 
     def _borrowers(self) -> Iterator[Neighbour]:
         for queue in self._queue.tree.queues:
@@ -146,6 +155,8 @@ class _Search:
         return warrant is not None and self._take(offer, warrant, units)
 
     def _take(self, offer: Offer, warrant: Warrant, units: int = 0) -> bool:
+        if offer.holder.key in self._barred and warrant.reason != "Loan":
+            return False
         if units := units or self._size(offer):
             self._trial.take(offer.holder, offer.queue, units, warrant)
         return units > 0

@@ -8,7 +8,7 @@ from tidegate.api.meta import find_condition
 from tidegate.api.quantity import format_quantity
 from tidegate.api.workload import PodSetRequest
 from tidegate.lifecycle.case import Case
-from tidegate.lifecycle.conditions import Fact
+from tidegate.lifecycle.conditions import Fact, since
 from tidegate.lifecycle.writes import set_status
 from tidegate.scheduling.explain import Wait, explain
 from tidegate.state.agenda import Agenda, Task
@@ -47,8 +47,8 @@ class Reasons:
     def _next_newcomer(self, now: float) -> Task | None:
         newcomers = self._state.newly_waiting
         for _ in range(LONGEST_SCAN):
-            key, since = next(iter(newcomers.items()), ("", math.inf))
-            if now < since + PATIENCE:
+            key, came = next(iter(newcomers.items()), ("", math.inf))
+            if now < came + PATIENCE:
                 break
             del newcomers[key]
             if task := self._tell(key, now):
@@ -83,7 +83,9 @@ class Reasons:
         case = self._state.case(record, record.workload, now)
         if wait.message != record.told[0] or now >= record.told[1] + RETELL_AFTER:
             record.told = wait.message, now
-            if case.job:
+            eviction = case.has("Evicted")
+            just_told = eviction and eviction.message == wait.message and now < since(eviction) + RETELL_AFTER
+            if case.job and not just_told:
                 warning = wait.reason in ("Misconfigured", "NoMatchingFlavor", "ExceedsMaxQuota")
                 self._notices.add(case.notice("Pending", wait.message, warning=warning, topic="pending"), now)
         return None if current else self._task(record, case, wait)

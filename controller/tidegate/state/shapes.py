@@ -1,5 +1,6 @@
 """A Workload's pod sets in the scheduler's terms."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from tidegate.api import kinds
@@ -15,7 +16,9 @@ from tidegate.state.requests import limit_faults
 
 def shape_of(workload: Workload, catalog: Catalog) -> Shape:
     namespace, specs = workload.metadata.namespace, workload.spec.pod_sets
-    if found := faults(workload):
+    # A priority that waits for its class is no fault: the missing class is reported by name.
+    ranked = replace(workload, spec=replace(workload.spec, priority=0)) if workload.spec.priority is None else workload
+    if found := faults(ranked):
         # It may hold quota all the same, and is then charged what its admission says.
         return Shape(tuple(PodSet((), pods.count, pods.count) for pods in specs), f"It is invalid: {'; '.join(found)}")
     fault = next(filter(None, (_refusal(pods.template.spec, namespace, catalog) for pods in specs)), "")

@@ -1,0 +1,149 @@
+"""An unkind stand-in for a cluster, in virtual time: late watches, failing writes and slow pods.
+
+It knows only as much of Kubernetes as the properties need. tests/e2e checks the controller against the real thing.
+"""
+
+import copy
+from collections import deque
+
+from tidegate.api import kinds, names
+from tidegate.api.codec import parse
+from tidegate.api.timestamps import from_seconds
+from tidegate.lifecycle.writes import Recheck, Write
+from tidegate.state.agenda import Agenda, Mishap
+from tidegate.state.cluster import ClusterState
+from tidegate.state.pods import JOB_UID_LABEL
+
+NAMESPACE = "team"
+
+
+def merged(target, patch):
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key), value)
+    return result
+
+
+class Api:
+    def __init__(self):
+        self.now, self.version = 1_000_000.0, 0
+        self.objects = {kind: {} for kind in kinds.KINDS}
+        self.unseen = {kind: deque() for kind in kinds.KINDS}
+
+    def create(self, kind, body):
+        metadata = {"uid": f"uid-{self.version}", "creationTimestamp": from_seconds(self.now)}
+        return self._store(kind, merged(body, {"metadata": metadata | {"namespace": NAMESPACE * kind.namespaced}}))
+
+    def patch(self, kind, name, patch):
+        obj = self._store(kind, merged(self.objects[kind][name], patch))
+        if obj.metadata.deletion_timestamp and not obj.metadata.finalizers and kind is not kinds.POD:
+            self.remove(kind, name)
+        return obj
+
+    def delete(self, kind, name):
+        if self.objects[kind][name]["metadata"].get("finalizers") or kind is kinds.POD:
+            self.patch(kind, name, {"metadata": {"deletionTimestamp": from_seconds(self.now + 3600)}})
+        else:
+            self.remove(kind, name)
+
+    def remove(self, kind, name):
+        self.unseen[kind].append(parse(kind.model, self.objects[kind].pop(name)).metadata)
+
+    def get(self, kind, name):
+        return parse(kind.model, self.objects[kind][name]) if name in self.objects[kind] else None
+
+    def _store(self, kind, body):
+        self.version += 1
+        body = merged(body, {"metadata": {"resourceVersion": str(self.version)}})
+        self.objects[kind][body["metadata"]["name"]] = body
+        self.unseen[kind].append(obj := parse(kind.model, body))
+        return obj
+
+    def pods_of(self, uid, *, stopping=True):
+        """The names of its pods that have not ended."""
+        return [
+            name
+            for name, pod in self.objects[kinds.POD].items()
+            if pod["metadata"]["labels"][JOB_UID_LABEL] == uid
+            and (stopping or "deletionTimestamp" not in pod["metadata"])
+        ]
+
+
+def sync_job(api, name):
+    """What the Job controller does."""
+    job = api.get(kinds.JOB, name)
+    if job.status.conditions:
+        return
+    running = api.pods_of(job.metadata.uid, stopping=False)
+    left = job.spec.completions - job.status.succeeded
+    due = 0 if job.spec.suspend else min(job.spec.parallelism, left)
+    for pod in running[due:]:
+        api.delete(kinds.POD, pod)
+    for _ in range(due - len(running)):
+        labels = {JOB_UID_LABEL: job.metadata.uid, names.POD_SET_LABEL: "main"}
+        api.create(kinds.POD, {"metadata": {"name": f"{name}-{api.version}", "labels": labels}})
+    status = {"active": due, "ready": due}
+    if not job.spec.suspend and not job.status.start_time:
+        status["startTime"] = from_seconds(api.now)
+    if not left and not api.pods_of(job.metadata.uid):
+        status["conditions"] = [{"type": "Complete", "status": "True"}]
+    if not status.items() <= api.objects[kinds.JOB][name].get("status", {}).items():
+        api.patch(kinds.JOB, name, {"status": status})
+
+
+class Process:
+    """The controller's pure core, with its requests and their answers held until chance lets them through."""
+
+    def __init__(self, api, configuration):
+        self.api, self.agenda = api, Agenda(ClusterState(configuration))
+        self.store = self.agenda.state.store
+        self.sent, self.answers = [], []
+        for kind, objects in api.objects.items():
+            api.unseen[kind].clear()
+            for name in objects:
+                self.store.put(api.get(kind, name))
+        self.agenda.state.catch_up(api.now)
+        self.agenda.take_over()
+
+    def see(self, kind):
+        event = self.api.unseen[kind].popleft()
+        self.store.put(event) if isinstance(event, kind.model) else self.store.remove(kind, event)
+
+    def advance(self):
+        for task in filter(None, self.agenda.advance(self.api.now)):
+            if isinstance(task, Mishap):
+                raise task.error
+            self.sent.append(task)
+
+    def serve(self, task, *, refuse=False, lose_answer=False):
+        api, agenda, request = self.api, self.agenda, task.request
+        if refuse:
+            self.answers.append(lambda: agenda.failed(task, "refused", api.now))
+        elif isinstance(request, Recheck):
+            job = api.get(kinds.JOB, request.job_name)
+            pods = [api.get(kinds.POD, name) for name in api.pods_of(request.job_uid)]
+            self.answers.append(lambda: agenda.rechecked(task, job, pods, api.now))
+        elif isinstance(request, Write) and self._apply(request) and not lose_answer:
+            result = api.get(request.kind, request.target.name) if request.verb != "delete" else None
+            self.answers.append(lambda: agenda.succeeded(task, result, api.now))
+        else:  # a write whose answer was lost is repeated, conflicts with itself, and is followed by a read
+            latest = api.get(request.kind, request.target.name)
+            self.answers.append(lambda: agenda.outdated(task, latest, api.now))
+
+    def _apply(self, write):
+        api, kind, name = self.api, write.kind, write.target.name
+        stored = api.objects[kind].get(name)
+        if write.verb == "create":
+            return stored is None and api.create(kind, copy.deepcopy(write.body))
+        required = write.body.get("preconditions") or write.body["metadata"]
+        if stored is None or any(
+            stored["metadata"][f] != required[f] for f in ("uid", "resourceVersion") if f in required
+        ):
+            return False
+        api.delete(kind, name) if write.verb == "delete" else api.patch(kind, name, write.body)
+        return True
