@@ -1,0 +1,38 @@
+"""What a waiting Workload is told."""
+
+import pytest
+
+from tests.scheduling.bench import Bench, queue
+from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.scheduling.demand import Demand, Placement, PodSet
+
+CPU = (("cpu", 1000),)
+
+
+@pytest.mark.parametrize(
+    ("pods", "reason", "mentions"),
+    [
+        (PodSet(CPU, 10, 3), "WaitingForQuota", ["minimum of 3 pods", "needs 3 cpu", "1 free"]),
+        (PodSet(CPU, 10, 7), "ExceedsMaxQuota", ["needs 7 cpu", "at most 6"]),
+        (PodSet((("example.com/gpu", 1000),), 1, 1), "NoMatchingFlavor", ["example.com/gpu"]),
+        (PodSet(CPU, 1, 1, Placement(selector=(("zone", "south"),))), "NoMatchingFlavor", ["zone=north", "south"]),
+    ],
+)
+def test_it_is_told_what_its_minimum_lacks(pods, reason, mentions):
+    bench = Bench(q=queue(4, specs={"any": ResourceFlavorSpec(node_labels={"zone": "north"})}), lender=queue(2))
+    bench.runs("other", 5)
+    bench.put("job", "q", Demand((pods,)))
+    bench.decide()
+    wait = bench.why("job")
+    assert wait.reason == reason
+    assert [words for words in mentions if words not in wait.message] == []
+
+
+@pytest.mark.parametrize(("name", "mention"), [("q", "behind Workload head"), ("other", "head of ClusterQueue q")])
+def test_one_that_would_fit_is_told_of_the_head_in_its_way(name, mention):
+    bench = Bench(q=queue(4, strict=True), other=queue(0))
+    bench.runs("running", 2)
+    bench.waits("head", 4)
+    bench.waits("job", 1, name)
+    bench.decide()
+    assert mention in bench.why("job").message
