@@ -10,6 +10,7 @@ from tidegate.api.workload import RequeueState
 from tidegate.lifecycle import grants
 from tidegate.lifecycle.case import Case
 from tidegate.lifecycle.conditions import Fact, moment, since
+from tidegate.lifecycle.placement import clash
 from tidegate.lifecycle.writes import Write, patch, set_status
 
 HELD_MESSAGE = f"The Job is held by its annotation {HOLD_ANNOTATION}"
@@ -72,6 +73,11 @@ def follow_checks(case: Case) -> Write | None:
     status = replace(case.status, admission_checks=checks)
     ready = all(check.state == "Ready" for check in checks)
     return set_status(case.workload, case.stating(grants.ADMITTED, status=status) if ready else status)
+
+
+def refuse_clash(case: Case) -> Write | None:
+    found = clash(case)
+    return _deactivate(case, "AdmissionCheck", f"an admission check would change {found}") if found else None
 
 
 def enforce_time_limit(case: Case) -> Write | None:

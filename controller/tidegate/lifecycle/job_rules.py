@@ -64,6 +64,8 @@ def _spec_faults(job: ManagedJob) -> Iterator[str]:
             yield f"spec.completions: must equal the parallelism of {spec.parallelism} when {follow} is true"
     if spec.managed_by == names.MULTIKUEUE_CONTROLLER:
         yield unsupported("spec.managedBy", "MultiKueue")
+    if spec.template.get("spec", {}).get("resourceClaims"):  # the devices would go uncharged
+        yield unsupported("spec.template.spec.resourceClaims", "dynamic resource allocation")
     if job.template_fault:
         yield f"spec.template: {job.template_fault}"
     yield from template_faults("spec.template", job.template)

@@ -1,11 +1,8 @@
 """Writes to a Job: start it, size it, stop it, and give it back as its owner wrote it."""
 
-from collections.abc import Iterator
-
 from tidegate.api import names
 from tidegate.api.kinds import JOB
 from tidegate.api.pod import PodTemplate
-from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.lifecycle.case import Case
 from tidegate.lifecycle.managed_job import ManagedJob
 from tidegate.lifecycle.placement import dressing, undressing
@@ -48,7 +45,7 @@ def start(case: Case, job: ManagedJob) -> Write | None:
         return restoring
     assert case.status.admission
     limit, parallelism = _limit(case), _parallelism(case, job)
-    spec = _sized(job, parallelism) | {"suspend": False, "template": dressing(job, case.workload, _flavors(case))}
+    spec = _sized(job, parallelism) | {"suspend": False, "template": dressing(case, job)}
     wish = _noting(job.wanted) if job.minimum or parallelism != job.wanted else {}
     size = pods_text(limit) if limit == job.size else f"{limit} of {pods_text(job.size)}"
     notice = case.notice("Started", f"Started with {size} in ClusterQueue {case.status.admission.cluster_queue}")
@@ -87,9 +84,3 @@ def _sized(job: ManagedJob, parallelism: int) -> Json:
 
 def _noting(wish: int | None) -> Json:
     return {"metadata": {"annotations": {names.WANTED_PARALLELISM_ANNOTATION: None if wish is None else str(wish)}}}
-
-
-def _flavors(case: Case) -> Iterator[ResourceFlavorSpec]:
-    assert case.status.admission
-    assigned = (name for pods in case.status.admission.pod_set_assignments for name in pods.flavors.values())
-    return map(case.world.flavor, sorted(set(assigned)))

@@ -67,7 +67,8 @@ def difference(case: Case, job: ManagedJob) -> str:
         return "pod template"
     if not job.dressed and not same_metadata(job.template, spec.pod_sets[0].template):
         return "pod template"
-    follows_live = case.reserved and (case.resizable or (job.noted_wish is not None and not job.spec.suspend))
+    started = job.noted_wish is not None and not job.spec.suspend
+    follows_live = case.reserved and (started or (case.resizable and not job.prebuilt_name))
     return "size" if job.size != spec.pod_sets[0].count and not follows_live else ""
 
 

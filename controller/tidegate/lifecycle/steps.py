@@ -60,6 +60,8 @@ def _step_without_job(case: Case) -> Step | None:
     if write := evictions.carry_out_deactivation(case):
         return write
     if not case.reserved:
+        if case.has("Evicted") and case.has("QuotaReserved"):  # its owner cleared the admission, and nothing else
+            return set_status(case.workload, grants.released(case))
         return evictions.requeue(case) or endings.tidy_deactivated(case)
     if not case.has("Evicted"):
         return _cause_to_stop(case) or evictions.enforce_readiness(case)
@@ -122,5 +124,5 @@ def _carry_out(case: Case, job: ManagedJob) -> Write | None:
         return job_writes.suspend(job)
     if job.spec.suspend:
         # A start that keeps being refused must not keep its quota for ever.
-        return evictions.enforce_readiness(case) or job_writes.start(case, job)
+        return evictions.enforce_readiness(case) or evictions.refuse_clash(case) or job_writes.start(case, job)
     return job_writes.fit_to_grant(case, job)

@@ -12,6 +12,7 @@ from tidegate.api.codec import describe_error, parse
 from tidegate.api.job import Job
 from tidegate.api.validation import faults, update_faults
 from tidegate.lifecycle.job_edits import Path, Verdict, identity_faults, review_update
+from tidegate.lifecycle.job_rules import label
 from tidegate.lifecycle.managed_job import ManagedJob
 from tidegate.lifecycle.writes import Json
 from tidegate.state.advice import known_in, never_fits
@@ -56,8 +57,8 @@ class Reviewer:
         new = ManagedJob(source, old)
         if self._catalog.manages(new):
             verdict = review_update(old, new, self._state.configuration.resize.enabled)
-            if old_source and not old and not old_source.spec.suspend and not new.outcome:
-                verdict.warnings.append("the Job is stopped until its queue admits it")
+            if old_source and not old and not (old_source.spec.suspend or new.spec.suspend or new.outcome):
+                verdict.faults.append(f"{label(names.QUEUE_LABEL)}: a running Job must be suspended to join a queue")
         else:
             running = old is not None and not old.spec.suspend and not old.outcome
             verdict = Verdict(faults=identity_faults(old, new) if old and running else [])
