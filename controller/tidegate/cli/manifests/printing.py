@@ -25,19 +25,19 @@ def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
 
 
 def _for_tools(finding: Finding) -> str:
-    return _inert(f"{finding.place}: {finding.severity}: {finding.text}")
+    return inert(f"{finding.place}: {finding.severity}: {finding.text}")
 
 
 def _for_people(finding: Finding) -> str:
     coloured = not os.environ.get("NO_COLOR")
     severity = typer.style(finding.severity, fg=_COLOURS[finding.severity], bold=True) if coloured else finding.severity
-    heading = f"{_inert(finding.place)}: {severity}" + (f": {_inert(finding.object)}" if finding.object else "")
+    heading = f"{inert(finding.place)}: {severity}" + (f": {inert(finding.object)}" if finding.object else "")
     width = min(shutil.get_terminal_size().columns, 120) - 4
-    lines = textwrap.wrap(_inert(finding.message), max(width, 20), break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(inert(finding.message), max(width, 20), break_long_words=False, break_on_hyphens=False)
     return "\n    ".join([heading, *lines])
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """What users wrote must not drive the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 

@@ -1,0 +1,60 @@
+"""A Job with the times that its annotations give. Virtual time is in whole milliseconds, so that ties are exact."""
+
+import math
+from typing import NamedTuple
+
+from tidegate.api.job import Job
+from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, OWN_GROUP, RUN_SECONDS_ANNOTATION
+from tidegate.api.spelling import nearest
+from tidegate.lifecycle.managed_job import ManagedJob
+
+SECOND = 1000
+MAX_SECONDS = 10**10
+STOP_SECONDS_ANNOTATION = f"{OWN_GROUP}/stop-seconds"
+TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)
+
+_ON_JOB, _ON_PODS = "metadata.annotations", "spec.template.metadata.annotations"
+
+
+class TimingError(ValueError):
+    """It reads "field: cause"."""
+
+
+class Submission(NamedTuple):
+    key: str
+    job: ManagedJob
+    arrival: int
+    run: int  # of one pod
+    stop: int
+
+
+def submission(key: str, source: Job) -> Submission:
+    job = ManagedJob(source)
+    times: dict[str, int] = {}
+    for field, annotations in ((_ON_JOB, job.metadata.annotations), (_ON_PODS, job.template.metadata.annotations)):
+        for name, text in annotations.items():
+            if name in TIMINGS:
+                times[name] = _milliseconds(f"{field}[{name}]", text)
+            elif meant := _misspelt(name):
+                raise TimingError(f"{field}[{name}]: unknown annotation; did you mean {meant!r}?")
+    if RUN_SECONDS_ANNOTATION not in times:
+        raise TimingError(f"{_ON_PODS}: {RUN_SECONDS_ANNOTATION} is required, to say how long one pod runs")
+    arrival, run, stop = (times.get(name, 0) for name in TIMINGS)
+    return Submission(key, job, arrival, max(1, run), stop)
+
+
+def _misspelt(name: str) -> str | None:
+    if "sec" not in name and "arriv" not in name:
+        return None
+    same_ending = (known for known in TIMINGS if known.partition("/")[2] == name.rpartition("/")[2])
+    return next(same_ending, None) or nearest(name, TIMINGS, likeness=0.85)
+
+
+def _milliseconds(field: str, text: str) -> int:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise TimingError(f"{field}: must be a number of seconds from 0 to 1e10, such as 90 or 0.5, not {text[:64]!r}")
+    return round(seconds * SECOND)

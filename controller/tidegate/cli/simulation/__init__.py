@@ -1,0 +1,1 @@
+"""What `tidegate simulate` reads, prints and draws."""

@@ -1,0 +1,129 @@
+"""The figures of a simulation for a terminal of 80 columns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+
+from tidegate.answers.simulation.figures import Json
+from tidegate.cli.manifests.printing import counted, inert
+
+REASONS_SHOWN = 8
+NAMES_SHOWN = 3
+
+_ALL = "(all)"
+
+
+def show(scenarios: Sequence[Json], notes: Sequence[str]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for scenario in scenarios:
+        for block in _blocks(scenario, named=len(scenarios) > 1):
+            console.print(block)
+            console.print()
+    if len(scenarios) > 1:
+        console.print(_comparison(scenarios))
+        console.print()
+    for note in notes:
+        console.print(inert(note), style="dim")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24}d{hours % 24:02}h"
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s"
+
+
+def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
+    total = scenario["total"]
+    heading = f"{inert(scenario['name'])}: " if named else ""
+    timed_out = f" {total['timedOut']} ran out of time." if total["timedOut"] else ""
+    yield f"{heading}{total['finished']} of {counted(total['jobs'], 'Job')} finished in {_span(scenario)}.{timed_out}"
+    rows = [*scenario["queues"], *([total | {"name": _ALL}] if len(scenario["queues"]) > 1 else [])]
+    yield _table(["QUEUE", *_COLUMNS], [[row["name"], *(cell(row) for cell in _COLUMNS.values())] for row in rows])
+    resources = [resource["name"] for resource in total["resources"]]
+    yield _table(["UTILISATION", *resources], [[row["name"], *(_use(row, name) for name in resources)] for row in rows])
+    yield from _reasons(scenario["jobs"], "Waiting", "left waiting for ever")
+    yield from _reasons(scenario["jobs"], "Skipped", "skipped")
+
+
+def _span(scenario: Json) -> str:
+    return duration(scenario["endedAt"] - scenario["beganAt"])
+
+
+def _time(spread: str, figure: str) -> Callable[[Json], str]:
+    return lambda row: duration(row[spread][figure]) if row[spread] else "-"
+
+
+def _lost(row: Json) -> str:
+    lost = row["lostPodSeconds"]
+    return f"{duration(lost)} {lost / (lost + row['usefulPodSeconds']):.0%}" if lost else "0s"
+
+
+def _use(row: Json, resource: str) -> str:
+    found = next((each for each in row["resources"] if each["name"] == resource), None)
+    return "-" if found is None or found["utilisation"] is None else f"{found['utilisation']:.0%}"
+
+
+_COLUMNS: dict[str, Callable[[Json], str]] = {
+    "JOBS": lambda row: str(row["jobs"]),
+    "MEAN\nWAIT": _time("waitSeconds", "mean"),
+    "P95\nWAIT": _time("waitSeconds", "p95"),
+    "MAX\nWAIT": _time("waitSeconds", "max"),
+    "SHRUNK": lambda row: str(row["shrinks"]),
+    "EVICTED": lambda row: str(row["preemptions"]),
+    "LOST\nPOD TIME": _lost,
+}
+_COMPARED: dict[str, Callable[[Json], str]] = {
+    "Jobs finished": lambda row: str(row["finished"]),
+    "Mean wait": _time("waitSeconds", "mean"),
+    "P95 wait": _time("waitSeconds", "p95"),
+    "Mean arrival to finish": _time("turnaroundSeconds", "mean"),
+    "Evictions": lambda row: str(row["preemptions"]),
+    "Lost pod time": _lost,
+}
+
+
+def _comparison(scenarios: Sequence[Json]) -> Table:
+    totals = [scenario["total"] for scenario in scenarios]
+    resources = dict.fromkeys(resource["name"] for total in totals for resource in total["resources"])
+    rows = [
+        ["Time for all", *map(_span, scenarios)],
+        *([title, *map(cell, totals)] for title, cell in _COMPARED.items()),
+        *([f"Utilisation of {name}", *(_use(total, name) for total in totals)] for name in resources),
+    ]
+    return _table(["COMPARISON", *(scenario["name"] for scenario in scenarios)], rows)
+
+
+def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for index, title in enumerate(titles):
+        heading = title if title in _COLUMNS else inert(title)
+        table.add_column(heading, justify="right" if index else "left", overflow="fold", no_wrap=title in _COLUMNS)
+    for row in rows:
+        table.add_row(*map(inert, row))
+    return table
+
+
+def _reasons(jobs: Sequence[Json], state: str, fate: str) -> Iterator[RenderableType]:
+    names: dict[str, list[str]] = defaultdict(list)
+    for job in jobs:
+        if job["state"] == state:
+            names[job["reason"]].append(job["name"])
+    if not names:
+        return
+    listing = Table.grid()
+    listing.add_column(overflow="fold")
+    listing.add_row(f"{counted(sum(map(len, names.values())), 'Job')} {fate}:", style="bold")
+    for reason, group in list(names.items())[:REASONS_SHOWN]:
+        more = f" and {len(group) - NAMES_SHOWN} more" if len(group) > NAMES_SHOWN else ""
+        listing.add_row(Padding.indent(inert(", ".join(group[:NAMES_SHOWN]) + more), 2))
+        listing.add_row(Padding.indent(inert(reason), 4))
+    if len(names) > REASONS_SHOWN:
+        listing.add_row(f"  -o json has the other {counted(len(names) - REASONS_SHOWN, 'reason')}.")
+    yield listing

@@ -1,0 +1,59 @@
+"""Short ways to write queues and Jobs, and to play them."""
+
+from tidegate.answers.simulation.engine import Simulation
+from tidegate.answers.simulation.figures import figures
+from tidegate.answers.simulation.submission import submission
+from tidegate.api import names
+from tidegate.api.codec import parse
+from tidegate.api.configuration import Configuration
+from tidegate.api.kinds import BY_NAME
+
+
+def manifest(kind, name, **body):
+    metadata = {"name": name} | ({"namespace": "default"} if BY_NAME[kind].namespaced else {})
+    return {"apiVersion": BY_NAME[kind].api_version, "kind": kind, "metadata": metadata} | body
+
+
+def queue(cpu, name="main", **spec):
+    flavors = [{"name": "standard", "resources": [{"name": "cpu", "nominalQuota": cpu}]}]
+    usual = {
+        "namespaceSelector": {},
+        "preemption": {"withinClusterQueue": "LowerPriority"},
+        "resourceGroups": [{"coveredResources": ["cpu"], "flavors": flavors}],
+    }
+    return [
+        manifest("ResourceFlavor", "standard"),
+        manifest("WorkloadPriorityClass", "urgent", value=10),
+        manifest("ClusterQueue", name, spec=usual | spec),
+        manifest("LocalQueue", name, spec={"clusterQueue": name}),
+    ]
+
+
+def job(name, pods=1, *, at=0, run=10, stop=0, minimum=None, urgent=False, queue="main", marks=(), limit=None, **spec):
+    """Each pod takes one cpu."""
+    container = {"name": "main", "image": "busybox", "resources": {"requests": {"cpu": 1}}}
+    times = {names.RUN_SECONDS_ANNOTATION: str(run), "tidegate.dev/stop-seconds": str(stop)}
+    template = {"metadata": {"annotations": times}, "spec": {"restartPolicy": "Never", "containers": [container]}}
+    made = manifest("Job", name, spec={"parallelism": pods, "completions": pods, "template": template} | spec)
+    labels = {names.QUEUE_LABEL: queue, names.PRIORITY_CLASS_LABEL: urgent and "urgent"}
+    annotations = {names.ARRIVAL_SECONDS_ANNOTATION: at, names.MIN_PARALLELISM_ANNOTATION: minimum} | dict(marks)
+    for field, given in (("labels", labels | {names.MAX_EXEC_TIME_LABEL: limit}), ("annotations", annotations)):
+        made["metadata"][field] = {key: str(value) for key, value in given.items() if value}
+    return made
+
+
+def simulated(queues, *jobs, **settings):
+    def model(data):
+        return parse(BY_NAME[data["kind"]].model, data)
+
+    submissions = [submission(each["metadata"]["name"], model(each)) for each in jobs]
+    return Simulation(map(model, queues), submissions, Configuration.model_validate(settings)).run()
+
+
+def play(queues, *jobs, **settings):
+    result = figures("test", simulated(queues, *jobs, **settings))
+    return result | {"jobs": {each["name"]: each for each in result["jobs"]}}
+
+
+def story(result, name):
+    return ", ".join(f"{e['at']:g} {e['type']} {e['pods'] or ''}".strip() for e in result["jobs"][name]["events"])
