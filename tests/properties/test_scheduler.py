@@ -107,6 +107,10 @@ class Game:
             assert policy.within_cluster_queue != "Never"
             assert (victim.priority, -victim.queued_at) < (preemptor.priority, -preemptor.queued_at)
             assert victim.priority < preemptor.priority or policy.within_cluster_queue == "LowerOrNewerEqualPriority"
+        elif decision.reason == "InCohortReclaimWhileBorrowing":
+            theirs, ours = ((self.model.queues[entry.queue].priority, entry.priority) for entry in (victim, preemptor))
+            assert policy.borrow_within_cohort.policy == "LowerPriority"
+            assert theirs < ours
         else:
             assert policy.reclaim_within_cohort != "Never"
             assert policy.reclaim_within_cohort == "Any" or victim.priority < preemptor.priority

@@ -45,7 +45,7 @@ class Cycle:
         self._tree = tree
         self._now = now
         self._changes = 0
-        self._has_granted = False
+        self._has_new_victims = False
         self._heads: list[_Head] = []
         self._growers: list[_Grower] = []
         self._grown: dict[str, Grow] = {}
@@ -53,7 +53,7 @@ class Cycle:
     def run(self) -> Steps:
         tree = self._tree
         while tree.touched or tree.settled_at != tree.epoch:
-            self._has_granted = False
+            self._has_new_victims = False
             self._heads, self._growers = [], []
             if tree.settled_at != tree.epoch:
                 yield from self._honour_claims()
@@ -65,8 +65,8 @@ class Cycle:
                 yield from self._nominate_head(queue)
             yield from self._take_turns()
             tree.touched.clear()
-            if self._has_granted and (tree.reclaims or tree.debtors):
-                tree.wake()  # a queue that has begun to borrow may have victims to offer
+            if self._has_new_victims:
+                tree.wake()
 
     def _honour_claims(self) -> Steps:
         claims = self._claims.of(self._tree)
@@ -154,8 +154,8 @@ class Cycle:
 
     def _admit(self, entry: Entry, queue: Queue, plan: Plan) -> Admit:
         self._changes += 1
-        self._has_granted = True
         self._books.admit(entry, queue, grant_for(plan, self._now))
+        self._note_borrowing(queue)
         return Admit(entry.key, queue.name, plan.counts, plan.units, self._now)
 
     def _claim(self, entry: Entry, queue: Queue, plan: Plan) -> Steps:
@@ -173,12 +173,17 @@ class Cycle:
 
     def _grow(self, grower: _Grower) -> None:
         self._changes += 1
-        self._has_granted = True
         entry, queue = grower.entry, grower.queue
         pods = entry.granted.held + grower.pods
         self._grown[entry.key] = Grow(entry.key, pods, entry.granted.unit)
         self._books.regrant(entry, entry.granted._replace(held=pods, planned=pods))
+        self._note_borrowing(queue)
         self._nominate_grower(entry, queue)
+
+    def _note_borrowing(self, queue: Queue) -> None:
+        """The more a queue borrows, the more of what it holds is within reach of those who were turned away."""
+        if self._tree.reclaims or queue.debtors:
+            self._has_new_victims |= any(node.is_borrowing() for node in queue.path[:-1])
 
     def _announce_growth(self) -> Steps:
         """One decision for each Job, however many turns it had."""

@@ -2,6 +2,7 @@
 
 from tidegate.scheduling.entry import Entry
 from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.rules import Policy
 
 
@@ -11,8 +12,11 @@ def next_growth(entry: Entry, queue: Queue, policy: Policy) -> int:
     (pods,) = entry.demand.pod_sets
     lacking = pods.wanted - grant.held
     least = max(1, pods.minimum - grant.held)  # its owner may have taken it below its minimum
-    if not queue.active or not grant.unit.keys() <= queue.quotas.keys():
+    if not queue.active:
         return 0
+    for slot, amount in grant.unit.items():
+        if slot not in queue.quotas or queue.available(slot, PLANNED) < least * amount:
+            return 0
     room = min((queue.free(slot) // amount for slot, amount in grant.unit.items()), default=lacking)
     if room < least:
         return 0

@@ -7,31 +7,48 @@ from tidegate.scheduling.claims import Claims
 from tidegate.scheduling.demand import Usage
 from tidegate.scheduling.entry import Entry
 from tidegate.scheduling.planner import Plan, Planner
-from tidegate.scheduling.queue import Line, Queue, Tree
+from tidegate.scheduling.queue import Line, Needs, Queue, Tree
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.rules import Policy
+from tidegate.scheduling.survey import survey
 
 FAILURES_REMEMBERED = 8
 
 
 def find_head(queue: Queue, claims: Claims, policy: Policy) -> Iterator[tuple[Entry, Plan] | None]:
     """Yields None for each Workload that was tried in vain, and at last the first that could start, if any."""
-    epoch = queue.tree.epoch
+    epoch, bounds = queue.tree.epoch, survey(queue.tree)
     failures: list[Line] = []
-    for line in _contenders(queue, claims):
+    lines = _contenders(queue, claims)
+    # Reach only falls with priority, so that of the first line will do for turning any line away.
+    reach = bounds.reach(queue, lines[0].entries[0].priority, policy) if lines else {}
+    for line in lines:
         if line.blocked_at == epoch:
             continue
-        for failure in failures:
-            if line.needs_no_less_than(failure):
+        needs = line.needs or queue.needs_of(line)
+        if _is_within(needs, reach):
+            entry = line.entries[0]
+            reach = bounds.reach(queue, entry.priority, policy)
+            if _is_within(needs, reach) and not any(map(line.needs_no_less_than, failures)):
+                if plan := Planner(entry, queue, policy).best():
+                    yield entry, plan
+                    return
+                failures = [line, *failures[: FAILURES_REMEMBERED - 1]]
+                yield None
+        line.blocked_at = epoch
+
+
+def _is_within(needs: Needs, reach: Usage) -> bool:
+    for options in needs:
+        for option in options:
+            for slot, amount in option:
+                if amount > reach[slot]:
+                    break
+            else:
                 break
         else:
-            entry = line.entries[0]
-            if plan := Planner(entry, queue, policy).best():
-                yield entry, plan
-                return
-            failures = [line, *failures[: FAILURES_REMEMBERED - 1]]
-            yield None
-        line.blocked_at = epoch
+            return False
+    return True
 
 
 def _contenders(queue: Queue, claims: Claims) -> list[Line]:
@@ -61,11 +78,7 @@ def kept_from_borrowers(tree: Tree, policy: Policy) -> dict[Queue, Usage]:
 
 
 def _wanted_by_head(queue: Queue, policy: Policy) -> Usage:
-    preemption = queue.rules.preemption
-    preempts_to_borrow = preemption.borrow_within_cohort.policy != "Never" or (
-        policy.fair_strategies and preemption.reclaim_within_cohort != "Never"
-    )
-    limit = queue.ceiling if preempts_to_borrow else queue.total
+    limit = queue.ceiling if queue.preempts_to_borrow(policy) else queue.total
     need: Usage = {}
     for pods in queue.lines[0].entries[0].demand.pod_sets:
         menu = queue.menu(pods)
@@ -92,3 +105,4 @@ def set_aside(kept: dict[Queue, Usage]) -> Iterator[None]:
     finally:
         for queue, usage in booked.items():
             queue.book(usage, -1, PLANNED)
+            queue.tree.memo = None

@@ -11,6 +11,7 @@ from tidegate.scheduling.options import Option
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, PLANNED
 from tidegate.scheduling.rules import Policy
+from tidegate.scheduling.survey import survey
 from tidegate.scheduling.trial import Take
 from tidegate.scheduling.victims import make_room
 from tidegate.scheduling.warrants import Claimant
@@ -105,10 +106,8 @@ class Planner:
         queue = self._queue
         if queue.fits(usage, PLANNED):
             return Fit(Mode.FREE if queue.fits(usage, HELD) else Mode.AFTER_STOPS, queue.borrowing_height(usage))
-        preemption = queue.rules.preemption
-        if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never" and not queue.tree.debtors:
-            return None
-        if any(amount > queue.ceiling[slot] for slot, amount in usage.items()):
+        reach = survey(queue.tree).reach(queue, self._entry.priority, self._policy)
+        if any(amount > min(reach[slot], queue.ceiling[slot]) for slot, amount in usage.items()):
             return None
         room = make_room(Claimant(self._entry, queue, usage, at_minimum), self._policy)
         return Fit(Mode.AFTER_GIVING_WAY, room.borrowing_height, room.takes) if room else None

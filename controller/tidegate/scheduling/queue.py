@@ -4,15 +4,17 @@ from bisect import bisect_left, insort
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from tidegate.scheduling.demand import Demand, PodSet
+from tidegate.scheduling.demand import Demand, PodSet, Slot
 from tidegate.scheduling.entry import Entry, Grant
 from tidegate.scheduling.feuds import Feuds
 from tidegate.scheduling.options import Menu, menu_for
 from tidegate.scheduling.quota import HELD, PLANNED, Node
-from tidegate.scheduling.rules import QueueRules
+from tidegate.scheduling.rules import Policy, QueueRules
 
 T = TypeVar("T")
 Rank = tuple[int, int]  # (queue priority, Workload priority)
+
+Needs = list[list[list[tuple[Slot, int]]]]  # for each choice to make, what each option takes at the least
 
 SPARE_MENUS = 256
 
@@ -20,11 +22,12 @@ SPARE_MENUS = 256
 class Line:
     """The waiting Workloads of one shape, oldest first."""
 
-    __slots__ = ("blocked_at", "entries", "kind", "least")
+    __slots__ = ("blocked_at", "entries", "kind", "least", "needs")
 
     def __init__(self, first: Entry) -> None:
         self.entries = [first]
         self.blocked_at = -1  # the tree's epoch in which the first was found not to fit
+        self.needs: Needs | None = None
         pod_sets = first.demand.pod_sets
         self.kind = tuple((pods.placement, *dict(pods.requests)) for pods in pod_sets)
         self.least = [amount * pods.minimum for pods in pod_sets for amount in (1, *dict(pods.requests).values())]
@@ -49,7 +52,7 @@ class Tree:
         # Dicts serve as sets with a fixed order, so that ties break the same way every time.
         self.touched: dict[Queue, None] = {}
         self.growers: dict[Entry, Queue] = {}
-        self.debtors: dict[Entry, Queue] = {}  # those with pods on loan
+        self.memo: object = None  # dropped whenever a grant changes
 
     def wake(self) -> None:
         self.epoch += 1
@@ -60,6 +63,7 @@ class Queue(Node):
         super().__init__(name)
         self.lines: list[Line] = []  # in the order of their first entries
         self.holders: list[Entry] = []  # in the order in which they would be victims
+        self.debtors: dict[Entry, None] = {}  # the holders with pods on loan
         self._line_of: dict[Demand, Line] = {}
         self.configure(QueueRules(active=False))
         self.join(Tree(self))
@@ -76,7 +80,7 @@ class Queue(Node):
         tree.queues.append(self)
         tree.reclaims |= self.rules.preemption.reclaim_within_cohort != "Never"
         for line in self.lines:
-            line.blocked_at = -1
+            line.blocked_at, line.needs = -1, None
         for holder in self.holders:
             self._charge(holder)
 
@@ -86,6 +90,20 @@ class Queue(Node):
 
     def rank(self, entry: Entry) -> Rank:
         return self.rules.priority, entry.demand.priority
+
+    def preempts_to_borrow(self, policy: Policy) -> bool:
+        preemption = self.rules.preemption
+        fairly = bool(policy.fair_strategies) and preemption.reclaim_within_cohort != "Never"
+        return fairly or preemption.borrow_within_cohort.policy != "Never"
+
+    def needs_of(self, line: Line) -> Needs:
+        if line.needs is None:
+            line.needs = [
+                [[(slot, amount * pods.minimum) for slot, amount in option.unit.items()] for option in options]
+                for pods in line.entries[0].demand.pod_sets
+                for options in self.menu(pods).choices
+            ]
+        return line.needs
 
     def line_of(self, entry: Entry) -> Line:
         return self._line_of[entry.demand]
@@ -112,7 +130,7 @@ class Queue(Node):
             _delete(self.holders, entry, Entry.place_as_victim)
             self._book(entry.grant, -1)
             self.tree.growers.pop(entry, None)
-            self.tree.debtors.pop(entry, None)
+            self.debtors.pop(entry, None)
 
     def regrant(self, entry: Entry, grant: Grant | None) -> None:
         self.remove(entry)
@@ -126,9 +144,10 @@ class Queue(Node):
             if grant.held == grant.planned < entry.demand.pod_sets[0].wanted:
                 self.tree.growers[entry] = self
             if grant.planned > grant.floor:
-                self.tree.debtors[entry] = self
+                self.debtors[entry] = None
 
     def _book(self, grant: Grant, sign: int) -> None:
+        self.tree.memo = None
         self.book(grant.unit, sign * grant.held, HELD)
         self.book(grant.unit, sign * grant.planned, PLANNED)
 

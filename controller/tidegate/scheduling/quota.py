@@ -104,10 +104,14 @@ class Node:
         """How much more it could use, borrowing included."""
         used = self.used[book].get(slot, 0)
         if self.parent is None:
-            return max(0, self.total.get(slot, 0) - used)
-        free = max(0, self._kept.get(slot, 0) - used) + self.parent.available(slot, book)
-        most = self._most.get(slot)
-        return free if most is None else max(0, min(free, most - used))
+            free = self.total.get(slot, 0) - used
+        else:
+            free = self.parent.available(slot, book)
+            if slot in self._kept:
+                free += max(0, self._kept[slot] - used)
+            if slot in self._most:
+                free = min(free, self._most[slot] - used)
+        return free if free > 0 else 0
 
     def free(self, slot: Slot) -> int:
         """What a newcomer can have at once."""
@@ -129,6 +133,13 @@ class Node:
     def borrowed(self, slot: Slot) -> int:
         """Planned usage above its own quota. Negative while some of that is unused."""
         return self.used[PLANNED].get(slot, 0) - self.total.get(slot, 0)
+
+    def is_borrowing(self) -> bool:
+        total = self.total
+        for slot, used in self.used[PLANNED].items():  # noqa: SIM110 (on the hottest path, where any() costs double)
+            if used > total.get(slot, 0):
+                return True
+        return False
 
     def borrowing_height(self, usage: Usage) -> int:
         """The height of the lowest node whose own quota has room for this usage on top: 0 is not borrowing."""

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from tidegate.api.configuration import PreemptionStrategy
 from tidegate.scheduling.entry import Entry
 from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import NO_SHARE
 from tidegate.scheduling.rules import Policy
+from tidegate.scheduling.survey import Held, place_as_victim, survey
 from tidegate.scheduling.trial import Take, Trial, Warrant
 from tidegate.scheduling.warrants import IN_QUEUE, Claimant, Neighbour
 
@@ -40,9 +42,10 @@ def make_room(claimant: Claimant, policy: Policy) -> Room | None:
 
 
 def _search(claimant: Claimant, policy: Policy, barred: Set[str]) -> Room | None:
-    queue = claimant.queue
-    with Trial(queue, claimant.usage) as trial:
-        if not _Search(claimant, trial, policy, barred).run():
+    queue, trial = claimant.queue, Trial(claimant.queue, claimant.usage)
+    search = _Search(claimant, trial, policy, barred)
+    with trial:
+        if not search.run():
             return None
         takes = trial.hand_back()
         lender = next((node for node in queue.path if claimant.stays_within((node,))), queue.path[-1])
@@ -54,13 +57,15 @@ class _Search:
         self._claimant = claimant
         self._queue = claimant.queue
         self._trial = trial
-        self._strategies = policy.fair_strategies
+        self._policy = policy
+        self._survey = survey(self._queue.tree)
+        self._top_share = self._survey.top_share if policy.fair_strategies else NO_SHARE
         self._barred = barred
 
     def run(self) -> bool:
         if self._take_loans():
             return True
-        if not all(self._claimant.may_preempt_for(slot, bool(self._strategies)) for slot in self._trial.short):
+        if not all(self._claimant.may_preempt_for(slot, self._policy) for slot in self._trial.short):
             return False
         if self._take_from_neighbours():
             return True
@@ -75,7 +80,7 @@ class _Search:
         return not self._trial.short
 
     def _take_loans(self) -> bool:
-        for holder, queue in sorted(self._queue.tree.debtors.items(), key=_place):
+        for holder, queue in self._survey.loans_near(self._queue):
             if warrant := self._claimant.for_loan(holder, queue):
                 self._take(Offer(holder, queue, max(holder.granted.floor, _minimum(holder))), warrant)
                 if self._done:
@@ -88,32 +93,33 @@ class _Search:
         return _offers((holder, queue) for holder in low if claimant.outranks_in_queue(holder))
 
     def _take_from_neighbours(self) -> bool:
-        policy = self._queue.rules.preemption
-        if policy.reclaim_within_cohort == "Never":
+        queue, strategies = self._queue, self._policy.fair_strategies
+        if queue.rules.preemption.reclaim_within_cohort == "Never" or not self._survey.borrowers:
             return False
-        if self._strategies:
-            return any(self._level_shares(strategy) for strategy in self._strategies)
-        if policy.borrow_within_cohort.policy == "Never" and not self._claimant.stays_within(self._queue.path[:-1]):
-            return False
-        return self._reclaim()
+        branch = queue.path[:-1]
+        is_owner = self._claimant.stays_within(branch)
+        if not strategies:
+            return (is_owner or queue.preempts_to_borrow(self._policy)) and self._reclaim()
+        in_with_a_chance = is_owner or any(node.share() < self._top_share for node in branch)
+        return in_with_a_chance and any(self._level_shares(strategy) for strategy in strategies)
 
     def _reclaim(self) -> bool:
         claimant = self._claimant
         owned = {neighbour.queue: claimant.as_owner(neighbour) for neighbour in self._borrowers()}
         reachable = (self._reclaimable(queue, as_owner=bool(warrant)) for queue, warrant in owned.items())
-        for offer in _offers(heapq.merge(*reachable, key=_place)):
+        for offer in _offers(heapq.merge(*reachable, key=place_as_victim)):
             warrant = owned[offer.queue] or claimant.as_borrower(offer.holder, offer.queue)
             if warrant and self._take(offer, warrant) and self._done:
                 return True
         return False
 
-    def _reclaimable(self, queue: Queue, as_owner: bool = True) -> Iterator[tuple[Entry, Queue]]:
+    def _reclaimable(self, queue: Queue, as_owner: bool = True) -> Iterator[Held]:
         claimant = self._claimant
         in_reach = claimant.may_reclaim_from if as_owner else lambda holder: claimant.as_borrower(holder, queue)
         return ((holder, queue) for holder in takewhile(in_reach, queue.holders))
 
     def _borrowers(self) -> Iterator[Neighbour]:
-        for queue in self._queue.tree.queues:
+        for queue in self._survey.borrowers:
             for slot in self._trial.short:
                 if queue.borrowed(slot) > 0 and queue is not self._queue:
                     yield self._neighbour(queue)
@@ -177,12 +183,7 @@ def _minimum(holder: Entry) -> int:
     return max(1, holder.demand.pod_sets[0].minimum)
 
 
-def _place(held: tuple[Entry, Queue]) -> tuple[object, ...]:
-    holder, queue = held
-    return queue.rules.priority, holder.place_as_victim()
-
-
-def _offers(ordered: Iterable[tuple[Entry, Queue]]) -> Iterator[Offer]:
+def _offers(ordered: Iterable[Held]) -> Iterator[Offer]:
     """Rank by rank: claims, which have no pods to lose, then shrinks, then evictions."""
     for _, peers in groupby(ordered, key=lambda held: held[1].rank(held[0])):
         group = [(holder, queue) for holder, queue in peers if holder.granted.evictable]

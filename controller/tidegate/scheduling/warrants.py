@@ -7,6 +7,7 @@ from tidegate.scheduling.demand import Slot, Usage, units_to_cover
 from tidegate.scheduling.entry import Entry
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import PLANNED, Node, Share
+from tidegate.scheduling.rules import Policy
 from tidegate.scheduling.trial import Warrant
 
 IN_QUEUE = Warrant("InClusterQueue")
@@ -43,10 +44,9 @@ class Claimant(NamedTuple):
     usage: Usage
     at_minimum: bool
 
-    def may_preempt_for(self, slot: Slot, fair: bool) -> bool:
+    def may_preempt_for(self, slot: Slot, policy: Policy) -> bool:
         """Only a queue that may preempt while borrowing does so for more than its own part of the tree has."""
-        policy = self.queue.rules.preemption
-        if policy.borrow_within_cohort.policy != "Never" or (fair and policy.reclaim_within_cohort != "Never"):
+        if self.queue.preempts_to_borrow(policy):
             return True
         inner_cohorts = self.queue.path[1:-1]
         return self.usage[slot] <= self.queue.total[slot] or any(node.borrowed(slot) <= 0 for node in inner_cohorts)
@@ -63,7 +63,13 @@ class Claimant(NamedTuple):
 
     def stays_within(self, nodes: tuple[Node, ...]) -> bool:
         """Whether one of these nodes has room for it in its own quota."""
-        return any(all(node.borrowed(slot) <= 0 for slot, amount in self.usage.items() if amount) for node in nodes)
+        for node in nodes:
+            for slot, amount in self.usage.items():
+                if amount and node.borrowed(slot) > 0:
+                    break
+            else:
+                return True
+        return False
 
     def as_owner(self, neighbour: Neighbour) -> Warrant | None:
         warrant = Warrant("InCohortReclamation", lambda: self.stays_within(neighbour.ours))

@@ -1,0 +1,139 @@
+"""Times the scheduler alone, with no API server: `python -m benchmarks.core`, from hack/."""
+
+import argparse
+import gc
+import random
+import resource
+import time
+from collections.abc import Callable
+from statistics import mean
+
+from tidegate.api.cluster_queue import Preemption
+from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.scheduling.decisions import Admit, GiveWay
+from tidegate.scheduling.demand import Demand, PodSet
+from tidegate.scheduling.entry import Entry
+from tidegate.scheduling.quota import Quota
+from tidegate.scheduling.rules import Group, Policy, QueueRules
+from tidegate.scheduling.scheduler import Scheduler
+
+CPU, GIB = 1000, 1000 * 2**30
+GROUP = Group(("cpu", "memory"), {"any": ResourceFlavorSpec()})
+FAIR = Policy(("LessThanOrEqualToFinalShare", "LessThanInitialShare"))
+PREEMPTING = Preemption(within_cluster_queue="LowerPriority", reclaim_within_cohort="Any")
+SHAPES = [
+    Demand((PodSet((("cpu", cpu * CPU), ("memory", 2 * cpu * GIB)), wanted, minimum),), priority, wanted > minimum)
+    for cpu in (1, 2, 4)
+    for wanted, minimum in ((1, 1), (2, 2), (4, 4), (8, 2))
+    for priority in range(3)
+]
+
+
+class Cluster:
+    """Queues of 64 cpu, and Workloads of 36 shapes."""
+
+    def __init__(self, queues: int, cohort_size: int, waiting: int, *, contested: bool = False) -> None:
+        self.chance = random.Random(1)
+        self.scheduler = Scheduler(FAIR if contested else Policy())
+        quotas = {("any", "cpu"): Quota(64 * CPU), ("any", "memory"): Quota(256 * GIB)}
+        preemption = PREEMPTING if contested else Preemption()
+        rules = {
+            f"q{n}": QueueRules(cohort=f"c{n // cohort_size}", groups=(GROUP,), quotas=quotas, preemption=preemption)
+            for n in range(queues)
+        }
+        self.scheduler.configure(rules, {})
+        self.queues = list(rules)
+        self.running: list[str] = []
+        self.arrivals = 0
+        self.longest_step = 0.0
+        for _ in range(waiting):
+            self.arrive()
+        gc.collect()
+        gc.freeze()  # as the controller does after its first list
+
+    def arrive(self, queue: str = "") -> None:
+        self.arrivals += 1
+        queue, demand = queue or self.chance.choice(self.queues), self.chance.choice(SHAPES)
+        self.scheduler.put(Entry(f"w{self.arrivals}", queue, demand, self.arrivals, self.arrivals))
+
+    def finish(self) -> None:
+        index = self.chance.randrange(len(self.running))
+        self.running[index], self.running[-1] = self.running[-1], self.running[index]
+        self.scheduler.remove(self.running.pop())
+
+    def settle(self) -> int:
+        """Decide until nothing is left to decide, with pods that stop at once. Returns the admissions."""
+        admissions, victims = 0, []
+        began = time.perf_counter()
+        for decision in self.scheduler.decide(self.arrivals):
+            self.longest_step = max(self.longest_step, time.perf_counter() - began)
+            if isinstance(decision, Admit):
+                admissions += 1
+                self.running.append(decision.key)
+            elif isinstance(decision, GiveWay):
+                victims.append(decision.key)
+            began = time.perf_counter()
+        for key in dict.fromkeys(victims):
+            old = self.scheduler.books.entries[key]
+            grant = old.granted._replace(held=old.granted.planned, freed_for="") if old.granted.planned else None
+            self.scheduler.put(Entry(key, old.queue, old.demand, old.queued_at, old.waiting_since, grant))
+            if grant is None:
+                self.running.remove(key)
+        return admissions + (self.settle() if victims else 0)
+
+    def milliseconds(self, change: Callable[[], None], times: int) -> float:
+        """The mean cost of the change together with all that is decided because of it."""
+
+        def once() -> float:
+            began = time.perf_counter()
+            change()
+            self.settle()
+            return time.perf_counter() - began
+
+        return 1000 * mean(once() for _ in range(times))
+
+
+def throughput(queues: int, waiting: int) -> None:
+    cluster = Cluster(queues, cohort_size=10, waiting=waiting)
+    began = time.perf_counter()
+    admissions = cluster.settle()
+    rate = admissions / (time.perf_counter() - began)
+    for _ in range(admissions):  # so that the stated number is waiting
+        cluster.arrive()
+    cluster.settle()
+    arrival, finish = cluster.milliseconds(cluster.arrive, 1000), cluster.milliseconds(cluster.finish, 1000)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"{queues:>6,} queues, {waiting:>9,} waiting: {rate:6,.0f} admissions/s, "
+        f"arrival {arrival:.3f} ms, finish {finish:.3f} ms, peak memory {peak:.0f} MiB"
+    )
+
+
+def contention(queues: int, waiting: int) -> None:
+    """Half of the queues borrow all that there is, and then the other half want theirs back."""
+    cluster = Cluster(queues, cohort_size=100, waiting=0, contested=True)
+    for half in (cluster.queues[::2], cluster.queues[1::2]):
+        for _ in range(waiting // 2):
+            cluster.arrive(cluster.chance.choice(half))
+        gc.freeze()
+        cluster.settle()
+    arrival, finish = cluster.milliseconds(cluster.arrive, 200), cluster.milliseconds(cluster.finish, 50)
+    print(
+        f"{queues:>6,} queues, {waiting:>9,} waiting, preemption and fair sharing in cohorts of 100: "
+        f"longest step {1000 * cluster.longest_step:.1f} ms, arrival {arrival:.2f} ms, finish {finish:.1f} ms"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the queues and the Workloads")
+    scale = parser.parse_args().scale
+    gc.set_threshold(50_000, 20, 100)
+    queues = round(1000 * scale)
+    throughput(queues, 10 * queues)
+    throughput(queues, 100 * queues)
+    contention(queues, 100 * queues)
+
+
+if __name__ == "__main__":
+    main()
