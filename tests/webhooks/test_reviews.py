@@ -132,6 +132,12 @@ def test_a_new_size_suspends_a_job_without_a_minimum():
     assert (spec["parallelism"], spec["suspend"]) == (6, True)
 
 
+def test_more_completions_do_not_get_a_job_more_pods_than_it_was_granted():
+    indexed, more = {"completionMode": "Indexed", "completions": 2}, {"completions": 8}
+    assert edit(started(**indexed), spec=more).stored["spec"]["suspend"]
+    assert "spec.completions" in edit(started(least=1, **indexed), spec=more).refusal
+
+
 @pytest.mark.parametrize("options", [{"pods": 4}, {"pods": 8, "least": 2}, {"pods": 8} | FIXED, {"pods": 8} | RANKED])
 def test_putting_the_original_manifest_back_changes_nothing(options):
     story = started(**options)

@@ -86,30 +86,36 @@ def _review_waiting(old: ManagedJob, new: ManagedJob, wanted: int, verdict: Verd
 def _review_running(old: ManagedJob, new: ManagedJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
     granted = old.spec.parallelism
     resizable = resizing and new.resizable and old.noted_wish is not None
-    if wanted != old.wanted and not resizable:
+    if fault := _size_fault(old, new, wanted, resizable):
         if old.minimum or old.noted_wish is not None:
-            verdict.faults.append(
-                f"spec.parallelism: this Job is not resized while it runs, so it must stay {old.wanted}; {_HOW_TO_STOP}"
-            )
+            verdict.faults.append(f"{fault}; {_HOW_TO_STOP}")
         else:
             verdict.changes[_SUSPEND] = True
             _note_wish(new, None, verdict)
             verdict.warnings.append(f"the Job is stopped, and queues again with a parallelism of {wanted}")
         return
     _note_wish(new, None if old.noted_wish is None else wanted, verdict)
-    _keep_size(old, new, min(granted, wanted), verdict)
+    _keep_size(new, min(granted, wanted), verdict)
     if new.spec.suspend:
         verdict.changes[_SUSPEND] = False
         if not new.held:
             verdict.warnings.append(f"spec.suspend is ignored; {_HOW_TO_STOP}")
 
 
-def _keep_size(old: ManagedJob, new: ManagedJob, size: int, verdict: Verdict) -> None:
-    if new.spec.parallelism == size:
-        return
-    verdict.changes["spec", "parallelism"] = size
-    if new.completions_follow:
-        verdict.changes["spec", "completions"] = size
-    elif new.spec.completions != old.spec.completions:
+def _size_fault(old: ManagedJob, new: ManagedJob, wanted: int, resizable: bool) -> str:
+    """Why the Job cannot take this write while it runs."""
+    if wanted != old.wanted and not resizable:
+        return f"spec.parallelism: this Job is not resized while it runs, so it must stay {old.wanted}"
+    before, after = old.spec.completions or 0, new.spec.completions or 0
+    # More work means more pods where the work left was the limit. Kubernetes ties any change to `parallelism`.
+    if after != before and not new.completions_follow and after > min(before, old.spec.parallelism):
         follow = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION
-        verdict.faults.append(f"spec.completions: can rise on a running Job only if {follow} is true")
+        return f"spec.completions: unless {follow} is true, it can only fall, to the number of pods or fewer"
+    return ""
+
+
+def _keep_size(new: ManagedJob, size: int, verdict: Verdict) -> None:
+    if new.spec.parallelism != size:
+        verdict.changes["spec", "parallelism"] = size
+        if new.completions_follow:
+            verdict.changes["spec", "completions"] = size
