@@ -28,9 +28,9 @@ def test_a_shrink_loses_only_the_newest_pods_and_an_eviction_all():
     assert (evicted["total"]["lostPodSeconds"], evicted["jobs"]["train"]["waitSeconds"]) == (120, 10)
 
 
-@pytest.mark.parametrize(("settings", "start"), [({}, 12), ({"podStopTimeout": "3s"}, 8)])
-def test_quota_moves_once_the_pods_have_stopped_or_are_given_up_on(settings, start):
-    result = play(queue(2), job("slow", 2, run=100, stop=7), job("fix", 2, at=5, urgent=True), **settings)
+@pytest.mark.parametrize(("stop", "settings", "start"), [(7, {}, 12), (7, {"podStopTimeout": "3s"}, 8), (500, {}, 65)])
+def test_quota_moves_once_the_pods_have_stopped_or_are_given_up_on(stop, settings, start):
+    result = play(queue(2), job("slow", 2, run=100, stop=stop), job("fix", 2, at=5, urgent=True), **settings)
     assert story(result, "fix") == f"{start} Started 2, {start + 10} Finished"
 
 

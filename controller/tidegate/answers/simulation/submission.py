@@ -7,12 +7,14 @@ from tidegate.api.job import Job
 from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, OWN_GROUP, RUN_SECONDS_ANNOTATION
 from tidegate.api.spelling import nearest
 from tidegate.lifecycle.managed_job import ManagedJob
+from tidegate.state.pods import OVERDUE_AFTER
 
 SECOND = 1000
 MAX_SECONDS = 10**10
 STOP_SECONDS_ANNOTATION = f"{OWN_GROUP}/stop-seconds"
 TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)
 
+_USUAL_GRACE = 30
 _ON_JOB, _ON_PODS = "metadata.annotations", "spec.template.metadata.annotations"
 
 
@@ -25,7 +27,7 @@ class Submission(NamedTuple):
     job: ManagedJob
     arrival: int
     run: int  # of one pod
-    stop: int
+    stop: int  # no longer than the controller would wait
 
 
 def submission(key: str, source: Job) -> Submission:
@@ -40,7 +42,9 @@ def submission(key: str, source: Job) -> Submission:
     if RUN_SECONDS_ANNOTATION not in times:
         raise TimingError(f"{_ON_PODS}: {RUN_SECONDS_ANNOTATION} is required, to say how long one pod runs")
     arrival, run, stop = (times.get(name, 0) for name in TIMINGS)
-    return Submission(key, job, arrival, max(1, run), stop)
+    grace = source.spec.template.get("spec", {}).get("terminationGracePeriodSeconds")
+    given_up = ((max(0, grace) if isinstance(grace, int) else _USUAL_GRACE) + OVERDUE_AFTER) * SECOND
+    return Submission(key, job, arrival, max(1, run), min(stop, round(given_up)))
 
 
 def _misspelt(name: str) -> str | None:

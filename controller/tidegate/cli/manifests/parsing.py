@@ -118,22 +118,31 @@ class _Builder:
     def _mapping(self, depth: int) -> Json:
         fields: Json = {}
         lines: dict[str | int, int] = {}
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key, line = self._key(event, depth), self._line(event)
+        events, first_line = self._events, self._first_line
+        # Most of the time of a large file is spent in this loop, so plain scalars are dealt with in place.
+        for event in events:
+            if (kind := type(event)) is yaml.MappingEndEvent:
+                break
+            key = event.value if kind is yaml.ScalarEvent and event.anchor is None else self._key(event, depth)
+            line = first_line + event.start_mark.line
             if key in lines:
                 hint = "; is a '---' missing between two objects?" if depth == 1 else ""
                 raise SyntaxFault(line, f"{key!r} is given twice, first on line {lines[key]}{hint}")
-            fields[key], lines[key] = self._value(next(self._events), depth), line
+            lines[key], inner = line, next(events)
+            if type(inner) is yaml.ScalarEvent and inner.anchor is None and inner.tag is None:
+                self._values += 1
+                fields[key] = _typed(inner.value) if inner.implicit[0] else inner.value
+            else:
+                fields[key] = self._value(inner, depth)
         if "<<" in fields:
             fields = _merged(fields.pop("<<"), lines["<<"]) | fields
         # To Kubernetes, a null is a field left out.
-        fields = {key: value for key, value in fields.items() if value is not None}
+        if None in fields.values():
+            fields = {key: value for key, value in fields.items() if value is not None}
         self._lines[id(fields)] = lines
         return fields
 
     def _key(self, event: Any, depth: int) -> str:
-        if isinstance(event, yaml.ScalarEvent) and event.anchor is None:
-            return event.value
         key = self._value(event, depth)
         if not isinstance(key, str):
             raise SyntaxFault(self._line(event), "a key must be text; is this a {{ template }} that was not rendered?")
