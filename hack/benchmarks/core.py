@@ -1,4 +1,4 @@
-"""Times the scheduler alone, with no API server: `python -m benchmarks.core`, from hack/."""
+"""Times the scheduler alone, with no API server. `make bench` runs it."""
 
 import argparse
 import gc

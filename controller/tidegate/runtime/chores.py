@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from tidegate.lifecycle.writes import Write
 from tidegate.runtime.requests import Outcome, Requests
 from tidegate.state.agenda import Agenda, Task
 from tidegate.state.reasons import Reasons
@@ -53,16 +52,7 @@ class Chores:
 
     def _status(self, now: float) -> Chore | None:
         write = self._upkeep.next(now)
-        return self._keep_up(write) if write else None
-
-    async def _keep_up(self, write: Write) -> Outcome:
-        outcome = await self._requests.perform(Task(None, write))
-
-        def apply(now: float) -> None:
-            outcome(now)
-            self._upkeep.retry(write)  # it finds nothing to do if the write went through
-
-        return apply
+        return self._requests.perform(Task(None, write)) if write else None
 
     def _event(self, _: float) -> Chore | None:
         return self._requests.publish(*self._notices.pop()) if self._notices else None

@@ -16,12 +16,11 @@ from tidegate.lifecycle.writes import Notice, Recheck, Reread, Step, Write, set_
 from tidegate.scheduling.decisions import Admit, Decision
 from tidegate.state.cluster import ClusterState
 from tidegate.state.notices import RETELL_AFTER, Notices
-from tidegate.state.record import Record
+from tidegate.state.record import Record, backoff
 from tidegate.state.shares import pod_share
 
-FIRST_BACKOFF = 0.25
-LONGEST_BACKOFF = 60.0
 FREE_RETRIES = 4  # conflicts in a row before they count as failures
+LONGEST_PAUSE_IN_A_RACE = 1.0
 
 
 class Task(NamedTuple):
@@ -80,7 +79,7 @@ class Agenda:
         if record := self._close(task, now):
             record.failures = 0
             if task.request.verb == "delete":
-                record.retry_at = now + FIRST_BACKOFF  # the watch will say what became of it
+                record.retry_at = now + backoff(1)  # the watch will say what became of it
 
     def outdated(self, task: Task, latest: Object | None, now: float) -> None:
         """The write found the object changed or gone, or a `Reread` is answered."""
@@ -93,18 +92,17 @@ class Agenda:
             record.doubted = False
             record.failures += 1
             if record.failures > FREE_RETRIES:
-                record.retry_at = now + min(
-                    _backoff(record.failures - FREE_RETRIES), 1.0 if latest else LONGEST_BACKOFF
-                )
+                pause = backoff(record.failures - FREE_RETRIES)
+                record.retry_at = now + (min(pause, LONGEST_PAUSE_IN_A_RACE) if latest else pause)
 
     def failed(self, task: Task, cause: str, now: float) -> None:
         if record := self._close(task, now):
             self._back_off(record, now)
-            if isinstance(write := task.request, Write):
-                job = self._store.jobs.homeless_at(record.key)
-                kind, about = (JOB, job.metadata) if job else (write.kind, write.target)
-                message = f"Cannot {'create its Workload' if write.verb == 'create' else 'write to it'}: {cause}"
-                self.notices.add(Notice(kind, about, "WriteFailed", message, warning=True, topic="failed"), now)
+        if isinstance(write := task.request, Write):
+            job = self._store.jobs.homeless_at(record.key) if record else None
+            kind, about = (JOB, job.metadata) if job else (write.kind, write.target)
+            message = f"Cannot {'create its Workload' if write.verb == 'create' else 'write to it'}: {cause}"
+            self.notices.add(Notice(kind, about, "WriteFailed", message, warning=True, topic="failed"), now)
 
     def rechecked(self, task: Task, job: Job | None, pods: Sequence[Pod], now: float) -> None:
         assert isinstance(task.request, Recheck)
@@ -126,7 +124,7 @@ class Agenda:
 
     def _back_off(self, record: Record, now: float) -> None:
         record.failures += 1
-        record.retry_at = now + _backoff(record.failures)
+        record.retry_at = now + backoff(record.failures)
         record.facts, record.decisions = None, ()
         self.state.wake(record, record.retry_at)
 
@@ -199,7 +197,3 @@ class Agenda:
     def _drop_if_empty(self, record: Record) -> None:
         if record.workload is None and not record.busy and not self._store.jobs.homeless_at(record.key):
             del self._store.records[record.key]
-
-
-def _backoff(failures: int) -> float:
-    return min(FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), LONGEST_BACKOFF)

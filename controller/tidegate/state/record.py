@@ -11,6 +11,13 @@ from tidegate.scheduling.demand import PodSet
 from tidegate.scheduling.explain import Wait
 from tidegate.state.tallies import Contribution
 
+FIRST_BACKOFF = 0.25
+LONGEST_BACKOFF = 60.0
+
+
+def backoff(failures: int) -> float:
+    return min(FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), LONGEST_BACKOFF)
+
 
 class Shape(NamedTuple):
     """What a Workload's spec asks for, worked out once."""

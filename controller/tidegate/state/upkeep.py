@@ -16,6 +16,7 @@ from tidegate.lifecycle.writes import Write, merge_patch, patch, set_finalizer
 from tidegate.state import statuses
 from tidegate.state.cluster import ClusterState
 from tidegate.state.queue_rules import check_names, flavor_names
+from tidegate.state.record import backoff
 from tidegate.state.store import Identity
 
 INTERVAL = 1.0  # between batches
@@ -35,6 +36,7 @@ class Upkeep:
         self._on_tree_changed = on_tree_changed
         self._batch: list[Identity] = []
         self._batched_at = -math.inf
+        self._failing: dict[Identity, tuple[int, float]] = {}  # how often, and when to try again
         self._standing: dict[str, object] = {}  # what LocalQueues show of each ClusterQueue
 
     @property
@@ -43,24 +45,31 @@ class Upkeep:
         if self._batch:
             return -math.inf
         stale = state.store.touched or state.tallies.changed_cluster_queues or state.tallies.changed_local_queues
-        return self._batched_at + INTERVAL if stale else math.inf
+        retry_at = min((at for _, at in self._failing.values()), default=math.inf)
+        return max(self._batched_at + INTERVAL, -math.inf if stale else retry_at)
 
     def next(self, now: float) -> Write | None:
         if not self._batch and now >= self.due_at:
             self._batched_at, self._batch = now, self._gather()
         for _ in range(min(len(self._batch), LONGEST_SCAN)):
-            model, key = self._batch.pop()
-            if (obj := self._state.catalog.all(kinds.BY_MODEL[model]).get(key)) and (write := self._write(obj, now)):
+            identity = model, key = self._batch.pop()
+            failures, retry_at = self._failing.get(identity, (0, now))
+            if now < retry_at:
+                continue
+            obj = self._state.catalog.all(kinds.BY_MODEL[model]).get(key)
+            if obj and (write := self._write(obj, now)):
+                # It counts as failed until the object changes.
+                self._failing[identity] = failures + 1, now + backoff(failures + 1)
                 return write
+            self._failing.pop(identity, None)
         return None
-
-    def retry(self, write: Write) -> None:
-        self._state.store.touched.add((write.kind.model, write.target.key))
 
     def _gather(self) -> list[Identity]:
         """Last comes first: the guarded kinds, whose finalizers should not wait."""
         state, tallies = self._state, self._state.tallies
         due, state.store.touched = state.store.touched, set()
+        self._failing = {identity: retry for identity, retry in self._failing.items() if identity not in due}
+        due |= self._failing.keys()
         queues = state.scheduler.books.queues
         # What is idle in one queue depends on all others in its tree.
         trees = {queues[name].tree for name in tallies.changed_cluster_queues if name in queues}
