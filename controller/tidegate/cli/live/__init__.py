@@ -1,0 +1,1 @@
+"""What the commands that ask a live cluster share."""

@@ -1,0 +1,111 @@
+"""What `status`, `why` and `fit` say is what the live controller then does."""
+
+import asyncio
+import json
+import os
+import sys
+
+import yaml
+
+from tests.support.team import PREEMPTING, next_second
+from tidegate.api.names import MIN_PARALLELISM_ANNOTATION
+from tidegate.sandbox.plane import kubeconfig_for
+
+
+async def tidegate(team, *words, manifest=None, kubeconfig=None, status=0):
+    flags = "--kubeconfig", kubeconfig or team.plane.kubeconfig, "-n", team.namespace
+    pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+    environment = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "FORCE_COLOR")}
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "tidegate", *words, *flags, env=environment, **pipes
+    )
+    output = (await process.communicate(json.dumps(manifest).encode()))[0].decode()
+    assert process.returncode == status, output
+    assert "\x1b" not in output
+    assert "Traceback" not in output
+    return json.loads(output) if "-ojson" in words else output
+
+
+async def test_fit_predicts_the_size_and_the_victim_and_writes_nothing(team):
+    await team.queue(cpu=6, **PREEMPTING)
+    await team.start("train", 6, minimum=2, priority=-10)
+    job = team.manifest("urgent", 5, minimum=3)
+    (answer,) = (await tidegate(team, "fit", "-f-", "-ojson", manifest=job))["jobs"]
+    (cost,) = answer["costs"]
+    assert (answer["pods"], answer["flavors"], cost["podsAfter"]) == (5, [team.own("standard")], 0)
+    job = team.manifest("urgent", 3)
+    (answer,) = (await tidegate(team, "fit", "-f-", "-ojson", manifest=job))["jobs"]
+    assert len(team.all("workloads")) == len(team.all("jobs")) == 1
+
+    await team.client.create(team.path("Job"), job)
+    await team.runs(urgent=answer["pods"], train=answer["costs"][0]["podsAfter"])
+    await team.is_told("train", "Shrunk")
+    told = await tidegate(team, "why", "job/train")
+    assert "with 3 of 6 pods" in told
+    assert "urgent" in told.partition("Lately")[2]
+
+    assert "can never fit" in await tidegate(team, "fit", "-f-", manifest=team.manifest("huge", 7), status=1)
+
+
+async def test_jobs_start_in_the_order_that_status_shows(team):
+    await team.queue("a", cpu=0, cohort="both")
+    await team.queue("b", cpu=0, cohort="both")
+    await team.queue("lender", cpu=1, cohort="both")
+    await team.start("blocker", queue="lender")
+    await team.submit("old", queue="b")
+    await team.until(lambda: team.workload("old"), "its Workload")
+    await next_second()
+    await team.submit("new", queue="a")
+    await team.submit("urgent", queue="a", priority=5)
+    await team.enqueue("owner", queue="lender")
+    shown = [job["job"].partition("/")[2] for job in (await tidegate(team, "status", "-ojson"))["waiting"]]
+    assert shown == ["owner", "urgent", "old", "new"]
+    for ending, starting in zip(["blocker", *shown], shown, strict=False):
+        await team.delete(ending)
+        await team.runs(**{starting: 1})
+
+
+async def test_the_minimum_that_why_suggests_gets_the_job_in_and_hold_takes_it_out(team):
+    await team.queue(cpu=5)
+    await team.start("first", 3)
+    await team.enqueue("second", 4)
+    told = await tidegate(team, "why", "second")
+    assert "withinClusterQueue is Never" in told
+    assert f'{MIN_PARALLELISM_ANNOTATION}: "2"' in told
+    await team.edit("Job", "second", metadata={"annotations": {MIN_PARALLELISM_ANNOTATION: "2"}})
+    await team.runs(second=2)
+
+    assert "did you mean 'first'" in await tidegate(team, "hold", "frist", "first", status=1)
+    await team.runs(first=0, second=4)
+    await tidegate(team, "resume", "first")
+    await team.runs(first=3, second=2)
+
+
+async def test_a_user_of_one_namespace_gets_what_can_be_known_and_is_told_what_is_hidden(team, tmp_path):
+    await team.queue(cpu=3)
+    await team.start("first", 2)
+    await team.enqueue("second", 2)
+    await team.kubectl("create", "serviceaccount", "user")
+    account = f"--serviceaccount={team.namespace}:user"
+    await team.kubectl("create", "role", "user", "--verb=get,list", "--resource=jobs,workloads,localqueues")
+    await team.kubectl("create", "rolebinding", "user", "--role=user", account)
+    cluster = yaml.safe_load(team.plane.kubeconfig.read_text())["clusters"][0]["cluster"]
+    token = (await team.kubectl("create", "token", "user")).strip()
+    (user := tmp_path / "kubeconfig").write_text(kubeconfig_for(cluster, {"token": token}))
+    small = team.manifest("small")
+
+    why, status, fit = await asyncio.gather(
+        tidegate(team, "why", "second", kubeconfig=user),
+        tidegate(team, "status", kubeconfig=user),
+        tidegate(team, "fit", "-f-", manifest=small, kubeconfig=user, status=3),
+    )
+    assert "it needs 2 cpu" in why
+    assert "2/2" in status
+    assert all("Hidden from you: the ClusterQueues" in output for output in (why, status, fit))
+
+    queues = "--resource=clusterqueues,cohorts,resourceflavors,admissionchecks"
+    await team.kubectl("create", "clusterrole", team.own("viewer"), "--verb=list", queues)
+    await team.kubectl(
+        "create", "clusterrolebinding", team.own("viewer"), f"--clusterrole={team.own('viewer')}", account
+    )
+    assert "would start with 1 of 1 pod" in await tidegate(team, "fit", "-f-", manifest=small, kubeconfig=user)
