@@ -97,9 +97,10 @@ class Bench:
             await self.starts.of[f"burst-{n}"].wait()
         wall = time.monotonic() - began
         writes_each = (await self.writes_once_quiet() - writes - jobs) / jobs
+        cpu_each = (self.process()[0] - cpu) / jobs
         print(
             f"burst: {jobs:,} Jobs start in {wall:.1f} s; each takes {writes_each:.2f} writes and "
-            f"{1000 * (self.process()[0] - cpu) / jobs:.1f} ms of CPU; a single Job starts in {1000 * median(delays):.0f} ms"
+            f"{1000 * cpu_each:.1f} ms of CPU; a single Job starts in {1000 * median(delays):.0f} ms"
         )
 
     async def backlog(self, workloads: int) -> None:

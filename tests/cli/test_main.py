@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from importlib.metadata import version
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 from tidegate.cli.errors import CommandError, reported
 from tidegate.cli.main import COMMANDS, app
 from tidegate.kube.errors import Unreachable
+from tidegate.sandbox.examples import EXAMPLES
 
 
 def test_help_loads_no_command():
@@ -21,6 +23,12 @@ def test_help_loads_no_command():
 def test_every_listed_command_exists(name):
     result = CliRunner().invoke(app, [name, "--help"], prog_name="tidegate", catch_exceptions=False)
     assert f"Usage: tidegate {name}" in result.output
+
+
+def test_a_short_option_may_take_its_value_after_an_equals_sign():
+    result = CliRunner().invoke(app, ["simulate", str(EXAMPLES / "demo"), "-o=json"])
+    assert result.exit_code == 0
+    assert json.loads(result.output)
 
 
 def test_the_version_is_the_packages():

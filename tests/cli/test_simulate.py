@@ -4,7 +4,7 @@ import re
 import pytest
 import yaml
 
-from tests.answers.simulation.plays import job, queue
+from tests.answers.plays import job, queue
 from tests.cli.offline import as_yaml, tidegate
 from tidegate.cli.errors import CommandError
 from tidegate.cli.simulation.text import duration

@@ -58,7 +58,7 @@ def _as_stored(job: Job, number: int, model: Model) -> Job:
     metadata = replace(
         given,
         name=name,
-        uid=f"fit-{number}",
+        uid=f"fit-{len(model.store.jobs.by_key)}",
         creation_timestamp=from_seconds(model.now + number),
         labels=({names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE} if has_default else {}) | given.labels,
         annotations={k: v for k, v in given.annotations.items() if k != names.WANTED_PARALLELISM_ANNOTATION},

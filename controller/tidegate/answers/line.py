@@ -1,6 +1,5 @@
 """The order in which waiting Workloads are offered quota."""
 
-import heapq
 from collections import Counter, deque
 
 from tidegate.answers.snapshot import Model
@@ -12,27 +11,42 @@ from tidegate.scheduling.quota import PLANNED
 
 
 def line_of(tree: Tree, model: Model) -> list[Entry]:
-    """Those with a claim, and then the queues' heads by turns, each taken to start at its minimum."""
+    """Those with a claim, and then the queues' heads by turns.
+
+    A turn depends on what its queue uses by then, so each is taken to start at its minimum, and Workloads to end
+    in the order in which they started.
+    """
     line = [claim.entry for claim in model.books.claims.of(tree).values()]
     waiting = {queue: deque(_waiting_in(queue)) for queue in tree.queues if queue.lines}
+    running = deque(_running_in(tree))
+    turns: dict[Queue, Turn] = {}
     booked = []
 
-    def head(queue: Queue) -> tuple[Turn, Queue, Usage]:
-        entry = waiting[queue][0]
-        usage = least_usage(entry, queue)
-        return turn_of(entry, queue, usage, queue.borrowing_height(usage), model.books.policy, model.now), queue, usage
+    def book(queue: Queue, usage: Usage, sign: int) -> None:
+        queue.book(usage, sign, PLANNED)
+        booked.append((queue, usage, sign))
+        take_turn(queue)
 
-    heads = sorted(map(head, waiting))
-    while heads:
-        turn, queue, usage = heapq.heappop(heads)
-        if head(queue)[0] == turn:  # else those before it have changed its turn
+    def take_turn(queue: Queue) -> None:
+        turns.pop(queue, None)
+        if entries := waiting.get(queue):
+            usage = least_usage(entries[0], queue)
+            height = queue.borrowing_height(usage)
+            turns[queue] = turn_of(entries[0], queue, usage, height, model.books.policy, model.now)
+
+    for queue in waiting:
+        take_turn(queue)
+    while turns:
+        queue = min(turns, key=turns.__getitem__)
+        usage = least_usage(waiting[queue][0], queue)
+        if running and not queue.fits(usage, PLANNED):
+            book(*running.popleft(), -1)
+        else:
             line.append(waiting[queue].popleft())
-            queue.book(usage, +1, PLANNED)
-            booked.append((queue, usage))
-        if waiting[queue]:
-            heapq.heappush(heads, head(queue))
-    for queue, usage in booked:
-        queue.book(usage, -1, PLANNED)
+            running.append((queue, usage))
+            book(queue, usage, +1)
+    for queue, usage, sign in booked:
+        queue.book(usage, -sign, PLANNED)
     return line
 
 
@@ -48,3 +62,9 @@ def least_usage(entry: Entry, queue: Queue) -> Usage:
 
 def _waiting_in(queue: Queue) -> list[Entry]:
     return sorted((entry for line in queue.lines for entry in line.entries), key=Entry.place_in_line)
+
+
+def _running_in(tree: Tree) -> list[tuple[Queue, Usage]]:
+    grants = [(queue, holder.granted) for queue in tree.queues for holder in queue.holders]
+    grants.sort(key=lambda held: held[1].since)
+    return [(queue, scaled(grant.unit, grant.planned)) for queue, grant in grants]

@@ -23,6 +23,7 @@ WANTED_PARALLELISM_ANNOTATION = f"{OWN_GROUP}/wanted-parallelism"
 # Read by `tidegate simulate` and the sandbox's node.
 ARRIVAL_SECONDS_ANNOTATION = f"{OWN_GROUP}/arrival-seconds"
 RUN_SECONDS_ANNOTATION = f"{OWN_GROUP}/run-seconds"
+STOP_SECONDS_ANNOTATION = f"{OWN_GROUP}/stop-seconds"
 
 # Put on an admitted Job's pods.
 POD_SET_LABEL = f"{GROUP}/podset"

@@ -1,5 +1,6 @@
 """The `tidegate` command. A subcommand is imported only once it is chosen, so that `--help` is quick."""
 
+import re
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -17,7 +18,7 @@ COMMANDS = {
     "hold": "Stop a Job and keep it out of line.",
     "resume": "Put a held Job back in line.",
     "check": "Find the faults in manifests before applying them.",
-    "convert": "Turn Volcano's manifests into Tidegate's.",
+    "convert": "Turn Volcano's Queues and Kueue's v1beta1 objects into Tidegate's.",
     "simulate": "Play Jobs against queues, with no cluster.",
     "demo": "Watch Jobs queue, shrink and grow on a local control plane.",
     "sandbox": "Start a local control plane with the controller on it.",
@@ -40,7 +41,12 @@ class _LazyGroup(TyperGroup):
             single = typer.Typer(add_completion=False, rich_markup_mode=None)
             single.command(args[0])(import_module(f"tidegate.cli.{args[0]}").command)
             self.add_command(get_command(single))
-        return super().resolve_command(ctx, args)
+        return super().resolve_command(ctx, [word for arg in args for word in _as_in_kubectl(arg)])
+
+
+def _as_in_kubectl(arg: str) -> list[str]:
+    """There `-o=json` means `-o json`."""
+    return arg.split("=", 1) if re.match(r"-[A-Za-z]=", arg) else [arg]
 
 
 app = typer.Typer(

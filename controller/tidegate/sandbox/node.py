@@ -12,14 +12,14 @@ import structlog
 
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.api.names import RUN_SECONDS_ANNOTATION
+from tidegate.api.names import RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION
 from tidegate.kube.client import Client, Json
 from tidegate.kube.errors import ApiError, Conflict, NotFound, Unreachable
 from tidegate.kube.watch import watch
 from tidegate.sandbox.hardware import node_for
 
 RUN_SECONDS = RUN_SECONDS_ANNOTATION  # the pod succeeds after this long; without it, it runs for ever
-STOP_SECONDS = "tidegate.dev/stop-seconds"  # a deleted pod takes this long to stop
+STOP_SECONDS = STOP_SECONDS_ANNOTATION  # a deleted pod takes this long to stop
 NEVER_READY = "tidegate.dev/never-ready"  # the pod stays Pending, as if its image could not be pulled
 
 log = structlog.get_logger()

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.answers.simulation.plays import job, manifest, play, queue, simulated, story
+from tests.answers.plays import job, manifest, play, queue, simulated, story
 from tidegate.answers.simulation.figures import figures
 from tidegate.answers.simulation.pods import Pods
 from tidegate.api import names

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 from tidegate.api.job import Job
-from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, OWN_GROUP, RUN_SECONDS_ANNOTATION
+from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION
 from tidegate.api.spelling import nearest
 from tidegate.lifecycle.managed_job import ManagedJob
 from tidegate.state.pods import OVERDUE_AFTER
 
 SECOND = 1000
 MAX_SECONDS = 10**10
-STOP_SECONDS_ANNOTATION = f"{OWN_GROUP}/stop-seconds"
 TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)
 
 _USUAL_GRACE = 30

@@ -1,10 +1,12 @@
 """Short ways to write queues and Jobs, and to play them."""
 
+from tests.api.manifests import model
+from tidegate.answers.fit import fit
 from tidegate.answers.simulation.engine import Simulation
 from tidegate.answers.simulation.figures import figures
 from tidegate.answers.simulation.submission import submission
+from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.api import names
-from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import BY_NAME
 
@@ -32,7 +34,7 @@ def queue(cpu, name="main", **spec):
 def job(name, pods=1, *, at=0, run=10, stop=0, minimum=None, urgent=False, queue="main", marks=(), limit=None, **spec):
     """Each pod takes one cpu."""
     container = {"name": "main", "image": "busybox", "resources": {"requests": {"cpu": 1}}}
-    times = {names.RUN_SECONDS_ANNOTATION: str(run), "tidegate.dev/stop-seconds": str(stop)}
+    times = {names.RUN_SECONDS_ANNOTATION: str(run), names.STOP_SECONDS_ANNOTATION: str(stop)}
     template = {"metadata": {"annotations": times}, "spec": {"restartPolicy": "Never", "containers": [container]}}
     made = manifest("Job", name, spec={"parallelism": pods, "completions": pods, "template": template} | spec)
     labels = {names.QUEUE_LABEL: queue, names.PRIORITY_CLASS_LABEL: urgent and "urgent"}
@@ -42,10 +44,15 @@ def job(name, pods=1, *, at=0, run=10, stop=0, minimum=None, urgent=False, queue
     return made
 
 
-def simulated(queues, *jobs, **settings):
-    def model(data):
-        return parse(BY_NAME[data["kind"]].model, data)
+def cluster(queues, *jobs, hidden=(), **settings):
+    """A model to which the Jobs were sent one after another."""
+    objects = [model(each) for each in queues]
+    made = Model(Snapshot(objects, Configuration.model_validate(settings), now=1000, hidden=frozenset(hidden)))
+    list(fit([model(each) for each in jobs], made))
+    return made
 
+
+def simulated(queues, *jobs, **settings):
     submissions = [submission(each["metadata"]["name"], model(each)) for each in jobs]
     return Simulation(map(model, queues), submissions, Configuration.model_validate(settings)).run()
 

@@ -1,0 +1,43 @@
+from tests.answers.plays import cluster, job, play, queue
+from tests.api.manifests import groups
+from tidegate.answers.status import status
+
+
+def test_gauges_show_what_is_kept_borrowed_and_idle():
+    keeper = queue(
+        6, "keeper", cohortName="all", resourceGroups=groups("standard", cpu={"nominalQuota": 6, "guarantee": 2})
+    )
+    (cohort,) = status(cluster(keeper + queue(2, cohortName="all"), job("mine", 5)), None).queues
+    gauges = {branch.name: branch.quotas[0] for branch in (cohort, *cohort.members)}
+    assert {name: (g.used, g.guarantee, g.nominal, g.borrowed, g.capability, g.idle) for name, g in gauges.items()} == {
+        "all": ("5", "0", "8", "0", "8", "1"),
+        "keeper": ("0", "2", "6", "0", "8", "3"),
+        "main": ("5", "0", "2", "3", "6", "1"),
+    }
+
+
+def test_the_line_is_the_order_in_which_jobs_then_start():
+    gentle = {"cohortName": "all", "preemption": {}}
+    queues = queue(0, "a", **gentle) + queue(0, "b", **gentle) + queue(1, "lender", **gentle)
+    jobs = [
+        job("blocker", queue="lender", at=1),
+        job("old", queue="b", at=2),
+        job("new", queue="a", at=3),
+        job("fix", queue="a", at=4, urgent=True),
+        job("owner", queue="lender", at=5),
+    ]
+    played = play(queues, *jobs)["jobs"]
+    started = sorted(played, key=lambda name: played[name]["events"][0]["at"])
+    shown = [each.job.removeprefix("default/") for each in status(cluster(queues, *jobs), None).waiting]
+    assert shown == started[1:] == ["owner", "fix", "old", "new"]
+
+
+def test_asking_leaves_the_books_as_they_were():
+    model = cluster(queue(2), job("first", 2), job("second", 2), job("third", 1))
+    assert status(model, None) == status(model, None)
+    assert model.books.queues["main"].used == ({("standard", "cpu"): 2000},) * 2
+
+
+def test_a_namespace_sees_only_the_queues_that_it_leads_to():
+    model = cluster(queue(2), job("mine"))
+    assert [len(status(model, namespace).queues) for namespace in ("default", "other")] == [1, 0]
