@@ -13,7 +13,7 @@ from tidegate.scheduling.growth import next_growth
 from tidegate.scheduling.heads import find_head, kept_from_borrowers, set_aside
 from tidegate.scheduling.order import Turn, turn_of
 from tidegate.scheduling.planner import Mode, Plan, Planner
-from tidegate.scheduling.queue import Queue, Tree
+from tidegate.scheduling.queue import Kin, Queue, Tree
 from tidegate.scheduling.quota import HELD
 
 Steps = Iterator[Decision | None]  # None marks a point where the books are whole and the caller may pause
@@ -30,9 +30,13 @@ class _Head(NamedTuple):
 class _Grower(NamedTuple):
     turn: Turn
     entry: Entry
-    queue: Queue
+    kin: Kin
     pods: int
     planned_at: int
+
+    @property
+    def queue(self) -> Queue:
+        return self.kin[0]
 
 
 class Cycle:
@@ -59,8 +63,8 @@ class Cycle:
                 yield from self._honour_claims()
                 tree.settled_at = tree.epoch
                 tree.touched = {queue: None for queue in tree.queues if queue.lines}
-                for entry, queue in tree.growers.items():
-                    self._nominate_grower(entry, queue)
+                for kin in tree.kin:
+                    self._nominate_grower(kin)
             for queue in list(tree.touched):
                 yield from self._nominate_head(queue)
             yield from self._take_turns()
@@ -106,18 +110,18 @@ class Cycle:
         turn = turn_of(entry, queue, plan.usage, plan.fit.borrowing_height, self._policy, self._now)
         heapq.heappush(self._heads, _Head(turn, entry, queue, plan, self._changes))
 
-    def _nominate_grower(self, entry: Entry, queue: Queue) -> None:
-        if entry in self._tree.growers and (pods := next_growth(entry, queue, self._policy)):
+    def _nominate_grower(self, kin: Kin) -> None:
+        if growth := next_growth(kin, self._policy):
+            (entry, pods), queue = growth, kin[0]
             usage = scaled(entry.granted.unit, pods)
             turn = turn_of(entry, queue, usage, queue.borrowing_height(usage), self._policy, self._now)
-            heapq.heappush(self._growers, _Grower(turn, entry, queue, pods, self._changes))
+            heapq.heappush(self._growers, _Grower(turn, entry, kin, pods, self._changes))
 
     def _take_turns(self) -> Steps:
         tree = self._tree
         while (self._heads or self._growers) and tree.settled_at == tree.epoch:
             if self._growers and self._growers[0].planned_at != self._changes:
-                _, entry, queue, _, _ = heapq.heappop(self._growers)
-                self._nominate_grower(entry, queue)
+                self._nominate_grower(heapq.heappop(self._growers).kin)
             elif head := self._pop_head():
                 if head.planned_at == self._changes:
                     yield from self._start(head)
@@ -178,7 +182,7 @@ class Cycle:
         self._grown[entry.key] = Grow(entry.key, pods, entry.granted.unit)
         self._books.regrant(entry, entry.granted._replace(held=pods, planned=pods))
         self._note_borrowing(queue)
-        self._nominate_grower(entry, queue)
+        self._nominate_grower(grower.kin)
 
     def _note_borrowing(self, queue: Queue) -> None:
         """The more a queue borrows, the more of what it holds is within reach of those who were turned away."""

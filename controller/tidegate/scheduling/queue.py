@@ -15,6 +15,7 @@ T = TypeVar("T")
 Rank = tuple[int, int]  # (queue priority, Workload priority)
 
 Needs = list[list[list[tuple[Slot, int]]]]  # for each choice to make, what each option takes at the least
+Kin = tuple["Queue", tuple[tuple[Slot, int], ...]]  # running Jobs of one queue whose pods cost the same
 
 SPARE_MENUS = 256
 
@@ -51,11 +52,22 @@ class Tree:
         self.feuds = Feuds()
         # Dicts serve as sets with a fixed order, so that ties break the same way every time.
         self.touched: dict[Queue, None] = {}
-        self.growers: dict[Entry, Queue] = {}
+        self.growers: dict[Entry, Kin] = {}
+        self.kin: dict[Kin, list[Entry]] = {}  # the growers, each list in the order of the line
         self.memo: object = None  # dropped whenever a grant changes
 
     def wake(self) -> None:
         self.epoch += 1
+
+    def add_grower(self, entry: Entry, queue: "Queue") -> None:
+        kin = self.growers[entry] = queue, tuple(entry.granted.unit.items())
+        insort(self.kin.setdefault(kin, []), entry, key=Entry.place_in_line)
+
+    def discard_grower(self, entry: Entry) -> None:
+        if kin := self.growers.pop(entry, None):
+            _delete(self.kin[kin], entry, Entry.place_in_line)
+            if not self.kin[kin]:
+                del self.kin[kin]
 
 
 class Queue(Node):
@@ -129,7 +141,7 @@ class Queue(Node):
         else:
             _delete(self.holders, entry, Entry.place_as_victim)
             self._book(entry.grant, -1)
-            self.tree.growers.pop(entry, None)
+            self.tree.discard_grower(entry)
             self.debtors.pop(entry, None)
 
     def regrant(self, entry: Entry, grant: Grant | None) -> None:
@@ -142,7 +154,7 @@ class Queue(Node):
         self._book(grant, +1)
         if entry.demand.resizable:
             if grant.held == grant.planned < entry.demand.pod_sets[0].wanted:
-                self.tree.growers[entry] = self
+                self.tree.add_grower(entry, self)
             if grant.planned > grant.floor:
                 self.debtors[entry] = None
 
