@@ -1,7 +1,10 @@
 """Crashes of the controller and of the API server, and a network that loses, delays and refuses."""
 
-from tests.support.proxy import expire, fault_proxy, hang, lose_answer, refuse
+import asyncio
+
+from tests.support.proxy import expire, fault_proxy, forward, hang, lose_answer, refuse
 from tests.support.team import PREEMPTING
+from tidegate.sandbox.controller import CONTROLLER
 from tidegate.sandbox.node import STOP_SECONDS
 from tidegate.sandbox.plane import API_SERVER
 
@@ -69,6 +72,20 @@ async def test_a_hung_write_holds_up_no_other_job_and_is_sent_again(team, contro
         assert team.pods_ever("unlucky") == 0
         await team.runs(unlucky=1)
         controller.kill()
+
+
+async def test_a_stop_waits_for_the_write_that_is_under_way(team, controller, tmp_path):
+    async def slow(proxy, request):
+        team.plane.processes[CONTROLLER].terminate()
+        await asyncio.sleep(2)  # the proxy drops the request if its sender leaves meanwhile
+        return await forward(proxy, request)
+
+    async with fault_proxy(team.plane, tmp_path) as proxy:
+        await controller.start(proxy.kubeconfig)
+        await team.queue(cpu=1)
+        proxy.inject(slow, "PATCH", f"{team.namespace}/jobs/last")
+        await team.start("last")
+        assert await asyncio.to_thread(team.plane.processes[CONTROLLER].wait, 30) == 0
 
 
 async def test_admission_goes_on_after_the_api_server_restarts(team):

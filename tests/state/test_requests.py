@@ -43,11 +43,21 @@ def test_a_pod_asks_for_what_kube_scheduler_would_count(pod, cpu):
         ({"type": "Container", "max": {"cpu": 2}}, None),
         ({"type": "Pod", "max": {"cpu": 2}}, "a pod requests 3 cpu, above the maximum of 2"),
         ({"type": "Container", "min": {"cpu": 2}}, "container main requests 1 cpu, below the minimum of 2"),
+        (
+            {"type": "Container", "default": {"cpu": 1}},
+            "container main requests 2 cpu and sets no limit, but the default limit is 1",
+        ),
     ],
 )
 def test_pods_that_a_limit_range_would_refuse_are_named(limit, fault):
     pod = parse(PodSpec, {"containers": [asks(1), asks(2)]})
     assert next(limit_faults(pod, [parse(LimitRangeItem, limit)]), None) == fault
+
+
+def test_a_limit_above_the_maximum_is_named_though_the_request_is_within_it():
+    pod = parse(PodSpec, {"containers": [asks(1, resources={"requests": {"cpu": 1}, "limits": {"cpu": 3}})]})
+    item = parse(LimitRangeItem, {"type": "Container", "max": {"cpu": 2}})
+    assert list(limit_faults(pod, [item])) == ["container main has a limit of 3 cpu, above the maximum of 2"]
 
 
 GPU = "example.com/gpu"

@@ -13,7 +13,7 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.names import POD_SET_LABEL
 from tidegate.kube.client import Client
 from tidegate.kube.watch import watch
-from tidegate.runtime.chores import BUSY_FOR, Chores
+from tidegate.runtime.chores import Chores
 from tidegate.runtime.inbox import Feed, Inbox
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.requests import TIMEOUT, Outcome, Requests
@@ -113,11 +113,9 @@ class Controller:
         if scheduler.cycles != attempts:
             self._metrics.attempt(time.monotonic() - began, admitted)
         if self._senders:
-            self._chores.busy_until = time.time() + BUSY_FOR
+            self._chores.pace.note_urgent_work(time.time())
         while self._may_write and (chore := self._chores.next(time.time())):
-            sent = self._spawn(self._deliver(chore))
-            sent.add_done_callback(self._chores.finished)
-            sent.add_done_callback(self._inbox.ring)
+            self._spawn(self._deliver(chore)).add_done_callback(self._inbox.ring)
 
     async def _take_over(self) -> bool:
         """Keep the model warm, and say whether it is time to lead."""

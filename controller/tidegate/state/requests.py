@@ -64,6 +64,17 @@ def limit_faults(spec: PodSpec, limits: Sequence[LimitRangeItem]) -> Iterator[st
         elif item.type == "Container":
             for container in (*spec.init_containers, *spec.containers):
                 yield from _out_of_range(f"container {container.name}", _container_requests(container, defaults), item)
+                yield from _faulty_limits(container, item)
+
+
+def _faulty_limits(container: Container, item: LimitRangeItem) -> Iterator[str]:
+    who, requests, limits = f"container {container.name}", container.resources.requests, container.resources.limits
+    for name, most in item.max.items():
+        if name in limits and parse_quantity(limits[name]) > parse_quantity(most):
+            yield f"{who} has a limit of {limits[name]} {name}, above the maximum of {most}"
+    for name, default in item.default.items():
+        if name in requests and name not in limits and parse_quantity(requests[name]) > parse_quantity(default):
+            yield f"{who} requests {requests[name]} {name} and sets no limit, but the default limit is {default}"
 
 
 def _out_of_range(who: str, requests: Counter[str], item: LimitRangeItem) -> Iterator[str]:
