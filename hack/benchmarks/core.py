@@ -116,11 +116,13 @@ def contention(queues: int, waiting: int) -> None:
         for _ in range(waiting // 2):
             cluster.arrive(cluster.chance.choice(half))
         gc.freeze()
-        cluster.settle()
+        began = time.perf_counter()
+        admissions = cluster.settle()
+    storm = f"{admissions:,} admissions by reclaiming in {time.perf_counter() - began:.1f} s"
     arrival, finish = cluster.milliseconds(cluster.arrive, 200), cluster.milliseconds(cluster.finish, 50)
     print(
-        f"{queues:>6,} queues, {waiting:>9,} waiting, preemption and fair sharing in cohorts of 100: "
-        f"longest step {1000 * cluster.longest_step:.1f} ms, arrival {arrival:.2f} ms, finish {finish:.1f} ms"
+        f"{queues:>6,} queues, {waiting:>9,} waiting, preemption and fair sharing in one cohort: "
+        f"{storm}, longest step {1000 * cluster.longest_step:.1f} ms, arrival {arrival:.2f} ms, finish {finish:.1f} ms"
     )
 
 
@@ -132,7 +134,7 @@ def main() -> None:
     queues = round(1000 * scale)
     throughput(queues, 10 * queues)
     throughput(queues, 100 * queues)
-    contention(queues, 100 * queues)
+    contention(100, 100 * queues)
 
 
 if __name__ == "__main__":

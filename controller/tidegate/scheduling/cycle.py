@@ -16,6 +16,8 @@ from tidegate.scheduling.planner import Mode, Plan, Planner
 from tidegate.scheduling.queue import Kin, Queue, Tree
 from tidegate.scheduling.quota import HELD
 
+STORM = 16  # preemptions in one cycle
+
 Steps = Iterator[Decision | None]  # None marks a point where the books are whole and the caller may pause
 
 
@@ -48,8 +50,8 @@ class Cycle:
         self._claims = books.claims
         self._tree = tree
         self._now = now
-        self._changes = 0
-        self._has_new_victims = False
+        self._changes = self._preemptions = 0
+        self._goes_round_again = False
         self._heads: list[_Head] = []
         self._growers: list[_Grower] = []
         self._grown: dict[str, Grow] = {}
@@ -57,7 +59,7 @@ class Cycle:
     def run(self) -> Steps:
         tree = self._tree
         while tree.touched or tree.settled_at != tree.epoch:
-            self._has_new_victims = False
+            self._goes_round_again = False
             self._heads, self._growers = [], []
             if tree.settled_at != tree.epoch:
                 yield from self._honour_claims()
@@ -69,7 +71,7 @@ class Cycle:
                 yield from self._nominate_head(queue)
             yield from self._take_turns()
             tree.touched.clear()
-            if self._has_new_victims:
+            if self._goes_round_again:
                 tree.wake()
 
     def _honour_claims(self) -> Steps:
@@ -171,9 +173,17 @@ class Cycle:
                 decisions.append(GiveWay(holder.key, left, reason, entry.key, queue.name))
         if plan.fit.takes:
             self._claims.favoured[entry.key] = None
-            self._tree.wake()  # an eviction can free more than was needed
+            self._reconsider()
         self._claims.open(entry, queue, plan, self._now)
         yield from decisions
+
+    def _reconsider(self) -> None:
+        """An eviction can free more than was needed, so all heads are found anew: in a storm, only once at its end."""
+        self._preemptions += 1
+        if self._preemptions <= STORM:
+            self._tree.wake()
+        else:
+            self._goes_round_again = True
 
     def _grow(self, grower: _Grower) -> None:
         self._changes += 1
@@ -187,7 +197,7 @@ class Cycle:
     def _note_borrowing(self, queue: Queue) -> None:
         """The more a queue borrows, the more of what it holds is within reach of those who were turned away."""
         if self._tree.reclaims or queue.debtors:
-            self._has_new_victims |= any(node.is_borrowing() for node in queue.path[:-1])
+            self._goes_round_again |= any(node.is_borrowing() for node in queue.path[:-1])
 
     def _announce_growth(self) -> Steps:
         """One decision for each Job, however many turns it had."""

@@ -1,8 +1,8 @@
 """How far a running Job can grow right now."""
 
+from tidegate.api.fields import INT32_MAX
 from tidegate.scheduling.entry import Entry
 from tidegate.scheduling.queue import Kin
-from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.rules import Policy
 
 
@@ -11,22 +11,23 @@ def next_growth(kin: Kin, policy: Policy) -> tuple[Entry, int] | None:
 
     Those that fit the queue's own quota come first, and borrowed ones in later turns.
     """
-    queue, unit = kin
-    if not queue.active:
-        return None
-    for slot, amount in unit:
-        if slot not in queue.quotas or queue.available(slot, PLANNED) < amount:
-            return None
-    for entry in queue.tree.kin.get(kin, ()):
+    queue = kin[0]
+    room = _room(kin) if queue.active else 0
+    for entry in queue.tree.kin.get(kin, ()) if room else ():
         (pods,) = entry.demand.pod_sets
-        lacking = pods.wanted - entry.granted.held
         least = max(1, pods.minimum - entry.granted.held)  # its owner may have taken it below its minimum
-        room = min((queue.free(slot) // amount for slot, amount in unit), default=lacking)
-        if not room:
-            return None
         if room >= least:
-            return entry, min(lacking, max(least, _in_one_turn(room, kin, policy)))
+            return entry, min(pods.wanted - entry.granted.held, max(least, _in_one_turn(room, kin, policy)))
     return None
+
+
+def _room(kin: Kin) -> int:
+    queue, unit = kin
+    room = INT32_MAX
+    for slot, amount in unit:
+        if slot not in queue.quotas or not (room := min(room, queue.free(slot) // amount)):
+            return 0
+    return room
 
 
 def _in_one_turn(room: int, kin: Kin, policy: Policy) -> int:

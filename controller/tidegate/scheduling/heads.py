@@ -17,11 +17,17 @@ FAILURES_REMEMBERED = 8
 
 def find_head(queue: Queue, claims: Claims, policy: Policy) -> Iterator[tuple[Entry, Plan] | None]:
     """Yields None for each Workload that was tried in vain, and at last the first that could start, if any."""
-    epoch, bounds = queue.tree.epoch, survey(queue.tree)
-    failures: list[Line] = []
-    lines = _contenders(queue, claims)
+    epoch, lines = queue.tree.epoch, _contenders(queue, claims)
+    if not lines:
+        return
+    bounds = survey(queue.tree)
     # Reach only falls with priority, so that of the first line will do for turning any line away.
-    reach = bounds.reach(queue, lines[0].entries[0].priority, policy) if lines else {}
+    reach = bounds.reach(queue, lines[0].entries[0].priority, policy)
+    if _is_too_little_for_any(reach, queue):
+        for line in lines:
+            line.blocked_at = epoch
+        return
+    failures: list[Line] = []
     for line in lines:
         if line.blocked_at == epoch:
             continue
@@ -36,6 +42,11 @@ def find_head(queue: Queue, claims: Claims, policy: Policy) -> Iterator[tuple[En
                 failures = [line, *failures[: FAILURES_REMEMBERED - 1]]
                 yield None
         line.blocked_at = epoch
+
+
+def _is_too_little_for_any(reach: Usage, queue: Queue) -> bool:
+    enough = {name for (_, name), amount in reach.items() if amount >= queue.smallest.get(name, 0)}
+    return not enough.issuperset(queue.smallest)
 
 
 def _is_within(needs: Needs, reach: Usage) -> bool:

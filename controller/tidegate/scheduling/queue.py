@@ -74,6 +74,7 @@ class Queue(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.lines: list[Line] = []  # in the order of their first entries
+        self.smallest: dict[str, int] = {}  # of each resource, no waiting Workload needs less
         self.holders: list[Entry] = []  # in the order in which they would be victims
         self.debtors: dict[Entry, None] = {}  # the holders with pods on loan
         self._line_of: dict[Demand, Line] = {}
@@ -167,6 +168,7 @@ class Queue(Node):
         line = self._line_of.get(entry.demand)
         if line is None:
             line = self._line_of[entry.demand] = Line(entry)
+            self._note_smallest(entry.demand)
         elif line.place() < entry.place_in_line():
             insort(line.entries, entry, key=Entry.place_in_line)
             return
@@ -176,6 +178,12 @@ class Queue(Node):
             line.blocked_at = -1
         insort(self.lines, line, key=Line.place)
         self.tree.touched[self] = None
+
+    def _note_smallest(self, demand: Demand) -> None:
+        least = {name: amount * pods.minimum for pods in demand.pod_sets for name, amount in pods.requests}
+        if self.lines:
+            least = {name: min(amount, least[name]) for name, amount in self.smallest.items() if name in least}
+        self.smallest = least
 
     def _dequeue(self, entry: Entry) -> None:
         line = self._line_of[entry.demand]

@@ -115,10 +115,14 @@ class Node:
 
     def free(self, slot: Slot) -> int:
         """What a newcomer can have at once."""
-        return min(self.available(slot, HELD), self.available(slot, PLANNED))
+        planned = self.available(slot, PLANNED)
+        return planned and min(planned, self.available(slot, HELD))
 
     def fits(self, usage: Usage, book: Book) -> bool:
-        return all(amount <= self.available(slot, book) for slot, amount in usage.items())
+        for slot, amount in usage.items():  # noqa: SIM110 (on the hottest path, where all() costs double)
+            if amount > self.available(slot, book):
+                return False
+        return True
 
     def overdraft(self, slot: Slot) -> int:
         """By how much planned usage crosses a limit that this node depends on."""
@@ -143,13 +147,14 @@ class Node:
 
     def borrowing_height(self, usage: Usage) -> int:
         """The height of the lowest node whose own quota has room for this usage on top: 0 is not borrowing."""
-        return max((self._lender(slot, amount).height for slot, amount in usage.items() if amount), default=0)
-
-    def _lender(self, slot: Slot, amount: int) -> "Node":
-        if self.parent is None or self.borrowed(slot) + amount <= 0:
-            return self
-        unlent = max(0, self._kept.get(slot, 0) - self.used[PLANNED].get(slot, 0))
-        return self.parent._lender(slot, amount - unlent)
+        height = 0
+        for slot, amount in usage.items():
+            node = self
+            while amount and node.parent and node.borrowed(slot) + amount > 0:
+                amount -= max(0, node._kept.get(slot, 0) - node.used[PLANNED].get(slot, 0))
+                node = node.parent
+            height = max(height, node.height if amount else 0)
+        return height
 
     def share(self) -> Share:
         if self._share is None:
