@@ -20,6 +20,8 @@ jobs:
       packages: write
     env:
       GH_TOKEN: ${{ github.token }}
+      REGISTRY: ${{ vars.REGISTRY }}
+      REGISTRY_USER: ${{ vars.REGISTRY_USER || github.actor }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -34,7 +36,7 @@ jobs:
       - name: Name the version and the image
         run: |
           echo "VERSION=${GITHUB_REF_NAME#v}" >> "$GITHUB_ENV"
-          echo "IMAGE=ghcr.io/${GITHUB_REPOSITORY,,}" >> "$GITHUB_ENV"
+          echo "IMAGE=${REGISTRY:?set this repository variable to the host of a container registry}/${GITHUB_REPOSITORY,,}" >> "$GITHUB_ENV"
 
       - name: Refuse a tag that is not the version of the wheel and the chart
         run: |
@@ -48,9 +50,11 @@ jobs:
           helm package charts/tidegate --destination dist
 
       - name: Push the image and the chart
+        env:
+          REGISTRY_TOKEN: ${{ secrets.REGISTRY_TOKEN || github.token }}
         run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          docker login "$REGISTRY" --username "$REGISTRY_USER" --password-stdin <<< "$REGISTRY_TOKEN"
+          helm registry login "$REGISTRY" --username "$REGISTRY_USER" --password-stdin <<< "$REGISTRY_TOKEN"
           docker buildx build --platform linux/amd64,linux/arm64 --tag "$IMAGE:$VERSION" --push .
           helm push "dist/tidegate-$VERSION.tgz" "oci://$IMAGE/charts"
 

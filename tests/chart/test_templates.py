@@ -23,7 +23,7 @@ def configuration_of(objects, folder):
 def test_the_generated_files_are_current():
     files = runpy.run_path(ROOT / "hack" / "generate_chart.py")["generated_files"]()
     stale = [name for name, content in files.items() if (CHART / name).read_text() != content]
-    assert not stale, "run python hack/generate_chart.py"
+    assert not stale, "run make generate"
 
 
 def test_the_chart_runs_this_version():

@@ -86,6 +86,7 @@ async def test_a_stop_waits_for_the_write_that_is_under_way(team, controller, tm
         proxy.inject(slow, "PATCH", f"{team.namespace}/jobs/last")
         await team.start("last")
         assert await asyncio.to_thread(team.plane.processes[CONTROLLER].wait, 30) == 0
+        controller.kill()
 
 
 async def test_admission_goes_on_after_the_api_server_restarts(team):
