@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scheduling.bench import LOWER, RECLAIM, Bench, cohort, preempt, queue
+from tidegate.scheduling.cycle import STORM
 
 
 @pytest.mark.parametrize(
@@ -150,3 +151,14 @@ def test_a_workload_above_the_nominal_quota_preempts_nobody_at_home():
     bench.runs("low", 2)
     bench.waits("job", 3, priority=9)
     assert bench.decide() == {}
+
+
+def test_in_a_storm_what_one_eviction_frees_too_much_serves_the_next_preemptor():
+    many = range(3 * STORM)
+    bench = Bench(q=queue(3 * len(many), preemption=LOWER))
+    for n in many:
+        bench.runs(f"victim-{n}", 3, priority=1)
+    for n in many:
+        bench.waits(f"urgent-{n}", 2, priority=9)
+    assert len(bench.decide()) == 2 * STORM
+    assert sorted(bench.settle().values()) == [2] * len(many) + [3] * STORM
