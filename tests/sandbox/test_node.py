@@ -45,3 +45,9 @@ async def test_annotations_keep_a_pod_pending_or_slow_to_stop(team):
     await team.until(lambda: len(team.all("pods")) == 2, "quick's pod to go")
     phases = {pod.metadata.labels["job-name"]: pod.status["phase"] for pod in team.all("pods")}
     assert phases == {"stuck": "Pending", "slow": "Running"}
+
+
+async def test_kubectl_shows_a_running_pod_as_ready(team):
+    await team.start("work", queue=None)
+    await team.until(lambda: team.pods("work")[0].status["phase"] == "Running", "its pod to run")
+    assert (await team.kubectl("get", "pods", "--no-headers")).split()[1:3] == ["1/1", "Running"]

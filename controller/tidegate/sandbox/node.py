@@ -106,9 +106,17 @@ class SimulatedNodes:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": now}
         status = {"phase": phase, "conditions": [ready]} | ({"startTime": now} if phase == "Running" else {})
-        patch = {"metadata": {"uid": pod.metadata.uid}, "status": status}
+        containers = [_container_status(each, phase, now) for each in pod.spec["containers"]]
+        patch = {"metadata": {"uid": pod.metadata.uid}, "status": status | {"containerStatuses": containers}}
         path, merging = f"{_path(pod)}/status", "application/strategic-merge-patch+json"
         await _insist(lambda: self._client.request("PATCH", path, patch, content_type=merging))
+
+
+def _container_status(container: Json, phase: str, now: str) -> Json:
+    """For the columns of `kubectl get pods`."""
+    ending = {"exitCode": 0, "reason": "Completed"} if phase == "Succeeded" else {"exitCode": 143, "reason": "Error"}
+    state = {"running": {"startedAt": now}} if phase == "Running" else {"terminated": ending}
+    return {"name": container["name"], "image": container["image"], "ready": phase == "Running", "state": state}
 
 
 async def _attempt(step: Step, pod: Pod) -> None:
