@@ -54,13 +54,12 @@ def _as_stored(job: Job, number: int, model: Model) -> Job:
     name = given.name or f"{given.generate_name}{number}"
     while f"{given.namespace}/{name}" in model.store.jobs.by_key:
         name += "-new"
-    has_default = f"{given.namespace}/{names.DEFAULT_LOCAL_QUEUE}" in model.catalog.local_queues
     metadata = replace(
         given,
         name=name,
         uid=f"fit-{len(model.store.jobs.by_key)}",
         creation_timestamp=from_seconds(model.now + number),
-        labels=({names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE} if has_default else {}) | given.labels,
+        labels=model.catalog.default_labels(given) | given.labels,
         annotations={k: v for k, v in given.annotations.items() if k != names.WANTED_PARALLELISM_ANNOTATION},
     )
     return Job(metadata=metadata, spec=replace(job.spec, suspend=True))
@@ -96,9 +95,8 @@ def _started(case: Case, decisions: list[Decision], model: Model) -> Fit | None:
     causes = [] if grant.held else ["It would start once other pods have stopped"]
     if any(queue.borrowed(slot) > 0 for slot in grant.unit):
         causes.append("It would borrow from its cohort")
-    if strategy := model.catalog.cluster_queues[entry.queue].spec.admission_checks_strategy:
-        rules = (rule for rule in strategy.admission_checks if not rule.on_flavors or {*rule.on_flavors} & {*flavors})
-        causes += (f"It would first have to pass the admission check {rule.name}" for rule in rules)
+    checks = model.catalog.checks_on(entry.queue, flavors)
+    causes += (f"It would first have to pass the admission check {name}" for name in checks)
     size = f"{grant.planned} of {pods_text(entry.demand.pod_sets[0].wanted)}"
     where = f" on flavor {', '.join(flavors)}" if flavors else ""
     victims = {each.key: each for each in decisions if isinstance(each, GiveWay) and each.for_key == key}

@@ -1,6 +1,6 @@
 """The objects that operators set up, and the questions that the lifecycle asks of them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from tidegate.api import kinds, names
@@ -9,7 +9,7 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.kinds import Kind
 from tidegate.api.local_queue import LocalQueue
-from tidegate.api.meta import Object
+from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.pod import PodTemplate
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.api.workload import Admission, PriorityClassRef, Workload
@@ -63,6 +63,12 @@ class Catalog:
             configuration.managed_jobs_namespace_selector.matches(self.namespace_labels(job.metadata.namespace))
         )
 
+    def default_labels(self, job: ObjectMeta) -> dict[str, str]:
+        """What a new Job is given if it names no queue, and its namespace has one called `default`."""
+        if names.QUEUE_LABEL in job.labels or f"{job.namespace}/{names.DEFAULT_LOCAL_QUEUE}" not in self.local_queues:
+            return {}
+        return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE}
+
     def local_queue_of(self, workload: Workload) -> LocalQueue | None:
         return self.local_queues.get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
 
@@ -94,12 +100,15 @@ class Catalog:
         return found.value if found else None
 
     def checks_for(self, admission: Admission) -> list[str]:
-        queue = self.cluster_queues.get(admission.cluster_queue)
+        flavors = {flavor for pods in admission.pod_set_assignments for flavor in pods.flavors.values()}
+        return self.checks_on(admission.cluster_queue, flavors)
+
+    def checks_on(self, cluster_queue: str, flavors: Collection[str]) -> list[str]:
+        queue = self.cluster_queues.get(cluster_queue)
         if queue is None or queue.spec.admission_checks_strategy is None:
             return []
-        flavors = {flavor for pods in admission.pod_set_assignments for flavor in pods.flavors.values()}
         rules = queue.spec.admission_checks_strategy.admission_checks
-        return [rule.name for rule in rules if not rule.on_flavors or flavors.intersection(rule.on_flavors)]
+        return [rule.name for rule in rules if not rule.on_flavors or any(name in flavors for name in rule.on_flavors)]
 
     def stop_for(self, workload: Workload) -> Stop | None:
         queues = (self.local_queue_of(workload), self.cluster_queues.get(self.cluster_queue_name(workload)))

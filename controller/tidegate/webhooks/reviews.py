@@ -69,13 +69,9 @@ class Reviewer:
 
     def _default_queue(self, job: Job) -> dict[Path, Any]:
         """Gives the Job the label, and returns that change."""
-        metadata = job.metadata
-        if names.QUEUE_LABEL in metadata.labels:
-            return {}
-        if f"{metadata.namespace}/{names.DEFAULT_LOCAL_QUEUE}" not in self._catalog.local_queues:
-            return {}
-        metadata.labels[names.QUEUE_LABEL] = names.DEFAULT_LOCAL_QUEUE
-        return {("metadata", "labels", names.QUEUE_LABEL): names.DEFAULT_LOCAL_QUEUE}
+        added = self._catalog.default_labels(job.metadata)
+        job.metadata.labels.update(added)
+        return {("metadata", "labels", key): value for key, value in added.items()}
 
 
 def _readable(model: type[Any], stored: Json | None) -> Any:

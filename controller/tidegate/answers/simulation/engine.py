@@ -10,7 +10,6 @@ from tidegate.answers.simulation.meter import Meter
 from tidegate.answers.simulation.submission import SECOND, Submission
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import Object
-from tidegate.api.workload import Admission, PodSetAssignment
 from tidegate.scheduling.decisions import Admit, Decision, GiveWay, Grow
 from tidegate.scheduling.explain import explain
 
@@ -71,8 +70,7 @@ class Simulation:
                 life.give_way(decision, self.now)
 
     def _is_checked(self, decision: Admit) -> bool:
-        pods = PodSetAssignment(flavors={resource: flavor for flavor, resource in decision.units[0]})
-        return bool(self.state.catalog.checks_for(Admission(cluster_queue=decision.queue, pod_set_assignments=(pods,))))
+        return bool(self.state.catalog.checks_on(decision.queue, {flavor for flavor, _ in decision.units[0]}))
 
     def _tell(self, life: Life) -> None:
         if entry := life.entry():

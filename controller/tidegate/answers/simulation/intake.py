@@ -57,11 +57,9 @@ class Intake:
         return self._tickets[likeness]
 
     def _with_default_queue(self, job: ManagedJob) -> ManagedJob:
-        metadata = job.metadata
-        if job.queue_name or f"{metadata.namespace}/{names.DEFAULT_LOCAL_QUEUE}" not in self._catalog.local_queues:
-            return job
-        job = copy(job)
-        job.metadata = replace(metadata, labels={names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE} | metadata.labels)
+        if added := self._catalog.default_labels(job.metadata):
+            job = copy(job)
+            job.metadata = replace(job.metadata, labels=added | job.metadata.labels)
         return job
 
     def _judge(self, job: ManagedJob) -> Ticket:
