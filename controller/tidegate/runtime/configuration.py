@@ -36,26 +36,33 @@ _Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: node.value)
 
 def read_configuration(path: Path | None) -> Configuration:
     """The file's settings, or the defaults if there is no file."""
-    defaults = {"namespace": _OWN_NAMESPACE.read_text().strip()} if _OWN_NAMESPACE.exists() else {}
     try:
-        return Configuration.model_validate(defaults | (_document(path) if path else {}), by_name=False)
-    except ValidationError as error:
-        faults = [_describe(fault) for fault in error.errors() if fault["type"] != "default_factory_not_called"]
-        raise ConfigurationError(f"{path}: {'; '.join(faults)}") from None
-
-
-def _document(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.load(path.read_bytes(), _Loader)
+        content = path.read_bytes() if path else b""
     except OSError as error:
         raise ConfigurationError(f"{path}: {error.strerror}") from None
+    return parse_configuration(content, str(path))
+
+
+def parse_configuration(content: bytes | str, source: str) -> Configuration:
+    """`source` names it in errors."""
+    defaults = {"namespace": _OWN_NAMESPACE.read_text().strip()} if _OWN_NAMESPACE.exists() else {}
+    try:
+        return Configuration.model_validate(defaults | _document(content, source), by_name=False)
+    except ValidationError as error:
+        faults = [_describe(fault) for fault in error.errors() if fault["type"] != "default_factory_not_called"]
+        raise ConfigurationError(f"{source}: {'; '.join(faults)}") from None
+
+
+def _document(content: bytes | str, source: str) -> dict[str, Any]:
+    try:
+        document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigurationError(f"{path}: {line}{error.problem}") from None
+        raise ConfigurationError(f"{source}: {line}{error.problem}") from None
     except yaml.YAMLError as error:
-        raise ConfigurationError(f"{path}: not YAML: {error}") from None
+        raise ConfigurationError(f"{source}: not YAML: {error}") from None
     if not isinstance(document, dict | None):
-        raise ConfigurationError(f"{path}: expected a mapping with kind: Configuration")
+        raise ConfigurationError(f"{source}: expected a mapping with kind: Configuration")
     return document or {}
 
 

@@ -1,7 +1,6 @@
 """Finds the Configuration that the controller runs with, since answers depend on it."""
 
 import contextlib
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from tidegate.api.meta import Object
 from tidegate.cli.errors import CommandError
 from tidegate.kube.client import Client, Json
 from tidegate.kube.errors import Forbidden
-from tidegate.runtime.configuration import ConfigurationError, read_configuration
+from tidegate.runtime.configuration import ConfigurationError, parse_configuration, read_configuration
 
 _CHART_LABEL = {"labelSelector": "app.kubernetes.io/name=tidegate"}
 _FILE = "configuration.yaml"
@@ -27,7 +26,7 @@ async def find_configuration(client: Client, file: Path | None, objects: Sequenc
     found = await _chart_config_maps(client)
     if len(found) == 1:
         with contextlib.suppress(ConfigurationError):
-            return _parsed(found[0]["data"][_FILE]), ""
+            return parse_configuration(found[0]["data"][_FILE], _FILE), ""
     fair = any(obj.status.fair_sharing for obj in objects if isinstance(obj, ClusterQueue))
     note = f"Assumed the controller's default settings{', with fair sharing' if fair else ''}; --config gives others."
     return Configuration(fair_sharing=FairSharing() if fair else None), note
@@ -40,9 +39,3 @@ async def _chart_config_maps(client: Client) -> list[Json]:
             if found := [item for item in listed["items"] if _FILE in item.get("data", {})]:
                 return found
     return []
-
-
-def _parsed(text: str) -> Configuration:
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, _FILE)).write_text(text, encoding="utf-8")
-        return read_configuration(file)
