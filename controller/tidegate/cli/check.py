@@ -1,6 +1,5 @@
 """`tidegate check`."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-import yaml
 
 from tidegate.api import names
 from tidegate.api.advice import Known, warnings
@@ -18,7 +16,7 @@ from tidegate.api.validation import faults
 from tidegate.cli.cross_checks import Collection, cross_findings
 from tidegate.cli.errors import CommandError
 from tidegate.cli.manifests import Document, Finding, load, read_manifests
-from tidegate.cli.manifests.printing import counted, in_file_order, print_findings
+from tidegate.cli.manifests.printing import counted, in_file_order, print_data, print_findings
 from tidegate.lifecycle.job_rules import creation_faults
 from tidegate.state.advice import never_fits
 from tidegate.state.cluster import ClusterState
@@ -45,7 +43,7 @@ def command(
     errors = sum(finding.severity == "error" for finding in findings)
     if output:
         data = {"checked": checked, "skipped": skipped, "findings": [asdict(finding) for finding in findings]}
-        print(json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip())
+        print_data(data, output)
     else:
         print_findings(findings, sys.stdout)
         others = f", skipped {skipped}" if skipped else ""

@@ -13,9 +13,10 @@ from tidegate.api.job import Job
 from tidegate.cli.errors import CommandError
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
-from tidegate.cli.live.page import Page, print_data
+from tidegate.cli.live.page import Page
 from tidegate.cli.live.reading import read_cluster
 from tidegate.cli.manifests import read_objects
+from tidegate.cli.manifests.printing import print_data
 from tidegate.kube.client import connect
 from tidegate.scheduling.explain import pods_text
 

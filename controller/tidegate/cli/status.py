@@ -16,8 +16,9 @@ from tidegate.answers.status import Status, status
 from tidegate.api.codec import dump
 from tidegate.cli.live import options
 from tidegate.cli.live.board import board
-from tidegate.cli.live.page import Page, console, print_data
+from tidegate.cli.live.page import Page, console
 from tidegate.cli.live.reading import read_cluster
+from tidegate.cli.manifests.printing import print_data
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 

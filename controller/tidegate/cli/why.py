@@ -11,8 +11,9 @@ from tidegate.api.spelling import suggestion
 from tidegate.cli.errors import CommandError
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
-from tidegate.cli.live.page import Page, age, print_data
+from tidegate.cli.live.page import Page, age
 from tidegate.cli.live.reading import read_cluster
+from tidegate.cli.manifests.printing import print_data
 from tidegate.kube.client import Client, Json, connect
 from tidegate.kube.errors import Forbidden
 from tidegate.lifecycle.conditions import moment

@@ -1,12 +1,9 @@
 """Output for people or for programs. What users wrote stays text: no markup is read, and no control character sent."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-import yaml
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -75,12 +72,6 @@ class Page:
             screen.print(self)
         lines = "\n".join(line.rstrip() for line in captured.get().splitlines())
         print(lines.encode(screen.encoding, "backslashreplace").decode(screen.encoding), flush=True)
-
-
-def print_data(data: dict[str, Any], output: str) -> None:
-    print(
-        json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip(), flush=True
-    )
 
 
 def age(seconds: float) -> str:

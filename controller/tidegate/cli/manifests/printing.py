@@ -1,12 +1,14 @@
 """Findings as text: wrapped and coloured on a terminal, one line each for editors and grep elsewhere."""
 
+import json
 import os
 import shutil
 import textwrap
 from collections.abc import Iterable
-from typing import TextIO
+from typing import Any, TextIO
 
 import typer
+import yaml
 
 from tidegate.cli.manifests.documents import Finding
 
@@ -35,6 +37,11 @@ def _for_people(finding: Finding) -> str:
     width = min(shutil.get_terminal_size().columns, 120) - 4
     lines = textwrap.wrap(inert(finding.message), max(width, 20), break_long_words=False, break_on_hyphens=False)
     return "\n    ".join([heading, *lines])
+
+
+def print_data(data: dict[str, Any], output: str) -> None:
+    text = json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip()
+    print(text, flush=True)
 
 
 def inert(text: str) -> str:
