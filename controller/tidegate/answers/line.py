@@ -19,7 +19,7 @@ def line_of(tree: Tree, model: Model) -> list[Entry]:
     line = [claim.entry for claim in model.books.claims.of(tree).values()]
     waiting = {queue: deque(_waiting_in(queue)) for queue in tree.queues if queue.lines}
     running = deque(_running_in(tree))
-    turns: dict[Queue, Turn] = {}
+    turns: dict[Queue, tuple[Turn, Usage]] = {}
     booked = []
 
     def book(queue: Queue, usage: Usage, sign: int) -> None:
@@ -32,13 +32,13 @@ def line_of(tree: Tree, model: Model) -> list[Entry]:
         if entries := waiting.get(queue):
             usage = least_usage(entries[0], queue)
             height = queue.borrowing_height(usage)
-            turns[queue] = turn_of(entries[0], queue, usage, height, model.books.policy, model.now)
+            turns[queue] = turn_of(entries[0], queue, usage, height, model.books.policy, model.now), usage
 
     for queue in waiting:
         take_turn(queue)
     while turns:
-        queue = min(turns, key=turns.__getitem__)
-        usage = least_usage(waiting[queue][0], queue)
+        queue = min(turns, key=lambda queue: turns[queue][0])
+        _, usage = turns[queue]
         if running and not queue.fits(usage, PLANNED):
             book(*running.popleft(), -1)
         else:

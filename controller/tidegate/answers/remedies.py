@@ -57,8 +57,9 @@ def _plan(entry: Entry, model: Model) -> Plan | None:
     plan = Planner(entry, queue, policy).best()
     if plan and plan.fit.borrowing_height:
         kept = {other: usage for other, usage in kept_from_borrowers(queue.tree, policy).items() if other is not queue}
-        with set_aside(kept):
-            return Planner(entry, queue, policy).best()
+        if kept:
+            with set_aside(kept):
+                return Planner(entry, queue, policy).best()
     return plan
 
 

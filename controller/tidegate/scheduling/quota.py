@@ -153,7 +153,7 @@ class Node:
             while amount and node.parent and node.borrowed(slot) + amount > 0:
                 amount -= max(0, node._kept.get(slot, 0) - node.used[PLANNED].get(slot, 0))
                 node = node.parent
-            height = max(height, node.height if amount else 0)
+            height = max(height, node.height)
         return height
 
     def share(self) -> Share:
