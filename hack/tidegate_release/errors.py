@@ -11,7 +11,13 @@ class UsageError(ReleaseError):
     exit_status = 2
 
 
+class IncompleteError(ReleaseError):
+    """`audit --check` found that the branch lacks something."""
+
+    exit_status = 4
+
+
 class ConflictError(ReleaseError):
-    """A pick waits for the user's resolution."""
+    """A pick waits for the user, at a conflict or a failed --exec command."""
 
     exit_status = 3

@@ -1,5 +1,6 @@
-"""The only code that talks to GitHub. It does so through `gh`, which holds the credentials."""
+"""Talks to GitHub through `gh`, which holds the credentials. No other code does."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -12,12 +13,16 @@ from pydantic.alias_generators import to_camel
 
 from tidegate_release import terminal
 from tidegate_release.errors import ReleaseError
-from tidegate_release.remotes import Project
+from tidegate_release.repo.remotes import Project
 
 T = TypeVar("T")
 
 _SEARCH_LIMIT = 1000  # GitHub's search returns no more
 _TIMEOUT_SECONDS = 120
+
+
+class NotAPullRequestError(ReleaseError):
+    """The number is an issue's, or is not in use."""
 
 
 class _Model(BaseModel):
@@ -52,9 +57,9 @@ class Details(_Model):
 
     @property
     def kinds(self) -> list[str]:
-        """From its labels; where no bot turns `/kind` lines into labels, from those lines."""
+        """The PR's kinds: from its labels or, where no bot turns `/kind` lines into labels, from those lines."""
         labelled = [label.name.removeprefix("kind/") for label in self.labels if label.name.startswith("kind/")]
-        return labelled or re.findall(r"^/kind[ \t]+(\S+)", _visible(self.body), re.MULTILINE)
+        return labelled or re.findall(r"^/kind[ \t]+(\S+)", without_comments(self.body), re.MULTILINE)
 
 
 class Merge(_Model):
@@ -75,14 +80,14 @@ class Proposal(_Model):
     head_repository_owner: _Owner | None = None
 
 
-def _visible(markdown: str) -> str:
-    """Without the comments in which PR templates keep their examples."""
+def without_comments(markdown: str) -> str:
+    """The text without the HTML comments in which templates keep their examples."""
     return re.sub(r"<!--.*?-->", "", markdown.replace("\r\n", "\n"), flags=re.DOTALL)
 
 
 def release_note(text: str) -> str | None:
     """The `release-note` blocks of a text: empty if they say NONE, None if there are none."""
-    blocks = re.findall(r"^ *(`{3,})release-note[ \t]*\n(.*?)^ *\1", _visible(text), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^ *(`{3,})release-note[ \t]*\n(.*?)^ *\1", without_comments(text), re.MULTILINE | re.DOTALL)
     notes = [note.strip() for _, note in blocks if note.strip()]
     return "\n".join(note for note in notes if not re.fullmatch(r"\W*(none|n/?a)\W*", note, re.I)) if notes else None
 
@@ -97,8 +102,12 @@ class GitHub:
         self._folder = folder
 
     def check(self) -> None:
-        """Fails now, rather than after the user has resolved conflicts, if a PR could not be opened."""
-        self._run("auth", "status", f"--hostname={self.require().host}")
+        """Fail unless the active account can read the project's PRs."""
+        # `gh auth status` would also fail for a stale account that is not in use, and its --active is recent.
+        self._pr("list", "--limit=1", _fields(_Numbered))
+
+    def issue_text(self, number: int) -> str:
+        return self._run("issue", "view", str(number), "--json=body", "--jq=.body", f"--repo={self.require()}")
 
     def details(self, number: int) -> Details:
         return self._query(TypeAdapter(Details), "view", str(number), _fields(Details))
@@ -107,6 +116,7 @@ class GitHub:
         return self._query(TypeAdapter(Merge), "view", str(number), _fields(Merge))
 
     def labelled(self, label: str, since: int) -> set[int]:
+        """The numbers of the PRs with this label that were merged on or after the day of `since`."""
         search = f"--search=merged:>={datetime.fromtimestamp(since, UTC):%Y-%m-%d}"
         quoted = f'"{label}"' if "," in label else label  # gh reads the value as CSV
         options = ("--state=merged", f"--label={quoted}", search, f"--limit={_SEARCH_LIMIT}", _fields(_Numbered))
@@ -121,11 +131,30 @@ class GitHub:
         found = self._query(TypeAdapter(list[Proposal]), "list", *options)
         return [p for p in found if p.head_repository_owner and p.head_repository_owner.login.lower() == owner.lower()]
 
-    def create(self, head: str, base: str, title: str, body: str) -> str:
+    def create(self, head: str, base: str, title: str, body: str, fork_name: str | None = None) -> str:
+        """Open a PR from `head`, which is OWNER:BRANCH, and return its URL."""
+        project = self.require()
+        owner, _, branch = head.rpartition(":")
+        fork = f"{owner}/{fork_name or project.name}"
+        if fork.lower() == f"{project.owner}/{project.name}".lower():
+            head = branch
+        elif owner and self._is_organization(owner):
+            # `gh pr create` takes no organization in --head. The REST API does, given the fork's full name.
+            pull = json.dumps({"title": title, "body": body, "base": base, "head": head, "head_repo": fork})
+            return self._api(f"repos/{project.owner}/{project.name}/pulls", "--input=-", "--jq=.html_url", stdin=pull)
         return self._pr("create", f"--head={head}", f"--base={base}", f"--title={title}", "--body-file=-", stdin=body)
 
     def add_labels(self, url: str, labels: list[str]) -> None:
         self._pr("edit", url, f"--add-label={','.join(labels)}")
+
+    def _is_organization(self, owner: str) -> bool:
+        try:
+            return self._api(f"users/{owner}", "--jq=.type") == "Organization"
+        except ReleaseError:
+            return False  # most owners are users, and a wrong guess ends in gh's own error
+
+    def _api(self, path: str, *args: str, stdin: str = "") -> str:
+        return self._run("api", path, *args, f"--hostname={self.require().host}", stdin=stdin)
 
     def _query(self, shape: TypeAdapter[T], *args: str) -> T:
         try:
@@ -158,5 +187,6 @@ class GitHub:
         except subprocess.TimeoutExpired:
             raise ReleaseError(f"{command} gave no answer in {_TIMEOUT_SECONDS} s") from None
         if done.returncode:
-            raise ReleaseError(f"{command} failed: {(done.stderr or done.stdout).strip()}")
+            kind = NotAPullRequestError if "Could not resolve to a PullRequest" in done.stderr else ReleaseError
+            raise kind(f"{command} failed: {(done.stderr or done.stdout).strip()}")
         return done.stdout.strip()

@@ -1,4 +1,4 @@
-"""All output passes through here, so that no title or path can carry control characters to the terminal."""
+"""Prints all output, so that no title or path can carry control characters to the terminal."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ def say(text: str = "", colour: str | None = None) -> None:
 
 
 def note(text: str) -> None:
-    """Progress and hints go to stderr, which leaves stdout to the result."""
+    """Print progress or a hint. It goes to stderr, which leaves stdout to the result."""
     typer.echo(printable(text), err=True)
 
 
@@ -32,7 +32,7 @@ def warn(text: str) -> None:
 
 
 def confirm(question: str) -> bool:
-    """Anything but a yes, the end of the input included, is a no."""
+    """Ask the user. Anything but a yes, the end of the input included, is a no."""
     typer.echo(printable(f"{question} [y/N] "), nl=False)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
@@ -45,7 +45,7 @@ def count(number: int, noun: str) -> str:
 
 
 def progress(items: Iterable[T], total: int, activity: str) -> Iterator[T]:
-    """A bar on a terminal; in a log, a line for every tenth of a long job."""
+    """Yield the items and show progress: a bar on a terminal; in a log, a line for every tenth of a long job."""
     if sys.stderr.isatty():
         yield from track(items, activity, total=total, console=Console(stderr=True), transient=True)
         return

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from tidegate_release.github import GitHub
-from tidegate_release.history import History
-from tidegate_release.remotes import Remotes
-from tidegate_release.repository import Repository
+from tidegate_release.repo.history import History
+from tidegate_release.repo.remotes import Remotes
+from tidegate_release.repo.repository import Repository
 
 
 @dataclass(frozen=True)

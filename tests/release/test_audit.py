@@ -113,6 +113,7 @@ def test_filters_narrow_the_list(world, audit, monkeypatch):
     world.squash(2, "Fix the app", labels=["kind/feature"])
     world.commit("main", "Pushed directly", {"direct": "x\n"})
     assert list(audit()) == [1, 2]
+    assert list(audit("--state=missing", "--label=kind/bug")) == [1, None]
     assert list(audit("--commits")) == [1, 2, None]
     assert list(audit("--path=docs")) == list(audit("--label=kind/bug")) == [1]
     assert list(audit("--path=fix*.txt")) == list(audit("--title=APP$")) == [2]

@@ -94,3 +94,39 @@ def test_a_line_that_only_looks_like_a_marker_passes(world, pick, run):
     pick(2)
     world.resolve(text(l5="Heading\n======="))
     assert run("continue").status == 0
+
+
+@pytest.mark.parametrize(
+    ("mover", "added", "place"), [("main", "manual", "is missing from"), (RELEASE, "docs", "is on")]
+)
+def test_a_file_added_to_a_moved_folder_is_traced_to_the_move(world, pick, mover, added, place):
+    world.commit(mover, "Move (#1)", {"docs/guide.txt": None, "manual/guide.txt": text(l1="Guide")})
+    world.squash(2, "Add a page", {f"{added}/new.txt": "new\n"})
+    result = pick(2)
+    assert f"#1 moved this folder and {place} {RELEASE}" in result.out
+    assert ("needed by #2" in result.out) == (mover == "main")
+
+
+def test_a_sparse_checkout_does_not_reach_the_worktree(world, pick, run):
+    world.squash(1, "Fix", {"docs/guide.txt": EDITED})
+    world.backport("Only here (#50)", {"docs/guide.txt": text(l1="Guide", l5="ours")})
+    world.git("sparse-checkout", "set", "src")
+    assert pick(1).status == 3
+    (world.worktree / "docs/guide.txt").write_text(EDITED)
+    world.in_worktree("add", "docs/guide.txt")
+    assert run("continue").status == 0
+    assert world.git("sparse-checkout", "list") == "src"
+
+
+@pytest.mark.parametrize(("where", "driver"), [("branch", "union"), ("branch", "script"), ("checkout", "union")])
+def test_the_trial_merges_with_the_attributes_of_the_real_pick(world, pick, audit, where, driver):
+    world.squash(1, "Fix", {"docs/guide.txt": EDITED})
+    attributes = {"docs/.gitattributes": f"guide.txt merge={driver}\n", "merge.sh": 'echo merged > "$1"\n'}
+    world.backport(
+        "Only here", {"docs/guide.txt": text(l1="Guide", l5="ours")} | (attributes if where == "branch" else {})
+    )
+    if where == "checkout":
+        (world.clone / "docs/.gitattributes").write_text(attributes["docs/.gitattributes"])
+    if driver == "script":
+        world.git("config", "merge.script.driver", "/bin/sh merge.sh %A")
+    assert (audit()[1]["trial"], pick(1).status) == (("clean", 0) if where == "branch" else ("conflict", 3))

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.release.world import RELEASE, TARGET, git
 
 
@@ -45,3 +47,31 @@ def test_without_gh_backports_are_credited_to_their_originals_and_reverts_cancel
 def test_a_bad_range_is_named(run):
     assert run("notes", "v1").status == 2
     assert "no commit, branch or tag 'v1'" in run("notes", "v1..main").err
+
+
+@pytest.mark.parametrize("span", ["upstream/main..main", "v1.1.0..v1.0.1"])
+def test_a_reversed_range_is_refused(world, run, span):
+    git(world.upstream, "tag", "v1.1.0", world.squash(1, "One"))
+    git(world.upstream, "tag", "v1.0.1", world.backport("Only here (#50)", {"a": "a\n"}))
+    world.git("fetch", "--tags", "upstream")
+    result = run("notes", span)
+    assert (result.status, result.out, "wrong way round" in result.err) == (2, "", True)
+
+
+def test_a_range_of_main_leaves_out_what_the_older_release_had(world, run):
+    world.squash(1, "One")
+    world.squash(2, "Two")
+    world.backport("One (#1) (#50)", {"fix1.txt": "fix 1\n"})
+    world.git("fetch", "upstream")
+    assert run("notes", f"{TARGET}..upstream/main").out == "## Unreleased\n\n- Two (#2)\n"
+
+
+def test_a_shallow_clone_is_refused_only_where_it_lacks_commits(world, run, monkeypatch):
+    for number in (1, 2, 3):
+        world.squash(number, f"Add {number}")
+    git(world.root, "clone", "--depth=2", "--no-single-branch", "--origin=upstream", world.upstream.as_uri(), "shallow")
+    monkeypatch.chdir(world.root / "shallow")
+    for command in (["notes", f"{TARGET}..main"], ["notes"], ["audit", TARGET], ["pick", TARGET, 2, "--dry-run"]):
+        result = run(*command)
+        assert (result.status, result.out, "git fetch --unshallow" in result.err) == (1, "", True)
+    assert run("notes", "main~1..main").out == "## Unreleased\n\n- Add 3 (#3)\n"

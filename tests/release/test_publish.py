@@ -126,6 +126,27 @@ def test_a_title_too_long_for_github_still_names_the_prs(world, run):
     assert world.opened[0]["title"] == f"[{RELEASE}] Cherry pick of #1 #2"
 
 
+def test_a_backport_of_a_backport_is_titled_for_its_own_branch_only(world, ready, run):
+    world.cut("release-1.1")
+    copy = world.commit("release-1.1", "[release-1.1] [api] Fix it (#8)", {"fix": "x\n"})
+    assert run("pick", TARGET, copy, "--yes").status == 0
+    assert world.opened[0]["title"] == f"[{RELEASE}] [api] Fix it"
+
+
+def test_an_organizations_fork_is_named_in_full(world, ready, run):
+    world.edit_github(lambda github: github.update(organizations=["me"]))
+    assert run("pick", TARGET, 1, "--yes").status == 0
+    assert "already open" in run("pick", TARGET, 1, "--yes").out
+    [pull] = world.opened
+    assert (pull["head"], pull["head_repo"]) == (f"me:{branch_for(1)}", "me/tool.js")
+
+
+def test_an_account_that_cannot_read_the_project_fails_before_any_pick(world, ready, run):
+    world.break_gh("pr list")
+    assert "With --dry-run" in run("pick", TARGET, 1, "--yes").err
+    assert world.git("branch", "--list", "automated-*") == ""
+
+
 def test_without_gitpython_the_toolkit_says_what_to_install():
     code = "import sys; sys.modules['git'] = None; from tidegate_release.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
@@ -141,4 +162,4 @@ def test_the_real_gh_documents_all_that_the_stand_in_accepts(command, monkeypatc
     manual = subprocess.run(["gh", "help", *command.split()], capture_output=True, text=True, check=True).stdout
     words = set(manual.replace(",", " ").split())
     assert {f"--{flag}" for flag in fake_gh.FLAGS[command]} <= words
-    assert "json" not in fake_gh.FLAGS[command] or words >= fake_gh.FIELDS
+    assert command not in ("pr view", "pr list") or words >= fake_gh.FIELDS

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.release.world import TARGET, branch_for, text
-from tidegate_release.store import Store
+from tidegate_release.picking.store import Store
 
 ALL = ["Add one (#1)", "Fix line five (#3)", "Add four (#4)"]
 BRANCH = branch_for(1, 3, 4)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 RELEASE = "release-1.0"
 TARGET = f"upstream/{RELEASE}"
+ZOE, BOT = "Zoë Author <zoe@example.com>", "Merge Bot <bot@example.com>"
 
 
 def git(folder, *args, stdin=None, check=True, env=None):
@@ -61,7 +62,7 @@ class World:
     def in_worktree(self, *args, **options):
         return git(self.worktree, *args, **options)
 
-    def commit(self, branch, message, files=None, parents=None):
+    def commit(self, branch, message, files=None, parents=None, author=ZOE):
         """Commits straight into the upstream. A file whose content is None is deleted."""
         self._clock += 60
         parents = [f"refs/heads/{branch}^0"] if parents is None else parents
@@ -70,7 +71,7 @@ class World:
             raw = content if isinstance(content, bytes) else content.encode()
             return b"data %d\n%b\n" % (len(raw), raw)
 
-        who = f"Zoë Author <zoe@example.com> {self._clock} +0200"
+        who = f"{author} {self._clock} +0200"
         stream = f"commit refs/heads/{branch}\nmark :1\nauthor {who}\ncommitter {who}\n".encode() + data(message + "\n")
         stream += "".join(f"{word} {sha}\n" for word, sha in zip(("from", "merge"), parents, strict=False)).encode()
         for path, content in (files or {}).items():
@@ -82,14 +83,17 @@ class World:
         files = {f"fix{number}.txt": f"fix {number}\n"} if files is None else files
         return self.commit("main", f"{title} (#{number})\n\n{message}".strip(), files)
 
-    def merge(self, number, title, commits, into="main", source="me/topic"):
-        """A PR merged with a merge commit. Returns that, and the PR's own commits."""
+    def merge(self, number, title, commits, into="main", source="me/topic", subject=None):
+        """A PR that a bot merged. Returns the merge and the PR's commits, each given as message, files and author."""
         shas, files = [f"refs/heads/{into}^0"], {}
-        for subject, changed in commits:
-            shas.append(self.commit(f"pull-{number}", subject, changed, parents=shas[-1:]))
+        for message, changed, *author in commits:
+            shas.append(self.commit(f"pull-{number}", message, changed, shas[-1:], *author))
             files |= changed
-        message = f"Merge pull request #{number} from {source}\n\n{title}"
-        return self.commit(into, message, files, parents=[shas[0], shas[-1]]), shas[1:]
+        subject = subject or f"Merge pull request #{number} from {source}"
+        return self.commit(into, f"{subject}\n\n{title}", files, [shas[0], shas[-1]], BOT), shas[1:]
+
+    def merge_back(self, branch, files=None):
+        return self.commit("main", f"Merge branch '{branch}'", files, ["refs/heads/main^0", f"refs/heads/{branch}^0"])
 
     def backport(self, message, files):
         return self.commit(RELEASE, message, files)

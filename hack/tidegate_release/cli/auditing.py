@@ -7,13 +7,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tidegate_release import audit as auditing
 from tidegate_release import terminal
-from tidegate_release.cli.options import Fetch, Main
-from tidegate_release.errors import UsageError
-from tidegate_release.presence import ReleaseBranch, State
-from tidegate_release.remotes import Remotes
-from tidegate_release.repository import Repository
+from tidegate_release.cli.options import Fetch, Main, SkipFile, read_skips
+from tidegate_release.errors import IncompleteError, UsageError
+from tidegate_release.repo.remotes import Remotes
+from tidegate_release.repo.repository import Repository
+from tidegate_release.tracing import audit as auditing
+from tidegate_release.tracing.presence import ReleaseBranch, State
+from tidegate_release.tracing.skips import SKIP_FILE
 from tidegate_release.upstream import Upstream
 
 _TRIAL_HELP = f"Try picking each PR that is not there. Unset: only if they are {auditing.FEW_ENOUGH_TO_TRY} or fewer."
@@ -26,29 +27,34 @@ def audit(
     label: Annotated[list[str] | None, Option(help="Only PRs with this label. Needs gh.")] = None,
     state: Annotated[list[State] | None, Option(help="Only PRs in this state.")] = None,
     trial: Annotated[bool | None, Option("--trial/--no-trial", help=_TRIAL_HELP)] = None,
-    commits: Annotated[bool, Option("--commits", help="Also list the commits that have no PR number.")] = False,
+    commits: Annotated[bool, Option("--commits", help="List every commit that has no PR number.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
     fetch: Fetch = True,
     main: Main = None,
+    check: Annotated[bool, Option("--check", help="Exit with 4 while anything is missing or reverted.")] = False,
+    skip_file: SkipFile = None,
 ) -> None:
     """List the PRs that a release branch has, lacks or reverted.
 
     It covers those merged since the branch point.
     """
     repo = Repository.discover()
-    filters = auditing.Filters(
-        [_from_top(repo, text) for text in path or []], _pattern(title), label or [], state or []
-    )
+    filters = auditing.Filters([_from_top(repo, text) for text in path or []], _pattern(title), label or [])
     remotes = Remotes(repo)
     target = remotes.target(branch)
+    skips = read_skips(repo, skip_file, target)
     remote = remotes.upstream(target.remote)
     if fetch:
-        remotes.fetch([remote, target.remote], required=False)
+        remotes.fetch([remote, target.remote], required=check)
     upstream = Upstream.read(repo, remote, main)
     release = ReleaseBranch(repo, upstream.main, remotes.tip(target), announce=terminal.note)
-    everything = auditing.audit(upstream, release, filters)
-    findings = [finding for finding in everything if finding.pr or commits]
-    absent = [finding for finding in findings if finding.verdict.state is not State.PRESENT]
+    everything = auditing.audit(upstream, release, filters, skips)
+
+    # A commit without a PR number is listed if the branch lacks it, but not in plain JSON, where each row has a `pr`.
+    is_plain_json = as_json and not (state or check)
+    selected = [finding for finding in everything if not state or finding.verdict.state in state]
+    findings = [f for f in selected if f.pr or commits or (f.is_notable and not is_plain_json)]
+    absent = [finding for finding in findings if finding.is_absent]
     is_too_many = trial is None and len(absent) > auditing.FEW_ENOUGH_TO_TRY
     if trial is not False and not is_too_many:
         auditing.try_picks(upstream, release, absent)
@@ -56,10 +62,18 @@ def audit(
         print(json.dumps([finding.as_json() for finding in findings], indent=2))
     else:
         auditing.show(findings)
+
     if is_too_many:
         terminal.note("--trial also shows which of those that are not there would pick cleanly.")
-    if unlisted := len(everything) - len(findings):
-        terminal.note(f"--commits also lists {terminal.count(unlisted, 'commit')} without a PR number.")
+    if unlisted := len(selected) - len(findings):
+        hidden = sum(f.is_absent and f.is_notable for f in selected if not f.pr) if is_plain_json else 0
+        remark = f", of which the branch lacks {hidden}" if hidden else ""
+        terminal.note(f"--commits also lists {terminal.count(unlisted, 'commit')} without a PR number{remark}.")
+    if check and (lacking := sum(finding.is_absent and finding.is_notable for finding in everything)):
+        raise IncompleteError(
+            f"{target} lacks {terminal.count(lacking, 'change')}: "
+            f"backport each, or record why not in {skip_file or SKIP_FILE}"
+        )
 
 
 def _pattern(text: str | None) -> re.Pattern[str] | None:
@@ -70,7 +84,7 @@ def _pattern(text: str | None) -> re.Pattern[str] | None:
 
 
 def _from_top(repo: Repository, pathspec: str) -> str:
-    """As in git, a path is relative to the current folder."""
+    """The pathspec as seen from the top of the checkout. As in git, the user's is relative to the current folder."""
     here = Path.cwd()
     is_relative = (
         not pathspec.startswith(":") and here.is_relative_to(repo.folder) and not here.is_relative_to(repo.home)

@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from tidegate_release.repo.remotes import Target
+from tidegate_release.repo.repository import Repository
+from tidegate_release.tracing.skips import SKIP_FILE, Skips
 
 Main = Annotated[
     str | None,
@@ -11,8 +16,16 @@ Main = Annotated[
 ]
 Fetch = Annotated[bool, Option("--fetch/--no-fetch", help="Fetch the remote first.")]
 AskGitHub = Annotated[bool, Option("--github/--no-github", help="Read release notes and kinds from the PRs, with gh.")]
+SkipFile = Annotated[
+    Path | None, Option(help=f"Records what is not to be backported. Unset: {SKIP_FILE}, if the checkout has one.")
+]
+
+
+def read_skips(repo: Repository, file: Path | None, target: Target) -> Skips:
+    usual = repo.folder / SKIP_FILE
+    return Skips.read(file or usual, target) if file or usual.exists() else Skips()
 
 
 def is_dry(flag: bool) -> bool:
-    """Any value of DRY_RUN counts, as it does for cherry_pick_pull.sh."""
+    """Whether this is a dry run. Any value of DRY_RUN counts, as it does for cherry_pick_pull.sh."""
     return flag or bool(os.environ.get("DRY_RUN"))

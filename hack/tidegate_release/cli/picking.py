@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, FileText, Option
 
-from tidegate_release.cli.options import Fetch, Main, is_dry
+from tidegate_release.cli.options import Fetch, Main, SkipFile, is_dry, read_skips
 from tidegate_release.errors import UsageError
-from tidegate_release.plan import Options, Plan, TitleStyle
-from tidegate_release.planner import find_destination, plan_backport
-from tidegate_release.remotes import Remotes, Target
-from tidegate_release.repository import Repository
-from tidegate_release.runner import Runner
-from tidegate_release.selection import select
+from tidegate_release.picking import lists, report
+from tidegate_release.picking.plan import Backport, Options, Plan, TitleStyle
+from tidegate_release.picking.planner import plan_backport
+from tidegate_release.picking.publish import find_destination
+from tidegate_release.picking.runner import Runner
+from tidegate_release.picking.selection import in_merge_order, select
+from tidegate_release.repo.remotes import Remotes, Target
+from tidegate_release.repo.repository import Repository
 from tidegate_release.upstream import Upstream
 
 _STYLES = (
@@ -23,12 +25,18 @@ _STYLES = (
 )
 DryRun = Annotated[bool, Option("--dry-run", help="Stop at the local branch; needs no gh. So does setting DRY_RUN.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Push and open the PR without asking.")]
+Exec = Annotated[
+    list[str] | None,
+    Option("--exec", metavar="COMMAND", help="Verify the result with this shell command. A failure pauses the pick."),
+]
 
 
 def pick(
     context: Context,
     branch: Annotated[str, Argument(metavar="REMOTE/BRANCH...", help="One release branch, or several.")],
-    changes: Annotated[list[str], Argument(metavar="PR...", help="123, '#123', a PR's URL, a commit or FROM..TO.")],
+    changes: Annotated[
+        list[str] | None, Argument(metavar="PR...", help="123, '#123', a PR's URL, a commit or FROM..TO.")
+    ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     title_style: Annotated[TitleStyle, Option(help=_STYLES, show_default=False)] = TitleStyle.BRANCH,
@@ -36,34 +44,74 @@ def pick(
     fresh: Annotated[bool, Option("--fresh", help="Start again instead of reusing an earlier run's branch.")] = False,
     fetch: Fetch = True,
     main: Main = None,
+    issue: Annotated[
+        list[int] | None, Option(metavar="N", min=1, help="Pick the PRs in this issue's checklist.")
+    ] = None,
+    checklist: Annotated[
+        FileText | None,
+        Option(metavar="FILE", encoding="utf-8-sig", errors="replace", help="The same from a file, or - for stdin."),
+    ] = None,
+    label: Annotated[list[str] | None, Option(metavar="NAME", help="Pick the merged PRs with this label.")] = None,
+    skip_file: SkipFile = None,
+    with_prerequisites: Annotated[
+        bool, Option("--with-prerequisites", help="Also pick the missing changes that these build on.")
+    ] = False,
+    plan_only: Annotated[bool, Option("--plan", help="Show the plan and the prerequisites, and pick nothing.")] = False,
+    signoff: Annotated[bool, Option("--signoff", "-s", help="Add your Signed-off-by to each commit.")] = False,
+    commands: Exec = None,
 ) -> None:
     """Backport merged PRs to release branches, with a PR for each.
 
     Reads GITHUB_USER, DRY_RUN, UPSTREAM_REMOTE, FORK_REMOTE, MAIN_REPO_ORG and MAIN_REPO_NAME.
-    Exits 0 when done or with nothing to do, 1 on an error, 2 on wrong usage and 3 on a conflict.
+    Exits 0 when done or with nothing to do, 1 on an error, 2 on wrong usage, and 3 on a conflict or a failed --exec.
     """
-    options = Options(dry_run=is_dry(dry_run), yes=yes, title_style=title_style)
+    if not (changes or issue or checklist or label):
+        raise UsageError("Missing argument 'PR...': name the changes, or give --issue, --checklist or --label")
+    options = Options(
+        dry_run=is_dry(dry_run) or plan_only, yes=yes, title_style=title_style, signoff=signoff, commands=commands or []
+    )
     repo = Repository.discover()
     remotes = Remotes(repo)
-    targets, requests = _split(remotes, branch, changes)
+    targets, requests = _split(remotes, branch, changes or [])
+    if not (requests or issue or checklist or label):
+        raise UsageError("name at least one PR, commit or range after the branches")
     repo.check_identity()
     with _runner(context, repo) as runner:
         remote = remotes.upstream(targets[0].remote)
         if fetch:
             remotes.fetch([remote, *(target.remote for target in targets)], required=not options.dry_run)
         upstream = Upstream.read(repo, remote, main)
-        wanted = select(upstream, requests)
-        backports = [plan_backport(upstream, target, wanted, force=force, fresh=fresh) for target in targets]
+        texts = {f"issue #{number}": upstream.github.issue_text(number) for number in issue or []}
+        texts |= {"the checklist": checklist.read()} if checklist else {}
+        numbers = [*lists.on_checklists(upstream, texts), *lists.labelled(upstream, label or [], targets)]
+        named, listed = select(upstream, requests), select(upstream, [], numbers)
+
+        def plan_for(target: Target) -> Backport:
+            skips = read_skips(repo, skip_file, target)
+            wanted = in_merge_order(upstream, [*named, *lists.unskipped(listed, skips, target)])
+            backport = plan_backport(
+                upstream, target, wanted, force=force, fresh=fresh, with_prerequisites=with_prerequisites
+            )
+            lists.warn_of_skipped(backport, skips)
+            return backport
+
+        backports = [plan_for(target) for target in targets]
         will_publish = not options.dry_run and any(backport.next_step for backport in backports)
         destination = find_destination(upstream) if will_publish else None
-        main_tip = upstream.main.commits[-1].sha
-        runner.start(Plan(main=main_tip, options=options, destination=destination, backports=backports))
+        plan = Plan(main=upstream.main.commits[-1].sha, options=options, destination=destination, backports=backports)
+        if plan_only:
+            report.show_plan(plan)
+        else:
+            runner.start(plan)
 
 
-def resume(context: Context, dry_run: DryRun = False, yes: Yes = False) -> None:
+def resume(context: Context, dry_run: DryRun = False, yes: Yes = False, commands: Exec = None) -> None:
     """Go on after a conflict, an error or an interruption."""
     with _runner(context, Repository.discover()) as runner:
-        runner.resume(_amended(runner.saved(), dry_run=dry_run, yes=yes))
+        plan = _amended(runner.saved(), dry_run=dry_run, yes=yes)
+        if commands and plan.current:
+            plan.options.commands, plan.current.built = commands, False
+        runner.resume(plan)
 
 
 def skip(context: Context, dry_run: DryRun = False, yes: Yes = False) -> None:
@@ -97,11 +145,8 @@ def _amended(plan: Plan, *, dry_run: bool, yes: bool) -> Plan:
 
 
 def _split(remotes: Remotes, first: str, rest: list[str]) -> tuple[list[Target], list[str]]:
-    """The branches come first, with spaces or commas between them. `upstream/main~2` is a commit, not a branch."""
+    """Split the arguments into the branches, which come first, and the changes. `upstream/main~2` is a change."""
     names, requests = first.split(","), list(rest)
     while requests and remotes.split(requests[0]) and not re.search(r"\.\.|[~^]|@\{", requests[0]):
         names += requests.pop(0).split(",")
-    targets = [remotes.target(name) for name in dict.fromkeys(names)]
-    if not requests:
-        raise UsageError("name at least one PR, commit or range after the branches")
-    return targets, requests
+    return [remotes.target(name) for name in dict.fromkeys(names)], requests

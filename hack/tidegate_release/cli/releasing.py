@@ -5,28 +5,37 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tidegate_release import terminal
-from tidegate_release.cli.options import AskGitHub, Main, is_dry
+from tidegate_release.cli.options import AskGitHub, Fetch, Main, is_dry
 from tidegate_release.errors import UsageError
-from tidegate_release.notes import write_notes
-from tidegate_release.prepare import Preparation
-from tidegate_release.remotes import Remotes
-from tidegate_release.repository import Repository
-from tidegate_release.selection import split_range
+from tidegate_release.picking.selection import split_range
+from tidegate_release.releasing.changelog import NO_CHANGES
+from tidegate_release.releasing.notes import write_notes
+from tidegate_release.releasing.prepare import Preparation
+from tidegate_release.releasing.releases import Releases
+from tidegate_release.releasing.versions import Version
+from tidegate_release.repo.remotes import Remotes
+from tidegate_release.repo.repository import Repository
 from tidegate_release.upstream import Upstream
-from tidegate_release.versions import NO_CHANGES, Version
+
+_SPAN_HELP = "For example v0.8.0..upstream/release-0.8. Unset: what HEAD has gained since the last minor release."
 
 
 def notes(
-    span: Annotated[str, Argument(metavar="FROM..TO", help="For example v0.8.0..upstream/release-0.8.")],
+    span: Annotated[str | None, Argument(metavar="[FROM..TO]", help=_SPAN_HELP)] = None,
     heading: Annotated[str | None, Option(help="Unset: TO if that is a version, else Unreleased.")] = None,
     github: AskGitHub = True,
     main: Main = None,
 ) -> None:
     """Print a changelog section from the PRs' release notes or titles. A backport is credited to its original."""
-    start, end = split_range(span)
+    start, end = split_range(span) if span is not None else (None, "HEAD")
     repo = Repository.discover()
-    upstream = Upstream.read(repo, Remotes(repo).upstream("origin"), main)
-    section = write_notes(upstream, repo.require(start), repo.require(end), ask_github=github)
+    remote = Remotes(repo).upstream("origin")
+    if not start:
+        start = Releases(repo, remote, ask_remote=False).latest_minor_tag()
+    elif (first := Version.parse(start)) and (last := Version.parse(end)) and last < first:
+        raise UsageError(f"the range is the wrong way round: {end} is older than {start}")
+    upstream = Upstream.read(repo, remote, main)
+    section = write_notes(upstream, start and repo.require(start), repo.require(end), ask_github=github)
     terminal.say(f"## {heading or Version.parse(end) or 'Unreleased'}\n\n{section or NO_CHANGES}")
 
 
@@ -35,15 +44,16 @@ def prepare(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the edits and change nothing. So does DRY_RUN.")] = False,
     github: AskGitHub = True,
     main: Main = None,
+    fetch: Fetch = True,
 ) -> None:
     """Commit a new version, and make its release branch.
 
-    It edits pyproject.toml, charts/*/Chart.yaml and CHANGELOG.md. Only X.Y.0 gets a branch. Nothing is pushed.
+    It edits pyproject.toml, the charts, CHANGELOG.md and the docs. Only X.Y.0 gets a branch. Nothing is pushed.
     """
     parsed = Version.parse(version)
     if not parsed:
         raise UsageError(f"{version!r} is not a version: write X.Y.Z or X.Y.Z-rc.N")
-    preparation = Preparation(Repository.discover(), parsed, main, ask_github=github)
+    preparation = Preparation(Repository.discover(), parsed, main, ask_github=github, fetch=fetch)
     if is_dry(dry_run):
         preparation.show()
     else:

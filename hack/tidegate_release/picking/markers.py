@@ -1,0 +1,42 @@
+"""Finds conflict markers that a resolution left behind."""
+
+import re
+from collections import Counter
+
+from tidegate_release.repo.commit import Commit
+from tidegate_release.repo.repository import Git, literal
+
+_MARKER = "^((<{7,}|>{7,}|[|]{7,})( .*)?|={7})\r?$"
+
+
+def leftover_markers(git: Git, before: str, after: str, original: Commit) -> list[str]:
+    """The `path:line` of each marker that neither the branch nor the original commit accounts for.
+
+    Such lines can be honest content, as under a heading or in a page about git.
+    """
+    changed = _changed(git, before, after)
+    found = _grep(git, after, changed)
+    if not found:
+        return []
+    parent = original.parents[0] if original.parents else original.sha
+    theirs = _changed(git, parent, original.sha)
+    honest = _texts(git, before, changed) + (_texts(git, original.sha, theirs) - _texts(git, parent, theirs))
+    surplus = Counter(text for _, text in found) - honest
+    return [place for place, text in found if text in surplus]
+
+
+def _changed(git: Git, old: str, new: str) -> list[str]:
+    return git.fields("diff-tree", "-r", "--no-renames", "--name-only", old, new)
+
+
+def _texts(git: Git, tree: str, paths: list[str]) -> Counter[str]:
+    return Counter(text for _, text in _grep(git, tree, paths))
+
+
+def _grep(git: Git, tree: str, paths: list[str]) -> list[tuple[str, str]]:
+    if not paths:
+        return []
+    options = ("-z", "-I", "--line-number", "--no-column", "--no-color", "--extended-regexp")
+    output = git.attempt("grep", *options, _MARKER, tree, "--", *map(literal, paths)).output
+    hits = re.findall(rf"{tree}:([^\0]*)\0(\d+)\0([^\r\n]*)", output)
+    return [(f"{path}:{line}", text) for path, line, text in hits]
