@@ -7,9 +7,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
+from tidegate.sandbox.controller import in_sandbox
 from tidegate.sandbox.demo import play
 from tidegate.sandbox.demo_view import picture
-from tidegate.sandbox.launch import in_sandbox
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.svg"
 WIDTH = 100
@@ -18,9 +18,9 @@ THEME = TerminalTheme((13, 17, 23), (230, 237, 243), [(r, g, b) for r, g, b in m
 
 
 def main() -> None:
-    if scene := in_sandbox(lambda plane: play(plane.client, lambda _: None)):
+    if demo := in_sandbox(lambda plane: play(plane.client, lambda _: None)):
         console = Console(record=True, width=WIDTH, file=io.StringIO())
-        console.print(picture(scene, WIDTH))
+        console.print(picture(demo, WIDTH))
         svg = console.export_svg(title="tidegate demo", theme=THEME, unique_id="demo")
         # An image in a README may not fetch fonts.
         PICTURE.write_text(re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL))

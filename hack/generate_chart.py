@@ -9,13 +9,20 @@ import yaml
 
 from tidegate.api.configuration import Configuration
 from tidegate.api.crds import custom_resource_definitions
+from tidegate.api.description import Description
+from tidegate.api.fields import Json
+from tidegate.api.kinds import JOB
+from tidegate.integrations.described_webhook import Described
+from tidegate.integrations.frameworks import built_in
+from tidegate.integrations.integration import Integration
 from tidegate.runtime import rbac
 from tidegate.webhooks import registration
 
-Json = dict[str, Any]
-
 CHART = Path(__file__).resolve().parent.parent / "charts" / "tidegate"
 NOTICE = "Written by hack/generate_chart.py. Do not edit."
+# The chart puts each description's own names in place of these.
+_PLACEHOLDERS: Any = {"api_version": "$API.GROUP/$VERSION", "kind": "Any", "plural": "$PLURAL"}
+_ANY_DESCRIBED = Described(Description.model_construct(**_PLACEHOLDERS))
 _EXPRESSION = re.compile(r"'(\{\{ .*? \}\})'")
 
 
@@ -25,6 +32,9 @@ def generated_files() -> dict[str, str]:
         f"generated/crds/{crd['spec']['names']['plural']}.yaml": _yaml(crd) for crd in custom_resource_definitions()
     }
     return crds | {
+        "generated/kinds.yaml": _yaml(
+            {"builtIn": [*map(_kind, built_in().values())], "described": _kind(_ANY_DESCRIBED)}
+        ),
         "generated/rules.yaml": _template(_rules()),
         "templates/webhooks.yaml": _template(*_webhooks()),
         "values.schema.json": json.dumps(_values_schema(), indent=2) + "\n",
@@ -49,6 +59,20 @@ def _data(helper: str) -> str:
     return f'{{{{ include "tidegate.{helper}" . | fromYaml | toJson }}}}'
 
 
+def _kind(integration: Integration) -> Json:
+    """What the chart needs to know of a kind, if it is enabled."""
+    rights = {} if integration.kind is JOB else rbac.kind_rules(integration)
+    rule = registration.kind_rule(integration.kind)
+    scale = [registration.scale_rule(integration.kind)] if integration.guards_scale else []
+    return {
+        "framework": integration.framework,
+        "needs": integration.needs,
+        "webhook": rule,
+        "scale": scale,
+        "rights": rights,
+    }
+
+
 def _rules() -> Json:
     return {
         "controller": rbac.CONTROLLER,
@@ -58,6 +82,7 @@ def _rules() -> Json:
         "batchAdmin": rbac.BATCH_ADMIN,
         "batchUser": rbac.BATCH_USER,
         "namespaceViewer": rbac.NAMESPACE_VIEWER,
+        "clusterViewer": rbac.cluster_viewer_rules(_text("name")),
         "queueViewer": rbac.QUEUE_VIEWER,
     }
 
@@ -69,15 +94,17 @@ def _webhooks() -> tuple[Json, Json]:
         "namespace": "{{ .Release.Namespace | toJson }}",
         "port": "{{ .Values.webhookService.port | toJson }}",
     }
-    either = " ".join(f"`{json.dumps(registration.unlabelled_operations(managed))}`" for managed in (True, False))
-    operations: Any = f"{{{{ .Values.configuration.manageJobsWithoutQueueName | default false | ternary {either} }}}}"
+    parts = registration.JobRules._fields
+    rules: list[Any] = [f'{{{{ (include "tidegate.jobRules" . | fromYaml).{part} | toJson }}}}' for part in parts]
+    rules[-1] = '{{ include "tidegate.unmanagedNamespace" . }}'
     selector: Any = _data("namespaceSelector")
     mutating, validating = registration.webhook_configurations(
         metadata,
         lambda path: {"service": service | {"path": path}},
         'system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}',
         selector,
-        operations,
+        [],
+        registration.JobRules(*rules),
     )
     exemption = {"name": "not-the-starter-queue", "expression": _text("starterExemption")}
     validating["webhooks"][0]["matchConditions"].append(exemption)
@@ -101,10 +128,18 @@ def _values_schema() -> Json:
         {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": NOTICE}
         | _closed(
             replicas={"type": "integer", "minimum": 0},
-            image=_closed(repository=text, tag=text, pullPolicy={"enum": ["Always", "IfNotPresent", "Never"]}),
+            image=_closed(
+                repository=text,
+                tag=text,
+                digest=text | {"pattern": "^(sha256:[0-9a-f]{64})?$"},
+                pullPolicy={"enum": ["Always", "IfNotPresent", "Never"]},
+            ),
             imagePullSecrets=objects,
             log=_closed(level={"enum": ["debug", "info", "warning", "error"]}, format={"enum": ["json", "text"]}),
             configuration=configuration,
+            managerConfig=_closed(controllerManagerConfigYaml=text),
+            hostNetwork=flag,
+            env={"type": "array", "items": anything | {"required": ["name"], "properties": {"value": text}}},
             resources=anything,
             priorityClassName=text,
             nodeSelector=labels,

@@ -5,6 +5,8 @@ image:
   repository: tidegate
   # The chart's appVersion if empty.
   tag: ""
+  # Pins the image, as in sha256:…
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -22,11 +24,20 @@ configuration:
   metrics:
     bindAddress: ":8080"
 
+# The same file as text, where Kueue's chart has it. It may be of v1beta1 too.
+managerConfig:
+  controllerManagerConfigYaml: ""
+
 # Memory grows with the number of Jobs, and a throttled replica delays webhooks, so there are no limits.
 resources:
   requests:
     cpu: 500m
     memory: 256Mi
+
+# For an API server that cannot reach the pods' network. The three ports above must then be free on the nodes.
+hostNetwork: false
+# Environment variables of the controller, as in a container.
+env: []
 
 priorityClassName: ""
 nodeSelector: {}

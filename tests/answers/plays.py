@@ -1,14 +1,18 @@
 """Short ways to write queues and Jobs, and to play them."""
 
+from dataclasses import replace
+
 from tests.api.manifests import model
 from tidegate.answers.fit import fit
-from tidegate.answers.simulation.engine import Simulation
+from tidegate.answers.simulation.engine import Simulator
 from tidegate.answers.simulation.figures import figures
 from tidegate.answers.simulation.submission import submission
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.api import names
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import BY_NAME
+from tidegate.api.timestamps import from_seconds
+from tidegate.scheduling import Preempt
 
 
 def manifest(kind, name, **body):
@@ -54,7 +58,7 @@ def cluster(queues, *jobs, hidden=(), **settings):
 
 def simulated(queues, *jobs, **settings):
     submissions = [submission(each["metadata"]["name"], model(each)) for each in jobs]
-    return Simulation(map(model, queues), submissions, Configuration.model_validate(settings)).run()
+    return Simulator(map(model, queues), submissions, Configuration.model_validate(settings)).run()
 
 
 def play(queues, *jobs, **settings):
@@ -64,3 +68,18 @@ def play(queues, *jobs, **settings):
 
 def story(result, name):
     return ", ".join(f"{e['at']:g} {e['type']} {e['pods'] or ''}".strip() for e in result["jobs"][name]["events"])
+
+
+def submitted_at_once(queues, *jobs, **settings):
+    """A model to which the Jobs were all sent within the present second, as `simulated` sends them."""
+    made = cluster(queues, **settings)
+    for each in jobs:
+        stored = {"uid": each["metadata"]["name"], "creationTimestamp": from_seconds(made.now)}
+        source = model(each | {"metadata": each["metadata"] | stored, "spec": each["spec"] | {"suspend": True}})
+        made.store.put(source)
+        made.give_workload(made.store.jobs.by_uid[source.metadata.uid])
+        while decisions := made.decide():
+            for victim in (made.scheduler.workloads[each.key] for each in decisions if isinstance(each, Preempt)):
+                left = victim.grant.planned  # its pods stop at once
+                made.scheduler.put(replace(victim, grant=victim.grant.released(left) if left else None))
+    return made

@@ -1,6 +1,7 @@
 from tests.answers.plays import cluster, job, queue
 from tests.api.manifests import model
 from tidegate.answers.fit import Cost, fit
+from tidegate.cli.fit import cost_lines
 
 
 def ask(there, *manifests):
@@ -15,6 +16,15 @@ def test_each_job_comes_after_what_the_last_has_taken():
 def test_the_cost_names_each_victim_with_its_sizes():
     (answer,) = ask(cluster(queue(6), job("train", 6, minimum=2)), job("fix", 2, urgent=True))
     assert answer.costs == (Cost(job="default/train", pods_before=6, pods_after=4, reason="InClusterQueue"),)
+
+
+def test_victims_that_fare_alike_share_a_line():
+    running = job("train", 4, minimum=2), *(job(f"sweep-{number}") for number in range(8))
+    (answer,) = ask(cluster(queue(12), *running), job("fix", 10, urgent=True))
+    assert sorted(cost_lines(answer.costs)) == [
+        "8 of default/sweep-*, each of which would be evicted with its 1 pod: it ranks lower in the same queue.",
+        "default/train, which would shrink from 4 pods to 2: it ranks lower in the same queue.",
+    ]
 
 
 def test_queues_among_the_files_are_applied_first():

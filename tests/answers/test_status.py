@@ -32,10 +32,10 @@ def test_the_line_is_the_order_in_which_jobs_then_start():
     assert shown == started[1:] == ["owner", "fix", "old", "new"]
 
 
-def test_asking_leaves_the_books_as_they_were():
+def test_asking_leaves_the_usage_as_they_were():
     model = cluster(queue(2), job("first", 2), job("second", 2), job("third", 1))
     assert status(model, None) == status(model, None)
-    assert model.books.queues["main"].used == ({("standard", "cpu"): 2000},) * 2
+    assert model.scheduler.queues["main"].used == ({("standard", "cpu"): 2000},) * 2
 
 
 def test_a_namespace_sees_only_the_queues_that_it_leads_to():

@@ -33,6 +33,8 @@ def with_pod(**fields):
         (cluster_queue(resourceGroups=groups("anyy", cpu=1)), "did you mean 'any'?"),
         (cluster_queue(admissionChecksStrategy={"admissionChecks": [{"name": "budgt"}]}), "did you mean 'budget'?"),
         (manifest("LocalQueue", spec={"clusterQueue": "sharde"}), "did you mean 'shared'?"),
+        (cluster_queue(reserveAfterSeconds=1, queueingStrategy="StrictFIFO"), "backfill takes BestEffortFIFO"),
+        (job(labels={names.BACKFILL_ANNOTATION: "true"}), "is ignored; it must be an annotation"),
         (manifest("LocalQueue"), "the queue admits nobody"),
         (manifest("ClusterQueue"), "the queue admits nobody; {} lets every namespace in"),
         (cluster_queue(cohortName="reserch"), "did you mean 'research'?"),

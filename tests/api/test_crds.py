@@ -66,12 +66,14 @@ def sample(schema):
         return [sample(schema["items"])]
     if schema.get("x-kubernetes-preserve-unknown-fields"):
         return {"spec": {"runtimeClassName": "word"}}
+    if "pattern" in schema:
+        return "1.5"
     if schema.get("format") == "date-time":
         return "2026-01-01T00:00:00Z"
     return {"string": "word", "integer": 7, "boolean": False, "object": {}, None: "500m"}[schema.get("type")]
 
 
-@pytest.mark.parametrize("kind", kinds.KUEUE_KINDS, ids=lambda kind: kind.kind)
+@pytest.mark.parametrize("kind", kinds.CUSTOM_KINDS, ids=lambda kind: kind.kind)
 async def test_every_field_survives_the_api_server_and_the_model(plane, kubectl, stored, kind):
     (crd,) = (crd for crd in custom_resource_definitions() if crd["spec"]["names"]["kind"] == kind.kind)
     data = sample(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]) | manifest(kind.kind, "every-field")
@@ -108,12 +110,15 @@ async def test_the_api_server_enforces_the_limits(plane, kubectl, data, cause):
 
 
 async def test_kubectl_get_shows_what_is_allocated_and_granted(kubectl, stored):
-    load = {"pendingWorkloads": 2, "admittedWorkloads": 1, "allocated": {"cpu": "3"}, "idle": {"cpu": "1"}}
-    await stored(cluster_queue("shown", cohortName="all"), load | {"share": "750m"})
+    load = {"pendingWorkloads": 2, "admittedWorkloads": 1}
+    await stored(
+        cluster_queue("shown", cohortName="all"),
+        load | {"summary": {"allocated": "3Gi", "idle": "1Gi", "share": "75%"}},
+    )
     await stored(workload("shown"), {"admission": {"clusterQueue": "shown", "podSetAssignments": [{"count": 3}]}})
     assert [line.split() for line in (await kubectl("get", "cq", "shown")).splitlines()] == [
         ["NAME", "COHORT", "PENDING", "ADMITTED", "ALLOCATED", "IDLE", "SHARE"],
-        ["shown", "all", "2", "1", '{"cpu":"3"}', '{"cpu":"1"}', "750m"],
+        ["shown", "all", "2", "1", "3Gi", "1Gi", "75%"],
     ]
     assert (await kubectl("get", "kwl", "shown", "--no-headers")).split()[:5] == ["shown", "q", "shown", "3", "4"]
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tidegate.api.quantity import MAX_UNITS, QuantityError, exact_quantity, format_quantity, parse_quantity
+from tidegate.api.quantity import MAX_UNITS, QuantityError, exact_quantity, format_quantity, parse_quantity, summarize
 
 
 @pytest.mark.parametrize(
@@ -69,3 +69,18 @@ def test_a_quantity_is_written_in_its_shortest_exact_form(typed, resource, shown
 @given(st.integers(-MAX_UNITS, MAX_UNITS), st.sampled_from([1, 1000]), st.sampled_from(["cpu", "memory"]))
 def test_what_is_written_reads_back_the_same(number, scale, resource):
     assert parse_quantity(format_quantity(number * scale, resource)) == number * scale
+
+
+@pytest.mark.parametrize(
+    ("amounts", "summary"),
+    [
+        ({"cpu": "192", "memory": "1162664Mi", "nvidia.com/gpu": "24"}, "24 gpu, 192 cpu, 1.11Ti"),
+        ({"cpu": "1500m", "memory": "0"}, "1.5 cpu"),
+        ({"cpu": "0"}, "0"),
+        ({"cpu": "12345", "a.example/gpu": "1024"}, "1024 gpu, 12.3k cpu"),
+        ({"a.example/gpu": "1", "b.example/gpu": "0"}, "1 a.example/gpu"),
+        ({"cpu": "8", "memory": "1Gi", "ephemeral-storage": "1Ti", "pods": "3"}, "8 cpu, 1Gi +2"),
+    ],
+)
+def test_a_summary_is_short_and_leads_with_the_extended_resources(amounts, summary):
+    assert summarize({name: parse_quantity(amount) for name, amount in amounts.items()}) == summary

@@ -52,7 +52,8 @@ def test_one_refusal_names_every_fault_with_the_values_as_typed():
         member(quota(1, guarantee="1000m", capability=1)),
         member(quota(2, guarantee=1, borrowingLimit=3), fairSharing={"weight": 0}),
         cluster_queue(cpu=quota(2, guarantee=1, capability=8)),
-        cluster_queue(admissionScope={"admissionMode": "NoAdmissionFairSharing"}),
+        cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}),
+        manifest("LocalQueue", spec={"fairSharing": {"weight": 2}}),
         manifest("ClusterQueue"),
         manifest("Cohort", spec={"parentName": "top", "resourceGroups": groups(cpu=quota(0, lendingLimit=4))}),
         manifest("LocalQueue", spec={"clusterQueue": "q", "fairSharing": {}}),
@@ -126,15 +127,7 @@ def test_a_fault_is_named_once_with_its_path(data, start):
 @pytest.mark.parametrize(
     ("data", "feature"),
     [
-        (flavor(topologyName="racks"), "topology-aware scheduling"),
-        (workload(podSets=[{"topologyRequest": {"required": "rack"}}]), "topology-aware scheduling"),
-        (
-            workload(podSets=[{"template": {"metadata": {"annotations": {"kueue.x-k8s.io/podset-slice-size": "2"}}}}]),
-            "topology-aware scheduling",
-        ),
         (workload(preemptionGates=[{"name": "gate"}]), "preemption gates"),
-        (cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}), "usage-based fair sharing"),
-        (manifest("LocalQueue", spec={"fairSharing": {"weight": 2}}), "usage-based fair sharing"),
         (cluster_queue(concurrentAdmissionPolicy={"migration": {"mode": "TryPreferredFlavors"}}), "concurrent"),
         (manifest("AdmissionCheck", spec={"controllerName": "kueue.x-k8s.io/multikueue"}), "MultiKueue"),
     ],

@@ -19,6 +19,7 @@ tests:
     input_series:
       - {series: tidegate_leader, values: 0x70}
       - {series: 'tidegate_write_failures_total{kind="Job"}', values: 0+60x70}
+      - {series: 'tidegate_scheduling_errors_total{root="all"}', values: 0+6x70}
       - {series: 'tidegate_webhook_duration_seconds_bucket{le="0.5"}', values: 0x70}
       - {series: 'tidegate_webhook_duration_seconds_bucket{le="2"}', values: 0+9x70}
       - {series: 'tidegate_webhook_duration_seconds_bucket{le="+Inf"}', values: 0+9x70}
@@ -34,6 +35,7 @@ tests:
           - {labels: '{alertname="TidegateDown"}', value: 1}
           - {labels: '{alertname="TidegateHasNoLeader"}', value: 1}
           - {labels: '{alertname="TidegateWritesFail"}', value: 1}
+          - {labels: '{alertname="TidegateSchedulingFails"}', value: 1}
           - {labels: '{alertname="TidegateWebhooksAreSlow"}', value: 1}
           - {labels: '{alertname="TidegateQueueIsInactive", cluster_queue="inactive"}', value: 1}
           - {labels: '{alertname="TidegateQueueIsStuck", cluster_queue="stuck"}', value: 1}

@@ -10,6 +10,7 @@ from tidegate.sandbox.programs import programs
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "charts" / "tidegate"
+HELM_3, HELM_4 = "kubernetes-helm 3.*", "kubernetes-helm 4.*"
 
 
 class Failed(Exception):
@@ -25,13 +26,13 @@ async def run(*command, given=b""):
     return output.decode()
 
 
-async def helm(*words, values=None):
+async def helm(*words, values=None, version=HELM_4):
     given = ["--values", "-"] if values else []
-    return await run(await programs("kubernetes-helm") / "helm", *words, *given, given=json.dumps(values).encode())
+    return await run(await programs(version) / "helm", *words, *given, given=json.dumps(values).encode())
 
 
-async def render(values=None, release="tidegate", namespace="tidegate-system"):
+async def render(values=None, release="tidegate", namespace="tidegate-system", version=HELM_4):
     """The chart's objects but for the CRDs, by kind and name."""
     values = {"crds": {"enabled": False}} | (values or {})
-    text = await helm("template", release, CHART, "--namespace", namespace, values=values)
+    text = await helm("template", release, CHART, "--namespace", namespace, values=values, version=version)
     return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}

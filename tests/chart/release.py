@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import aiohttp
 import yaml
 
-from tests.chart.helm import CHART, helm
+from tests.chart.helm import CHART, HELM_4, helm
 from tidegate.sandbox.plane import Plane, free_ports, kubeconfig_for
 
 
@@ -45,18 +45,22 @@ class Replica:
 
 
 class Release:
-    def __init__(self, plane, release, namespace):
-        self.plane, self.client = plane, plane.client
-        self.release, self.namespace, self.name = release, namespace, f"tidegate-{release}"
+    def __init__(self, plane, release, namespace, version=HELM_4):
+        self.plane, self.client, self.version = plane, plane.client, version
+        self.release, self.namespace, self.name = (
+            release,
+            namespace,
+            release if release == "tidegate" else f"tidegate-{release}",
+        )
         self.endpoints = []  # the replicas that the Service sends new connections to
         (self.service_port,) = free_ports(1)
 
     async def helm(self, verb, *words, values=None):
         where = "--namespace", self.namespace, "--kubeconfig", self.plane.kubeconfig
         if verb == "uninstall":
-            return await helm(verb, self.release, *where)
+            return await helm(verb, self.release, *where, version=self.version)
         values = {"webhookService": {"port": self.service_port}} | (values or {})
-        return await helm(verb, self.release, CHART, *where, *words, values=values)
+        return await helm(verb, self.release, CHART, *where, *words, values=values, version=self.version)
 
     async def get(self, plural, suffix="", api="/api/v1"):
         return await self.client.get(f"{api}/namespaces/{self.namespace}/{plural}/{self.name}{suffix}")
@@ -68,6 +72,19 @@ class Release:
         """A token of a ServiceAccount in the release's namespace."""
         path = f"/api/v1/namespaces/{self.namespace}/serviceaccounts/{name}/token"
         return (await self.client.create(path, {"spec": {}}))["status"]["token"]
+
+    async def user_with(self, role, namespace=None):
+        """A client that has one of the chart's roles, in one namespace or in all."""
+        group = "rbac.authorization.k8s.io"
+        binding = {
+            "metadata": {"name": role},
+            "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": f"{self.name}-{role}"},
+            "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": self.namespace}],
+        }
+        bindings = f"namespaces/{namespace}/rolebindings" if namespace else "clusterrolebindings"
+        await self.client.create(f"/apis/{group}/v1/{bindings}", binding)
+        await self.client.create(f"/api/v1/namespaces/{self.namespace}/serviceaccounts", {"metadata": {"name": role}})
+        return self.client.with_token(await self.as_account(role))
 
     @contextlib.asynccontextmanager
     async def service(self):

@@ -30,7 +30,7 @@ async def test_the_alerts_fire_when_they_should():
 
 @needs_promtool
 async def test_the_dashboards_queries_parse(tmp_path):
-    rules = [{"record": f"q{n}", "expr": query.replace("$__rate_interval", "5m")} for n, query in enumerate(QUERIES)]
+    rules = [{"record": f"q{n}", "expr": re.sub(r"\$__\w+", "5m", query)} for n, query in enumerate(QUERIES)]
     (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     assert f"{len(QUERIES)} rules found" in await run("promtool", "check", "rules", tmp_path / "rules.yaml")
 

@@ -76,20 +76,21 @@ async def test_the_controller_can_reach_no_secret_or_webhook_but_its_own(release
     assert not await may(client, "create", "batch", "jobs", namespace="default")
 
 
-async def test_those_who_send_jobs_read_workloads_and_cannot_write_them(release):
-    group = "rbac.authorization.k8s.io"
-    binding = {
-        "metadata": {"name": "user"},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": f"{release.name}-batch-user"},
-        "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": "ops"}],
-    }
-    await release.client.create("/api/v1/namespaces/ops/serviceaccounts", {"metadata": {"name": "user"}})
-    await release.client.create(f"/apis/{group}/v1/namespaces/default/rolebindings", binding)
-    user = release.client.with_token(await release.as_account("user"))
+async def test_the_queue_viewer_reads_both_kinds_of_priority_class(release):
+    user = await release.user_with("queue-viewer")
+    await release.plane.processes.until(
+        lambda: may(user, "list", "scheduling.k8s.io", "priorityclasses"), "kube-controller-manager"
+    )
+    assert await may(user, "list", "kueue.x-k8s.io", "workloadpriorityclasses")
+
+
+async def test_those_who_send_jobs_read_events_and_workloads_and_cannot_write_workloads(release):
+    user = await release.user_with("batch-user", namespace="default")
     await release.plane.processes.until(
         lambda: may(user, "create", "batch", "jobs", namespace="default"), "kube-controller-manager"
     )
     assert (await user.get(WORKLOAD.path("default")))["items"] == []
+    assert await may(user, "list", "", "events", namespace="default")
     for part in ("", "/status"):
         with pytest.raises(Forbidden):
             await user.patch(WORKLOAD.path("default", "any") + part, {})
@@ -113,6 +114,8 @@ async def test_jobs_are_admitted_shrunk_and_grown_through_an_upgrade_and_failove
     await release.helm("upgrade", values=STARTER | {"configuration": SHORT_LEASE})
     assert await release.pod() != before
     assert (await release.client.get(crd))["spec"]["names"]["shortNames"] == ["co"]
+    old = await release.client.get(team.path("ClusterQueue", "main").replace("v1beta2", "v1beta1"))
+    assert old["apiVersion"] == "kueue.x-k8s.io/v1beta1"
 
     # The rollout: the old leader hands over in the middle of a shrink.
     release.signal(second, signal.SIGTERM)
@@ -143,4 +146,6 @@ async def test_jobs_are_admitted_shrunk_and_grown_through_an_upgrade_and_failove
     assert [(await release.client.get(collection))["items"] for collection in COLLECTIONS] == [[], []]
     await run(*clean_up)
     await team.runs(elastic=8)
+    roles = await release.client.get("/apis/rbac.authorization.k8s.io/v1/clusterroles")
+    assert [role["metadata"]["name"] for role in roles["items"] if "tidegate" in role["metadata"]["name"]] == []
     assert (await release.client.get(team.path("ClusterQueue", "main")))["metadata"].get("finalizers") is None

@@ -5,8 +5,12 @@ import tomllib
 import pytest
 import yaml
 
-from tests.chart.helm import CHART, ROOT, Failed, helm, render, run
-from tidegate.runtime.configuration import read_configuration
+from tests.chart.helm import CHART, HELM_3, ROOT, Failed, helm, render, run
+from tests.kinds.operators import INTEGRATIONS
+from tidegate.api.crds import CONVERTED
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.manifests.configuration import read_configuration
+from tidegate.runtime import rbac
 from tidegate.sandbox.programs import programs
 from tidegate.webhooks import registration
 
@@ -18,6 +22,10 @@ EVERYTHING = {
 def configuration_of(objects, folder):
     (folder / "configuration.yaml").write_text(objects["ConfigMap", "tidegate"]["data"]["configuration.yaml"])
     return read_configuration(folder / "configuration.yaml")
+
+
+def from_kueue(text):
+    return {"managerConfig": {"controllerManagerConfigYaml": text}}
 
 
 def test_the_generated_files_are_current():
@@ -53,19 +61,72 @@ async def test_any_release_name_gives_valid_names(release):
         {},
         {"manageJobsWithoutQueueName": True, "managedJobsNamespaceSelector": {"matchLabels": {"queued": "yes"}}},
         {"managedJobsNamespaceSelector": {}},
+        {"manageJobsWithoutQueueName": True, "integrations": {"frameworks": ["batch/job", "ray.io/rayjob", "other"]}},
+        {"integrations": INTEGRATIONS | {"frameworks": ["batch/job", "example.com/render"]}},
+        {"managedJobsNamespaceSelector": {"matchExpressions": [{"key": "team", "operator": "Exists"}]}},
     ],
 )
 async def test_the_webhooks_follow_the_configuration_as_the_controller_reads_it(settings, tmp_path):
     objects = await render({"configuration": settings}, namespace="ops")
     configuration = configuration_of(objects, tmp_path)
-    expected, _ = registration.webhook_configurations(
+    frameworks = Frameworks(configuration.integrations)
+    unlabelled = registration.unlabelled_operations(configuration.manage_jobs_without_queue_name)
+    expected, validating = registration.webhook_configurations(
         {},
         lambda path: {"service": {"name": "tidegate-webhook", "namespace": "ops", "port": 443, "path": path}},
         "system:serviceaccount:ops:tidegate",
         configuration.namespace_selector_json,
-        registration.unlabelled_operations(configuration.manage_jobs_without_queue_name),
+        unlabelled,
+        registration.job_rules(frameworks, unlabelled, configuration),
     )
     assert objects["MutatingWebhookConfiguration", "tidegate-webhook"]["webhooks"] == expected["webhooks"]
+    assert objects["ValidatingWebhookConfiguration", "tidegate-webhook"]["webhooks"][1:] == validating["webhooks"][1:]
+    rights = [rule for each in frameworks.enabled[1:] for rule in rbac.kind_rules(each)["controller"]]
+    granted = objects["ClusterRole", "tidegate-controller"]["rules"]
+    assert granted[: len(rbac.CONTROLLER) + len(rights)] == rbac.CONTROLLER + rights
+    assert ("jobsets" in str(granted)) == ("integrations" not in settings)
+
+
+async def test_kueues_manager_config_means_what_the_same_settings_would():
+    settings = {
+        "manageJobsWithoutQueueName": True,
+        "managedJobsNamespaceSelector": {"matchLabels": {"queued": "yes"}},
+        "metrics": {"bindAddress": ":8443"},
+        "leaderElection": {"leaderElect": True, "resourceName": "c1f6bfd2.kueue.x-k8s.io"},
+        "waitForPodsReady": {"requeuingStrategy": {"backoffMaxSeconds": 86400000}},
+    }
+    ours = {"resize": {"enabled": False}}
+    objects = await render(from_kueue(yaml.safe_dump(settings)) | {"configuration": ours})
+    assert objects == await render({"configuration": settings | ours})
+
+
+async def test_an_old_manager_config_keeps_its_meaning(tmp_path):
+    old = "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\nfairSharing: {enable: %s}"
+    for enable in (True, False):
+        assert bool(configuration_of(await render(from_kueue(old % enable)), tmp_path).fair_sharing) == enable
+
+
+async def test_helm_3_renders_what_helm_4_does():
+    values = EVERYTHING | from_kueue("fairSharing: {}")
+    assert await render(values, version=HELM_3) == await render(values)
+
+
+async def test_argo_cd_gets_a_starter_queue_that_is_no_hook_and_is_never_pruned():
+    objects = await render({"starterQueue": {"enabled": True}})
+    assert "helm.sh/hook" not in str([each["metadata"] for each in objects.values()])
+    for kind in ("ResourceFlavor", "ClusterQueue", "LocalQueue"):
+        options = objects[kind, "starter"]["metadata"]["annotations"]["argocd.argoproj.io/sync-options"]
+        assert {"Prune=false", "Delete=false"} <= set(options.split(","))
+
+
+async def test_the_pod_takes_the_host_network_variables_and_a_digest():
+    digest, env = "sha256:" + "0f" * 32, [{"name": "TZ", "value": "UTC"}]
+    values = {"hostNetwork": True, "env": env, "image": {"tag": "1", "digest": digest}}
+    deployment = (await render(values))["Deployment", "tidegate"]["spec"]
+    pod = deployment["template"]["spec"]
+    assert (pod["hostNetwork"], pod["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert (pod["containers"][0]["image"], pod["containers"][0]["env"]) == (f"tidegate:1@{digest}", env)
+    assert deployment["strategy"]["rollingUpdate"]["maxUnavailable"] == 1
 
 
 async def test_only_a_change_of_configuration_rolls_the_pods():
@@ -100,9 +161,23 @@ async def test_with_cert_manager_the_controller_reads_files_and_touches_no_secre
         ({"configuration": {"multiKueue": {"origin": "here"}}}, "multiKueue"),
         ({"configuration": {"namespace": "other"}}, "use --namespace"),
         ({"configuration": {"leaderElection": {"leaderElect": False}}}, "even one replica needs it"),
+        ({"image": {"digest": "latest"}}, "/image/digest"),
+        ({"env": [{"name": "RETRIES", "value": 3}]}, "/env/0/value"),
+        (from_kueue("a: [b"), "managerConfig.controllerManagerConfigYaml: .*line 1"),
+        (from_kueue("resize: {}") | {"configuration": {"resize": {"enabled": False}}}, "resize is set in both"),
         ({"starterQueue": {"quota": {"cpu": "many"}}}, "/starterQueue/quota/cpu"),
     ],
 )
 async def test_a_bad_value_is_refused_before_anything_is_installed(values, fault):
     with pytest.raises(Failed, match=fault):
         await render(values)
+
+
+async def test_the_crds_of_queues_name_the_releases_service_and_cert_managers_certificate():
+    values = {"crds": {"enabled": True}, "certManager": {"enabled": True}, "webhookService": {"port": 8443}}
+    objects = await render(values, release="queues", namespace="ops")
+    for name in CONVERTED:
+        crd = objects["CustomResourceDefinition", name]
+        service = crd["spec"]["conversion"]["webhook"]["clientConfig"]["service"]
+        assert service == {"namespace": "ops", "name": "tidegate-queues-webhook", "port": 8443, "path": "/convert"}
+        assert crd["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] == "ops/tidegate-queues-ca"

@@ -7,9 +7,9 @@ import pytest
 from tests.api.manifests import cluster_queue, groups, job, manifest, template
 from tests.cli.offline import as_yaml, tidegate
 from tidegate.api import names
-from tidegate.cli.errors import CommandError
-from tidegate.cli.manifests import Finding
-from tidegate.cli.manifests.printing import print_findings
+from tidegate.cli.output import print_findings
+from tidegate.errors import CommandError
+from tidegate.manifests import Finding
 
 FLAVOR = manifest("ResourceFlavor", "any")
 SETUP = [FLAVOR, cluster_queue(), manifest("LocalQueue", "q", spec={"clusterQueue": "q"})]
@@ -23,6 +23,14 @@ def check(*manifests, flags=()):
 def findings(*manifests):
     listed = json.loads(check(*manifests, flags=["-o", "json"]).stdout)["findings"]
     return [f"{finding['severity']}: {finding['object']}: {finding['message']}" for finding in listed]
+
+
+def test_going_by_usage_is_warned_of_only_beside_a_configuration_that_does_not_count_it():
+    queue = cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"})
+    settings = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+    assert findings(FLAVOR, queue) == findings(FLAVOR, queue, settings | {"admissionFairSharing": {}}) == []
+    (warning,) = findings(FLAVOR, queue, settings)
+    assert warning.endswith("the Configuration has no admissionFairSharing")
 
 
 def test_sound_manifests_pass_and_other_kinds_are_counted():
@@ -121,8 +129,8 @@ def test_a_cron_job_is_checked_as_its_job():
 
 
 def test_a_queue_name_on_another_kind_is_said_to_do_nothing():
-    (finding,) = findings(job() | {"apiVersion": "apps/v1", "kind": "Deployment"})
-    assert "queues only batch/v1 Jobs" in finding
+    (finding,) = findings(job() | {"apiVersion": "apps/v1", "kind": "DaemonSet"})
+    assert "does not queue this kind" in finding
 
 
 def test_a_name_cannot_drive_the_terminal():
@@ -159,3 +167,63 @@ def test_a_job_that_can_never_fit_is_told_so_unless_its_minimum_can():
     (finding,) = findings(*SETUP, job(parallelism=5))
     assert finding.startswith("warning") and "ClusterQueue q can never fit" in finding
     assert findings(*SETUP, job(parallelism=5, annotations={names.MIN_PARALLELISM_ANNOTATION: "4"})) == []
+
+
+def old_queue(**spec):
+    return cluster_queue(**spec) | {"apiVersion": "kueue.x-k8s.io/v1beta1"}
+
+
+def test_an_old_queue_is_checked_in_its_own_words():
+    assert findings(FLAVOR, old_queue(cohort="all", flavorFungibility={"whenCanBorrow": "Borrow"})) == []
+    for spec, finding in [
+        ({"cohortName": "all"}, "error: ClusterQueue q: spec.cohortName: unknown field; did you mean 'cohort'?"),
+        ({"cohort": "Not A Name"}, "error: ClusterQueue q: spec.cohort: 'Not A Name'"),
+        ({"admissionChecks": ["a"]}, "warning: ClusterQueue q: spec.admissionChecks[0]: there is no AdmissionCheck"),
+        ({"admissionChecks": "a"}, "error: ClusterQueue q: spec.admissionChecks: must be a list"),
+    ]:
+        (found,) = findings(FLAVOR, old_queue(**spec))
+        assert found.startswith(finding)
+
+
+CONFIGURATION = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+
+
+def test_each_fault_of_a_configuration_has_its_line_also_in_a_config_map():
+    faulty = CONFIGURATION | {"multiKueue": {"origin": "here"}, "podStopTimeout": 1.5}
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"settings": as_yaml(faulty)}}
+    for given, lines in ((faulty, [3, 5]), (config_map, [4, 4])):
+        result = check(given, flags=["-o", "json"])
+        assert ([finding["line"] for finding in json.loads(result.stdout)["findings"]], result.exit_code) == (lines, 1)
+
+
+def test_a_configuration_with_a_mistyped_kind_is_not_skipped():
+    (finding,) = findings(CONFIGURATION | {"kind": "configuration"})
+    assert "kind: should be 'Configuration'" in finding
+
+
+@pytest.mark.parametrize("kind", ["ClusterQueue", "LocalQueue"])
+def test_a_job_for_a_stopped_queue_is_warned(kind):
+    stop = {"stopPolicy": "Hold"}
+    setup = [each | {"spec": each["spec"] | stop} if each["kind"] == kind else each for each in SETUP]
+    (finding,) = findings(*setup, job())
+    assert finding == f"warning: Job default/job: the Job will wait: {kind} q is stopped (stopPolicy: Hold)"
+
+
+def test_a_selector_that_matches_system_namespaces_is_pointed_out():
+    (finding,) = findings(CONFIGURATION | {"managedJobsNamespaceSelector": {}})
+    assert finding.startswith("warning") and "matches kube-system and tidegate-system" in finding
+
+
+def test_jobs_are_checked_under_the_configuration_in_the_files():
+    free_cpu = CONFIGURATION | {"resources": {"excludeResourcePrefixes": ["cpu"]}}
+    assert findings(*SETUP, job(parallelism=5), free_cpu) == []
+
+
+@pytest.mark.parametrize(("on_the_job", "warnings"), [({}, 1), ({names.QUEUE_LABEL: "q"}, 0)])
+def test_a_queue_label_on_a_cron_job_must_be_on_its_job_too(on_the_job, warnings):
+    inner = {"metadata": {"labels": on_the_job}, "spec": {"template": template()}}
+    metadata = {"name": "nightly", "labels": {names.QUEUE_LABEL: "q"}}
+    found = findings(
+        {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": {"jobTemplate": inner}}
+    )
+    assert [each.endswith("belongs in spec.jobTemplate.metadata.labels") for each in found] == [True] * warnings

@@ -7,7 +7,7 @@ import yaml
 from tests.api.manifests import cluster_queue, job, manifest, workload
 from tests.cli.offline import as_yaml, tidegate
 from tidegate.api import names
-from tidegate.cli.errors import CommandError
+from tidegate.errors import CommandError
 
 
 @dataclass
@@ -37,6 +37,11 @@ def convert(*manifests, flags=()):
 def volcano(name, guarantee=None, **spec):
     spec |= {"guarantee": {"resource": guarantee}} if guarantee else {}
     return {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": name}, "spec": spec}
+
+
+def annotated(name, path, weights, **spec):
+    annotations = {"volcano.sh/hierarchy": path, "volcano.sh/hierarchy-weights": weights}
+    return volcano(name, **spec) | {"metadata": {"name": name, "annotations": annotations}}
 
 
 def old(data):
@@ -114,9 +119,16 @@ def test_priority_order_and_state_carry_over():
         (volcano("a", {"cpu": 6}, deserved={"cpu": 4}), "raised to the guarantee 6"),
         (volcano("a", parent="gone"), "there is no Queue 'gone'"),
         (volcano("a") | {"kind": "PodGroup"}, "a Volcano PodGroup has no equivalent"),
-        (old(manifest("ResourceFlavor", spec={"topologyName": "racks"})), "no equivalent of topology-aware"),
         (old(cluster_queue() | {"kind": "MultiKueueConfig"}), "no equivalent of MultiKueue"),
         (old(manifest("Workload", metadata={"labels": {names.JOB_UID_LABEL: "1"}})), "makes a Job's Workload"),
+        (old(workload(priorityClassName="high")), "'high' has no known priorityClassSource"),
+        (old(workload()) | {"status": {"admission": {"clusterQueue": "q"}}}, "queues again"),
+        (job(annotations={"scheduling.volcano.sh/queue-name": "a"}), "is not converted"),
+        (volcano("root", deserved={"cpu": 1}), "there is no queue under it"),
+        (volcano("a") | {"metadata": {"name": "a", "finalizers": ["a.example/b"]}}, "metadata.finalizers: left out"),
+        (annotated("a", "root/lab/a", "1/2"), "so the queue is under the root"),
+        (annotated("a", "root/a", "1/2", weight=3), "replaced by the last of the hierarchy's weights, 2"),
+        (annotated("a", "root/a", "1/2", parent="b"), "since spec.parent says where"),
     ],
 )
 def test_what_does_not_carry_over_is_said(data, note):
@@ -168,3 +180,45 @@ def test_an_old_workload_gets_a_reference_to_its_priority_class():
 def test_other_objects_pass_through_and_json_is_a_list():
     result = tidegate("convert", "-", "-o", "json", stdin=as_yaml(job(), cluster_queue()))
     assert json.loads(result.stdout) == {"apiVersion": "v1", "kind": "List", "items": [job(), cluster_queue()]}
+
+
+def test_hierarchy_annotations_become_cohorts_and_weights():
+    queues = annotated("a", "root/lab/ml/a", "1/9/3/2"), annotated("b", "root/lab/b", "1/8/1")
+    out = convert(*queues, annotated("lab", "root/shop", "1/4"))
+    places = {
+        key: (spec.get("parentName") or spec.get("cohortName"), spec.get("fairSharing", {}).get("weight", 1))
+        for key in out.objects
+        if key.startswith(("Cohort", "ClusterQueue")) and (spec := out.spec(key))
+    }
+    assert places == {
+        "Cohort/root": (None, 1),
+        "Cohort/lab-cohort": ("root", 9),
+        "Cohort/lab-ml": ("lab-cohort", 3),
+        "ClusterQueue/a": ("lab-ml", 2),
+        "ClusterQueue/b": ("lab-cohort", 1),
+        "ClusterQueue/lab": ("root", 4),
+    }
+    assert "'lab' keeps the weight 9" in out.notes
+
+
+def test_a_queue_that_is_defined_twice_is_said_to_be():
+    assert "defined again" in convert(volcano("a"), volcano("a", priority=1)).notes
+
+
+def test_a_template_keeps_its_placeholders_and_their_quotes():
+    lines = ["metadata:", "  name: $NAME", "  labels:", '    pool: "${POOL}"', "value: ${VALUE}", ""]
+    text = "\n".join(["apiVersion: kueue.x-k8s.io/v1beta1", "kind: WorkloadPriorityClass", *lines])
+    result = tidegate("convert", "-", stdin=text)
+    assert (result.stdout, result.exit_code) == (text.replace("v1beta1", "v1beta2"), 0)
+    assert "${VALUE} is kept as a placeholder" in result.stderr
+
+
+@pytest.mark.parametrize("head", ["", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"])
+def test_what_kubectl_cannot_apply_is_left_out_of_a_folder_with_a_warning(tmp_path, head):
+    (tmp_path / "kustomization.yaml").write_text(f"{head}resources: [flavor.yaml]")
+    (tmp_path / "settings.yaml").write_text("apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration")
+    (tmp_path / "flavor.yaml").write_text(as_yaml(old(manifest("ResourceFlavor"))))
+    result = tidegate("convert", tmp_path)
+    assert (list(yaml.safe_load_all(result.stdout)), result.exit_code) == ([manifest("ResourceFlavor")], 0)
+    assert "kubectl kustomize" in result.stderr and "convert this file by itself" in result.stderr
+    assert tidegate("check", "--strict", tmp_path).exit_code == 0

@@ -6,10 +6,10 @@ from importlib.metadata import version
 import pytest
 from typer.testing import CliRunner
 
-from tidegate.cli.errors import CommandError, reported
-from tidegate.cli.main import COMMANDS, app
+from tidegate.cli.main import COMMANDS, app, reported
+from tidegate.errors import CommandError
 from tidegate.kube.errors import Unreachable
-from tidegate.sandbox.examples import EXAMPLES
+from tidegate.sandbox.demo import EXAMPLES
 
 
 def test_help_loads_no_command():

@@ -6,8 +6,8 @@ import yaml
 
 from tests.answers.plays import job, queue
 from tests.cli.offline import as_yaml, tidegate
-from tidegate.cli.errors import CommandError
 from tidegate.cli.simulation.text import duration
+from tidegate.errors import CommandError
 
 RUN = "tidegate.dev/run-seconds"
 MARKUP = "</script><b>[red]\x1b[2J$data"

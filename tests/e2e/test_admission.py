@@ -150,3 +150,12 @@ async def test_a_queue_with_a_missing_flavor_is_inactive_until_it_exists(team):
     await team.is_active(kind="ClusterQueue", status="False", reason="FlavorNotFound")
     await team.create("ResourceFlavor", "late")
     await team.runs(work=1)
+
+
+async def test_workloads_can_be_selected_by_cluster_queue(team):
+    await team.queue(cpu=1)
+    await team.start("runs")
+    await team.enqueue("waits")
+    selector = {"fieldSelector": f"status.admission.clusterQueue={team.own('main')}"}
+    (found,) = (await team.client.get(team.path("Workload"), params=selector))["items"]
+    assert found["metadata"]["name"] == team.workload("runs").metadata.name

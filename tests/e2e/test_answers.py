@@ -1,14 +1,19 @@
 """What `status`, `why` and `fit` say is what the live controller then does."""
 
 import asyncio
+import contextlib
 import json
 import os
+import shlex
 import sys
 
 import yaml
 
 from tests.support.team import PREEMPTING, next_second
-from tidegate.api.names import MIN_PARALLELISM_ANNOTATION
+from tidegate.api.kinds import JOB, WORKLOAD
+from tidegate.api.names import MAX_EXEC_TIME_LABEL, MIN_PARALLELISM_ANNOTATION
+from tidegate.cli.live import following
+from tidegate.kube.errors import Unreachable
 from tidegate.sandbox.plane import kubeconfig_for
 
 
@@ -77,8 +82,55 @@ async def test_the_minimum_that_why_suggests_gets_the_job_in_and_hold_takes_it_o
 
     assert "did you mean 'first'" in await tidegate(team, "hold", "frist", "first", status=1)
     await team.runs(first=0, second=4)
-    await tidegate(team, "resume", "first")
+    told = await tidegate(team, "resume", "cronjob/first", f"{team.namespace}/first", status=1)
+    assert "If 'cronjob' is a kind, it is not queued" in told
     await team.runs(first=3, second=2)
+
+
+async def test_why_takes_the_names_that_it_prints_and_its_advice_revives_a_job_that_ran_out_of_time(team):
+    await team.queue(cpu=1)
+    await team.submit("slow", labels={MAX_EXEC_TIME_LABEL: "1"})
+    await team.until(lambda: (found := team.workload("slow")) and found.spec.get("active") is False, "its deactivation")
+    await team.until(lambda: not team.workload("slow").status.get("admission"), "its eviction")
+    told = await tidegate(team, "why", team.workload("slow").metadata.key)
+    assert told.startswith(f"Job {team.namespace}/slow is not in line.")
+    assert f"{MAX_EXEC_TIME_LABEL}=2" in told
+    await team.kubectl("label", "--overwrite", "job/slow", f"{MAX_EXEC_TIME_LABEL}=600")
+    await team.kubectl(*shlex.split(told.partition(" kubectl ")[2].splitlines()[0]))
+    await team.runs(slow=1)
+
+
+async def test_following_lists_each_kind_once_and_recovers_from_a_lost_watch(team, monkeypatch):
+    await team.queue(cpu=1)
+    client, lists = team.client.separate(), []
+    request, stream = client.request, client.stream
+    monkeypatch.setattr(following, "RETRY_PAUSE", 0.1)
+    client.request = lambda method, path, **more: lists.append(path) or request(method, path, **more)
+    client.stream = lambda path, *given, **more: breaking(path, stream(path, *given, **more))
+    broken = set()
+
+    async def breaking(path, pieces):
+        async with contextlib.aclosing(pieces):
+            async for piece in pieces:
+                if path in broken:
+                    broken.remove(path)
+                    raise Unreachable("the connection was lost")
+                yield piece
+
+    async def until_shown(name):
+        await team.submit(name)
+        while not (await anext(readings)).snapshot.job(f"{team.namespace}/{name}"):
+            pass
+
+    async with contextlib.aclosing(following.follow(client, team.namespace, None)) as readings:
+        await anext(readings)
+        lists.clear()
+        await until_shown("first")
+        assert lists.count(JOB.path()) == lists.count(WORKLOAD.path()) == 0
+        broken.add(JOB.path())
+        await until_shown("second")
+        assert (JOB.path() in lists, WORKLOAD.path() in lists) == (True, False)
+    await client.close()
 
 
 async def test_a_user_of_one_namespace_gets_what_can_be_known_and_is_told_what_is_hidden(team, tmp_path):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 
-from tidegate.sandbox.examples import EXAMPLES
+from tidegate.sandbox.demo import EXAMPLES
 
 TIDEGATE = [sys.executable, "-m", "tidegate"]
 
@@ -26,8 +26,15 @@ def test_the_sandboxs_instructions_work_and_ctrl_c_leaves_nothing_behind(tmp_pat
         try:
             instructions = "".join(iter(lambda: _until_last(sandbox.stdout.readline()), ""))
             script = "\n".join(line for line in instructions.splitlines() if line.startswith("  "))
+            script = script.removesuffix("\n  tidegate web")  # it runs until it is stopped
             script += "\nkubectl wait job/elastic --for=jsonpath={.status.ready}=4 --timeout=60s"
-            subprocess.run(["sh", "-ec", script], check=True, cwd=tmp_path, env={**os.environ, "HOME": str(tmp_path)})
+            script += "\ntidegate why elastic > answer"
+            subprocess.run(
+                ["sh", "-ec", script], check=True, cwd=tmp_path, env={"PATH": os.defpath, "HOME": str(tmp_path)}
+            )
+            answer = (tmp_path / "answer").read_text()
+            assert "with 4 of 6 pods" in answer
+            assert "Assumed" not in answer  # it found the sandbox's Configuration
             assert _processes_using(tmp_path) == 5
         finally:
             sandbox.send_signal(signal.SIGINT)

@@ -98,3 +98,28 @@ async def test_admission_goes_on_after_the_api_server_restarts(team):
     await team.start("later")
     await team.runs(train=3)
     assert team.pods_ever("train") == 3
+
+
+async def test_a_clock_that_is_ahead_frees_no_quota_while_pods_stop(team, controller, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import time\nreal = time.time\ntime.time = lambda: real() + 90\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    await controller.start()
+    await team.queue(cpu=2, **PREEMPTING)
+    await team.start("low", 2, priority=10, behaviour={STOP_SECONDS: "4"})
+    await team.start("high", 2, priority=90)
+    assert team.peak_cpu == 2
+    controller.kill()
+
+
+async def test_nothing_waits_out_a_step_back_of_the_api_servers_clock(team, controller, tmp_path):
+    async with fault_proxy(team.plane, tmp_path) as proxy:
+        proxy.clock_ahead = 600
+        await controller.start(proxy.kubeconfig)
+        await team.queue(cpu=2, **PREEMPTING)
+        await team.start("low", 2, priority=10)
+        await team.is_charged(2)
+        proxy.clock_ahead = 0
+        await team.start("high", 1, priority=90)
+        await team.is_charged(1)
+        await team.enqueue("late", 2, priority=10)
+        controller.kill()

@@ -119,3 +119,13 @@ async def test_a_job_larger_than_its_prebuilt_workload_does_not_start(team, preb
     await team.submit("greedy", 5, labels=prebuilt)
     await team.has("ticket", "Finished", reason="OutOfSync")
     assert team.pods_ever("greedy") == 0
+
+
+async def test_a_deleted_workload_is_made_again_with_the_whole_template(team):
+    await team.queue(cpu=0)
+    env = [{"name": "DATA", "value": "/data"}]
+    await team.enqueue("job", pod={"containers": [container(cpu=1) | {"env": env}]})
+    first = team.workload("job").metadata.uid
+    await team.delete("job", "Workload")
+    await team.until(lambda: (found := team.workload("job")) and found.metadata.uid != first, "a new Workload")
+    assert team.workload("job").spec["podSets"][0]["template"]["spec"]["containers"][0]["env"] == env

@@ -19,7 +19,7 @@ async def test_victims_are_chosen_for_the_reduced_count(team):
     assert (team.pods_ever("untouchable"), team.peak_cpu) == (2, 7)
 
 
-async def test_nobody_gives_way_to_a_job_whose_minimum_cannot_be_had(team):
+async def test_nobody_is_preempted_for_a_job_whose_minimum_cannot_be_had(team):
     await team.queue(cpu=5, **PREEMPTING)
     await team.start("untouchable", 3, priority=90)
     await team.start("spared", 2, priority=10)

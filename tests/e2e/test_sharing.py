@@ -63,6 +63,6 @@ async def test_spare_quota_goes_to_the_queue_of_higher_priority(team):
     await team.queue("plain", cohort="all")
     await team.queue("gold", cohort="all", priorityClassName=team.own("gold"))
     await team.enqueue("older", queue="plain", priority=90)
-    await team.enqueue("favoured", queue="gold", priority=10)
+    await team.enqueue("privileged", queue="gold", priority=10)
     await team.set_cpu(1, "pool")
-    await team.runs(favoured=1, older=0)
+    await team.runs(privileged=1, older=0)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tests.cli.offline import tidegate
 from tidegate.api.names import PRIORITY_CLASS_LABEL
-from tidegate.sandbox.examples import EXAMPLES, manifests, submit
+from tidegate.sandbox.demo import EXAMPLES, manifests, submit
 
 
 def for_team(team, manifest):

@@ -101,6 +101,15 @@ async def test_list_all_reads_every_page_and_skips_the_unreadable(client, proxy,
     assert lists(proxy) == 3
 
 
+async def test_pages_shrink_to_a_size_in_bytes(client, proxy, namespace, put, monkeypatch):
+    monkeypatch.setattr(watching, "FIRST_PAGE_SIZE", 3)
+    monkeypatch.setattr(watching, "PAGE_BYTES", 100)
+    for name in "abcde":
+        await put(name)
+    assert [found.metadata.name for found in await list_all(client, NUMBERS, namespace=namespace)] == list("abcde")
+    assert lists(proxy) == 3
+
+
 async def test_a_list_whose_continuation_expired_starts_over(proxy, put, start, monkeypatch):
     monkeypatch.setattr(watching, "PAGE_SIZE", 1)
     await put("a")

@@ -1,15 +1,15 @@
-"""The pure core on the stand-in cluster of the property tests, played fairly: nothing is late and nothing fails."""
+"""The pure core on the stand-in cluster of the property tests. Nothing fails or is late unless a test says so."""
 
 from tests.properties.world import NAMESPACE, Api, Process, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import find_condition
 from tidegate.api.timestamps import from_seconds
-from tidegate.lifecycle.case import job_uid_of
-from tidegate.lifecycle.writes import Write
+from tidegate.api.writes import Write
+from tidegate.integrations.generic import job_uid_of
 
 TEMPLATE = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]}}
-PAUSE = 3  # longer than the Job controller is given to notice a write
+PAUSE = 3  # longer than the Job controller is given to event a write
 
 
 def job(name="job", pods=4, *, least=None, labels=None, annotations=None, **spec):
@@ -30,7 +30,8 @@ class Story:
     def __init__(self, cpu=4, **settings):
         self.api = Api()
         self.writes = []
-        self.pods_get_ready = True
+        self.pods_get_ready = self.job_controller_runs = True
+        self.late = set()  # the kinds whose watches deliver nothing
         self._configuration = Configuration(pod_stop_timeout=1e6, **settings)
         self.restart()
         self.create(kinds.RESOURCE_FLAVOR, "any", spec={"nodeLabels": {"pool": "any"}})
@@ -39,7 +40,7 @@ class Story:
 
     def restart(self):
         self._process = Process(self.api, self._configuration)
-        self.state = self._process.agenda.state
+        self.state, self.accounts = self._process.reconciler.state, self._process.reconciler.accounts
 
     def create(self, kind, name, **body):
         self.api.create(kind, merged(body, {"metadata": {"name": name}}))
@@ -108,28 +109,35 @@ class Story:
         return {name: count for name, count in counts.items() if count}
 
     def charged(self):
-        return sum(self.state.tallies.of_cluster_queue["q"].reserved.values()) // 1000
+        return sum(self.state.counters.of_cluster_queue["q"].reserved.values()) // 1000
 
     def told(self, name):
-        return [notice.message for write in self.writes for notice in write.notices if notice.about.name == name]
+        return [event.message for write in self.writes for event in write.events if event.about.name == name]
+
+    def events(self):
+        waiting = self._process.reconciler.events
+        return [waiting.pop()[1] for _ in range(len(waiting))]
 
     def _come_to_rest(self):
         process = self._process
         for _ in range(100):
             for kind, events in self.api.unseen.items():
-                while events:
+                while events and kind not in self.late:
                     process.see(kind)
             process.advance()
             self.writes += [task.request for task in process.sent if isinstance(task.request, Write)]
             while process.sent:
                 process.serve(process.sent.pop(0))
                 process.answers.pop()()
-            self._run_job_controller()
-            if not process.store.dirty and not any(self.api.unseen.values()):
+            self.run_job_controller()
+            if not process.store.dirty and not any(self.api.unseen[kind] for kind in {*self.api.unseen} - self.late):
                 return
         raise AssertionError("it never comes to rest")
 
-    def _run_job_controller(self):
-        for name in list(self.api.objects[kinds.JOB]):
+    def run_job_controller(self):
+        for name in list(self.api.objects[kinds.JOB]) if self.job_controller_runs else ():
             if self.pods_get_ready or self.job(name).spec.suspend:
-                sync_job(self.api, name)
+                self.sync_job(name)
+
+    def sync_job(self, name):
+        sync_job(self.api, name)

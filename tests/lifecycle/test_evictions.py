@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.lifecycle.story import TEMPLATE, Story
+from tests.lifecycle.story import TEMPLATE, Story, quota
 from tests.properties.world import merged
 from tidegate.api import kinds, names
+from tidegate.api.workload import RequeueState
 
 
 def test_an_evicted_job_is_given_back_as_its_owner_wrote_it():
@@ -128,6 +129,71 @@ def test_a_retry_frees_the_quota_for_its_delay_and_asks_again(checked):
 def test_a_rejection_deactivates(checked):
     checked.answer_check("job", "Rejected")
     assert (checked.charged(), checked.workload("job").spec.active) == (0, False)
+    assert checked.condition("job", "Evicted") == ("True", "DeactivatedDueToAdmissionCheck")
+    assert evictions(checked) == [("Deactivated", "AdmissionCheck", 1)]
+    deactivation(checked, False)
+    assert (checked.charged(), checked.condition("job", "Requeued")) == (4, ("True", "Reactivated"))
+
+
+def evictions(story):
+    counts = story.workload("job").status.scheduling_stats.evictions
+    return [(entry.reason, entry.underlying_cause, entry.count) for entry in counts]
+
+
+@pytest.mark.parametrize("while_waiting", [False, True])
+@pytest.mark.parametrize(("answer", "active"), [("Rejected", False), ("Retry", True)])
+def test_a_checks_answer_counts_during_an_eviction_and_after_it(checked, answer, active, while_waiting):
+    checked.answer_check("job", "Ready")
+    checked.submit("urgent", 4, urgent=True)
+    if while_waiting:
+        checked.pods_stop()
+    checked.answer_check("job", answer, requeueAfterSeconds=60)
+    checked.pods_stop()
+    checked.api.delete(kinds.JOB, "urgent")
+    checked.wait()
+    assert (checked.charged(), checked.workload("job").spec.active) == (0, active)
+    checked.wait(60)
+    assert checked.charged() == (4 if active else 0)
+
+
+def test_a_queue_that_is_deleted_does_not_wait_for_a_check(checked):
+    checked.edit(kinds.CLUSTER_QUEUE, "q", metadata={"finalizers": [names.FINALIZER]})
+    checked.api.delete(kinds.CLUSTER_QUEUE, "q")
+    checked.wait()
+    assert checked.charged() == 0
+
+
+def test_a_job_stops_when_somebody_else_sets_quota_reserved_to_false():
+    story = Story()
+    story.submit("job", 4)
+    stored = story.api.objects[kinds.WORKLOAD][story.workload("job").metadata.name]["status"]["conditions"]
+    conditions = [c | {"status": "False"} if c["type"] == "QuotaReserved" else c for c in stored]
+    story.edit_workload("job", status={"conditions": conditions})
+    assert (story.running(), story.charged()) == ({}, 4)
+    story.pods_stop()
+    assert (story.running(), evictions(story)) == ({"job": 4}, [("OutOfSync", "", 1)])
+
+
+def test_block_admission_lifts_only_when_the_unready_job_has_given_its_quota_back():
+    story = Story(cpu=8, wait_for_pods_ready={"timeout": "10s", "blockAdmission": True})
+    story.api.mutate = lambda kind, body: merged(body, {"status": {"ready": 0}}) if kind is kinds.JOB else body
+    story.submit("job", 4)
+    story.submit("next", 4)
+    story.wait(5)
+    assert (evictions(story), story.running()) == ([("PodsReadyTimeout", "WaitForStart", 1)], {})
+    story.pods_stop()
+    assert story.running() == {"next": 4}
+
+
+def test_the_time_of_a_backoff_is_cleared_when_it_is_over():
+    story = Story(wait_for_pods_ready={"timeout": "10s"})
+    story.pods_get_ready = False
+    story.submit("job", 4)
+    assert story.condition("job", "PodsReady") == ("False", "WaitForStart")
+    story.wait(10)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=quota(0))
+    story.wait(60)
+    assert story.workload("job").status.requeue_state == RequeueState(count=1)
 
 
 def test_holding_a_queue_cancels_a_reservation_that_is_not_admitted_yet(checked):

@@ -6,7 +6,7 @@ from tests.lifecycle.story import Story, job, quota
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.job import Job
-from tidegate.lifecycle.managed_job import ManagedJob
+from tidegate.integrations.batch_job import BatchJob
 
 FOLLOW = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true"}
 OPT_IN, OPT_OUT = {names.RESIZE_ANNOTATION: "true"}, {names.RESIZE_ANNOTATION: "false"}
@@ -30,7 +30,7 @@ FAIL_JOB = {"podFailurePolicy": {"rules": [{"action": "FailJob"}]}}
     ],
 )
 def test_only_a_job_that_can_bear_it_is_resized(manifest, resizable):
-    assert ManagedJob(parse(Job, manifest)).resizable == resizable
+    assert BatchJob(parse(Job, manifest)).resizable == resizable
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_only_a_job_that_can_bear_it_is_resized(manifest, resizable):
     ],
 )
 def test_work_left_is_what_is_neither_done_nor_failed_for_good(manifest, status, left):
-    assert ManagedJob(parse(Job, manifest | {"status": status})).work_left(4) == left
+    assert BatchJob(parse(Job, manifest | {"status": status})).work_left(4) == left
 
 
 def test_the_events_tell_the_story():

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.lifecycle.story import TEMPLATE, Story, quota
+from tests.properties.world import merged
 from tidegate.api import kinds, names
 
 PREBUILT = {names.PREBUILT_WORKLOAD_LABEL: "prebuilt"}
@@ -121,3 +122,66 @@ def test_a_resizable_job_can_be_given_a_new_size_once_its_prebuilt_workload_runs
     story.submit("job", 2, least=1, labels=PREBUILT)
     story.edit(kinds.JOB, "job", metadata={"annotations": {names.WANTED_PARALLELISM_ANNOTATION: "5"}})
     assert story.running() == {"job": 5}
+
+
+def test_an_annotation_may_name_a_prebuilt_workload_which_may_leave_the_queue_to_its_job():
+    story = Story()
+    story.create(kinds.WORKLOAD, "prebuilt", spec={"podSets": [{"count": 2, "template": TEMPLATE}]})
+    story.submit("job", 2, annotations=PREBUILT)
+    assert (story.running(), [*story.api.objects[kinds.WORKLOAD]]) == ({"job": 2}, ["prebuilt"])
+
+
+def test_a_workload_without_a_job_keeps_its_priority_until_its_class_changes():
+    story = Story()
+    story.handmade("bare", 9)
+    ref = {"group": names.GROUP, "kind": "WorkloadPriorityClass", "name": "urgent"}
+    story.edit_workload("bare", spec={"priorityClassRef": ref, "priority": 5})
+    assert story.workload("bare").spec.priority == 5
+    story.edit(kinds.WORKLOAD_PRIORITY_CLASS, "urgent", value=7)
+    assert story.workload("bare").spec.priority == 7
+
+
+def test_a_toleration_that_the_pods_have_is_not_added_again():
+    story = Story()
+    story.edit(kinds.RESOURCE_FLAVOR, "any", spec={"tolerations": [{"key": "spot", "operator": "Equal"}]})
+    story.submit("job", 1, template=merged(TEMPLATE, {"spec": {"tolerations": [{"key": "spot"}]}}))
+    assert story.job("job").spec.template["spec"]["tolerations"] == [{"key": "spot"}]
+
+
+@pytest.mark.parametrize(
+    ("scheduling", "selector", "runs"),
+    [
+        ({}, {}, False),
+        ({"tolerations": [{"key": "vm"}]}, {}, True),
+        ({"tolerations": [{"key": "vm"}], "nodeSelector": {"pool": "other"}}, {}, False),
+        ({"tolerations": [{"key": "vm"}], "nodeSelector": {"zone": "a"}}, {"zone": "b"}, False),
+    ],
+)
+def test_a_runtime_classes_selector_and_tolerations_count_in_the_choice_of_flavors(scheduling, selector, runs):
+    story = Story()
+    story.edit(kinds.RESOURCE_FLAVOR, "any", spec={"nodeTaints": [{"key": "vm", "effect": "NoSchedule"}]})
+    story.create(kinds.RUNTIME_CLASS, "vm")
+    story.submit("job", 1, template=merged(TEMPLATE, {"spec": {"runtimeClassName": "vm", "nodeSelector": selector}}))
+    story.edit(kinds.RUNTIME_CLASS, "vm", scheduling=scheduling)
+    assert bool(story.running()) == runs
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_write_that_another_webhook_undoes_is_reported_and_repeated_ever_more_slowly(whole):
+    story = Story()
+
+    def freeze(kind, body):
+        if kind is not kinds.JOB or body["spec"]["suspend"]:
+            return body
+        return story.api.objects[kind]["job"] if whole else merged(body, {"spec": {"suspend": True}})
+
+    story.api.mutate = freeze
+    story.submit("job", 4)
+    for _ in range(240):
+        story.wait(0.5)
+    assert sum(write.adds_pods for write in story.writes) <= 10
+    (event,) = story.events()
+    assert (event["reason"], "another webhook" in event["message"]) == ("WriteFailed", True)
+    story.api.mutate = lambda _kind, body: body
+    story.wait(60)
+    assert story.running() == {"job": 4}

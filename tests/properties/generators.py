@@ -3,10 +3,9 @@
 from fractions import Fraction
 
 from tidegate.api.cluster_queue import BorrowWithinCohort, FlavorFungibility, Preemption
+from tidegate.api.pod import Taint
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.demand import Demand, PodSet
-from tidegate.scheduling.quota import Quota
-from tidegate.scheduling.rules import CohortRules, Group, Policy, QueueRules
+from tidegate.scheduling import CohortRules, Demand, FlavorGroup, Placement, PodSet, Policy, QueueRules, Quota
 
 STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 SEARCHES = ("MayStopSearch", "TryNextFlavor")
@@ -18,7 +17,7 @@ def policy(chance):
 
 def group(chance):
     flavors = chance.choice([("a",), ("a",), ("a", "b")])
-    return Group(chance.choice([("cpu",), ("cpu", "gpu")]), dict.fromkeys(flavors, ResourceFlavorSpec()))
+    return FlavorGroup(chance.choice([("cpu",), ("cpu", "gpu")]), dict.fromkeys(flavors, ResourceFlavorSpec()))
 
 
 def quotas(chance, group, most):
@@ -70,3 +69,39 @@ def demand(chance, group):
     minimum = chance.choice([wanted, chance.randint(1, wanted)])
     pods = PodSet(tuple((resource, chance.randint(1, 2)) for resource in resources), wanted, minimum)
     return Demand((pods,), chance.randint(0, 3), resizable=chance.random() < 0.6)
+
+
+ZONES = ("east", "west")
+SPOT = Taint(key="spot", effect="NoSchedule")
+
+
+def wide_groups(chance):
+    """Up to three flavors in each of one or two resource groups, some in a zone and some tainted."""
+
+    def flavors(prefix):
+        def spec():
+            labels = {"zone": chance.choice(ZONES)} if chance.random() < 0.4 else {}
+            return ResourceFlavorSpec(node_labels=labels, node_taints=(SPOT,) * (chance.random() < 0.2))
+
+        return {f"{prefix}{n}": spec() for n in range(chance.randint(1, 3))}
+
+    groups = FlavorGroup(("cpu", "memory"), flavors("c")), FlavorGroup(("gpu",), flavors("g"))
+    return groups[: chance.randint(1, 2)]
+
+
+def wide_demand(chance, groups):
+    """One pod set, or a fixed one beside it. Requests vary enough that most demands differ."""
+
+    def pod_set(wanted, minimum):
+        resources = sorted(r for group in groups for r in group.resources if r == "cpu" or chance.random() < 0.6)
+        selector = (("zone", chance.choice(ZONES)),) * (chance.random() < 0.15)
+        placement = Placement(selector, tolerations=(("spot", "Exists", "", ""),) * (chance.random() < 0.6))
+        return PodSet(tuple((name, chance.randint(1, 5)) for name in resources), wanted, minimum, placement)
+
+    wanted = chance.randint(1, 8)
+    pod_sets = [pod_set(wanted, chance.choice([wanted, chance.randint(1, wanted)]))]
+    elastic = 0
+    if chance.random() < 0.35:
+        elastic = chance.randrange(2)
+        pod_sets.insert(1 - elastic, pod_set(1, 1))
+    return Demand(tuple(pod_sets), chance.randint(0, 3), resizable=chance.random() < 0.6, elastic=elastic)

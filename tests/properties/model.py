@@ -48,9 +48,49 @@ class Model:
         nodes = (*self.queues, *self.cohorts)
         return all(self.excess(after, node, slot) <= self.excess(usage, node, slot) for node in nodes for slot in extra)
 
+    def share_a_branch(self, queue, other):
+        """Whether they are the same, or have a cohort in common below the root."""
+
+        def top(node):
+            return top(self.parent(node)) if self.parent(node) and self.parent(self.parent(node)) else node
+
+        return top(queue) == top(other)
+
     def borrows(self, usage, queue, slots):
         return any(usage[queue, slot] > self.quota(queue, slot) for slot in slots)
 
 
 def booked(queue, unit, times=1):
     return Counter({(queue, slot): amount * times for slot, amount in unit.items()})
+
+
+class NodeModel:
+    """What the nodes allow. Each level takes one more letter of a node's name."""
+
+    def __init__(self, levels):
+        self.levels = levels
+        self.sizes = {}  # by node
+        self.others = []  # pods outside the queues, as (node, requests)
+
+    def domain(self, node, level):
+        return node[: self.levels.index(level) + 1] if level else ""
+
+    def labels(self, node):
+        return {level: self.domain(node, level) for level in self.levels}
+
+    def free(self, grants, node):
+        pods = [(each.needs.requests, dict(each.nodes).get(node, 0)) for grant in grants for each in grant.places]
+        free = Counter(self.sizes.get(node))
+        for requests, count in pods + [(requests, name == node) for name, requests in self.others]:
+            free.subtract({resource: amount * count for resource, amount in requests})
+        return free
+
+    def rooms(self, grants, requests, level, labels):
+        """For how many such pods each domain of the level has room, on nodes with these labels."""
+        rooms = Counter()
+        for node in self.sizes:
+            if labels.items() <= self.labels(node).items():
+                free = self.free(grants, node)
+                fitting = min(free[resource] // amount for resource, amount in (*requests, ("pods", 1000)))
+                rooms[self.domain(node, level)] += max(0, fitting)
+        return rooms

@@ -1,40 +1,56 @@
-"""The whole pure core, from API objects to writes, with resizes, slow pods, failed writes, late events and restarts."""
+"""The whole pure core, from API objects to writes, with resizes, slow pods, failed writes, late events and restarts.
+
+TIDEGATE_SEEDS=FIRST-LAST plays other seeds.
+"""
 
 import base64
 import json
+import os
 import random
 from collections import Counter
 
 import pytest
 
-from tests.properties.world import Api, Process, merged, sync_job
+from tests.properties.world import Api, Process, job_of, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
-from tidegate.api.meta import is_true
-from tidegate.lifecycle.case import job_uid_of
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.state.pods import JOB_UID_LABEL
+from tidegate.api.meta import find_condition, is_true
+from tidegate.api.timestamps import from_seconds
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import job_uid_of
+from tidegate.integrations.pod_templates import has_pod_set_info
 from tidegate.webhooks.reviews import Reviewer
 
-SEEDS_PER_TEST = 12
-QUOTAS = {"a": 5, "b": 4}
-TOTAL = sum(QUOTAS.values())
-CONFIGURATIONS = (Configuration(pod_stop_timeout=1e6), Configuration(pod_stop_timeout=1e6, fair_sharing={}))
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-71").split("-"))
+QUOTAS = {"a": {"any": 5, "tainted": 2}, "b": {"any": 4, "tainted": 1}}
+TAINT = {"key": "spot", "effect": "NoSchedule"}
 
 
 class Game:
     def __init__(self, seed):
         chance = self.chance = random.Random(seed)
         api = self.api = Api()
-        self.configuration = chance.choice(CONFIGURATIONS)
+        self.blocking = chance.random() < 0.25
+        self.configuration = Configuration(
+            pod_stop_timeout=1e6,
+            fair_sharing=chance.choice([None, {}]),
+            wait_for_pods_ready={"timeout": "1h", "blockAdmission": self.blocking},
+        )
+        flavor_names = chance.choice([["any"], ["any", "tainted"], ["tainted", "any"]])
+        self.quota = Counter({flavor: sum(cpu[flavor] for cpu in QUOTAS.values()) for flavor in flavor_names})
+        api.create(kinds.RESOURCE_FLAVOR, {"metadata": {"name": "tainted"}, "spec": {"nodeTaints": [TAINT]}})
+        check = {"spec": {"controllerName": "example.com/budget"}, "status": {"conditions": [self.true("Active")]}}
+        api.create(kinds.ADMISSION_CHECK, {"metadata": {"name": "budget"}} | check)
         api.create(kinds.RESOURCE_FLAVOR, {"metadata": {"name": "any"}, "spec": {"nodeLabels": {"pool": "any"}}})
         for priority in range(3):
             api.create(kinds.WORKLOAD_PRIORITY_CLASS, {"metadata": {"name": f"p{priority}"}, "value": priority})
         for name, cpu in QUOTAS.items():
-            flavors = [{"name": "any", "resources": [{"name": "cpu", "nominalQuota": cpu}]}]
+            flavors = [{"name": f, "resources": [{"name": "cpu", "nominalQuota": cpu[f]}]} for f in flavor_names]
             preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": chance.choice(["Never", "Any"])}
             spec = {"cohortName": "all", "namespaceSelector": {}, "preemption": preemption}
             spec["resourceGroups"] = [{"coveredResources": ["cpu"], "flavors": flavors}]
+            if chance.random() < 0.25:
+                spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "budget"}]}
             api.create(kinds.CLUSTER_QUEUE, {"metadata": {"name": name}, "spec": spec})
             api.create(kinds.LOCAL_QUEUE, {"metadata": {"name": name}, "spec": {"clusterQueue": name}})
         self.edited = set()  # an owner may take a Job below its minimum
@@ -48,10 +64,32 @@ class Game:
         annotations = {names.RESIZE_ANNOTATION: chance.choice(["true", "true", "false"])}
         if chance.random() < 0.7:
             annotations[names.MIN_PARALLELISM_ANNOTATION] = str(chance.randint(1, size))
-        template = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]}}
+        template = self.template()
         spec = {"suspend": True, "parallelism": size, "completions": chance.choice([size, size + 2, 99])}
+        spec["manualSelector"] = chance.random() < 0.2
         metadata = {"name": f"job-{self.api.version}", "labels": labels, "annotations": annotations}
         self.api.create(kinds.JOB, {"metadata": metadata, "spec": spec | {"template": template}})
+
+    def template(self):
+        containers = [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]
+        return {"spec": {"containers": containers} | self.chance.choice([{}, {"tolerations": [TAINT]}])}
+
+    def submit_workload(self):
+        """One with several pod sets and no Job."""
+        chance = self.chance
+        pod_sets = [{"name": name, "count": chance.randint(1, 3), "template": self.template()} for name in "xyz"]
+        pod_sets = pod_sets[: chance.randint(2, 3)]
+        chance.choice(pod_sets).update(chance.choice([{}, {"minCount": 1}]))
+        spec = {"queueName": chance.choice([*QUOTAS]), "priority": chance.randrange(3), "podSets": pod_sets}
+        self.api.create(kinds.WORKLOAD, {"metadata": {"name": f"bare-{self.api.version}"}, "spec": spec})
+
+    def delete_workload(self):
+        if name := self.any(kinds.WORKLOAD):
+            self.api.delete(kinds.WORKLOAD, name)
+
+    def reactivate(self):
+        if name := self.any(kinds.WORKLOAD):
+            self.api.patch(kinds.WORKLOAD, name, {"spec": {"active": True}})
 
     def edit(self):
         hold = {"metadata": {"annotations": {names.HOLD_ANNOTATION: self.chance.choice(["true", None, None])}}}
@@ -60,7 +98,7 @@ class Game:
             old = self.api.objects[kinds.JOB][name]
             change = self.chance.choice([hold, resize, resize])
             request = {"uid": "1", "kind": {"kind": "Job"}, "object": merged(old, change), "oldObject": old}
-            answer = Reviewer(self.process.agenda.state, "us").review(json.dumps({"request": request}).encode())
+            answer = Reviewer(self.process.reconciler.state, "us").review(json.dumps({"request": request}).encode())
             if (response := json.loads(answer)["response"])["allowed"]:
                 for operation in json.loads(base64.b64decode(response.get("patch", "W10="))):
                     value = operation.get("value")
@@ -81,6 +119,41 @@ class Game:
     def run_job_controller(self):
         for name in list(self.api.objects[kinds.JOB]):
             sync_job(self.api, name)
+
+    def run_workload_owners(self):
+        for name, body in list(self.api.objects[kinds.WORKLOAD].items()):
+            if name.startswith("bare") and "admission" in body.get("status", {}):
+                conditions = {condition["type"]: condition for condition in body["status"]["conditions"]}
+                if conditions.get("Evicted", {}).get("status") == "True":
+                    self.api.patch(kinds.WORKLOAD, name, {"status": {"admission": None}})
+                elif conditions["Admitted"]["status"] == "True" != conditions["PodsReady"]["status"]:
+                    conditions["PodsReady"] = self.true("PodsReady")
+                    self.api.patch(kinds.WORKLOAD, name, {"status": {"conditions": [*conditions.values()]}})
+
+    def true(self, type_):
+        return {"type": type_, "status": "True", "lastTransitionTime": from_seconds(self.api.now)}
+
+    def approve_checks(self):
+        for name, body in list(self.api.objects[kinds.WORKLOAD].items()):
+            status = body.get("status", {})
+            if "admission" in status and [check["state"] for check in status.get("admissionChecks", ())] == ["Pending"]:
+                self.answer_check(name, "Ready")
+
+    def refuse_check(self):
+        name = self.any(kinds.WORKLOAD)
+        if name and self.api.get(kinds.WORKLOAD, name).status.admission_checks:
+            self.answer_check(name, self.chance.choice(["Retry", "Rejected"]))
+
+    def answer_check(self, name, state):
+        check = {"name": "budget", "state": state, "message": "", "lastTransitionTime": from_seconds(self.api.now)}
+        self.api.patch(kinds.WORKLOAD, name, {"status": {"admissionChecks": [check | {"requeueAfterSeconds": 3}]}})
+
+    def settle(self):
+        if name := self.any(kinds.JOB):
+            job = self.api.get(kinds.JOB, name)
+            if job.status.start_time and not job.status.conditions:
+                outcome = self.true(self.chance.choice(["FailureTarget", "SuccessCriteriaMet"]))
+                self.api.patch(kinds.JOB, name, {"status": {"conditions": [outcome]}})
 
     def let_time_pass(self):
         self.run_job_controller()  # it lags, but not by seconds
@@ -125,6 +198,8 @@ class Game:
     def play(self, steps):
         moves = {self.submit: 3, self.edit: 3, self.delete: 0.5, self.succeed: 4, self.stop_pod: 8, self.restart: 0.5}
         moves |= {self.run_job_controller: 8, self.let_time_pass: 4, self.see: 20, self.serve: 30, self.answer: 30}
+        moves |= {self.submit_workload: 0.7, self.delete_workload: 0.7, self.run_workload_owners: 4, self.settle: 0.5}
+        moves |= {self.approve_checks: 4, self.refuse_check: 1, self.reactivate: 1}
         for move in self.chance.choices([*moves], [*moves.values()], k=steps):
             move()
             self.process.advance()
@@ -135,6 +210,8 @@ class Game:
         for _ in range(400):
             version, process = self.api.version, self.process
             self.let_time_pass()
+            self.run_workload_owners()
+            self.approve_checks()
             while self.stop_pod():
                 pass
             for kind, events in self.api.unseen.items():
@@ -151,47 +228,83 @@ class Game:
                 return
         pytest.fail("with no new input, the controller still writes")
 
-    def charges(self):
-        """By Job uid."""
-        charges = Counter()
+    def holders(self):
         for body in self.api.objects[kinds.WORKLOAD].values():
             status = body.get("status", {})
             if "admission" in status and not any(c["type"] == "Finished" for c in status["conditions"]):
-                left = body["spec"]["podSets"][0]["count"] - sum(r["count"] for r in status.get("reclaimablePods", ()))
-                granted = status["admission"]["podSetAssignments"][0]["count"]
-                charges[body["metadata"]["labels"][names.JOB_UID_LABEL]] += min(granted, left)
-        return charges
+                yield body, status
 
-    def check(self):
-        charges = self.charges()
-        assert charges.total() <= TOTAL
-        pods = Counter(pod["metadata"]["labels"][JOB_UID_LABEL] for pod in self.api.objects[kinds.POD].values())
-        assert pods <= charges
+    def charges(self):
+        """In pods, which take one cpu each: by Job uid, and by flavor."""
+        by_job, by_flavor = Counter(), Counter()
+        for body, status in self.holders():
+            done = {entry["name"]: entry["count"] for entry in status.get("reclaimablePods", ())}
+            for pods, granted in zip(body["spec"]["podSets"], status["admission"]["podSetAssignments"], strict=True):
+                charge, flavor = (
+                    min(granted["count"], pods["count"] - done.get(pods["name"], 0)),
+                    granted["flavors"]["cpu"],
+                )
+                assert flavor in self.flavors_for(pods["template"])
+                by_job[body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL)] += charge
+                by_flavor[flavor] += charge
+        return by_job, by_flavor
+
+    def flavors_for(self, template):
+        return [flavor for flavor in self.quota if flavor == "any" or template["spec"].get("tolerations")]
+
+    def check(self, at_rest=False):
+        by_job, by_flavor = self.charges()
+        assert by_flavor <= self.quota
+        for body, status in self.holders():  # the usage that is being counted is the charge, after every write
+            uid = body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL)
+            if uid and any((c["type"], c["status"]) == ("Admitted", "True") for c in status["conditions"]):
+                held = sum(int(each["held"]) for each in status["usage"]["resources"])
+                # A lower size takes writes of both status and spec, so the count can be one write ahead or behind.
+                is_resized = not at_rest and f"job-{uid.removeprefix('uid-')}" in self.edited
+                assert held == by_job[uid] or is_resized
+        assert Counter(map(job_of, self.api.objects[kinds.POD].values())) <= by_job
+        if self.blocking:
+            assert sum(c.get("reason") == "WaitForStart" for _, s in self.holders() for c in s["conditions"]) <= 1
 
     def check_rest(self):
-        charges, workloads = (
-            self.charges(),
-            [self.api.get(kinds.WORKLOAD, name) for name in self.api.objects[kinds.WORKLOAD]],
+        by_job, by_flavor = self.charges()
+        free = self.quota - by_flavor
+        workloads = [self.api.get(kinds.WORKLOAD, name) for name in self.api.objects[kinds.WORKLOAD]]
+        jobs = [BatchJob(self.api.get(kinds.JOB, name)) for name in self.api.objects[kinds.JOB]]
+        workloads = [w for w in workloads if not is_true(w.status.conditions, "Finished")]
+        assert Counter(filter(None, map(job_uid_of, workloads))) == Counter(
+            j.metadata.uid for j in jobs if not j.outcome
         )
-        free, jobs = (
-            TOTAL - charges.total(),
-            [ManagedJob(self.api.get(kinds.JOB, name)) for name in self.api.objects[kinds.JOB]],
-        )
-        owners = Counter(job_uid_of(w) for w in workloads if not is_true(w.status.conditions, "Finished"))
-        assert owners == Counter(job.metadata.uid for job in jobs if not job.outcome)
+        for workload in workloads:
+            answers = {check.state for check in workload.status.admission_checks}
+            assert not (workload.spec.active and answers & {"Rejected", "Retry"})
+            assert is_true(workload.status.conditions, "Admitted") == bool(workload.status.admission)
+            if not job_uid_of(workload) and workload.spec.active and not workload.status.admission:
+                assert sum(pods.min_count or pods.count for pods in workload.spec.pod_sets) > free["any"]
         for job in jobs:
-            pods, most = len(self.api.pods_of(job.metadata.uid)), min(job.size, job.work_left(job.size))
-            least = min(job.minimum or most, most)
-            assert pods == charges[job.metadata.uid]
+            assert len(self.api.pods_of(job.metadata.uid)) == by_job[job.metadata.uid]
             if job.outcome:
-                continue
-            if job.spec.suspend:
-                assert (job.noted_wish, job.dressed, job.template.spec.node_selector) == (None, False, {})
-                assert job.held or least > free
+                assert any(find_condition(job.status.conditions, final) for final in ("Complete", "Failed"))
             else:
-                assert not job.held
-                assert pods >= least or job.metadata.name in self.edited
-                assert pods == most or not job.resizable or free < max(1, least - pods)
+                workload = next(w for w in workloads if job_uid_of(w) == job.metadata.uid)
+                self.check_job_at_rest(job, workload, by_job[job.metadata.uid], free)
+
+    def check_job_at_rest(self, job, workload, pods, free):
+        most = min(job.size, job.work_left(job.size))
+        least = min(job.minimum or most, most)
+        if job.spec.suspend:
+            assert (job.wanted_parallelism, has_pod_set_info(job.template), job.template.spec.node_selector) == (
+                None,
+                False,
+                {},
+            )
+            room = max(free[flavor] for flavor in self.flavors_for(job.spec.template))
+            assert job.on_hold or not workload.spec.active or least > room
+        else:
+            room = free[workload.status.admission.pod_set_assignments[0].flavors["cpu"]]
+            assert (job.on_hold, workload.spec.active) == (False, True)
+            assert pods >= least or job.metadata.name in self.edited
+            assert pods == most or not job.resizable or workload.status.admission_checks or room < max(1, least - pods)
 
 
 def combined(first, second):
@@ -201,12 +314,11 @@ def combined(first, second):
     return first | {key: combined(first.get(key), value) for key, value in second.items()}
 
 
-@pytest.mark.parametrize("batch", range(6))
-def test_pods_stay_within_grants_and_grants_within_quota_and_in_the_end_nothing_is_idle(batch):
-    for seed in range(batch * SEEDS_PER_TEST, (batch + 1) * SEEDS_PER_TEST):
-        print("seed", seed)
-        game = Game(seed)
-        for _ in range(2):
-            game.play(400)
-            game.come_to_rest()
-            game.check_rest()
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 20606, 20642, 31732])
+def test_pods_stay_within_grants_and_grants_within_quota_and_in_the_end_nothing_is_idle(seed):
+    game = Game(seed)
+    for _ in range(2):
+        game.play(400)
+        game.come_to_rest()
+        game.check(at_rest=True)
+        game.check_rest()

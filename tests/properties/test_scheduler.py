@@ -1,5 +1,9 @@
-"""The scheduler, under random arrivals, finishes, slow stops and quota changes, against the plain model."""
+"""The scheduler, under random arrivals, finishes, slow stops and quota changes, against the plain model.
 
+TIDEGATE_SEEDS=FIRST-LAST plays other seeds.
+"""
+
+import os
 import random
 from collections import Counter
 from dataclasses import replace
@@ -8,27 +12,36 @@ import pytest
 
 from tests.properties import generators
 from tests.properties.model import Model, booked
-from tidegate.scheduling.decisions import Admit, GiveWay, Grow
-from tidegate.scheduling.demand import scaled
-from tidegate.scheduling.entry import Entry, Grant
-from tidegate.scheduling.scheduler import Scheduler
+from tidegate.scheduling import Admit, CycleError, Grant, Grow, Preempt, Scheduler, WorkloadInfo, scaled
+from tidegate.scheduling.preemption.bounds import Bounds
 
-SEEDS_PER_TEST = 40
-ROUNDS_TO_REST = 40
+FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
+ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
+ROUNDS_TO_REST = 100
+TRIES_FOR_EACH_WORKLOAD = 40  # the most that a whole cycle may take
 
 
 class Game:
     """Keeps its own record of every Workload, and checks each decision against that."""
 
     def __init__(self, seed, queue_count):
-        chance = self.chance = random.Random(seed)
-        self.group, self.policy = generators.group(chance), generators.policy(chance)
-        cohorts = generators.cohorts(chance, self.group) if queue_count > 1 else {}
-        self.model = Model(
-            {f"q{n}": generators.queue(chance, self.group, cohorts) for n in range(queue_count)}, cohorts
-        )
-        self.entries, self.now, self.owed = {}, 0, set()
+        self.chance = random.Random(seed)
+        self.set_up(queue_count)
+        self.entries, self.now, self.starting, self.log = {}, 0, set(), []
         self.restart()
+
+    def set_up(self, queue_count):
+        chance = self.chance
+        self.groups, self.policy = (generators.group(chance),), generators.policy(chance)
+        cohorts = generators.cohorts(chance, self.groups[0]) if queue_count > 1 else {}
+        queues = {f"q{n}": generators.queue(chance, self.groups[0], cohorts) for n in range(queue_count)}
+        self.model = Model(queues, cohorts)
+
+    def demand(self):
+        return generators.demand(self.chance, self.groups[0])
+
+    def quotas(self, most=10):
+        return {slot: q for group in self.groups for slot, q in generators.quotas(self.chance, group, most).items()}
 
     def restart(self):
         self.scheduler = Scheduler(self.policy)
@@ -42,7 +55,8 @@ class Game:
 
     def arrive(self):
         queue, key = self.chance.choice([*self.model.queues]), f"w{self.now}"
-        self.entries[key] = Entry(key, queue, generators.demand(self.chance, self.group), self.now, self.now)
+        key += "+" * sum(other.rstrip("+") == key for other in self.entries)
+        self.entries[key] = WorkloadInfo(key, queue, self.demand(), self.now, self.now)
         self.state(self.entries[key], None)
 
     def finish(self):
@@ -51,9 +65,7 @@ class Game:
 
     def change_quota(self):
         name = self.chance.choice([*self.model.queues])
-        self.model.queues[name] = replace(
-            self.model.queues[name], quotas=generators.quotas(self.chance, self.group, 10)
-        )
+        self.model.queues[name] = replace(self.model.queues[name], quotas=self.quotas())
         self.scheduler.configure(self.model.queues, self.model.cohorts)
 
     def stop_pods(self):
@@ -64,48 +76,81 @@ class Game:
             self.state(entry, grant._replace(held=grant.planned, freed_for="") if grant.planned else None)
         return bool(stopping)
 
+    def get_ready(self):
+        was_starting = bool(self.starting)
+        while self.starting:
+            self.scheduler.set_starting(self.starting.pop(), False)
+        return was_starting
+
+    def usage(self, count):
+        return sum((charge(entry, count(entry.grant)) for entry in self.entries.values() if entry.grant), Counter())
+
     def held(self):
-        return sum((booked(e.queue, e.grant.unit, e.grant.held) for e in self.entries.values() if e.grant), Counter())
+        return self.usage(lambda grant: grant.held)
 
     def decide(self):
         self.now += 1
-        decisions = []
-        for decision in filter(None, self.scheduler.decide(self.now)):
-            entry = self.entries[decision.key]
-            decisions.append(decision)
-            match decision:
-                case Admit(counts=(count,), units=(unit,)):
-                    self.check_grant(entry, unit, count, added=count)
-                    entry.grant = Grant(unit, count, count, count, self.now)
-                    self.owed.discard(entry.key)
-                case Grow(pods=count):
-                    assert entry.demand.resizable
-                    self.check_grant(entry, entry.grant.unit, count, added=count - entry.grant.held)
-                    entry.grant = entry.grant._replace(held=count, planned=count)
-                case GiveWay(pods=left):
-                    self.check_victim(entry, decision)
-                    entry.grant = entry.grant._replace(
-                        planned=left, floor=min(left, entry.grant.floor), freed_for=decision.for_key
-                    )
-                    self.owed.add(decision.for_key)
+        decisions, tries = [], 0
+        while self.scheduler.next_wake <= self.now:
+            turn = list(self.scheduler.take_turns(self.now))
+            tries += turn.count(None)
+            assert tries <= TRIES_FOR_EACH_WORKLOAD * len(self.entries), "the cycle does not converge"
+            turn = [decision for decision in turn if decision]
+            assert len(turn) == len({decision.key for decision in turn}), "a Workload is told two things at once"
+            for decision in turn:
+                self.carry_out(decision)
+            decisions += turn
+        self.log += decisions
         return decisions
 
-    def check_grant(self, entry, unit, count, added):
-        (pods,) = entry.demand.pod_sets
-        assert added > 0
-        assert pods.minimum <= count <= pods.wanted
-        assert self.model.allows(self.held(), entry.queue, scaled(unit, added))
+    def carry_out(self, decision):
+        if isinstance(decision, CycleError):
+            raise decision.error
+        entry, held = self.entries[decision.key], self.held()
+        match decision:
+            case Admit():
+                self.check_admission(entry, decision)
+                entry.grant = Grant.of(entry.demand, decision.counts, decision.units, self.now)
+                usage = sum(map(booked, [entry.queue] * 2, decision.units, decision.counts), Counter())
+                assert charge(entry, entry.grant.held) == usage
+                assert self.model.allows(held, entry.queue, {slot: amount for (_, slot), amount in usage.items()})
+            case Grow(pods=count):
+                assert entry.demand.resizable
+                assert entry.grant.held < count <= entry.demand.elastic_pods.wanted
+                assert self.model.allows(held, entry.queue, scaled(entry.grant.unit, count - entry.grant.held))
+                entry.grant = entry.grant._replace(held=count, planned=count)
+            case Preempt(pods=left, for_key=key):
+                self.check_victim(entry, decision)
+                entry.grant = entry.grant._replace(planned=left, floor=min(left, entry.grant.floor), freed_for=key)
+
+    def check_admission(self, entry, decision):
+        assert not self.starting
+        if self.policy.one_start_at_a_time:
+            self.starting.add(entry.key)
+        for pods, count, unit in zip(entry.demand.pod_sets, decision.counts, decision.units, strict=True):
+            assert pods.minimum <= count <= pods.wanted
+            assert {flavor for flavor, _ in unit} in self.usable_flavors(pods)
+
+    def usable_flavors(self, pods):
+        """Every set of flavors, one for each resource group that the pods draw on, that a node could satisfy."""
+        found = [(set(), set(pods.placement.selector))]
+        for group in self.groups:
+            if any(resource in group.resources for resource, _ in pods.requests):
+                usable = {n: f for n, f in group.flavors.items() if pods.placement.tolerations or not f.node_taints}
+                found = [(names | {n}, has | f.node_labels.items()) for names, has in found for n, f in usable.items()]
+        return [names for names, labels in found if len(labels) == len(dict(labels))]
 
     def check_victim(self, victim, decision):
         preemptor = self.entries[decision.for_key]
         policy = self.model.queues[preemptor.queue].preemption
+        assert self.scheduler.workloads[preemptor.key].grant, "its preemptor has lost the quota already"
         assert decision.pods < victim.grant.planned
-        assert decision.pods == 0 or (victim.demand.resizable and decision.pods >= victim.demand.pod_sets[0].minimum)
+        assert decision.pods == 0 or (victim.demand.resizable and decision.pods >= victim.demand.elastic_pods.minimum)
         if decision.reason == "Loan":
             assert decision.pods >= victim.grant.floor
         elif victim.queue == preemptor.queue:
             assert policy.within_cluster_queue != "Never"
-            assert (victim.priority, -victim.queued_at) < (preemptor.priority, -preemptor.queued_at)
+            assert outranks(preemptor, victim)
             assert victim.priority < preemptor.priority or policy.within_cluster_queue == "LowerOrNewerEqualPriority"
         elif decision.reason == "InCohortReclaimWhileBorrowing":
             theirs, ours = ((self.model.queues[entry.queue].priority, entry.priority) for entry in (victim, preemptor))
@@ -123,76 +168,133 @@ class Game:
 
     def come_to_rest(self):
         for _ in range(ROUNDS_TO_REST):
-            if not self.decide() and not self.stop_pods():
+            if not self.decide() and not self.stop_pods() and not self.get_ready():
                 return
-        pytest.fail("with no new input, Workloads still give way to each other")
+        pytest.fail("with no new input, Workloads still preempt each other")
 
     def check_nothing_is_idle(self):
         held, queues = self.held(), self.model.queues
-        waiting = sorted((entry for entry in self.entries.values() if not entry.grant), key=Entry.place_in_line)
+        waiting = sorted((entry for entry in self.entries.values() if not entry.grant), key=WorkloadInfo.queue_order)
         blocked = {entry.queue for entry in waiting if queues[entry.queue].strict}
         for entry in self.entries.values():
-            (pods,) = entry.demand.pod_sets
+            pods, *others = entry.demand.pod_sets
             if entry.grant:
-                could_grow = entry.demand.resizable and entry.grant.held < pods.wanted
+                could_grow = entry.demand.resizable and entry.grant.held < entry.demand.elastic_pods.wanted
                 assert not (could_grow and self.model.allows(held, entry.queue, entry.grant.unit))
             elif not queues[entry.queue].strict or entry is next(e for e in waiting if e.queue == entry.queue):
-                for flavor in self.group.flavors:
-                    need = {(flavor, resource): amount * pods.minimum for resource, amount in pods.requests}
+                # Several pod sets take their flavors one after another, as in Kueue, and can miss a fit.
+                for flavors in () if others else self.usable_flavors(pods):
+                    slots = (slot for slot in queues[entry.queue].quotas if slot[0] in flavors)
+                    need = {slot: n * pods.minimum for slot in slots if (n := dict(pods.requests).get(slot[1]))}
                     borrows = self.model.borrows(held + booked(entry.queue, need), entry.queue, need)
                     kept_from_it = borrows and blocked - {entry.queue}
                     assert kept_from_it or not self.model.allows(held, entry.queue, need)
 
 
-def games(batch, queue_count):
-    for seed in range(batch * SEEDS_PER_TEST, (batch + 1) * SEEDS_PER_TEST):
+class WideGame(Game):
+    """Larger trees with many flavors and shapes, several pod sets, taints, bursts, and sometimes `blockAdmission`."""
+
+    def set_up(self, queue_count):
+        chance = self.chance
+        self.groups = generators.wide_groups(chance)
+        self.policy = generators.policy(chance)._replace(one_start_at_a_time=chance.random() < 0.15)
+        cohorts = generators.cohorts(chance, self.groups[0])
+        queues = {f"q{n}": generators.queue(chance, self.groups[0], cohorts) for n in range(queue_count)}
+        self.model = Model(
+            {n: replace(q, groups=self.groups, quotas=self.quotas(20)) for n, q in queues.items()}, cohorts
+        )
+
+    def demand(self):
+        return generators.wide_demand(self.chance, self.groups)
+
+    def play(self, steps):
+        for _ in range(steps):
+            self.arrive()
+        super().play(steps)
+        self.get_ready()
+
+
+def charge(entry, count):
+    return booked(entry.queue, entry.grant.unit, count) + booked(entry.queue, entry.grant.base, bool(count))
+
+
+def outranks(ours, theirs):
+    return (theirs.priority, -theirs.queued_at) < (ours.priority, -ours.queued_at)
+
+
+def games(kind, queue_count):
+    """A wide game costs several plain ones, so every fourth seed gets one."""
+    for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED) if kind is Game else range(FIRST + -FIRST % 4, LAST + 1, 4):
         print("seed", seed)
-        yield Game(seed, queue_count)
+        yield kind(seed, queue_count)
 
 
-@pytest.mark.parametrize("queue_count", [1, 2, 4])
-@pytest.mark.parametrize("batch", range(3))
-def test_no_limit_is_crossed_and_the_cluster_comes_to_rest_with_nothing_idle(batch, queue_count):
-    for game in games(batch, queue_count):
+@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 2), (Game, 4), (WideGame, 6)])
+def test_no_limit_is_crossed_and_the_cluster_comes_to_rest_with_nothing_idle(kind, queue_count):
+    for game in games(kind, queue_count):
         for _ in range(3):
             game.play(15)
             game.come_to_rest()
             game.check_nothing_is_idle()
-        if not any(queue.tree.feuds for queue in game.scheduler.books.queues.values()):
+        if not any(queue.tree.history for queue in game.scheduler.queues.values()):
             game.restart()
-            assert game.decide() == [], "the incremental books missed something that a fresh look finds"
+            assert game.decide() == [], "the incremental cache missed something that a fresh look finds"
 
 
-@pytest.mark.parametrize("queue_count", [1, 3])
-@pytest.mark.parametrize("batch", range(3))
-def test_victims_are_minimal_and_nobody_gives_way_in_vain(batch, queue_count):
-    for game in games(batch, queue_count):
+@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 4), (WideGame, 4)])
+def test_the_bounds_turn_nobody_away_who_could_start(kind, queue_count, monkeypatch):
+    for game in games(kind, queue_count):
+        game.play(25)
+        game.come_to_rest()
+        pending = [entry for entry in game.scheduler.workloads.values() if not entry.grant]
+        pending += [WorkloadInfo("new", name, game.demand(), 0, 0) for name in game.model.queues for _ in range(4)]
+        bounded = [game.scheduler.what_if(entry) for entry in pending]
+        with monkeypatch.context() as patch:
+            patch.setattr(Bounds, "max_obtainable", lambda _self, queue, *_, **__: queue.ceiling)
+            assert bounded == [game.scheduler.what_if(entry) for entry in pending]
+
+
+@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3)])
+def test_victims_are_minimal_and_nobody_is_preempted_in_vain(kind, queue_count):
+    for game in games(kind, queue_count):
         for _ in range(25):
             game.come_to_rest()
-            game.owed.clear()
+            game.log.clear()
             before = {key: entry.grant for key, entry in game.entries.items()}
             game.arrive()
             decisions = game.decide()
-            if len(game.owed) == 1 and all(isinstance(decision, GiveWay) for decision in decisions):
+            if decisions and all(isinstance(decision, Preempt) for decision in decisions):
                 check_minimal(game, decisions, before)
             game.come_to_rest()
-            assert not game.owed or queue_count > 1  # in a cohort, one with a better right may take the claim over
+            if queue_count == 1:  # in a cohort, one with a better right of another kind may take the quota over
+                check_freed_quota_is_used(game)
+
+
+def check_freed_quota_is_used(game):
+    """It ends with its preemptor, or with one that outranks it."""
+    for number, decision in enumerate(game.log):
+        if isinstance(decision, Preempt):
+            preemptor = game.entries[decision.for_key]
+            started = (game.entries[later.key] for later in game.log[number:] if isinstance(later, Admit))
+            assert any(entry is preemptor or outranks(entry, preemptor) for entry in started)
 
 
 def check_minimal(game, decisions, before):
-    """No victim could keep one more pod, or be spared its eviction."""
-    preemptor = game.entries[decisions[0].for_key]
-    claim = game.scheduler.books.entries[preemptor.key].grant
-    if claim is None or any(rules.strict for name, rules in game.model.queues.items() if name != preemptor.queue):
-        return  # its claim was taken over, or a blocked head may be keeping quota from it
-    holders = [entry for entry in game.entries.values() if entry.grant]
-    planned = sum((booked(entry.queue, entry.grant.unit, entry.grant.planned) for entry in holders), Counter())
-    need = scaled(claim.unit, claim.planned)
-    assert game.model.allows(planned, preemptor.queue, need)
-    reaches_out = any(game.entries[decision.key].queue != preemptor.queue for decision in decisions)
+    """No victim could keep one more pod, or be spared its eviction, beside the preemptors."""
+    if any(rules.strict for rules in game.model.queues.values()) and len(game.model.queues) > 1:
+        return  # a blocked head may be keeping quota from them
+    nominated = [e for e in game.scheduler.workloads.values() if e.grant and not e.grant.held]
+    preemptors = [e for e in nominated if game.scheduler.explain(e.key).reason == "WaitingForPreemptedWorkloads"]
+    planned = sum((charge(entry, entry.grant.planned) for entry in preemptors), game.usage(lambda grant: grant.planned))
+    assert all(
+        game.model.allows(planned - charge(e, e.grant.planned), e.queue, e.grant.usage(e.grant.planned))
+        for e in preemptors
+    )
+    reach_out = {d.for_queue for d in decisions if game.entries[d.key].queue != d.for_queue}
     for decision in decisions:
         victim = game.entries[decision.key]
-        if victim.queue == preemptor.queue and reaches_out:
-            continue  # giving way at home can be what earns the right to take from others
-        spared = booked(victim.queue, victim.grant.unit, 1 if decision.pods else before[victim.key].planned)
-        assert not game.model.allows(planned + spared, preemptor.queue, need)
+        if any(game.model.share_a_branch(victim.queue, name) for name in reach_out):
+            continue  # preempting in the own branch can be what earns the right to take from others
+        least = victim.demand.elastic_pods.minimum if victim.demand.resizable else before[victim.key].planned
+        spared = victim.grant.unit if decision.pods else victim.grant.usage(least)
+        assert not game.model.allows(planned, victim.queue, spared)

@@ -9,10 +9,10 @@ from collections import deque
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.timestamps import from_seconds
-from tidegate.lifecycle.writes import Recheck, Write
-from tidegate.state.agenda import Agenda, Mishap
+from tidegate.api.writes import Recount, Write
+from tidegate.scheduling import CycleError
 from tidegate.state.cluster import ClusterState
-from tidegate.state.pods import JOB_UID_LABEL
+from tidegate.state.reconciler import ReconcileError, Reconciler
 
 NAMESPACE = "team"
 
@@ -32,15 +32,25 @@ def merged(target, patch):
 class Api:
     def __init__(self):
         self.now, self.version = 1_000_000.0, 0
-        self.objects = {kind: {} for kind in kinds.KINDS}
-        self.unseen = {kind: deque() for kind in kinds.KINDS}
+        self.objects = {kind: {} for kind in (*kinds.KINDS, *kinds.PROVISIONING)}
+        self.unseen = {kind: deque() for kind in self.objects}
+        self.mutate = lambda _kind, body: body  # somebody else's webhook
+
+    def serve(self, kind):
+        """Install a CRD."""
+        self.objects.setdefault(kind, {})
+        self.unseen.setdefault(kind, deque())
+
+    def replace(self, kind, body):
+        return self._store(kind, body)
 
     def create(self, kind, body):
         metadata = {"uid": f"uid-{self.version}", "creationTimestamp": from_seconds(self.now)}
         return self._store(kind, merged(body, {"metadata": metadata | {"namespace": NAMESPACE * kind.namespaced}}))
 
     def patch(self, kind, name, patch):
-        obj = self._store(kind, merged(self.objects[kind][name], patch))
+        body = self.mutate(kind, merged(self.objects[kind][name], patch))
+        obj = self.get(kind, name) if body == self.objects[kind][name] else self._store(kind, body)
         if obj.metadata.deletion_timestamp and not obj.metadata.finalizers and kind is not kinds.POD:
             self.remove(kind, name)
         return obj
@@ -59,7 +69,9 @@ class Api:
 
     def _store(self, kind, body):
         self.version += 1
-        body = merged(body, {"metadata": {"resourceVersion": str(self.version)}})
+        old = self.objects[kind].get(body["metadata"]["name"], {})
+        generation = body["metadata"].get("generation", 0) + (body.get("spec") != old.get("spec"))
+        body = merged(body, {"metadata": {"resourceVersion": str(self.version), "generation": generation}})
         self.objects[kind][body["metadata"]["name"]] = body
         self.unseen[kind].append(obj := parse(kind.model, body))
         return obj
@@ -69,23 +81,24 @@ class Api:
         return [
             name
             for name, pod in self.objects[kinds.POD].items()
-            if pod["metadata"]["labels"][JOB_UID_LABEL] == uid
-            and (stopping or "deletionTimestamp" not in pod["metadata"])
+            if job_of(pod) == uid and (stopping or "deletionTimestamp" not in pod["metadata"])
         ]
 
 
 def sync_job(api, name):
     """What the Job controller does."""
     job = api.get(kinds.JOB, name)
-    if job.status.conditions:
-        return
     running = api.pods_of(job.metadata.uid, stopping=False)
+    if job.status.conditions:
+        _end_job(api, job, running)
+        return
     left = job.spec.completions - job.status.succeeded
     due = 0 if job.spec.suspend else min(job.spec.parallelism, left)
     for pod in running[due:]:
         api.delete(kinds.POD, pod)
     for _ in range(due - len(running)):
-        labels = {JOB_UID_LABEL: job.metadata.uid, names.POD_SET_LABEL: "main"}
+        labels = job.spec.template.get("metadata", {}).get("labels", {})
+        labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}
         api.create(kinds.POD, {"metadata": {"name": f"{name}-{api.version}", "labels": labels}})
     status = {"active": due, "ready": due}
     if not job.spec.suspend and not job.status.start_time:
@@ -96,44 +109,65 @@ def sync_job(api, name):
         api.patch(kinds.JOB, name, {"status": status})
 
 
+def _end_job(api, job, running):
+    """Its outcome is settled. The last condition follows when its pods have stopped, and needs its start time."""
+    settled = job.status.conditions[-1].type
+    if final := {"FailureTarget": "Failed", "SuccessCriteriaMet": "Complete"}.get(settled):
+        for pod in running:
+            api.delete(kinds.POD, pod)
+        status = {"active": 0, "ready": 0}
+        if job.status.start_time and not api.pods_of(job.metadata.uid):
+            status["conditions"] = [{"type": type_, "status": "True"} for type_ in (settled, final)]
+        if job.status.active or "conditions" in status:
+            api.patch(kinds.JOB, job.metadata.name, {"status": status})
+
+
+def job_of(pod):
+    labels = pod["metadata"]["labels"]
+    return labels.get(names.CONTROLLER_UID_LABEL) or labels.get(names.JOB_UID_LABEL)
+
+
 class Process:
     """The controller's pure core, with its requests and their answers held until chance lets them through."""
 
     def __init__(self, api, configuration):
-        self.api, self.agenda = api, Agenda(ClusterState(configuration))
-        self.store = self.agenda.state.store
+        self.api, self.reconciler = api, Reconciler(ClusterState(configuration))
+        self.store = self.reconciler.state.store
         self.sent, self.answers = [], []
         for kind, objects in api.objects.items():
             api.unseen[kind].clear()
             for name in objects:
                 self.store.put(api.get(kind, name))
-        self.agenda.state.catch_up(api.now)
-        self.agenda.take_over()
+        for kind in kinds.PROVISIONING:
+            self.store.set_listable(kind, True)
+        self.reconciler.state.catch_up(api.now)
+        self.reconciler.take_over()
 
     def see(self, kind):
         event = self.api.unseen[kind].popleft()
         self.store.put(event) if isinstance(event, kind.model) else self.store.remove(kind, event)
 
     def advance(self):
-        for task in filter(None, self.agenda.advance(self.api.now)):
-            if isinstance(task, Mishap):
+        for task in filter(None, self.reconciler.advance(self.api.now)):
+            if isinstance(task, ReconcileError | CycleError):
                 raise task.error
             self.sent.append(task)
 
     def serve(self, task, *, refuse=False, lose_answer=False):
-        api, agenda, request = self.api, self.agenda, task.request
+        api, reconciler, request = self.api, self.reconciler, task.request
         if refuse:
-            self.answers.append(lambda: agenda.failed(task, "refused", api.now))
-        elif isinstance(request, Recheck):
-            job = api.get(kinds.JOB, request.job_name)
-            pods = [api.get(kinds.POD, name) for name in api.pods_of(request.job_uid)]
-            self.answers.append(lambda: agenda.rechecked(task, job, pods, api.now))
+            self.answers.append(lambda: reconciler.failed(task, "refused", api.now))
+        elif isinstance(request, Recount):
+            job = api.get(request.kind, request.job_name)
+            listed = api.pods_of(request.job_uid) if request.kind is kinds.JOB else api.objects[kinds.POD]
+            pods = [api.get(kinds.POD, name) for name in listed]
+            self.answers.append(lambda: reconciler.recounted(task, job, pods, api.now))
         elif isinstance(request, Write) and self._apply(request) and not lose_answer:
             result = api.get(request.kind, request.target.name) if request.verb != "delete" else None
-            self.answers.append(lambda: agenda.succeeded(task, result, api.now))
+            self.answers.append(lambda: reconciler.succeeded(task, result, api.now))
         else:  # a write whose answer was lost is repeated, conflicts with itself, and is followed by a read
             latest = api.get(request.kind, request.target.name)
-            self.answers.append(lambda: agenda.outdated(task, latest, api.now))
+            self.answers.append(lambda: reconciler.outdated(task, latest, api.now))
 
     def _apply(self, write):
         api, kind, name = self.api, write.kind, write.target.name

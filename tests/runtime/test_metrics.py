@@ -1,7 +1,11 @@
+import asyncio
+import math
+from dataclasses import replace
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from tidegate.runtime.metrics import Metrics
-from tidegate.state.report import QueueReport, QuotaRow
+from tidegate.status.queues import QueueReport, QuotaRow
 
 TEAM = QueueReport(
     name="team",
@@ -22,6 +26,7 @@ TEAM = QueueReport(
 def busy_metrics():
     metrics = Metrics()
     metrics.role, metrics.queues = "leader", lambda: [TEAM]
+    metrics.usage = lambda: [(("lab", "main", "standard", "cpu"), 7.5)]
     metrics.attempt(0.01, admitted=True)
     metrics.quota_reserved("team", "high")
     metrics.admitted("team", "high", 7)
@@ -58,18 +63,26 @@ def test_levels_are_in_whole_units():
     assert values(text, "kueue_cluster_queue_resource_reservation", cohort="all", flavor="spot") == [2.5]
     assert values(text, "kueue_cluster_queue_resource_usage", resource="cpu") == [1.5]
     assert values(text, "kueue_cluster_queue_borrowing_limit") == [2]
-    assert values(text, "kueue_cluster_queue_lending_limit") == []
+    assert values(text, "kueue_cluster_queue_lending_limit") == [math.inf]
     assert values(text, "kueue_pending_workloads", status="inadmissible") == [2]
     assert values(text, "kueue_cluster_queue_status") == [1, 0, 0]
     assert values(text, "tidegate_cluster_queue_idle", resource="cpu") == [7.5]
     assert values(text, "tidegate_pods_short") == [5]
 
 
-def test_a_deleted_queue_leaves_no_level_behind():
+def test_a_deleted_queue_leaves_no_series_behind():
     metrics = busy_metrics()
-    metrics.exposition()
     metrics.queues = list
-    assert values(metrics.exposition(), "kueue_pending_workloads") == []
+    metrics.forget("team")
+    assert {value for s in samples(metrics.exposition()) for value in s.labels.values()} & {"team", "other"} == {
+        "other"
+    }
+    metrics.forget("other")
+    assert b"other" not in metrics.exposition()
+
+
+def test_there_are_no_created_series():
+    assert b"_created" not in busy_metrics().exposition()
 
 
 def test_a_standby_reports_no_queues():
@@ -77,3 +90,21 @@ def test_a_standby_reports_no_queues():
     metrics.role = "follower"
     assert values(metrics.exposition(), "kueue_pending_workloads") == []
     assert values(metrics.exposition(), "tidegate_leader") == [0]
+
+
+async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_text(monkeypatch):
+    monkeypatch.setattr("tidegate.runtime.metrics.LONGEST_STALL", -1)
+    monkeypatch.setattr("tidegate.runtime.metrics._SAMPLES_AT_ONCE", 3)
+    metrics, order = busy_metrics(), []
+
+    def queues():
+        for name in "ab":
+            order.append(name)
+            asyncio.get_running_loop().call_soon(order.append, "other work")
+            yield replace(TEAM, name=name)
+
+    metrics.queues = queues
+    text = await metrics.scrape()
+    assert order == ["a", "other work", "b", "other work"]
+    ours = [[s for s in each.splitlines() if not s.startswith(b"process_")] for each in (text, metrics.exposition())]
+    assert ours[0] == ours[1]

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from tidegate.api.process_settings import Health
-from tidegate.runtime.health import STALL_LIMIT, Probes
+from tidegate.api.settings import Health
 from tidegate.runtime.process import supervised
+from tidegate.runtime.serving import STALL_LIMIT, Probes
 
 
 async def fails():

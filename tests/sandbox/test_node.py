@@ -51,3 +51,10 @@ async def test_kubectl_shows_a_running_pod_as_ready(team):
     await team.start("work", queue=None)
     await team.until(lambda: team.pods("work")[0].status["phase"] == "Running", "its pod to run")
     assert (await team.kubectl("get", "pods", "--no-headers")).split()[1:3] == ["1/1", "Running"]
+
+
+async def test_a_gated_pod_gets_a_node_for_the_selector_that_it_is_started_with(team):
+    gated = {"containers": [container()], "schedulingGates": [{"name": "example.com/wait"}]}
+    await team.client.create(team.path("Pod"), {"metadata": {"name": "late"}, "spec": gated})
+    await team.edit("Pod", "late", spec={"schedulingGates": None, "nodeSelector": {"zone": "south"}})
+    await team.until(lambda: [pod.status["phase"] for pod in team.all("pods")] == ["Running"], "the pod to run")

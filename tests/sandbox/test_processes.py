@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from tidegate.sandbox.errors import SandboxError
-from tidegate.sandbox.processes import Processes
+from tidegate.sandbox.processes import Processes, SandboxError
 
 # The child holds the FIFO open, so a reader sees its end exactly when the child is gone.
 PARENT = """

@@ -5,7 +5,7 @@ import pytest
 import rattler
 
 from tidegate.sandbox import programs as fetching
-from tidegate.sandbox.errors import SandboxError
+from tidegate.sandbox.processes import SandboxError
 from tidegate.sandbox.programs import NEEDED, OWN_PROGRAMS, programs
 
 

@@ -5,13 +5,21 @@ from fractions import Fraction
 
 from tidegate.api.cluster_queue import BorrowWithinCohort, FlavorFungibility, Preemption
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.decisions import Admit, GiveWay
-from tidegate.scheduling.demand import Demand, Placement, PodSet
-from tidegate.scheduling.entry import Entry, Grant
-from tidegate.scheduling.explain import explain
-from tidegate.scheduling.quota import Quota
-from tidegate.scheduling.rules import CohortRules, Group, Policy, QueueRules
-from tidegate.scheduling.scheduler import Scheduler
+from tidegate.scheduling import (
+    Admit,
+    CohortRules,
+    Demand,
+    FlavorGroup,
+    Grant,
+    Placement,
+    PodSet,
+    Policy,
+    Preempt,
+    QueueRules,
+    Quota,
+    Scheduler,
+    WorkloadInfo,
+)
 
 NOW = 100.0
 FINAL, INITIAL = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
@@ -37,7 +45,7 @@ def queue(cpu, parent="all", *, borrow=None, lend=None, weight=1, specs=None, se
     """`cpu` is the nominal quota, or one for each flavor."""
     quotas = _quotas(cpu, borrow, lend)
     flavors = {flavor: (specs or {}).get(flavor, ResourceFlavorSpec()) for flavor, _ in quotas}
-    rules |= {"groups": (Group(("cpu",), flavors),), "fungibility": FlavorFungibility(**search or {})}
+    rules |= {"groups": (FlavorGroup(("cpu",), flavors),), "fungibility": FlavorFungibility(**search or {})}
     return QueueRules(cohort=parent, quotas=quotas, weight=Fraction(weight), **rules)
 
 
@@ -50,7 +58,7 @@ class Bench:
 
     def __init__(self, *, fair=(), blocking=False, **nodes):
         self.scheduler = Scheduler(Policy(fair, blocking))
-        self.entries = self.scheduler.books.entries
+        self.entries = self.scheduler.workloads
         self.decisions = []
         self._clock = itertools.count()
         self._nodes = {}
@@ -74,7 +82,7 @@ class Bench:
 
     def put(self, key, queue, demand, grant=None):
         arrival = next(self._clock)
-        self.scheduler.put(Entry(key, queue, demand, arrival, arrival, grant))
+        self.scheduler.put(WorkloadInfo(key, queue, demand, arrival, arrival, grant))
 
     def decide(self):
         """The size that each Workload is sent to, in the order of the decisions. 0 is an eviction."""
@@ -82,14 +90,14 @@ class Bench:
         return {d.key: sum(d.counts) if isinstance(d, Admit) else d.pods for d in self.decisions}
 
     def reasons(self):
-        return {d.key: d.reason for d in self.decisions if isinstance(d, GiveWay)}
+        return {d.key: d.reason for d in self.decisions if isinstance(d, Preempt)}
 
     def pods_stop(self, *keys):
-        """An evicted Workload goes back in line."""
+        """An evicted Workload is pending again."""
         for key in keys:
             old = self.entries[key]
             left = old.grant._replace(held=old.grant.planned, freed_for="") if old.grant.planned else None
-            self.scheduler.put(Entry(key, old.queue, old.demand, old.queued_at, old.waiting_since, left))
+            self.scheduler.put(WorkloadInfo(key, old.queue, old.demand, old.queued_at, old.waiting_since, left))
 
     def settle(self):
         """Decide and stop pods until nothing changes. Returns the size of all that run."""
@@ -107,4 +115,4 @@ class Bench:
         return flavor
 
     def why(self, key):
-        return explain(self.entries[key], self.scheduler.books)
+        return self.scheduler.explain(key)

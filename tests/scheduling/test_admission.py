@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scheduling.bench import Bench, cohort, queue
-from tidegate.scheduling.demand import Demand, PodSet
+from tidegate.scheduling import Demand, PodSet
 
 
 @pytest.mark.parametrize(("quota", "admitted"), [(12, {"job": 10}), (7, {"job": 7}), (4, {"job": 4}), (3, {})])
@@ -44,7 +44,7 @@ def test_a_cycle_of_cohorts_stops_its_own_tree_until_it_is_mended():
     bench.waits("caught", 1)
     bench.waits("free", 1, "other")
     assert bench.decide() == {"free": 1}
-    assert "x -> y -> x" in bench.scheduler.books.queues["q"].fault
+    assert "x -> y -> x" in bench.scheduler.queues["q"].fault
     bench.configure(y=cohort())
     assert bench.decide() == {"caught": 1}
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.scheduling.bench import Bench, queue
+from tests.scheduling.bench import LOWER, Bench, queue
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.demand import Demand, Placement, PodSet
+from tidegate.scheduling import Demand, Placement, PodSet
 
 CPU = (("cpu", 1000),)
 
@@ -36,3 +36,11 @@ def test_one_that_would_fit_is_told_of_the_head_in_its_way(name, mention):
     bench.waits("job", 1, name)
     bench.decide()
     assert mention in bench.why("job").message
+
+
+def test_one_that_has_quota_kept_for_it_is_not_told_that_it_can_never_fit():
+    bench = Bench(q=queue({"a": 4, "b": 1}, preemption=LOWER))
+    bench.runs("victim", 4, flavor="a")
+    bench.put("job", "q", Demand((PodSet(CPU, 1, 1), PodSet(CPU, 4, 4)), priority=1))
+    assert bench.decide() == {"victim": 0}
+    assert bench.why("job").reason == "WaitingForPreemptedWorkloads"

@@ -5,6 +5,8 @@ from fractions import Fraction
 import pytest
 
 from tests.scheduling.bench import FINAL, INITIAL, RECLAIM, Bench, cohort, queue
+from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.scheduling import CohortRules, Demand, FlavorGroup, PodSet, QueueRules, Quota
 
 BOTH = (FINAL, INITIAL)
 
@@ -79,7 +81,7 @@ def test_only_the_second_strategy_leaves_the_victim_poorer_than_the_preemptor(st
     assert bench.reasons() == ({"hog": "InCohortFairSharing"} if evicts else {})
 
 
-def test_the_highest_share_gives_way_first_whatever_its_priority():
+def test_the_highest_share_is_preempted_first_whatever_its_priority():
     bench = sharing(7)
     bench.runs("rich", 4, "a", least=1, priority=9)
     bench.runs("modest", 3, "b", least=1)
@@ -97,7 +99,7 @@ def test_resizable_jobs_are_levelled_as_they_come_and_go():
 
 
 @pytest.mark.parametrize(("nominal", "sizes"), [(0, {}), (2, {"hog": 4})])
-def test_a_higher_queue_gives_way_to_an_owner_but_never_to_a_borrower(nominal, sizes):
+def test_a_higher_queue_is_preempted_for_an_owner_but_never_to_a_borrower(nominal, sizes):
     bench = sharing(6 - nominal, a=queue(0, priority=1), b=queue(nominal, preemption=RECLAIM))
     bench.runs("hog", 6, "a", least=1)
     bench.waits("job", 2, "b")
@@ -109,3 +111,39 @@ def test_fairness_takes_nothing_for_a_queue_that_does_not_reclaim():
     bench.runs("hog", 4, "a", least=1)
     bench.waits("job", 1, "b")
     assert bench.decide() == {}
+
+
+@pytest.mark.parametrize(("priorities", "victim"), [((1000, 1), "b"), ((1, 1000), "a"), ((5, 5), "b")])
+def test_between_equal_shares_the_lower_rank_is_preempted_and_then_the_newer(priorities, victim):
+    bench = sharing(0, c=queue(4, preemption=RECLAIM))
+    for name, priority in zip("ab", priorities, strict=True):
+        bench.runs(name, 2, name, priority=priority)
+    bench.waits("owner", 2, "c")
+    assert bench.decide() == {victim: 0}
+
+
+def test_a_queue_takes_back_its_own_gpus_though_it_borrows_cpu():
+    def rules(cpu, gpu):
+        return {("any", "cpu"): Quota(cpu), ("any", "gpu"): Quota(gpu)}
+
+    def job(cpu, pods):
+        return Demand((PodSet((("cpu", cpu), ("gpu", 1)), pods, pods),))
+
+    groups = (FlavorGroup(("cpu", "gpu"), {"any": ResourceFlavorSpec()}),)
+    each = QueueRules(cohort="all", groups=groups, quotas=rules(0, 2), preemption=RECLAIM)
+    bench = Bench(fair=BOTH, all=CohortRules(quotas=rules(80, 0)), x=each, y=each)
+    bench.put("within", "y", job(1, 2))
+    bench.put("beyond", "y", job(1, 1))
+    bench.decide()
+    bench.put("train", "x", job(20, 2))
+    assert bench.settle() == {"within": 2, "train": 2}
+
+
+@pytest.mark.parametrize(("east", "winner"), [(4, "east"), (0, "west")])
+def test_borrowing_is_compared_where_two_branches_meet(east, winner):
+    nodes = {"e": queue(0, "east"), "w": queue(2, "west"), "hog": queue(0, "west")}
+    bench = Bench(fair=BOTH, all=cohort(4 - east), east=cohort(east, "all"), west=cohort(0, "all", weight=9), **nodes)
+    bench.runs("hog", 4, "hog")
+    bench.waits("west", 2, "w")
+    bench.waits("east", 2, "e")
+    assert bench.decide() == {winner: 2}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.scheduling.bench import LOWER, Bench, queue
+from tests.scheduling.bench import LOWER, RECLAIM, Bench, queue
 from tidegate.api.codec import parse
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.demand import Demand, Placement, PodSet
+from tidegate.scheduling import Demand, FlavorGroup, Placement, PodSet, QueueRules, Quota
 
 NORTH = {"nodeLabels": {"zone": "north"}}
 TAINTED = {"nodeTaints": [{"key": "spot", "effect": "NoSchedule"}]}
@@ -73,3 +73,45 @@ def test_fungibility_says_how_far_to_look(first, second, search, flavor):
     bench.waits("job", 2, priority=5)
     bench.decide()
     assert bench.flavor_of("job") == flavor
+
+
+def two_groups(cpu, gpu):
+    """Flavors are named KIND-ZONE, and given with their quotas."""
+
+    def group(resource, quotas):
+        return FlavorGroup((resource,), {n: ResourceFlavorSpec(node_labels={"zone": n[4:]}) for n in quotas})
+
+    quotas = {(name, name[:3]): Quota(amount) for name, amount in (cpu | gpu).items()}
+    bench = Bench(q=QueueRules(groups=(group("cpu", cpu), group("gpu", gpu)), quotas=quotas))
+    bench.put("job", "q", Demand((PodSet((("cpu", 1), ("gpu", 1)), 1, 1),)))
+    bench.decide()
+    return bench
+
+
+@pytest.mark.parametrize("gpu", [{"gpu-west": 1}, {"gpu-east": 0, "gpu-west": 1}])
+def test_the_flavors_of_two_resource_groups_agree_on_their_labels(gpu):
+    bench = two_groups({"cpu-east": 1, "cpu-west": 1}, gpu)
+    assert {flavor for flavor, _ in bench.entries["job"].grant.unit} == {"cpu-west", "gpu-west"}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "reason", "words"),
+    [({}, "NoMatchingFlavor", "node labels go together"), ({"cpu-west": 0}, "ExceedsMaxQuota", "cpu-west")],
+)
+def test_a_workload_is_told_when_only_contradicting_flavors_have_room(cpu, reason, words):
+    wait = two_groups({"cpu-east": 1} | cpu, {"gpu-west": 1}).why("job")
+    assert (wait.reason, words in wait.message) == (reason, True)
+
+
+def test_a_workload_does_not_borrow_in_one_resource_group_if_that_keeps_it_from_reclaiming_in_another():
+    def rules(cpu, theirs, ours):
+        flavors = dict.fromkeys(("theirs", "ours"), ResourceFlavorSpec())
+        groups = FlavorGroup(("cpu",), {"any": ResourceFlavorSpec()}), FlavorGroup(("gpu",), flavors)
+        quotas = {("any", "cpu"): Quota(cpu), ("theirs", "gpu"): Quota(theirs), ("ours", "gpu"): Quota(ours)}
+        return QueueRules(cohort="all", groups=groups, quotas=quotas, preemption=RECLAIM)
+
+    bench = Bench(q=rules(1000, 0, 1), other=rules(0, 1, 0))
+    bench.runs("borrower", 1, "other")
+    bench.put("job", "q", Demand((PodSet((("cpu", 1000), ("gpu", 1)), 1, 1),)))
+    assert bench.settle() == {"job": 1}
+    assert ("ours", "gpu") in bench.entries["job"].grant.unit

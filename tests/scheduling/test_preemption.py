@@ -1,9 +1,8 @@
-"""Who may be made to give way, and who of them does."""
+"""Who may be preempted, and who of them is."""
 
 import pytest
 
 from tests.scheduling.bench import LOWER, RECLAIM, Bench, cohort, preempt, queue
-from tidegate.scheduling.cycle import STORM
 
 
 @pytest.mark.parametrize(
@@ -16,7 +15,7 @@ from tidegate.scheduling.cycle import STORM
         ("LowerOrNewerEqualPriority", 4, False),
     ],
 )
-def test_within_a_queue_the_policy_says_whether_a_newer_workload_gives_way(policy, priority, evicts):
+def test_within_a_queue_the_policy_says_whether_a_newer_workload_is_preempted(policy, priority, evicts):
     bench = Bench(q=queue(2, preemption=preempt(within=policy)))
     bench.waits("job", 2, priority=priority)
     bench.runs("newer", 2, priority=5)
@@ -24,7 +23,7 @@ def test_within_a_queue_the_policy_says_whether_a_newer_workload_gives_way(polic
     assert bench.reasons() == ({"newer": "InClusterQueue"} if evicts else {})
 
 
-def test_an_older_workload_of_equal_priority_never_gives_way():
+def test_an_older_workload_of_equal_priority_is_never_preempted():
     bench = Bench(q=queue(2, preemption=preempt(within="LowerOrNewerEqualPriority")))
     bench.runs("older", 2)
     bench.waits("job", 2)
@@ -90,7 +89,7 @@ def test_borrowing_within_a_cohort_compares_ranks(reclaim):
     [
         pytest.param(1, {"new": 3}, id="only the shortfall, from the newest"),
         pytest.param(3, {"new": 2, "old": 3}, id="two shrinks before an eviction"),
-        pytest.param(5, {"new": 0, "old": 3}, id="an eviction before the next rank, and the rest handed back"),
+        pytest.param(5, {"new": 0, "old": 3}, id="an eviction before the next rank, and the rest given back"),
         pytest.param(9, {"new": 0, "old": 0, "higher": 3}, id="the next rank last"),
     ],
 )
@@ -138,7 +137,7 @@ def test_victims_are_chosen_for_the_count_that_can_be_had():
     assert bench.settle() == {"top": 2, "job": 4}
 
 
-def test_nobody_gives_way_if_even_the_minimum_cannot_be_had():
+def test_nobody_is_preempted_if_even_the_minimum_cannot_be_had():
     bench = Bench(q=queue(6, preemption=LOWER))
     bench.runs("top", 4, priority=9)
     bench.runs("low", 2, least=1)
@@ -154,11 +153,11 @@ def test_a_workload_above_the_nominal_quota_preempts_nobody_at_home():
 
 
 def test_in_a_storm_what_one_eviction_frees_too_much_serves_the_next_preemptor():
-    many = range(3 * STORM)
+    many = range(48)
     bench = Bench(q=queue(3 * len(many), preemption=LOWER))
     for n in many:
         bench.runs(f"victim-{n}", 3, priority=1)
     for n in many:
         bench.waits(f"urgent-{n}", 2, priority=9)
-    assert len(bench.decide()) == 2 * STORM
-    assert sorted(bench.settle().values()) == [2] * len(many) + [3] * STORM
+    assert len(bench.decide()) == 32
+    assert sorted(bench.settle().values()) == [2] * len(many) + [3] * 16

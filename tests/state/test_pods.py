@@ -2,17 +2,22 @@
 
 import pytest
 
+from tidegate.api import names
 from tidegate.api.codec import parse
 from tidegate.api.pod import Pod
 from tidegate.api.timestamps import from_seconds
-from tidegate.state.pods import JOB_UID_LABEL, PodIndex
+from tidegate.state.jobs import PodIndex
 
 DELETED_AT = 1000
 
 
 def pod(phase="Running", **metadata):
     return parse(
-        Pod, {"metadata": {"name": "pod", "labels": {JOB_UID_LABEL: "job"}} | metadata, "status": {"phase": phase}}
+        Pod,
+        {
+            "metadata": {"name": "pod", "labels": {names.CONTROLLER_UID_LABEL: "job"}} | metadata,
+            "status": {"phase": phase},
+        },
     )
 
 

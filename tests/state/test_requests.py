@@ -6,7 +6,7 @@ from tidegate.api.codec import parse
 from tidegate.api.configuration import Resources
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.pod import PodSpec
-from tidegate.state.requests import charged, effective_requests, limit_faults
+from tidegate.state.pod_requests import charged, effective_requests, limit_faults
 
 
 def asks(cpu, field="requests", **more):
@@ -60,6 +60,12 @@ def test_a_limit_above_the_maximum_is_named_though_the_request_is_within_it():
     assert list(limit_faults(pod, [item])) == ["container main has a limit of 3 cpu, above the maximum of 2"]
 
 
+def test_a_pod_level_limit_of_hugepages_is_charged_though_a_container_asks_for_less():
+    container = {"name": "main", "resources": {"limits": {"hugepages-2Mi": 2}}}
+    pod = parse(PodSpec, {"containers": [container], "resources": {"limits": {"hugepages-2Mi": 8}}})
+    assert effective_requests(pod, [], {}) == {"hugepages-2Mi": 8000}
+
+
 GPU = "example.com/gpu"
 CREDITS = {"input": GPU, "outputs": {"credits": 5}}
 
@@ -73,6 +79,10 @@ CREDITS = {"input": GPU, "outputs": {"credits": 5}}
         (
             {"transformations": [CREDITS | {"strategy": "Replace", "multiplyBy": "cpu"}]},
             {"cpu": 3000, "credits": 30_000},
+        ),
+        (
+            {"excludeResourcePrefixes": ["cpu"], "transformations": [CREDITS | {"multiplyBy": "cpu"}]},
+            {GPU: 2000, "credits": 30_000},
         ),
     ],
 )

@@ -1,10 +1,11 @@
-"""What queues show, and what keeps a Workload out of line."""
+"""What queues show, and what keeps a Workload out of its queue."""
 
 import pytest
 
 from tests.lifecycle.story import Story, quota
 from tidegate.api import kinds, names
-from tidegate.state.statuses import cluster_queue_status, local_queue_status
+from tidegate.state import queue_rules
+from tidegate.status.queues import cluster_queue_status, local_queue_status
 
 
 def status_of(story, name="q"):
@@ -51,7 +52,7 @@ def test_only_the_share_is_clamped_when_quota_is_cut():
         ({"stopPolicy": "Hold"}, "Stopped"),
         ({"admissionChecksStrategy": {"admissionChecks": [{"name": "nowhere"}]}}, "AdmissionCheckNotFound"),
         (quota(2, guarantee=4, capability=1), "Invalid"),
-        ({"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}, "Invalid"),
+        ({"concurrentAdmissionPolicy": {"migration": {"mode": "TryPreferredFlavors"}}}, "Invalid"),
     ],
 )
 def test_a_queue_in_trouble_goes_inactive_alone(spec, reason):
@@ -94,3 +95,41 @@ def test_a_namespace_is_served_once_its_labels_match_the_selector():
     assert story.running() == {}
     story.create(kinds.NAMESPACE, "team", metadata={"labels": {"paid": "yes"}})
     assert story.running() == {"job": 1}
+
+
+def test_the_workloads_of_a_held_local_queue_are_not_pending():
+    story = Story()
+    story.edit(kinds.LOCAL_QUEUE, "q", spec={"stopPolicy": "Hold"})
+    story.submit("job", 1)
+    assert status_of(story).pending_workloads == 0
+
+
+def test_flavors_are_listed_in_the_order_of_the_spec():
+    story = Story()
+    flavors = [{"name": name, "resources": [{"name": "cpu", "nominalQuota": 1}]} for name in ("spot", "any")]
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"resourceGroups": [{"coveredResources": ["cpu"], "flavors": flavors}]})
+    assert [flavor.name for flavor in status_of(story).flavors_usage] == ["spot", "any"]
+
+
+@pytest.mark.parametrize(("kind", "reader"), [(kinds.CLUSTER_QUEUE, "queue_rules"), (kinds.COHORT, "cohort_rules")])
+def test_a_bug_in_reading_the_rules_of_one_object_stops_no_other(monkeypatch, kind, reader):
+    def bottomless(obj, *more):
+        return (bottomless if obj.metadata.name == "odd" else sound)(obj, *more)
+
+    sound, story = getattr(queue_rules, reader), Story()
+    monkeypatch.setattr(queue_rules, reader, bottomless)
+    story.create(kinds.COHORT, "odd" if kind is kinds.COHORT else "even", spec={})
+    story.queue("odd", quota(1) | {"cohortName": "odd"})
+    story.submit("job", 4)
+    assert story.running() == {"job": 4}
+    assert "RecursionError" in status_of(story, "odd").conditions[0].message
+
+
+@pytest.mark.parametrize(("name", "rebuilt"), [("unrelated", False), ("of-the-queue", True)])
+def test_a_priority_class_rebuilds_the_trees_only_if_a_queue_names_it(name, rebuilt):
+    story = Story()
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"priorityClassName": "of-the-queue"})
+    tree = story.state.scheduler.queues["q"].tree
+    story.create(kinds.WORKLOAD_PRIORITY_CLASS, name, value=7)
+    queue = story.state.scheduler.queues["q"]
+    assert (queue.tree is not tree, queue.rules.priority) == (rebuilt, 7 * rebuilt)

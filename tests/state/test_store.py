@@ -20,7 +20,7 @@ def store():
     return Store(Configuration())
 
 
-@pytest.mark.parametrize(("first", "late"), [(Store.learn, Store.put), (Store.put, Store.learn)])
+@pytest.mark.parametrize(("first", "late"), [(Store.put_answer, Store.put), (Store.put, Store.put_answer)])
 def test_an_older_version_from_the_other_source_is_dropped(store, first, late):
     first(store, version(10))
     late(store, version(9))
@@ -30,17 +30,17 @@ def test_an_older_version_from_the_other_source_is_dropped(store, first, late):
 def test_a_late_answer_does_not_bring_back_what_was_deleted(store):
     store.put(version(1))
     store.remove(WORKLOAD, version(3).metadata)
-    store.learn(version(2))
+    store.put_answer(version(2))
     assert store.get(WORKLOAD, KEY) is None
 
 
 def test_a_late_deletion_spares_the_successor_of_the_same_name(store):
-    store.learn(version(5, "second"))
+    store.put_answer(version(5, "second"))
     store.remove(WORKLOAD, version(3).metadata)
     assert store.get(WORKLOAD, KEY) == version(5, "second")
 
 
-@pytest.mark.parametrize(("source", "kept"), [(Store.put, False), (Store.learn, True)])
+@pytest.mark.parametrize(("source", "kept"), [(Store.put, False), (Store.put_answer, True)])
 def test_a_list_removes_what_it_lacks_unless_we_may_have_just_made_it(store, source, kept):
     source(store, version(1))
     store.retain(WORKLOAD, set())

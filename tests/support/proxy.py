@@ -11,8 +11,10 @@ import contextlib
 import json
 import re
 import ssl
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from email.utils import formatdate
 
 import aiohttp
 from aiohttp import web
@@ -70,6 +72,7 @@ async def lose_answer(proxy, request):
 async def forward(proxy, request):
     async with await proxy.upstream(request) as answer:
         response = web.StreamResponse(status=answer.status, headers={"Content-Type": answer.content_type})
+        response.headers["Date"] = formatdate(time.time() + proxy.clock_ahead, usegmt=True)
         await response.prepare(request)
         async for piece in answer.content.iter_any():
             await response.write(piece)
@@ -104,6 +107,7 @@ class Rule:
 class FaultProxy:
     def __init__(self, server, session, kubeconfig):
         self.kubeconfig = kubeconfig
+        self.clock_ahead = 0  # seconds by which the API server's clock seems to be
         self.requests = []  # (method, path with query) of all that came, with WATCH as the method of a watch
         self._server, self._session = server, session
         self._rules, self._watches = [], set()

@@ -28,9 +28,12 @@ class SharedController:
         self._running_as = None
         self._process.kill()
 
+    def log(self):
+        return self._process.log.read_text()
+
     def assert_sound(self):
         """It has neither ended on its own nor logged a traceback since the last look."""
-        log = self._process.log.read_text()
+        log = self.log()
         news, self._read = log[self._read :], len(log)
         if self._running_as and self.plane.processes[CONTROLLER].poll() is not None:
             self._running_as = None

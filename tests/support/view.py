@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from tidegate.api.kinds import BY_NAME, CLUSTER_QUEUE, JOB, LOCAL_QUEUE, POD, WORKLOAD, Kind
 from tidegate.api.meta import Object
-from tidegate.sandbox.mirror import Mirror
+from tidegate.sandbox.informers import Informers
 
 PATIENCE = 45
 
@@ -28,7 +28,7 @@ class Raw(Object):
         return next((each for each in self.status.get("conditions", ()) if each["type"] == type), {})
 
 
-class World(Mirror):
+class World(Informers):
     """What exists in the cluster. Kueue's kinds are left out of one that has no controller."""
 
     def __init__(self, plane, *, queues=True):

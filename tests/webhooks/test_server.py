@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from tidegate.api.settings import Address
-from tidegate.runtime.listening import CannotListen, listening
+from tidegate.runtime.serving import CannotListen, listening
 from tidegate.webhooks.certificates import PERIOD, KeyPair, Keyring
 from tidegate.webhooks.registration import OTHER_JOBS, QUEUED_JOBS
 from tidegate.webhooks.server import MAX_BODY, WebhookServer

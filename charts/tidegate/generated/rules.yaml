@@ -3,13 +3,119 @@ controller:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
-  - admissionchecks
-  - clusterqueues
-  - cohorts
-  - localqueues
   - resourceflavors
-  - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - clusterqueues
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - localqueues
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - cohorts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
   - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - topologies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
   verbs:
   - get
   - list
@@ -28,6 +134,7 @@ controller:
   - admissionchecks
   - clusterqueues
   - resourceflavors
+  - topologies
   verbs:
   - patch
 - apiGroups:
@@ -44,9 +151,6 @@ controller:
   resources:
   - jobs
   verbs:
-  - get
-  - list
-  - watch
   - patch
   - delete
 - apiGroups:
@@ -64,13 +168,10 @@ controller:
 - apiGroups:
   - ''
   resources:
-  - limitranges
-  - namespaces
   - pods
   verbs:
-  - get
-  - list
-  - watch
+  - patch
+  - delete
 - apiGroups:
   - ''
   resources:
@@ -79,21 +180,39 @@ controller:
   - create
   - patch
 - apiGroups:
-  - node.k8s.io
+  - kueue.x-k8s.io
   resources:
-  - runtimeclasses
+  - provisioningrequestconfigs
   verbs:
   - get
   - list
   - watch
 - apiGroups:
-  - scheduling.k8s.io
+  - kueue.x-k8s.io
   resources:
-  - priorityclasses
+  - admissionchecks/status
+  verbs:
+  - patch
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
   verbs:
   - get
   - list
   - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - podtemplates
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
 lease:
 - apiGroups:
   - coordination.k8s.io
@@ -127,17 +246,29 @@ trust:
   - patch
   resourceNames:
   - {{ include "tidegate.webhookName" . | toJson }}
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - clusterqueues.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
 batchAdmin:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
-  - admissionchecks
-  - clusterqueues
-  - cohorts
-  - localqueues
   - resourceflavors
-  - workloadpriorityclasses
+  - clusterqueues
+  - localqueues
+  - cohorts
   - workloads
+  - workloadpriorityclasses
+  - admissionchecks
+  - topologies
+  - provisioningrequestconfigs
   verbs:
   - get
   - list
@@ -147,6 +278,15 @@ batchAdmin:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - localqueues
+  - workloads
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - batch
   resources:
@@ -160,6 +300,38 @@ batchAdmin:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
 batchUser:
 - apiGroups:
   - kueue.x-k8s.io
@@ -183,6 +355,38 @@ batchUser:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
 namespaceViewer:
 - apiGroups:
   - kueue.x-k8s.io
@@ -193,6 +397,153 @@ namespaceViewer:
   - get
   - list
   - watch
+clusterViewer:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - resourceflavors
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - clusterqueues
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - localqueues
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - cohorts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - topologies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  resourceNames:
+  - {{ include "tidegate.name" . | toJson }}
 queueViewer:
 - apiGroups:
   - kueue.x-k8s.io
@@ -201,7 +552,23 @@ queueViewer:
   - clusterqueues
   - cohorts
   - resourceflavors
+  - topologies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
   - workloadpriorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
   verbs:
   - get
   - list

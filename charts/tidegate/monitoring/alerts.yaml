@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: The API server keeps refusing Tidegate's writes.
           description: "Writes to {{ $labels.kind }} objects fail. The leader's log names them and the cause."
+      - alert: TidegateSchedulingFails
+        expr: sum by (root) (rate(tidegate_scheduling_errors_total[2m])) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A bug in Tidegate stops admissions in one cohort tree.
+          description: "Nothing starts under {{ $labels.root }}. Other trees go on. The leader's log has the traceback."
       - alert: TidegateWebhooksAreSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(tidegate_webhook_duration_seconds_bucket[5m]))) > 0.5
         for: 10m

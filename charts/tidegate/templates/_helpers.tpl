@@ -13,7 +13,7 @@
 {{- end }}
 
 {{- define "tidegate.leaseName" -}}
-{{ dig "leaderElection" "resourceName" (include "tidegate.name" .) .Values.configuration }}
+{{ dig "leaderElection" "resourceName" (include "tidegate.name" .) (include "tidegate.settings" . | fromYaml) }}
 {{- end }}
 
 {{- define "tidegate.selector" -}}
@@ -37,8 +37,19 @@ labels:
   {{- range slice . 2 }}{{ with . }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}
 {{- end }}
 
+{{/* What the user has set: `configuration`, and the file in Kueue's `managerConfig`. */}}
+{{- define "tidegate.settings" -}}
+{{- $file := (.Values.managerConfig).controllerManagerConfigYaml | default "" | fromYaml -}}
+{{- with $file.Error }}{{ fail (print "managerConfig.controllerManagerConfigYaml: " .) }}{{ end -}}
+{{- /* The chart has defaults for the three listeners, which the file overrides. */ -}}
+{{- range $key, $_ := omit .Values.configuration "webhook" "health" "metrics" -}}
+{{- if hasKey $file $key }}{{ fail (print $key " is set in both configuration and managerConfig; keep one") }}{{ end -}}
+{{- end -}}
+{{- mergeOverwrite (deepCopy .Values.configuration) $file | toYaml -}}
+{{- end }}
+
 {{- define "tidegate.configuration" -}}
-{{- $given := deepCopy .Values.configuration -}}
+{{- $given := include "tidegate.settings" . | fromYaml -}}
 {{- if or $given.namespace $given.internalCertManagement (dig "leaderElection" "resourceNamespace" "" $given) -}}
 {{- fail "configuration: the chart sets namespace, internalCertManagement and leaderElection.resourceNamespace; use --namespace and certManager.enabled" -}}
 {{- end -}}
@@ -62,15 +73,11 @@ labels:
 {{/* The port of an address such as ":8080"; 0 if the listener is off. */}}
 {{- define "tidegate.port" }}{{ splitList ":" . | last }}{{ end }}
 
+{{/* Whatever is selected, kube-system and our own namespace are left alone. */}}
 {{- define "tidegate.namespaceSelector" -}}
-{{- if hasKey .Values.configuration "managedJobsNamespaceSelector" -}}
-{{ toYaml .Values.configuration.managedJobsNamespaceSelector }}
-{{- else -}}
-matchExpressions:
-  - key: kubernetes.io/metadata.name
-    operator: NotIn
-    values: [kube-system, {{ .Release.Namespace | quote }}]
-{{- end -}}
+{{- $given := (include "tidegate.settings" . | fromYaml).managedJobsNamespaceSelector | default dict -}}
+{{- $others := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" .Release.Namespace) -}}
+{{- merge (dict "matchExpressions" (append ($given.matchExpressions | default list) $others)) $given | toYaml -}}
 {{- end }}
 
 {{- define "tidegate.webhookAnnotations" -}}
@@ -82,7 +89,7 @@ cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "tidegate.na
 {{/* Helm creates the starter queue before any replica is up to review it. */}}
 {{- define "tidegate.starterExemption" -}}
 {{- if .Values.starterQueue.enabled -}}
-!(request.operation == "CREATE" && request.name == {{ .Values.starterQueue.name | quote }} && request.kind.kind != "Workload" && has(object.metadata.annotations) && "helm.sh/hook" in object.metadata.annotations)
+!(request.operation == "CREATE" && request.name == {{ .Values.starterQueue.name | quote }} && request.kind.kind != "Workload" && has(object.metadata.annotations) && "helm.sh/resource-policy" in object.metadata.annotations)
 {{- else -}}
 true
 {{- end -}}

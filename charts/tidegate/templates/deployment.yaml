@@ -11,7 +11,8 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
-      maxUnavailable: 0
+      {{- /* On the host's network a new pod needs the ports of an old one, unless there is a spare node. */}}
+      maxUnavailable: {{ if .Values.hostNetwork }}1{{ else }}0{{ end }}
       maxSurge: 1
   selector:
     matchLabels:
@@ -25,6 +26,10 @@ spec:
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "tidegate.name" . }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       # Time for the sleep below, and for a write in flight to time out before the Lease is released.
       terminationGracePeriodSeconds: 45
       securityContext:
@@ -44,13 +49,18 @@ spec:
       {{- end }}
       containers:
         - name: controller
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
+          image: {{ list $image .Values.image.digest | compact | join "@" | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
             - --config=/etc/tidegate/configuration.yaml
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+          {{- with .Values.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: webhooks
               containerPort: {{ $configuration.webhook.port }}

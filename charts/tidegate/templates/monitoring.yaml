@@ -13,6 +13,7 @@ spec:
       app.kubernetes.io/component: metrics
   endpoints:
     - port: metrics
+      honorLabels: true # or the namespace that used a resource would be replaced by Tidegate's own
 {{- end }}
 {{- if .Values.alerts.enabled }}
 ---

@@ -1,5 +1,5 @@
 {{- $name := include "tidegate.name" . }}
-{{- $rules := tpl (.Files.Get "generated/rules.yaml") . | fromYaml }}
+{{- $rules := include "tidegate.rules" . | fromYaml }}
 {{- $ownCertificate := not .Values.certManager.enabled }}
 apiVersion: v1
 kind: ServiceAccount

@@ -7,7 +7,7 @@ spec:
     {{- include "tidegate.selector" . | nindent 4 }}
   ports:
     - {name: webhooks, port: {{ .Values.webhookService.port }}, targetPort: webhooks}
-{{- with include "tidegate.port" .Values.configuration.metrics.bindAddress | int }}
+{{- with include "tidegate.port" (include "tidegate.settings" . | fromYaml).metrics.bindAddress | int }}
 ---
 apiVersion: v1
 kind: Service

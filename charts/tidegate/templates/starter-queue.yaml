@@ -1,4 +1,3 @@
-{{- /* Hooks, because their kinds do not exist until the CRDs of this same release do. */}}
 {{- if .Values.starterQueue.enabled }}
 {{- $api := "kueue.x-k8s.io/v1beta2" }}
 {{- $name := .Values.starterQueue.name }}
@@ -15,9 +14,30 @@
 {{- range .Values.starterQueue.namespaces }}
 {{- $objects = append $objects (dict "kind" "LocalQueue" "namespace" . "spec" (dict "clusterQueue" $name)) }}
 {{- end }}
+
+{{- /* Under `helm template`, as Argo CD runs it, `lookup` finds nothing. */}}
+{{- $seesCluster := lookup "v1" "Namespace" "" "kube-system" }}
+{{- $served := .Capabilities.APIVersions.Has $api }}
+
+{{- /*
+Without --wait, Helm runs hooks a moment before new CRDs are served, and it has no way to wait but a Job's pod.
+These hooks fill that moment. Each takes a few requests, so they take longer where the API server is slow.
+*/}}
+{{- range until (and (not (empty $seesCluster)) (not $served) | ternary 12 0) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "tidegate.metadata" (list $ "-pause") | nindent 2 }}
+  annotations:
+    helm.sh/hook: post-install,post-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+
 {{- range $objects }}
 {{- /* Helm would delete one that exists, to create it again. */}}
-{{- if not (and ($.Capabilities.APIVersions.Has $api) (lookup $api .kind .namespace $name)) }}
+{{- if not (and $served (lookup $api .kind .namespace $name)) }}
 ---
 apiVersion: {{ $api }}
 kind: {{ .kind }}
@@ -27,7 +47,15 @@ metadata:
   namespace: {{ quote . }}
   {{- end }}
   annotations:
+    helm.sh/resource-policy: keep
+    {{- if $seesCluster }}
+    {{- /* A hook, because its kind does not exist until the CRDs of this same release do. */}}
     helm.sh/hook: post-install,post-upgrade
+    {{- else }}
+    {{- /* No hook, because Argo CD deletes those at every sync. */}}
+    argocd.argoproj.io/sync-wave: "1"
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,SkipDryRunOnMissingResource=true
+    {{- end }}
 spec:
   {{- toYaml .spec | nindent 2 }}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- $name := include "tidegate.name" . }}
-{{- $rules := tpl (.Files.Get "generated/rules.yaml") . | fromYaml }}
+{{- $rules := include "tidegate.rules" . | fromYaml }}
 {{- range $role, $rights := dict "batch-admin" $rules.batchAdmin "batch-user" $rules.batchUser "queue-viewer" $rules.queueViewer }}
 ---
 # Bind this one. Any ClusterRole with the label below adds to it.
@@ -9,6 +9,9 @@ metadata:
   name: {{ $name }}-{{ $role }}
   labels:
     {{- include "tidegate.labels" $ | nindent 4 }}
+  annotations:
+    # Deleted along with its rules, it can be brought back without labels, and Helm then refuses the next install.
+    helm.sh/resource-policy: keep
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:
@@ -35,3 +38,12 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   {{- toYaml $rules.namespaceViewer | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-cluster-viewer
+  labels:
+    {{- include "tidegate.labels" . | nindent 4 }}
+rules:
+  {{- toYaml $rules.clusterViewer | nindent 2 }}

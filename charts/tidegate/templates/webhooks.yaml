@@ -13,16 +13,7 @@ webhooks:
       namespace: {{ .Release.Namespace | toJson }}
       port: {{ .Values.webhookService.port | toJson }}
       path: /review/jobs
-  rules:
-  - apiGroups:
-    - batch
-    apiVersions:
-    - v1
-    resources:
-    - jobs
-    operations:
-    - CREATE
-    - UPDATE
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).labelled | toJson }}
   matchConditions:
   - name: not-the-controller
     expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
@@ -38,6 +29,10 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: NotIn
+      values:
+      - ''
   reinvocationPolicy: IfNeeded
 - name: jobs-without-queue.tidegate.dev
   clientConfig:
@@ -46,29 +41,20 @@ webhooks:
       namespace: {{ .Release.Namespace | toJson }}
       port: {{ .Values.webhookService.port | toJson }}
       path: /review/jobs-without-queue
-  rules:
-  - apiGroups:
-    - batch
-    apiVersions:
-    - v1
-    resources:
-    - jobs
-    operations: {{ .Values.configuration.manageJobsWithoutQueueName | default false | ternary `["CREATE", "UPDATE"]` `["CREATE"]` }}
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).unlabelled | toJson }}
   matchConditions:
   - name: not-the-controller
     expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
   - name: not-being-deleted
     expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: unseen
+    expression: object.metadata.?labels[?"kueue.x-k8s.io/queue-name"].orValue("") == "" || (oldObject == null && !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?"f:metadata"][?"f:labels"][?"f:kueue.x-k8s.io/queue-name"].hasValue()))
   admissionReviewVersions:
   - v1
   sideEffects: None
   failurePolicy: Ignore
   timeoutSeconds: 2
   namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: DoesNotExist
   reinvocationPolicy: IfNeeded
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -95,7 +81,9 @@ webhooks:
     - clusterqueues
     - cohorts
     - localqueues
+    - provisioningrequestconfigs
     - resourceflavors
+    - topologies
     - workloads
     operations:
     - CREATE
@@ -112,3 +100,159 @@ webhooks:
   sideEffects: None
   failurePolicy: Fail
   timeoutSeconds: 10
+- name: workload-status.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/queues
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - workloads/status
+    operations:
+    - UPDATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: checked
+    expression: object.?status.orValue({}).exists(k, k != "conditions" && oldObject.?status[?k] != object.?status[?k]) || oldObject.?status.?reclaimablePods.hasValue() || (object.?status.?conditions.orValue([]).exists(c, c.type == "QuotaReserved" && c.status == "True") && !oldObject.?status.?conditions.orValue([]).exists(c, c.type == "QuotaReserved" && c.status == "True"))
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+- name: starting-jobs.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/starting-jobs
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    - UPDATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: starting
+    expression: '!object.spec.suspend && (oldObject == null || oldObject.spec.suspend || oldObject.metadata.?labels[?"kueue.x-k8s.io/queue-name"].orValue("") == "")'
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: NotIn
+      values:
+      - ''
+- name: starting-other-kinds.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/starting-jobs
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).created | toJson }}
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: NotIn
+      values:
+      - ''
+- name: scaling.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/jobs-without-queue
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).scaled | toJson }}
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+- name: unqueued.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/unqueued
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    resources:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: may-run-pods
+    expression: '!(request.resource.group in ["", "kueue.x-k8s.io"]) || request.resource.resource in ["pods", "replicationcontrollers"]'
+  - name: not-a-child
+    expression: '!object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))'
+  - name: not-a-queued-job
+    expression: request.resource.group != "batch" || request.resource.resource != "jobs" || {{ include "tidegate.unmanagedNamespace" . }}
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: NotIn
+      values:
+      - ''
+    - key: kueue.x-k8s.io/managed
+      operator: DoesNotExist

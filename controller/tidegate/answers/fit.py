@@ -2,24 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Literal
 
+from tidegate.answers.deployments import as_job
+from tidegate.answers.nodes import occupants, places_of, places_text
 from tidegate.answers.snapshot import Model
-from tidegate.answers.standing import pods_held
+from tidegate.answers.summary import pods_held, pods_with
 from tidegate.answers.why import Why, why
-from tidegate.api import names
 from tidegate.api.cluster_queue import ClusterQueue
-from tidegate.api.job import Job
+from tidegate.api.kinds import BY_MODEL, NODE
 from tidegate.api.meta import Object
+from tidegate.api.names import POD_GROUP_LABEL
 from tidegate.api.timestamps import from_seconds
-from tidegate.lifecycle.case import Case
-from tidegate.lifecycle.job_rules import creation_faults
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.scheduling.decisions import Decision, GiveWay, Reason
-from tidegate.scheduling.explain import explain, never_fits, pods_text
+from tidegate.integrations.generic import GenericJob, job_key
+from tidegate.integrations.pods.group import PodGroup
+from tidegate.integrations.pods.member import QUEUED_POD, group_name
+from tidegate.integrations.pods.serving import Deployment
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import Admit, Decision, Preempt, Reason, never_fits, pods_text
 from tidegate.state.catalog import CATALOGUED
 
-_SETUP = tuple(kind.model for kind in CATALOGUED)
+_SETUP = tuple(kind.model for kind in (*CATALOGUED, NODE))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -28,127 +32,150 @@ class Cost:
     pods_before: int
     pods_after: int
     reason: Reason
+    series: str = ""
 
 
 @dataclass(slots=True, kw_only=True)
-class Fit(Why):
+class FitResult(Why):
     starts: Literal["yes", "no", "unknown"] = "no"
     pods: int = 0
     flavors: tuple[str, ...] = ()
     costs: tuple[Cost, ...] = ()
 
 
-def fit(objects: Sequence[Object], model: Model) -> Iterator[Fit]:
-    """Queues among the objects are applied first. Then come the Jobs in order, each after what the last has taken."""
+def fit(objects: Sequence[Object], model: Model) -> Iterator[FitResult]:
+    """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""
     for obj in objects:
         if isinstance(obj, _SETUP):
             model.store.put(obj)
     model.decide()
-    for number, job in enumerate((obj for obj in objects if isinstance(obj, Job)), 1):
-        yield _fit(_as_stored(job, number, model), model)
+    numbers = count(1)
+    for members in model.frameworks.grouped(objects):
+        integration = model.frameworks.by_model[type(members[0])]
+        created = [integration.created(_as_sent(each, next(numbers), model), model.catalog) for each in members]
+        job = model.frameworks.read([source for source, _ in created])
+        faults = [*dict.fromkeys(fault for _, verdict in created for fault in verdict.faults)]
+        played = as_job(job) if isinstance(job, Deployment) and model.catalog.manages(job) and job.replicas else job
+        yield replace(_fit(played, faults, model), job=job.key, kind=job.kind.kind)
 
 
-def _as_stored(job: Job, number: int, model: Model) -> Job:
-    """As the API server and the webhook would leave it."""
-    given = job.metadata
+def _as_sent(job: Object, number: int, model: Model) -> Object:
+    """The job as the API server would hand it to the webhook."""
+    given, kind = job.metadata, BY_MODEL[type(job)]
     name = given.name or f"{given.generate_name}{number}"
-    while f"{given.namespace}/{name}" in model.store.jobs.by_key:
+    while model.store.get(kind, f"{given.namespace}/{name}"):
         name += "-new"
-    metadata = replace(
-        given,
-        name=name,
-        uid=f"fit-{len(model.store.jobs.by_key)}",
-        creation_timestamp=from_seconds(model.now + number),
-        labels=model.catalog.default_labels(given) | given.labels,
-        annotations={k: v for k, v in given.annotations.items() if k != names.WANTED_PARALLELISM_ANNOTATION},
-    )
-    return Job(metadata=metadata, spec=replace(job.spec, suspend=True))
+    uid, at = f"fit-{number}-{len(model.store.jobs.by_key)}", from_seconds(model.now + number)
+    metadata = replace(given, name=name, uid=uid, creation_timestamp=at)
+    group = group_name(job) if kind is QUEUED_POD else ""
+    while group and job_key(kind, f"{given.namespace}/{group}", is_group=True) in model.store.jobs.by_key:
+        group += "-new"
+        metadata.labels = given.labels | {POD_GROUP_LABEL: group}
+    return replace(job, metadata=metadata)
 
 
-def _fit(source: Job, model: Model) -> Fit:
-    job, key = ManagedJob(source), source.metadata.key
+def _fit(job: GenericJob, faults: list[str], model: Model) -> FitResult:
+    pods = [member.pod for member in job.pods] if isinstance(job, PodGroup) else []
+    source, key = pods[0] if job.is_group else job.source, job.key
     if not model.catalog.manages(job):
         told = why(source, model)
-        return Fit(job=key, summary=told.summary, warnings=told.warnings, starts="yes", pods=job.size)
-    if faults := creation_faults(source):
-        return Fit(job=key, summary="would be refused", causes=tuple(faults))
+        return FitResult(job=key, summary=told.summary, warnings=told.warnings, starts="yes", pods=job.total)
+    if faults:
+        return FitResult(job=key, summary="would be refused", causes=tuple(faults))
     if job.prebuilt_name:
-        return Fit(job=key, summary="may or may not start", starts="unknown", causes=("Its Workload is prebuilt",))
-    model.store.put(source)
+        return FitResult(
+            job=key, summary="may or may not start", starts="unknown", causes=("Its Workload is prebuilt",)
+        )
+    for obj in (source, *pods):
+        model.store.put(obj)
+    model.store.mark(model.store.jobs.read_groups())
     model.give_workload(job)
-    decisions, case, told = model.decide(), model.case_of(source), why(source, model)
-    if case is None:
-        return Fit(job=key, summary="would not start", causes=told.causes, warnings=told.warnings)
-    answer = _started(case, decisions, model) or _refused(case, told, model)
-    if doubt := _doubt(case, answer, model):
-        answer = Fit(job=key, summary="may or may not start", starts="unknown", causes=(doubt,))
+    decisions, context, told = model.decide(), model.context_of(source), why(source, model)
+    if context is None:
+        return FitResult(job=key, summary="would not start", causes=told.causes, warnings=told.warnings)
+    answer = _started(context, decisions, model) or _refused(context, told, model)
+    answer.estimate = told.estimate
+    if doubt := _doubt(context, answer, model):
+        answer = FitResult(job=key, summary="may or may not start", starts="unknown", causes=(doubt,))
     return replace(answer, warnings=told.warnings)
 
 
-def _started(case: Case, decisions: list[Decision], model: Model) -> Fit | None:
-    key = case.workload.metadata.key
-    entry = model.books.entries.get(key)
+def _started(context: ReconcileContext, decisions: list[Decision], model: Model) -> FitResult | None:
+    key = context.workload.metadata.key
+    entry = model.scheduler.workloads.get(key)
     if entry is None or entry.grant is None:
         return None
-    grant, queue = entry.grant, model.books.queues[entry.queue]
-    flavors = tuple(sorted({flavor for flavor, _ in grant.unit}))
+    grant, queue = entry.grant, model.scheduler.queues[entry.queue]
+    flavors = tuple(sorted({flavor for flavor, _ in grant.usage(1)}))
     causes = [] if grant.held else ["It would start once other pods have stopped"]
-    if any(queue.borrowed(slot) > 0 for slot in grant.unit):
+    if any(queue.borrowed(slot) > 0 for slot in grant.usage(1)):
         causes.append("It would borrow from its cohort")
+    if places := places_of(entry):
+        causes.append(f"Its pods would go: {places_text(places)}")
     checks = model.catalog.checks_on(entry.queue, flavors)
     causes += (f"It would first have to pass the admission check {name}" for name in checks)
-    size = f"{grant.planned} of {pods_text(entry.demand.pod_sets[0].wanted)}"
+    admitted = next((each for each in decisions if isinstance(each, Admit) and each.key == key), None)
+    whole = len(entry.demand.pod_sets) > 1 and not entry.demand.resizable
+    pods = sum(admitted.counts) if admitted and whole else pods_with(grant.planned, entry, context)
+    size = f"{pods} of {pods_text(sum(each.wanted for each in entry.demand.pod_sets))}"
     where = f" on flavor {', '.join(flavors)}" if flavors else ""
-    victims = {each.key: each for each in decisions if isinstance(each, GiveWay) and each.for_key == key}
-    return Fit(
+    victims = {each.key: each for each in decisions if isinstance(each, Preempt) and each.for_key == key}
+    return FitResult(
         job=model.name(key),
         summary=f"would start with {size}{where} in ClusterQueue {entry.queue}",
         causes=tuple(causes),
         starts="yes",
-        pods=grant.planned,
+        pods=pods,
         flavors=flavors,
+        places=places,
         costs=tuple(_cost(victim, model) for victim in victims.values()),
     )
 
 
-def _cost(victim: GiveWay, model: Model) -> Cost:
-    before = pods_held(model.books.entries[victim.key], model.case(victim.key))
-    return Cost(job=model.name(victim.key), pods_before=before, pods_after=victim.pods, reason=victim.reason)
+def _cost(victim: Preempt, model: Model) -> Cost:
+    entry, context = model.scheduler.workloads[victim.key], model.context(victim.key)
+    before, after = pods_held(entry, context), pods_with(victim.pods, entry, context)
+    name, series = model.name(victim.key), model.series(victim.key)
+    return Cost(job=name, pods_before=before, pods_after=after, reason=victim.reason, series=series)
 
 
-def _refused(case: Case, told: Why, model: Model) -> Fit:
-    key = case.workload.metadata.key
-    wait = model.store.records[key].obstacle or explain(model.books.entries[key], model.books)
-    return Fit(
+def _refused(context: ReconcileContext, told: Why, model: Model) -> FitResult:
+    key = context.workload.metadata.key
+    wait = model.store.records[key].obstacle or model.scheduler.explain(key)
+    return FitResult(
         job=told.job,
         summary="would not start now",
-        causes=(wait.message,),
+        causes=(wait.message, *occupants(told.nodes)) if wait else (),
+        nodes=told.nodes,
         ahead=told.ahead,
+        line=told.line,
         shortages=told.shortages,
         remedies=told.remedies,
     )
 
 
-def _doubt(case: Case, answer: Fit, model: Model) -> str:
+def _doubt(context: ReconcileContext, answer: FitResult, model: Model) -> str:
     """What is hidden that could turn the answer."""
-    workload, hidden = case.workload, model.snapshot.hidden
-    ref, entry = workload.spec.priority_class_ref, model.books.entries.get(workload.metadata.key)
-    if model.catalog.local_queue_of(workload) is None or (case.job and case.job.held):
+    workload, hidden = context.workload, model.snapshot.hidden
+    ref, entry = workload.spec.priority_class_ref, model.scheduler.workloads.get(workload.metadata.key)
+    if model.catalog.local_queue_of(workload) is None or (context.job and context.job.on_hold):
         return ""
-    if model.sight == "namespace":
+    if model.visibility == "namespace":
         return "The quota of its ClusterQueue is hidden from you"
     if ref and ref.kind in hidden:
         return f"Its {ref.kind} is hidden from you"
-    if "RuntimeClass" in hidden and workload.spec.pod_sets[0].template.spec.runtime_class_name:
+    if "RuntimeClass" in hidden and any(pods.template.spec.runtime_class_name for pods in workload.spec.pod_sets):
         return "Its RuntimeClass is hidden from you"
-    if model.sight == "cluster" or entry is None or never_fits(entry.demand, model.books.queues[entry.queue]):
+    if model.visibility == "cluster" or entry is None or never_fits(entry.demand, model.scheduler.queues[entry.queue]):
         return ""
     if answer.starts == "no" or answer.costs:
-        return "Too little quota is free, and whether the Jobs that hold it would give way is hidden from you"
+        return "Too little quota is free, and whether the Jobs that hold it may be preempted is hidden from you"
+    if any(model.catalog.flavor(name).topology_name for name in answer.flavors):
+        return "The quota is free, but the nodes, which must have room too, are hidden from you"
     stored = (obj for obj in model.snapshot.objects if isinstance(obj, ClusterQueue))
     queue = next((queue for queue in stored if queue.metadata.name == entry.queue), None)
     if queue and model.snapshot.hides_who_may_use(queue):
         return "The quota is free, but the namespace's labels, which the ClusterQueue selects by, are hidden from you"
-    if queue and queue.status.pending_workloads and model.books.queues[entry.queue].rules.strict:
+    if queue and queue.status.pending_workloads and model.scheduler.queues[entry.queue].rules.strict:
         return "The quota is free, but its ClusterQueue is StrictFIFO and others wait there"
     return ""

@@ -1,15 +1,12 @@
-"""What a Workload lacks, who holds it, and whether they could be made to give way."""
+"""What a Workload lacks, who holds it, and whether they may be preempted."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tidegate.answers.snapshot import Model, is_hidden
 from tidegate.api.quantity import format_quantity
-from tidegate.scheduling.entry import Entry
-from tidegate.scheduling.explain import Need, pods_text
-from tidegate.scheduling.queue import Queue
-from tidegate.scheduling.quota import PLANNED
-from tidegate.scheduling.warrants import Claimant, Neighbour
+from tidegate.api.timestamps import from_seconds
+from tidegate.scheduling import Holding, Need, Refused, WorkloadInfo, main_needs, pods_text
 
 
 @dataclass(slots=True, kw_only=True)
@@ -17,7 +14,9 @@ class Holder:
     job: str
     cluster_queue: str
     holds: str
-    verdict: str  # whether it could be made to give way, or which policy forbids that
+    verdict: str  # whether it may be preempted, or which policy forbids that
+    outlook: str = ""  # why it is not preempted, in few words that fit several Jobs as well as one
+    series: str = ""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -29,80 +28,83 @@ class Shortage:
     short: str
     capability: str
     holders: tuple[Holder, ...]  # the largest first
+    main: bool = True  # it is the real cause, and not one that comes with it
 
 
-def shortages(needs: Iterable[Need], entry: Entry, model: Model, *, growing: bool = False) -> tuple[Shortage, ...]:
-    return tuple(_shortage(need, entry, model, growing) for need in needs)
+def shortages(
+    needs: Iterable[Need], entry: WorkloadInfo, model: Model, *, growing: bool = False
+) -> tuple[Shortage, ...]:
+    needs = list(needs)
+    main = main_needs(needs)
+    return tuple(_shortage(need, entry, model, growing, need in main) for need in needs)
 
 
-def _shortage(need: Need, entry: Entry, model: Model, growing: bool) -> Shortage:
-    queue, (flavor, resource) = model.books.queues[entry.queue], need.slot
-    claimant = Claimant(entry, queue, {need.slot: need.amount}, True)
-    held = [
-        (amount, holder, other)
-        for other in (queue.tree.queues if need.amount <= need.ceiling else ())
-        for holder in other.holders
-        if holder is not entry
-        and (amount := holder.granted.unit.get(need.slot, 0) * max(holder.granted.held, holder.granted.planned))
-    ]
-    queue.book(claimant.usage, +1, PLANNED)  # a Claimant reads books that include it
+def _shortage(need: Need, entry: WorkloadInfo, model: Model, growing: bool, main: bool) -> Shortage:
+    flavor, resource = need.slot
     holders = tuple(
         Holder(
-            job=model.name(holder.key),
-            cluster_queue=other.name,
-            holds=format_quantity(amount, resource),
-            verdict="" if growing or is_hidden(holder.key) else _verdict(claimant, holder, other, model),
+            job=model.name(each.holder.key),
+            cluster_queue=each.holder.queue,
+            holds=format_quantity(each.amount, resource),
+            verdict="" if growing or is_hidden(each.holder.key) else _verdict(each, entry, model),
+            outlook="" if growing or is_hidden(each.holder.key) else _outlook(each, entry, model),
+            series=model.series(each.holder.key),
         )
-        for amount, holder, other in sorted(held, key=lambda each: (-each[0], each[1].key))
+        for each in model.scheduler.holdings(entry, need, model.now)
     )
-    queue.book(claimant.usage, -1, PLANNED)
     amounts = {"needed": need.amount, "free": need.free, "short": need.amount - need.free, "capability": need.ceiling}
     texts = {key: format_quantity(amount, resource) for key, amount in amounts.items()}
-    return Shortage(flavor=flavor, resource=resource, holders=holders, **texts)
+    return Shortage(flavor=flavor, resource=resource, holders=holders, main=main, **texts)
 
 
-def _verdict(claimant: Claimant, holder: Entry, queue: Queue, model: Model) -> str:
-    grant, (slot,) = holder.granted, claimant.usage
-    if not grant.planned:
+def _verdict(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
+    if not holding.holder.granted.planned:
         return "is stopping already"
-    if queue is claimant.queue:
-        objection = _objection_at_home(claimant, holder)
-    else:
-        neighbour = Neighbour(queue, *claimant.queue.branches_to(queue))
-        if neighbour.borrowed(slot) <= 0:
-            return "is safe: its queue does not borrow"
-        objection = _objection_next_door(claimant, holder, neighbour, bool(model.books.policy.fair_strategies))
-    if not objection and not claimant.may_preempt_for(slot, model.books.policy):
-        objection = "this Job needs more than the nominal quota, and borrowWithinCohort is Never"
-    if not objection:
+    if not isinstance(holding.verdict, Refused):
         return "could be preempted, but that would not free enough"
-    if holder.demand.resizable and grant.planned > grant.floor and claimant.for_loan(holder, queue):
-        return f"could return {pods_text(grant.planned - grant.floor)} on loan, which is not enough; {objection}"
+    objection = _objection(holding, holding.verdict, entry, model)
+    if holding.loan:
+        return f"could return {pods_text(holding.loan)} on loan, which is not enough; {objection}"
     return f"is safe: {objection}"
 
 
-def _objection_at_home(claimant: Claimant, holder: Entry) -> str:
-    policy = claimant.queue.rules.preemption.within_cluster_queue
-    if claimant.outranks_in_queue(holder):
-        return ""
-    return f"withinClusterQueue is {policy}" + ("" if policy == "Never" else _priorities(claimant, holder))
+def _outlook(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
+    if not holding.holder.granted.planned:
+        return "stopping already"
+    if not isinstance(holding.verdict, Refused):
+        return "preempting would not free enough"
+    policies = model.scheduler.queues[entry.queue].rules.preemption
+    policy = {
+        Refused.WITHIN_QUEUE_POLICY: policies.within_cluster_queue,
+        Refused.RECLAIM_POLICY: policies.reclaim_within_cohort,
+    }.get(holding.verdict, "Never")
+    if policy != "Never":
+        why = f"priority not below {entry.priority}"
+    elif holding.verdict is Refused.NOT_BORROWING:
+        why = "their own quota, not borrowed"
+    else:
+        why = _objection(holding, holding.verdict, entry, model)
+    return why + (", and the pods on loan are too few" if holding.loan else "")
 
 
-def _objection_next_door(claimant: Claimant, holder: Entry, neighbour: Neighbour, fair: bool) -> str:
-    preemption = claimant.queue.rules.preemption
-    policy = preemption.reclaim_within_cohort
-    if policy != "Never" and not fair and claimant.as_borrower(holder, neighbour.queue):
-        return ""
-    if not claimant.may_reclaim_from(holder):
-        return f"reclaimWithinCohort is {policy}" + ("" if policy == "Never" else _priorities(claimant, holder))
-    if claimant.as_owner(neighbour) or (fair and claimant.has_smaller_share_than(neighbour)):
-        return ""
-    if fair:
-        return "under fair sharing its queue has a higher priority, or no larger a share"
-    borrowing = preemption.borrow_within_cohort.policy
-    cause = "" if borrowing == "Never" else ", and it ranks too high for that"
-    return f"this Job would borrow too, and borrowWithinCohort is {borrowing}{cause}"
+def _objection(holding: Holding, refusal: Refused, entry: WorkloadInfo, model: Model) -> str:
+    policies = model.scheduler.queues[entry.queue].rules.preemption
+    priorities = f"its priority of {holding.holder.priority} is not below {entry.priority}"
 
+    def named(field: str, policy: str, otherwise: str) -> str:
+        return f"{field} is {policy}" + ("" if policy == "Never" else f", and {otherwise}")
 
-def _priorities(claimant: Claimant, holder: Entry) -> str:
-    return f", and its priority of {holder.priority} is not below {claimant.entry.priority}"
+    holder = holding.holder
+    protected_until = from_seconds(max(0, model.scheduler.queues[holder.queue].protected_until(holder)))
+    borrowing = named("borrowWithinCohort", policies.borrow_within_cohort.policy, "it ranks too high for that")
+    return {
+        Refused.WITHIN_QUEUE_POLICY: named("withinClusterQueue", policies.within_cluster_queue, priorities),
+        Refused.RECLAIM_POLICY: named("reclaimWithinCohort", policies.reclaim_within_cohort, priorities),
+        Refused.BORROW_POLICY: f"this Job would borrow too, and {borrowing}",
+        Refused.NOT_BORROWING: "its queue does not borrow",
+        Refused.NO_LARGER_SHARE: "under fair sharing its queue has a higher priority, or no larger a share",
+        Refused.ABOVE_NOMINAL_QUOTA: "this Job needs more than the nominal quota, and borrowWithinCohort is Never",
+        Refused.NOT_EVICTABLE: "its Job is gone, or cannot be written to",
+        Refused.MIN_RUN_TIME: f"minRunSeconds of ClusterQueue {holder.queue} protects it until {protected_until}",
+        Refused.RING: "this Job or its queue has preempted and then been preempted, so it waits for a Job to end",
+    }[refusal]

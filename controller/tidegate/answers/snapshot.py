@@ -1,5 +1,6 @@
 """What one reader could see of a cluster at one moment, and the controller's own model built from it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,24 +11,23 @@ from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.job import Job
-from tidegate.api.meta import LabelSelector, Object
+from tidegate.api.meta import LabelSelector, Object, ObjectMeta
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.workload import Workload
-from tidegate.lifecycle.case import Case, owner_of
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.lifecycle.steps import first_step
-from tidegate.lifecycle.writes import Notice, Write
-from tidegate.scheduling.decisions import Decision
-from tidegate.scheduling.demand import Demand, PodSet
-from tidegate.scheduling.entry import Entry, Grant
+from tidegate.api.writes import Event, Write
+from tidegate.integrations.generic import GenericJob, job_key
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.next_step import first_step
+from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo
 from tidegate.state.cluster import ClusterState
 
 # Everything; the queues, and one namespace's Jobs; or that namespace alone.
-Sight = Literal["cluster", "queues", "namespace"]
+Visibility = Literal["cluster", "queues", "namespace"]
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
-_JOB_KINDS = {"Job", "Workload", "LocalQueue"}
+_JOB_KINDS = {"Job", "Workload", "LocalQueue", "Node"}  # only with all of these can the decisions be repeated
 _HIDDEN_HOLDERS = "hidden:"
+_SERIAL = re.compile(r"(?<=[-.])[a-z]*\d.*|\d+$")  # from the first later word with a digit, or else the last digits
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Snapshot:
     hidden: frozenset[str] = frozenset()  # the kinds that could not be listed across the cluster
 
     @property
-    def sight(self) -> Sight:
+    def visibility(self) -> Visibility:
         if self.hidden & _QUEUE_KINDS:
             return "namespace"
         unsure = any(self.hides_who_may_use(obj) for obj in self.objects if isinstance(obj, ClusterQueue))
@@ -56,32 +56,39 @@ class Model:
     """The controller's state, once it has made the decisions that are due. Questions may use it up."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.now, self.sight = snapshot, snapshot.now, snapshot.sight
+        self.snapshot, self.now, self.visibility = snapshot, snapshot.now, snapshot.visibility
         self.state = ClusterState(snapshot.configuration)
-        self.store, self.catalog, self.books = self.state.store, self.state.catalog, self.state.scheduler.books
+        self.store, self.catalog, self.scheduler = self.state.store, self.state.catalog, self.state.scheduler
         self.stuck: dict[str, str] = {}  # why a Job gets no Workload, by its key
+        self.frameworks = self.catalog.frameworks
+        for integration in self.frameworks.enabled[1:]:
+            if integration.kind.resource in snapshot.hidden:
+                self.frameworks.overlook(integration.kind)
+        if self.visibility != "cluster":
+            self.catalog.ignore_nodes()
         for obj in filter(self._is_usable, snapshot.objects):
             self.store.put(self._with_benefit_of_doubt(obj))
+        self.store.mark(self.store.jobs.read_groups())
         for job in list(self.store.jobs.by_key.values()):
             self.give_workload(job)
         self.state.catch_up(self.now)
-        if self.sight == "cluster":
+        if self.visibility == "cluster":
             self.decide()
-        elif self.sight == "queues":
-            self._book_hidden_holders()
+        elif self.visibility == "queues":
+            self._add_hidden_holders()
 
     def decide(self) -> list[Decision]:
         self.state.catch_up(self.now)
-        return [decision for decision in self.state.scheduler.decide(self.now) if decision]
+        return [decision for decision in self.scheduler.decide(self.now) if decision]
 
-    def give_workload(self, job: ManagedJob) -> None:
+    def give_workload(self, job: GenericJob) -> None:
         """Make the Workload that the controller is about to make, if any."""
         if self.store.jobs.workloads_of(job.metadata.uid) or not self.catalog.manages(job):
             return
         prebuilt = self.workload(f"{job.metadata.namespace}/{job.prebuilt_name}")
         step = first_step(job, prebuilt, self.catalog)
-        if isinstance(step, Notice):
-            self.stuck[job.metadata.key] = step.message
+        if isinstance(step, Event):
+            self.stuck[job.key] = step.message
         elif isinstance(step, Write) and step.verb == "create" and step.body:
             stored = {"namespace": job.metadata.namespace, "creationTimestamp": job.metadata.creation_timestamp}
             self.store.put(parse(Workload, step.body | {"metadata": step.body["metadata"] | stored}))
@@ -89,41 +96,69 @@ class Model:
     def workload(self, key: str) -> Workload | None:
         return record.workload if (record := self.store.records.get(key)) else None
 
-    def case(self, key: str) -> Case:
+    def context(self, key: str) -> ReconcileContext:
         record = self.store.records[key]
         assert record.workload
-        return self.state.case(record, record.workload, self.now)
+        return self.state.context(record, record.workload, self.now)
 
-    def case_of(self, job: Job) -> Case | None:
-        cases = map(self.case, self.store.jobs.workloads_of(job.metadata.uid))
-        return next((case for case in cases if case.job), None)
+    def job_of(self, source: Object) -> GenericJob:
+        """The job that the object is or is a member of, whether or not it is queued."""
+        integration = self.frameworks.by_model[type(source)]
+        stored = self.store.jobs.job_of(integration.kind, source.metadata.key)
+        return stored or integration.read(source)
+
+    def context_of(self, job: Object) -> ReconcileContext | None:
+        stored = self.store.jobs.job_of(kinds.BY_MODEL[type(job)], job.metadata.key)
+        contexts = map(self.context, self.store.jobs.workloads_of((stored or job).metadata.uid))
+        return next((context for context in contexts if context.job), None)
 
     def name(self, key: str) -> str:
-        """People know a Workload by its Job."""
+        """The name to show for a Workload: its Job's, if it has one."""
         if is_hidden(key):
             return "Jobs that are hidden from you"
-        owner = owner_of(workload) if (workload := self.workload(key)) else None
-        return f"{key.partition('/')[0]}/{owner.name}" if owner else key
+        if (workload := self.workload(key)) is None:
+            return key
+        if job := self.store.jobs.by_uid.get(self.frameworks.job_uid_of(workload)):
+            return job.key
+        owner = self.frameworks.owner_of(workload)
+        integration = self.frameworks.of_owner(owner) if owner else None
+        return (
+            job_key(integration.kind, f"{workload.metadata.namespace}/{owner.name}") if owner and integration else key
+        )
+
+    def metadata(self, key: str) -> ObjectMeta:
+        """The metadata of a Workload's job or, without one, its own."""
+        workload = self.workload(key)
+        job = workload and self.store.jobs.by_uid.get(self.frameworks.job_uid_of(workload))
+        return found.metadata if (found := job or workload) else ObjectMeta()
+
+    def series(self, key: str) -> str:
+        """A pattern for the Jobs that are named like this Workload's, such as `team/sweep-*`, or ""."""
+        prefix, _, name = self.name(key).rpartition("/")
+        stem = self.metadata(key).generate_name or _SERIAL.sub("", name, count=1)
+        return f"{prefix}/{stem}*" if prefix and stem != name else ""
 
     def _is_usable(self, obj: Object) -> bool:
-        """Another namespace's Workloads mean little without its Jobs and LocalQueues."""
-        if self.sight == "namespace" and isinstance(obj, ClusterQueue):
+        """Whether to model the object. Another namespace's Workloads mean little without its Jobs and LocalQueues."""
+        if self.visibility == "namespace" and isinstance(obj, ClusterQueue):
             return False
-        return self.sight == "cluster" or obj.metadata.namespace in ("", self.snapshot.namespace)
+        if (integration := self.frameworks.by_model.get(type(obj))) and not integration.watched:
+            return False
+        return self.visibility == "cluster" or obj.metadata.namespace in ("", self.snapshot.namespace)
 
     def _with_benefit_of_doubt(self, obj: Object) -> Object:
         if isinstance(obj, ClusterQueue) and self.snapshot.hides_who_may_use(obj):
             return replace(obj, spec=replace(obj.spec, namespace_selector=LabelSelector()))
         return obj
 
-    def _book_hidden_holders(self) -> None:
-        """A ClusterQueue's status says how much is held, though not by whom."""
+    def _add_hidden_holders(self) -> None:
+        """Add one stand-in Workload to each ClusterQueue, for the quota that its status shows and hidden Jobs hold."""
         for name, queue in self.catalog.all(kinds.CLUSTER_QUEUE).items():
             rows = ((flavor.name, row) for flavor in queue.status.flavors_reservation for row in flavor.resources)
             stated = Counter({(flavor, row.name): parse_quantity(row.total) for flavor, row in rows})
-            if usage := dict(stated - self.state.tallies.of_cluster_queue[name].reserved):
+            if usage := dict(stated - self.state.counters.of_cluster_queue[name].reserved):
                 grant = Grant(usage, held=1, planned=1, floor=1, since=0, evictable=False)
-                self.state.scheduler.put(Entry(_HIDDEN_HOLDERS + name, name, Demand((PodSet((), 1, 1),)), 0, 0, grant))
+                self.scheduler.put(WorkloadInfo(_HIDDEN_HOLDERS + name, name, Demand((PodSet((), 1, 1),)), 0, 0, grant))
 
 
 def is_hidden(key: str) -> bool:

@@ -1,52 +1,116 @@
 """Why a Job waits, or runs with fewer pods than it wants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from tidegate.answers.line import line_of
-from tidegate.answers.remedies import remedies
+from tidegate.answers.deployments import pods_of
+from tidegate.answers.estimates import Estimate, Estimator
+from tidegate.answers.folding import some_jobs
+from tidegate.answers.nodes import NodeShortage, node_shortages, occupants, places_of, places_text
+from tidegate.answers.remedies import after_deactivation, remedies
 from tidegate.answers.shortage import Shortage, shortages
 from tidegate.answers.snapshot import Model
-from tidegate.answers.standing import WITHOUT_QUOTA, Standing, standing_of
+from tidegate.answers.summary import HOPELESS, WITHOUT_QUOTA, JobSummary, summary_of
 from tidegate.api import kinds, names
-from tidegate.api.advice import Known, warnings
-from tidegate.api.job import Job
-from tidegate.lifecycle.case import Case
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.scheduling.entry import Entry
-from tidegate.scheduling.explain import Need, pods_text, shortfalls
+from tidegate.api.advice import Known, job_warnings
+from tidegate.api.meta import Object, find_condition
+from tidegate.api.workload import Workload
+from tidegate.integrations.generic import POD_GROUP
+from tidegate.integrations.pods.serving import Deployment
+from tidegate.integrations.pods.stateful_set import StatefulSetPods
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import WorkloadInfo, pods_text
+from tidegate.state.workload_info import growth_limit
 
 
 @dataclass(slots=True, kw_only=True)
 class Why:
     job: str
     summary: str
-    standing: Standing | None = None
+    standing: JobSummary | None = None
     causes: tuple[str, ...] = ()
     ahead: tuple[str, ...] = ()
     shortages: tuple[Shortage, ...] = ()
     remedies: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    estimate: Estimate | None = None
+    line: str = ""  # its place and `ahead`, in a sentence
+    kind: str = "Job"
+    nodes: tuple[NodeShortage, ...] = ()
+    places: dict[str, int] = field(default_factory=dict)  # its pods by node, where a Topology gives them places
+
+    @property
+    def subject(self) -> str:
+        namespace, *word, name = self.job.split("/")
+        return f"{'Pod group' if word == [POD_GROUP] else self.kind} {namespace}/{name}"
 
 
-def why(source: Job, model: Model) -> Why:
-    job, case = ManagedJob(source), model.case_of(source)
-    answer = Why(job=job.metadata.key, summary="", warnings=tuple(warnings(source, _known(model))))
+def why(source: Object, model: Model) -> Why:
+    if isinstance(source, Workload):
+        return _why_workload(source, model)
+    job, context = model.job_of(source), model.context_of(source)
+    answer = Why(
+        job=job.key, kind=job.kind.kind, summary="", warnings=tuple(job_warnings(source, job.templates, _known(model)))
+    )
     if outcome := job.outcome:
-        answer.summary = "has completed" if outcome.type == "Complete" else f"has failed: {outcome.message}"
+        answer.summary = "has completed" if job.succeeded else f"has failed: {outcome.message}"
+        if context and context.has_quota and not job.stops_its_pods and not context.has("Finished"):
+            left = pods_text(sum(map(context.charged, context.workload.spec.pod_sets)))
+            answer.causes = (f"It keeps quota for {left} until its operator stops them, or it is deleted",)
+        if outcome.reason == "DeadlineExceeded":
+            answer.remedies = ("It ran out of time. Delete it, and send it again with a higher activeDeadlineSeconds.",)
+    elif (parent := job.metadata.controller) and model.catalog.is_child(job.kind, job.metadata) is not False:
+        answer.summary = f"is not queued by itself, as it belongs to {parent.kind.lower()}/{parent.name}"
+    elif job.exemption:
+        answer.summary = f"is not queued: {job.exemption}"
     elif not model.catalog.manages(job):
         cause = "its namespace is not managed" if job.queue_name else f"it has no label {names.QUEUE_LABEL}"
         answer.summary = f"is not queued, so no quota limits it: {cause}"
-    elif case is None:
+    elif isinstance(job, Deployment):
+        return _why_deployment(job, answer, model)
+    elif context is None and isinstance(job, StatefulSetPods) and not job.replicas:
+        answer.summary = "is scaled to 0"
+    elif context is None:
         answer.summary = "has no Workload"
-        answer.causes = (model.stuck.get(job.metadata.key, "The controller has yet to take it up"),)
+        answer.causes = (model.stuck.get(job.key, job.lacking or "The controller has yet to take it up"),)
     else:
-        answer.standing = standing = standing_of(case.workload.metadata.key, model)
-        (_explain_waiting if standing.state in WITHOUT_QUOTA else _explain_running)(answer, standing, case, model)
+        _explain(answer, context, model)
     return answer
 
 
+def _why_deployment(job: Deployment, answer: Why, model: Model) -> Why:
+    """Count its pods, and explain the first that waits."""
+    pods = [why(pod.source, model) for pod in pods_of(job, model)]
+    waiting = [pod for pod in pods if not pod.standing or pod.standing.state in WITHOUT_QUOTA]
+    if job.on_hold:
+        resume = f"tidegate resume {job.reference} -n {job.metadata.namespace}"
+        return replace(answer, summary="is held", remedies=(resume,))
+    answer.summary = f"has quota for {len(pods) - len(waiting)} of {pods_text(max(job.replicas, len(pods)))}"
+    if not waiting:
+        missing = "Its other pods have yet to be made, or were made before it was queued"
+        return replace(answer, causes=(missing,) * (len(pods) < job.replicas))
+    first = waiting[0]
+    causes = (f"The next is {first.job}, which {first.summary}", *first.causes)
+    return replace(first, job=answer.job, kind=answer.kind, summary=answer.summary, causes=causes)
+
+
+def _why_workload(workload: Workload, model: Model) -> Why:
+    key = workload.metadata.key
+    answer = Why(job=key, kind=kinds.WORKLOAD.kind, summary="is being removed")
+    if (finished := find_condition(workload.status.conditions, "Finished")) and finished.status == "True":
+        answer.summary = f"has finished: {finished.message}"
+    elif model.store.records[key].contribution:
+        _explain(answer, model.context(key), model)
+    return answer
+
+
+def _explain(answer: Why, context: ReconcileContext, model: Model) -> None:
+    answer.standing = standing = summary_of(context.workload.metadata.key, model)
+    (_explain_waiting if standing.state in WITHOUT_QUOTA else _explain_running)(answer, standing, context, model)
+    answer.estimate = standing.estimate = Estimator(model).of(standing.workload)
+
+
 def _known(model: Model) -> Known:
-    """What is hidden is not reported as missing."""
+    """The names that exist, for warnings. What is hidden is not reported as missing."""
     catalog, hidden = model.catalog, model.snapshot.hidden
     ours, theirs = kinds.WORKLOAD_PRIORITY_CLASS, kinds.PRIORITY_CLASS
     return Known(
@@ -56,80 +120,77 @@ def _known(model: Model) -> Known:
     )
 
 
-def _explain_waiting(answer: Why, standing: Standing, case: Case, model: Model) -> None:
-    eviction = case.has("Evicted")
+def _explain_waiting(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
+    eviction = context.has("Evicted")
     answer.causes = (standing.message,)
     if eviction and eviction.message != standing.message:
         answer.causes += (f"It lost its quota at {eviction.last_transition_time}: {eviction.message}",)
     if standing.state != "waiting":
         answer.summary = "is held" if standing.state == "held" else "is not in line"
-        if case.job and case.job.held:
-            answer.remedies = (f"tidegate resume {case.job.metadata.name} -n {case.job.metadata.namespace}",)
+        if context.job and context.job.on_hold:
+            answer.remedies = (f"tidegate resume {context.job.reference} -n {context.job.metadata.namespace}",)
+        elif not context.workload.spec.active:
+            answer.remedies = tuple(after_deactivation(context))
         return
     least = f" (at least {standing.minimum})" if standing.minimum < standing.wanted else ""
     answer.summary = f"waits for {pods_text(standing.wanted)}{least} in ClusterQueue {standing.cluster_queue}"
-    if entry := model.books.entries.get(standing.workload):
+    if entry := model.scheduler.workloads.get(standing.workload):
         _explain_line(answer, standing, entry, model)
-        answer.remedies = tuple(remedies(entry, case, model))
+        answer.remedies = tuple(remedies(entry, context, model))
 
 
-def _explain_line(answer: Why, standing: Standing, entry: Entry, model: Model) -> None:
-    queue = model.books.queues[entry.queue]
-    if model.sight == "cluster":
-        line = line_of(queue.tree, model)
+def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model: Model) -> None:
+    queue = model.scheduler.queues[entry.queue]
+    if model.visibility == "cluster" and entry in (line := model.scheduler.pending(entry.queue, model.now)):
         standing.place = line.index(entry) + 1
         answer.ahead = tuple(model.name(other.key) for other in line[: standing.place - 1])
+        if standing.reason not in HOPELESS:
+            ahead = [(name, model.series(other.key)) for name, other in zip(answer.ahead, line, strict=False)]
+            behind = f"number {standing.place} in line, behind {some_jobs(ahead, answer.job.partition('/')[0])}"
+            answer.line = f"It is {behind if ahead else 'first in line'}."
     if entry.grant is None:
-        answer.shortages = shortages(shortfalls(entry.demand, queue, ever=False), entry, model)
+        answer.shortages = shortages(model.scheduler.needs(entry), entry, model)
+        answer.nodes = node_shortages(entry, model)
+        answer.causes += tuple(occupants(answer.nodes))
     elif stopping := [
-        model.name(holder.key)
+        (model.name(holder.key), model.series(holder.key))
         for other in queue.tree.queues
         for holder in other.holders
         if holder.granted.freed_for == entry.key
     ]:
-        answer.causes += (f"These give way to it: {', '.join(stopping)}",)
+        answer.causes += (f"Preempted for it: {some_jobs(stopping)}",)
 
 
-def _explain_running(answer: Why, standing: Standing, case: Case, model: Model) -> None:
-    entry = model.books.entries[standing.workload]
+def _explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
+    entry = model.scheduler.workloads[standing.workload]
     size = f"{standing.granted} of {pods_text(standing.wanted)}"
     verb = "has quota" if standing.state == "checking" else f"is {standing.state}"
     answer.summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
     causes = [
         f"It waits for the admission check {check.name}, which is {check.state}: {check.message}"
-        for check in case.status.admission_checks
+        for check in context.status.admission_checks
         if check.state != "Ready"
     ]
-    if eviction := case.has("Evicted"):
+    if eviction := context.has("Evicted"):
         causes.append(eviction.message)
     elif standing.granted < standing.wanted or standing.state == "shrinking":
-        if taker := case.resize.for_workload or entry.granted.freed_for:
+        if taker := context.resize.for_workload or entry.granted.freed_for:
             causes.append(f"It was shrunk for {model.name(taker)}")
-        causes.append(_growth(entry, standing, case))
-        if entry.demand.resizable and model.sight != "namespace":
-            answer.shortages = shortages(_next_pod(entry, model), entry, model, growing=True)
+        causes.append(growth_limit(context, entry.granted.held)[1])
+        if entry.demand.resizable and model.visibility != "namespace":
+            answer.shortages = shortages(model.scheduler.needs(entry), entry, model, growing=True)
+            answer.nodes = node_shortages(entry, model)
+            causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
+    if any(placed.missing > 0 for placed in entry.granted.places):
+        answer.nodes = node_shortages(entry, model)
+        causes += (f"It waits for a place on the nodes: {each.message}" for each in answer.nodes)
+    causes += occupants(answer.nodes)
+    answer.places = places_of(entry)
+    if answer.places:
+        causes.append(f"Its pods have places: {places_text(answer.places)}")
     if (loan := entry.granted.planned - entry.granted.floor) > 0:
         causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
-    if standing.state == "running" and case.job and case.job.status.ready < standing.granted:
-        causes.append(f"Only {case.job.status.ready} of its pods are ready, which is no matter of quota: see the pods")
+    ready = context.job.ready_pods if context.job else None
+    if standing.state == "running" and ready is not None and ready < standing.granted:
+        causes.append(f"Only {ready} of its pods are ready, which is no matter of quota: see the pods")
     answer.causes = tuple(causes)
-
-
-def _growth(entry: Entry, standing: Standing, case: Case) -> str:
-    if not case.world.configuration.resize.enabled:
-        return "It will not grow: resizing is turned off"
-    if case.job and case.job.winding_down:
-        return "It will not grow: it has no completions, and one of its pods has succeeded"
-    if not case.resizable:
-        return f'It will not grow: that takes a minimum, and the annotation {names.RESIZE_ANNOTATION}: "true"'
-    if stop := case.world.stop_for(case.workload):
-        return f"It does not grow while {stop.message}"
-    if case.behind_checks and entry.demand.pod_sets[0].wanted <= standing.granted:
-        return "It grows no further than the size that its admission checks approved"
-    return "It grows when quota is free, and never by preempting"
-
-
-def _next_pod(entry: Entry, model: Model) -> list[Need]:
-    queue = model.books.queues[entry.queue]
-    needs = (Need(slot, n, queue.free(slot), queue.ceiling.get(slot, 0)) for slot, n in entry.granted.unit.items())
-    return [need for need in needs if need.amount > need.free]

@@ -20,7 +20,9 @@ from tidegate.api.meta import Object
 from tidegate.api.pod import PodTemplate
 from tidegate.api.quantity import is_bytes
 from tidegate.api.quota import ResourceGroup
+from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.spelling import nearest, suggestion
+from tidegate.api.topology import REQUEST_ANNOTATIONS
 from tidegate.api.validation import quotas
 from tidegate.api.validation.templates import UNSUPPORTED_KEYS, resource_lists
 from tidegate.api.workload import Workload
@@ -28,7 +30,7 @@ from tidegate.api.workload import Workload
 Warnings = Iterator[str]
 
 # Where on a Job each of the keys that users write belongs.
-_JOB_KEYS = {
+JOB_KEYS = {
     names.QUEUE_LABEL: "labels",
     names.PRIORITY_CLASS_LABEL: "labels",
     names.MAX_EXEC_TIME_LABEL: "labels",
@@ -37,6 +39,8 @@ _JOB_KEYS = {
     names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "annotations",
     names.RESIZE_ANNOTATION: "annotations",
     names.HOLD_ANNOTATION: "annotations",
+    names.ELASTIC_POD_SET_ANNOTATION: "annotations",
+    names.BACKFILL_ANNOTATION: "annotations",
 }
 _OTHER_KEYS = {
     names.WANTED_PARALLELISM_ANNOTATION,
@@ -46,8 +50,10 @@ _OTHER_KEYS = {
     names.LOCAL_QUEUE_LABEL,
     names.CLUSTER_QUEUE_LABEL,
     *UNSUPPORTED_KEYS,
+    *REQUEST_ANNOTATIONS,
 }
-_JOB_KEYS_BY_NAME = {key.rpartition("/")[2]: key for key in _JOB_KEYS}
+_JOB_KEYS_BY_NAME = {key.rpartition("/")[2]: key for key in JOB_KEYS}
+USAGE_NOT_COUNTED = "past usage is not counted, because the Configuration has no admissionFairSharing"
 _SYSTEM_PRIORITY_CLASSES = ("system-cluster-critical", "system-node-critical")
 
 
@@ -61,20 +67,27 @@ class Known:
     admission_checks: Collection[str] | None = None
     workload_priority_classes: Collection[str] | None = None
     priority_classes: Collection[str] | None = None
+    topologies: Collection[str] | None = None
     cohorts: Collection[str] = ()  # only those that have a Cohort object
     cohort_of_queue: Mapping[str, str] = field(default_factory=dict)  # by ClusterQueue
+    counts_usage: bool | None = None  # whether the Configuration has admissionFairSharing
 
 
 def warnings(obj: Object, known: Known) -> list[str]:
     match obj:
         case Job():
-            return list(_job_warnings(obj, known))
+            templates = {}
+            with suppress(ValidationError):  # a template that cannot be read is refused elsewhere
+                templates["spec.template"] = parse(PodTemplate, obj.spec.template)
+            return list(job_warnings(obj, templates, known))
         case Workload():
             return list(_workload_warnings(obj, known))
         case ClusterQueue():
             return list(_cluster_queue_warnings(obj, known))
         case Cohort():
             return list(_cohort_warnings(obj, known))
+        case ResourceFlavor():
+            return list(_missing("spec.topologyName", "Topology", obj.spec.topology_name, known.topologies))
         case LocalQueue() if not obj.spec.cluster_queue:
             return ["spec.clusterQueue: is not set, so the queue admits nobody"]
         case LocalQueue():
@@ -97,45 +110,48 @@ def _missing_queue(path: str, namespace: str, name: str, known: Known) -> Warnin
     yield f"{path}: there is no LocalQueue {name!r} in the namespace {namespace!r}{hint}"
 
 
-def _job_warnings(job: Job, known: Known) -> Warnings:
+def job_warnings(job: Object, templates: Mapping[str, PodTemplate], known: Known) -> Warnings:
+    """The warnings about a job of any kind. Its templates are given by their paths."""
     labels = job.metadata.labels
     yield from _key_warnings(job)
     queue, priority = labels.get(names.QUEUE_LABEL, ""), labels.get(names.PRIORITY_CLASS_LABEL, "")
     yield from _missing_queue(f"metadata.labels[{names.QUEUE_LABEL}]", job.metadata.namespace, queue, known)
     path = f"metadata.labels[{names.PRIORITY_CLASS_LABEL}]"
     yield from _missing(path, "WorkloadPriorityClass", priority, known.workload_priority_classes)
-    with suppress(ValidationError):  # a template that cannot be read is refused elsewhere
-        template = parse(PodTemplate, job.spec.template)
-        yield from _template_key_warnings(job, template)
+    for path, template in templates.items():
+        yield from _template_key_warnings(job, path, template)
         if queue:
-            yield from _template_warnings("spec.template", template, known)
+            yield from (warning.removeprefix(".") for warning in _template_warnings(path, template, known))
 
 
-def _key_warnings(job: Job) -> Warnings:
+def _key_warnings(job: Object) -> Warnings:
     for place, keys in (("labels", job.metadata.labels), ("annotations", job.metadata.annotations)):
         for key in keys:
             meant = _meant_key(key)
             if meant and not _has_key(job, meant):
-                right = "a label" if _JOB_KEYS[meant] == "labels" else "an annotation"
+                right = "a label" if JOB_KEYS[meant] == "labels" else "an annotation"
                 cure = f"it must be {right}" if key == meant else f"did you mean {right} {meant}?"
-                yield f"metadata.{place}[{key}]: {_consequence(meant)}; {cure}"
+                yield f"metadata.{place}[{key}]: {consequence(meant)}; {cure}"
 
 
-def _template_key_warnings(job: Job, template: PodTemplate) -> Warnings:
+def _template_key_warnings(job: Object, path: str, template: PodTemplate) -> Warnings:
     for place, keys in (("labels", template.metadata.labels), ("annotations", template.metadata.annotations)):
         for key in keys:
             # A Job that has no labels of its own is given its template's.
-            inherited = place == _JOB_KEYS.get(key) == "labels" and not job.metadata.labels
-            if key in _JOB_KEYS and not inherited and not _has_key(job, key):
-                cure = f"it belongs in the Job's own metadata.{_JOB_KEYS[key]}"
-                yield f"spec.template.metadata.{place}[{key}]: {_consequence(key)}; {cure}"
+            inherited = place == JOB_KEYS.get(key) == "labels" and not job.metadata.labels and isinstance(job, Job)
+            if key in JOB_KEYS and not inherited and not _has_key(job, key):
+                cure = f"it belongs in the {type(job).__name__}'s own metadata.{JOB_KEYS[key]}"
+                yield f"{path}.metadata.{place}[{key}]: {consequence(key)}; {cure}"
+            elif "podset-" in key and key not in _OTHER_KEYS and (hint := suggestion(key, REQUEST_ANNOTATIONS)):
+                yield f"{path}.metadata.{place}[{key}]: is ignored{hint}"
 
 
-def _has_key(job: Job, key: str) -> bool:
-    return key in getattr(job.metadata, _JOB_KEYS[key])
+def _has_key(job: Object, key: str) -> bool:
+    return key in getattr(job.metadata, JOB_KEYS[key])
 
 
-def _consequence(key: str) -> str:
+def consequence(key: str) -> str:
+    """What follows from putting one of a Job's keys in the wrong place."""
     return "is ignored, so the Job can run outside every quota" if key == names.QUEUE_LABEL else "is ignored"
 
 
@@ -145,18 +161,12 @@ def _meant_key(key: str) -> str | None:
     if key in _OTHER_KEYS:
         return None
     prefix, _, name = key.lower().rpartition("/")
-    ours = (
-        "kueue" in prefix or "tidegate" in prefix or _is_like(prefix, names.GROUP) or _is_like(prefix, names.OWN_GROUP)
-    )
+    ours = "kueue" in prefix or "tidegate" in prefix or nearest(prefix, [names.GROUP, names.OWN_GROUP], likeness=0.85)
     if name in _JOB_KEYS_BY_NAME:
         # Without a prefix, a plain word such as "hold" is more likely someone else's.
         return _JOB_KEYS_BY_NAME[name] if ours or (not prefix and "-" in name) else None
     match = nearest(name, _JOB_KEYS_BY_NAME, likeness=0.65) if ours else None
     return _JOB_KEYS_BY_NAME[match] if match else None
-
-
-def _is_like(prefix: str, group: str) -> bool:
-    return nearest(prefix, [group], likeness=0.85) is not None
 
 
 def _workload_warnings(workload: Workload, known: Known) -> Warnings:
@@ -188,14 +198,17 @@ def _cluster_queue_warnings(queue: ClusterQueue, known: Known) -> Warnings:
     spec = queue.spec
     if spec.namespace_selector is None:
         yield "spec.namespaceSelector: is not set, so the queue admits nobody; {} lets every namespace in"
+    if spec.reserve_after_seconds is not None and spec.queueing_strategy == "StrictFIFO" and not spec.cohort_name:
+        yield "spec.reserveAfterSeconds: nothing passes the head under StrictFIFO; backfill takes BestEffortFIFO"
+    if spec.goes_by_usage and known.counts_usage is False:
+        yield f"spec.admissionScope: {USAGE_NOT_COUNTED}"
     yield from _quota_warnings(spec.resource_groups, known)
     yield from _lone_cohort_warnings("spec.cohortName", spec.cohort_name, queue.metadata.name, known)
     if known.workload_priority_classes is not None or known.priority_classes is not None:
         classes = {*(known.workload_priority_classes or ()), *(known.priority_classes or ())}
         yield from _missing("spec.priorityClassName", "priority class", spec.priority_class_name, classes)
-    for index, rule in enumerate(
-        spec.admission_checks_strategy.admission_checks if spec.admission_checks_strategy else ()
-    ):
+    strategy = spec.admission_checks_strategy
+    for index, rule in enumerate(strategy.admission_checks if strategy else ()):
         path = f"spec.admissionChecksStrategy.admissionChecks[{index}].name"
         yield from _missing(path, "AdmissionCheck", rule.name, known.admission_checks)
 

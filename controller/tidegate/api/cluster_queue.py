@@ -16,19 +16,19 @@ FlavorSearch = Literal["MayStopSearch", "TryNextFlavor"]
 @dataclass(slots=True, kw_only=True)
 class BorrowWithinCohort:
     policy: Literal["Never", "LowerPriority"] = "Never"
-    """With LowerPriority, borrowers of a lower rank give way. It needs reclaimWithinCohort."""
+    """With LowerPriority, borrowers of a lower rank are preempted. It needs reclaimWithinCohort."""
     max_priority_threshold: Int32 | None = None
-    """Only Workloads of at most this priority give way to a borrower."""
+    """Only Workloads of at most this priority are preempted for a borrower."""
 
 
 @dataclass(slots=True, kw_only=True)
 class Preemption:
     within_cluster_queue: Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority"] = "Never"
-    """Which Workloads of this queue give way."""
+    """Which Workloads of this queue may be preempted."""
     reclaim_within_cohort: Literal["Never", "LowerPriority", "Any"] = "Never"
-    """Which Workloads of borrowing queues give way to one that fits in this queue's nominal quota."""
+    """Which Workloads of borrowing queues may be preempted for one that fits in this queue's nominal quota."""
     borrow_within_cohort: Annotated[BorrowWithinCohort, DEFAULTED] = field(default_factory=BorrowWithinCohort)
-    """Which Workloads of borrowing queues give way to one that must borrow too."""
+    """Which Workloads of borrowing queues may be preempted for one that must borrow too."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -38,7 +38,7 @@ class FlavorFungibility:
     when_can_preempt: FlavorSearch = "TryNextFlavor"
     """Whether to settle for a flavor in which the Workload has to preempt."""
     preference: Literal["BorrowingOverPreemption", "PreemptionOverBorrowing"] | None = None
-    """Which is the lesser evil when both of the above are TryNextFlavor. Unset, it is borrowing."""
+    """Which is preferred when both of the above are TryNextFlavor. Unset, it is borrowing."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -60,7 +60,7 @@ class AdmissionChecksStrategy:
 @dataclass(slots=True, kw_only=True)
 class AdmissionScope:
     admission_mode: Literal["UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"]
-    """Only NoAdmissionFairSharing is supported."""
+    """With the first, the LocalQueue that has used the least goes first. It needs admissionFairSharing."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -94,7 +94,7 @@ class ClusterQueueSpec:
     flavor_fungibility: Annotated[FlavorFungibility, DEFAULTED] = field(default_factory=FlavorFungibility)
     """When the search through the flavors stops."""
     fair_sharing: FairSharing | None = None
-    """The queue's claim on its cohort's spare quota, where fair sharing is on."""
+    """The queue's weight in its cohort's spare quota, where fair sharing is on."""
     priority_class_name: Name = ""
     """A WorkloadPriorityClass, or else a PriorityClass. Higher queues get spare quota first. Unset is 0."""
     max_wait_seconds: Count | None = None
@@ -104,9 +104,27 @@ class ClusterQueueSpec:
     admission_checks_strategy: AdmissionChecksStrategy | None = None
     """Checks that a Workload must pass between getting quota and starting."""
     admission_scope: AdmissionScope | None = None
-    """Usage-based fair sharing, which is not supported."""
+    """Whether past usage orders the queue."""
     concurrent_admission_policy: ConcurrentAdmissionPolicy | None = None
     """Concurrent admission, which is not supported."""
+    reserve_after_seconds: Count | None = None
+    """The first Workload that has waited this long gets a reservation, which only backfill passes. Unset is never."""
+    min_run_seconds: Count | None = None
+    """The queue's Workloads are not preempted sooner after their admission. They still return loans."""
+
+    @property
+    def goes_by_usage(self) -> bool:
+        return self.admission_scope is not None and self.admission_scope.admission_mode != "NoAdmissionFairSharing"
+
+
+@dataclass(slots=True, kw_only=True)
+class Summary:
+    allocated: str = ""
+    """The quota that is held."""
+    idle: str = ""
+    """What a new Workload could get now. Only a ClusterQueue has it."""
+    share: str = ""
+    """The share, in percent. Only a ClusterQueue has it."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -123,6 +141,8 @@ class QueueStatus:
     """How many Workloads hold quota and have passed their admission checks."""
     allocated: Resources = field(default_factory=dict)
     """The quota that is held, by resource, summed over the flavors."""
+    summary: Summary | None = None
+    """Rounded figures for the columns of kubectl get. Programs should read the exact ones."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -132,11 +152,11 @@ class ClusterQueueStatus(QueueStatus):
     flavors_usage: Annotated[tuple[FlavorUsage, ...], keyed("name", most=64)] = ()
     """The quota that admitted Workloads hold, by flavor."""
     idle: Resources = field(default_factory=dict)
-    """What a new Workload could get now, borrowing included, with nobody giving way."""
+    """What a new Workload could get now, borrowing included, without preemption."""
     share: Quantity | None = None
     """The largest fraction that is allocated of the most that the queue could ever get of a resource. At most 1."""
     fair_sharing: FairSharingStatus | None = None
-    """The queue's standing, where fair sharing is on."""
+    """The queue's weighted share, where fair sharing is on."""
 
 
 @dataclass(slots=True, kw_only=True)

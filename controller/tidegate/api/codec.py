@@ -1,14 +1,15 @@
 """JSON to models and back. Validators are built on first use, so that importing a model stays cheap."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
 from tidegate.api.fields import ALWAYS_WRITTEN
+from tidegate.api.nesting import trimmed
 
 T = TypeVar("T")
 
@@ -27,7 +28,15 @@ class Adapter(Generic[T]):
         return _present(self._adapter.validate_python(data))
 
     def validate_json(self, raw: bytes | bytearray | str) -> T:
-        return _present(self._adapter.validate_json(raw))
+        try:
+            return _present(self._adapter.validate_json(raw))
+        except ValidationError as error:
+            if isinstance(raw, str) or error.errors()[0]["type"] != "json_invalid":
+                raise
+        return _present(self._adapter.validate_json(trimmed(bytes(raw))))
+
+
+_adapter: Callable[..., Adapter[Any]] = cache(Adapter)
 
 
 def _present(parsed: T | None) -> T:
@@ -36,14 +45,9 @@ def _present(parsed: T | None) -> T:
     return parsed
 
 
-@cache
-def _adapter(model: Any, strict: bool) -> Adapter[Any]:
-    return Adapter(model, strict=strict)
-
-
 def adapter(model: type[T], *, strict: bool = False) -> Adapter[T]:
-    """A strict adapter reads JSON as the API server does, to which "3" is no integer."""
-    return _adapter(cast("Any", model), strict)
+    """The cached parser of a model. A strict one reads JSON as the API server does, to which "3" is no integer."""
+    return _adapter(model, strict=strict)
 
 
 def parse(model: type[T], data: dict[str, Any]) -> T:
@@ -54,15 +58,9 @@ def parse_json(model: type[T], raw: bytes | str) -> T:
     return adapter(model).validate_json(raw)
 
 
-class _Slot(NamedTuple):
-    attribute: str
-    key: str
-    kept_if_empty: bool
-
-
 @cache
-def _slots(model: Any) -> tuple[_Slot, ...]:
-    return tuple(_Slot(field.name, to_camel(field.name), _kept_if_empty(field)) for field in dataclasses.fields(model))
+def _fields(model: Any) -> list[tuple[str, str, bool]]:
+    return [(field.name, to_camel(field.name), _kept_if_empty(field)) for field in dataclasses.fields(model)]
 
 
 def _kept_if_empty(field: dataclasses.Field[Any]) -> bool:
@@ -74,7 +72,7 @@ def _kept_if_empty(field: dataclasses.Field[Any]) -> bool:
 def dump(obj: Any) -> dict[str, Any]:
     """A model as JSON data. Zero and false are written; None is not, nor is an empty value that means "not set"."""
     data = {}
-    for attribute, key, kept_if_empty in _slots(obj.__class__):
+    for attribute, key, kept_if_empty in _fields(obj.__class__):
         value = _plain(getattr(obj, attribute))
         if value is not None and (value or kept_if_empty or value == 0):
             data[key] = value
@@ -90,7 +88,7 @@ def _plain(value: Any) -> Any:
 
 
 def field_path(steps: Iterable[str | int]) -> str:
-    """As in spec.podSets[0].count or metadata.labels[example.com/team]."""
+    """Join keys and indexes, as in spec.podSets[0].count or metadata.labels[example.com/team]."""
     return "".join(f".{step}" if str(step).isidentifier() else f"[{step}]" for step in steps).removeprefix(".")
 
 
@@ -118,6 +116,8 @@ _CAUSES = {
     "missing": "is required",
     "dataclass_type": "must be an object",
     "dict_type": "must be an object",
+    "model_type": "must be an object",
+    "list_type": "must be a list",
     "tuple_type": "must be a list",
     "string_type": "must be a string",
     "int_type": "must be an integer",

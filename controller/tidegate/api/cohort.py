@@ -14,13 +14,13 @@ class CohortSpec:
     resource_groups: ResourceGroups = ()
     """Quota that the members share on top of their own, and limits on what they lend to and borrow from the parent."""
     fair_sharing: FairSharing | None = None
-    """The cohort's claim on its parent's spare quota, where fair sharing is on."""
+    """The cohort's weight in its parent's spare quota, where fair sharing is on."""
 
 
 @dataclass(slots=True, kw_only=True)
 class CohortStatus:
     fair_sharing: FairSharingStatus | None = None
-    """The cohort's standing, where fair sharing is on."""
+    """The cohort's weighted share, where fair sharing is on."""
 
 
 @dataclass(slots=True, kw_only=True)

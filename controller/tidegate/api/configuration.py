@@ -4,10 +4,20 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
-from tidegate.api import process_settings as process
+from tidegate.api import settings as process
 from tidegate.api.codec import parse
+from tidegate.api.description import Description
 from tidegate.api.meta import LabelSelector
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.settings import Seconds, Settings
@@ -21,7 +31,11 @@ _Milli = Annotated[
     WithJsonSchema({"type": ["string", "number"]}),
 ]
 
-_PODS_READY_GATE = "DisableWaitForPodsReady"
+_NAME_LABEL = "kubernetes.io/metadata.name"
+PODS_READY_GATE = "DisableWaitForPodsReady"
+TOPOLOGY_FEATURE_GATE = "TopologyAwareScheduling"
+_USAGE_GATE = "AdmissionFairSharing"
+_FREE_GATES = (PODS_READY_GATE, TOPOLOGY_FEATURE_GATE, _USAGE_GATE)
 # Kueue's other gates may be named only with the value that says what Tidegate does anyway.
 _FIXED_GATES = {
     "ConfigurableResourceTransformations": True,
@@ -33,12 +47,10 @@ _FIXED_GATES = {
     "ObjectRetentionPolicies": True,
     "PartialAdmission": True,
     "PrioritySortingWithinCohort": True,
-    "AdmissionFairSharing": False,
     "ConcurrentAdmission": False,
     "ElasticJobsViaWorkloadSlices": False,
     "LocalQueueMetrics": False,
     "MultiKueue": False,
-    "TopologyAwareScheduling": False,
     "VisibilityOnDemand": False,
 }
 
@@ -51,15 +63,10 @@ class RequeuingStrategy(Settings):
 
 
 class WaitForPodsReady(Settings):
-    timeout: Seconds = 1800.0
+    timeout: Annotated[Seconds, AfterValidator(lambda given: given or 1800.0)] = 1800.0  # 0 is unset
     recovery_timeout: Seconds = Field(default_factory=lambda earlier: earlier.get("timeout"))  # 0 never times out
     block_admission: bool = False
     requeuing_strategy: RequeuingStrategy = Field(default_factory=RequeuingStrategy)
-
-    @field_validator("timeout")
-    @classmethod
-    def _zero_is_unset(cls, timeout: float) -> float:
-        return timeout or float(cls.model_fields["timeout"].default)
 
 
 class FairSharing(Settings):
@@ -72,6 +79,12 @@ class FairSharing(Settings):
         if len(given) != 1 and given != both:
             raise ValueError(f"give one strategy, or {both[0]} and then {both[1]}")
         return given
+
+
+class AdmissionFairSharing(Settings):
+    usage_half_life_time: Seconds = 0.0  # 0 counts the last sample alone
+    usage_sampling_interval: Annotated[Seconds, AfterValidator(lambda given: given or 300.0)] = 300.0  # 0 is unset
+    resource_weights: dict[str, Annotated[float, Field(ge=0, le=1e100)]] = Field(default_factory=dict)
 
 
 class ResourceTransformation(Settings):
@@ -115,17 +128,34 @@ class Integrations(Settings):
 
     frameworks: tuple[str, ...] = (JOB_FRAMEWORK,)
     external_frameworks: tuple[str, ...] = ()
+    descriptions: tuple[Description, ...] = ()
+
+    @field_validator("descriptions")
+    @classmethod
+    def _kinds_differ(cls, given: tuple[Description, ...]) -> tuple[Description, ...]:
+        kinds = [each.kind.lower() for each in given]
+        if repeated := sorted({each.kind for each in given if kinds.count(each.kind.lower()) > 1}):
+            raise ValueError(f"more than one describes a kind called {', '.join(repeated)}")
+        return given
 
     @field_validator("frameworks")
     @classmethod
     def _include_jobs(cls, frameworks: tuple[str, ...]) -> tuple[str, ...]:
         if frameworks and JOB_FRAMEWORK not in frameworks:
-            raise ValueError(f"{JOB_FRAMEWORK} is missing, and it is the only framework that Tidegate manages")
+            raise ValueError(f"{JOB_FRAMEWORK} is missing, and Tidegate always manages it")
         return frameworks
 
+    def enables(self, framework: str) -> bool:
+        return not self.is_listed or framework in self.frameworks
+
     @property
-    def lacking(self) -> list[str]:
-        return [name for name in self.frameworks + self.external_frameworks if name != JOB_FRAMEWORK]
+    def is_listed(self) -> bool:
+        """Whether the file lists the frameworks. If not, every kind that Tidegate knows is queued."""
+        return "frameworks" in self.model_fields_set
+
+    @property
+    def listed(self) -> tuple[str, ...]:
+        return self.frameworks if self.is_listed else ()
 
 
 class NamespaceRequirement(Settings):
@@ -149,7 +179,6 @@ class NamespaceSelector(Settings):
 
 class Configuration(Settings):
     unsupported: ClassVar[Mapping[str, str]] = {
-        "admissionFairSharing": "usage-based fair sharing",
         "multiKueue": "MultiKueue",
         "pprofBindAddress": "Go's profiler",
         "visibilityServer": "the visibility API",
@@ -159,16 +188,21 @@ class Configuration(Settings):
     kind: Literal["Configuration"] = "Configuration"
     namespace: process.Name = "tidegate-system"
 
+    feature_gates: dict[str, bool] = Field(default_factory=dict)
     manage_jobs_without_queue_name: bool = False
     given_selector: NamespaceSelector | None = Field(default=None, alias="managedJobsNamespaceSelector")
-    wait_for_pods_ready: WaitForPodsReady | None = Field(default_factory=WaitForPodsReady)
+    wait_for_pods_ready: WaitForPodsReady | None = Field(
+        default_factory=lambda earlier: (
+            None if earlier.get("feature_gates", {}).get(PODS_READY_GATE) else WaitForPodsReady()
+        )
+    )
     fair_sharing: FairSharing | None = None
+    admission_fair_sharing: AdmissionFairSharing | None = None
     resources: Resources = Field(default_factory=Resources)
     object_retention_policies: ObjectRetentionPolicies = Field(default_factory=ObjectRetentionPolicies)
     resize: Resize = Field(default_factory=Resize)
     pod_stop_timeout: Seconds = 600.0
     integrations: Integrations = Field(default_factory=Integrations)
-    feature_gates: dict[str, bool] = Field(default_factory=dict)
 
     webhook: process.Webhook = Field(default_factory=process.Webhook)
     internal_cert_management: process.InternalCertManagement = Field(default_factory=process.InternalCertManagement)
@@ -181,30 +215,47 @@ class Configuration(Settings):
 
     @property
     def namespace_selector_json(self) -> dict[str, Any]:
-        """The namespaces whose Jobs are managed: unless the file says otherwise, all but kube-system and our own."""
-        if self.given_selector is not None:
-            return self.given_selector.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        system = ["kube-system", self.namespace]
-        return {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": system}]}
+        """The namespaces whose Jobs are managed: those that the file selects, but never kube-system or our own."""
+        given = self._given_selector_json
+        others = {"key": _NAME_LABEL, "operator": "NotIn", "values": ["kube-system", self.namespace]}
+        return given | {"matchExpressions": [*given.get("matchExpressions", ()), others]}
 
     @cached_property
-    def managed_jobs_namespace_selector(self) -> LabelSelector:
+    def managed_namespaces(self) -> LabelSelector:
         return parse(LabelSelector, self.namespace_selector_json)
 
-    @model_validator(mode="before")
+    @property
+    def managed_jobs_namespace_selector(self) -> LabelSelector:
+        """The selector as the file gives it, or the default."""
+        return parse(LabelSelector, self._given_selector_json) if self.given_selector else self.managed_namespaces
+
+    @property
+    def selected_system_namespaces(self) -> list[str]:
+        """Those that the file selects in vain."""
+        selector = self.managed_jobs_namespace_selector
+        return [name for name in ("kube-system", self.namespace) if selector.matches({_NAME_LABEL: name})]
+
+    @property
+    def _given_selector_json(self) -> dict[str, Any]:
+        given = self.given_selector or NamespaceSelector()
+        return given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    @field_validator("wait_for_pods_ready", "admission_fair_sharing")
     @classmethod
-    def _obey_the_pods_ready_gate(cls, given: Any) -> Any:
-        match given:
-            case {"featureGates": dict(gates)} if gates.get(_PODS_READY_GATE) is True:
-                if "waitForPodsReady" in given:
-                    raise ValueError(f"waitForPodsReady is set, but the feature gate {_PODS_READY_GATE} turns it off")
-                return {**given, "waitForPodsReady": None}
+    def _obey_the_gate(cls, given: Settings | None, info: ValidationInfo) -> Settings | None:
+        gate, off = (PODS_READY_GATE, True) if info.field_name == "wait_for_pods_ready" else (_USAGE_GATE, False)
+        if given and info.data.get("feature_gates", {}).get(gate) is off:
+            raise ValueError(f"it is set, but the feature gate {gate} turns it off")
         return given
+
+    @property
+    def is_topology_aware(self) -> bool:
+        return self.feature_gates.get(TOPOLOGY_FEATURE_GATE, True)
 
     @field_validator("feature_gates")
     @classmethod
     def _refuse_other_gates(cls, gates: dict[str, bool]) -> dict[str, bool]:
-        refused = [name for name, on in gates.items() if name != _PODS_READY_GATE and _FIXED_GATES.get(name) != on]
+        refused = [name for name, on in gates.items() if name not in _FREE_GATES and _FIXED_GATES.get(name) != on]
         if refused:
             named = ", ".join(f"{name}={str(gates[name]).lower()}" for name in refused)
             raise ValueError(f"Tidegate does not support {named}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tidegate.api.fields import Resources
 from tidegate.api.meta import Object
+from tidegate.api.pod import Toleration
 
 
 @dataclass(slots=True, kw_only=True)
@@ -36,8 +37,15 @@ class Overhead:
 
 
 @dataclass(slots=True, kw_only=True)
+class Scheduling:
+    node_selector: dict[str, str] = field(default_factory=dict)
+    tolerations: tuple[Toleration, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
 class RuntimeClass(Object):
     overhead: Overhead = field(default_factory=Overhead)
+    scheduling: Scheduling = field(default_factory=Scheduling)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -7,12 +7,14 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from tidegate.api import kinds
-from tidegate.api.fields import INT32_MAX
+from tidegate.api import kinds, v1beta1
+from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.kinds import Kind
 from tidegate.api.names import GROUP, VERSION
 
-Json = dict[str, Any]
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+CONVERSION_PATH = "/convert"
+CONVERTED = [f"{kinds.BY_NAME[kind].plural}.{GROUP}" for kind in v1beta1.RENAMED]  # the CRDs that name the webhook
 
 
 def _column(name: str, path: str, type: str = "string", *, wide: bool = False) -> Json:
@@ -30,7 +32,9 @@ _SHORT_NAMES: dict[Kind[Any], list[str]] = {
     kinds.COHORT: ["co"],
     kinds.WORKLOAD: ["kwl"],
     kinds.WORKLOAD_PRIORITY_CLASS: ["wpc"],
+    kinds.PROVISIONING_REQUEST_CONFIG: ["prc"],
     kinds.ADMISSION_CHECK: ["ac"],
+    kinds.TOPOLOGY: ["topo"],
 }
 
 _AGE = _column("Age", ".metadata.creationTimestamp", "date")
@@ -38,15 +42,15 @@ _ACTIVE = _column("Active", _condition("Active"), wide=True)
 _LOAD = [
     _column("Pending", ".status.pendingWorkloads", "integer"),
     _column("Admitted", ".status.admittedWorkloads", "integer"),
-    _column("Allocated", ".status.allocated"),
+    _column("Allocated", ".status.summary.allocated"),
 ]
 _COLUMNS: dict[Kind[Any], list[Json]] = {
     kinds.RESOURCE_FLAVOR: [_column("Node labels", ".spec.nodeLabels"), _AGE],
     kinds.CLUSTER_QUEUE: [
         _column("Cohort", ".spec.cohortName"),
         *_LOAD,
-        _column("Idle", ".status.idle"),
-        _column("Share", ".status.share"),
+        _column("Idle", ".status.summary.idle"),
+        _column("Share", ".status.summary.share"),
         _column("Strategy", ".spec.queueingStrategy", wide=True),
         _ACTIVE,
     ],
@@ -65,22 +69,43 @@ _COLUMNS: dict[Kind[Any], list[Json]] = {
         _column("Reason", _condition("QuotaReserved", "reason"), wide=True),
     ],
     kinds.WORKLOAD_PRIORITY_CLASS: [_column("Value", ".value", "integer"), _AGE],
+    kinds.TOPOLOGY: [_column("Widest level", ".spec.levels[0].nodeLabel"), _AGE],
     kinds.ADMISSION_CHECK: [
         _column("Controller", ".spec.controllerName"),
         _column("Active", _condition("Active")),
         _AGE,
     ],
+    kinds.PROVISIONING_REQUEST_CONFIG: [_column("Class", ".spec.provisioningClassName"), _AGE],
 }
 
 
-def custom_resource_definitions() -> list[Json]:
-    return [_definition(kind) for kind in kinds.KUEUE_KINDS]
+def custom_resource_definitions(webhook: Json | None = None) -> list[Json]:
+    """The CRDs. `webhook` is the conversion webhook's clientConfig, by default that of the chart's usual Service."""
+    return [_definition(kind, webhook or conversion_service()) for kind in kinds.CUSTOM_KINDS]
 
 
-def _definition(kind: Kind[Any]) -> Json:
+def conversion(client_config: Json) -> Json:
+    """A CRD's `spec.conversion`."""
+    return {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": client_config}}
+
+
+def conversion_service(namespace: str = "tidegate-system") -> Json:
+    """The clientConfig for a release named `tidegate`. Its null removes the URL that `run --install` leaves."""
+    service = {"namespace": namespace, "name": "tidegate-webhook", "port": 443, "path": CONVERSION_PATH}
+    return {"service": service, "url": None}
+
+
+def _definition(kind: Kind[Any], webhook: Json) -> Json:
     schema = structural_schema(kind.model)
     version = {"name": VERSION, "served": True, "storage": True, "additionalPrinterColumns": _COLUMNS[kind]}
     subresources: Json = {"subresources": {"status": {}}} if "status" in schema["properties"] else {}
+    if kind is kinds.WORKLOAD:
+        version["selectableFields"] = [{"jsonPath": ".status.admission.clusterQueue"}]
+    versions = [version | subresources | {"schema": {"openAPIV3Schema": schema}}]
+    if v1beta1.is_served(kind.kind):
+        columns = [each | {"jsonPath": each["jsonPath"].replace("cohortName", "cohort")} for each in _COLUMNS[kind]]
+        old = {"name": v1beta1.VERSION, "storage": False, "additionalPrinterColumns": columns}
+        versions.append(versions[0] | old | {"schema": {"openAPIV3Schema": v1beta1.schema(kind.kind, schema)}})
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -95,7 +120,8 @@ def _definition(kind: Kind[Any]) -> Json:
                 "singular": kind.kind.lower(),
                 "shortNames": _SHORT_NAMES[kind],
             },
-            "versions": [version | subresources | {"schema": {"openAPIV3Schema": schema}}],
+            "versions": versions,
+            **({"conversion": conversion(webhook)} if kind.kind in v1beta1.RENAMED else {}),
         },
     }
 
@@ -127,7 +153,7 @@ class _OpenApi(GenerateJsonSchema):
 
 
 def _inlined(schema: Json, definitions: Json) -> Json:
-    """A structural schema has no references."""
+    """The schema with its references written out, since a structural schema may have none."""
     referred = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
     merged = {key: value for key, value in (referred | schema).items() if key not in ("$ref", "title")}
     if "properties" in merged:

@@ -22,6 +22,7 @@ class JobSpec:
     completions: int | None = None
     completion_mode: str = "NonIndexed"
     suspend: bool = False
+    manual_selector: bool = False
     managed_by: str = ""
     backoff_limit_per_index: int | None = None
     pod_failure_policy: PodFailurePolicy | None = None

@@ -16,7 +16,7 @@ class LocalQueueSpec:
     stop_policy: StopPolicy = "None"
     """Hold admits nothing more. HoldAndDrain also evicts what runs."""
     fair_sharing: FairSharing | None = None
-    """For usage-based fair sharing, which is not supported. Any weight but 1 is refused."""
+    """Under usage-based fair sharing, the queue's past usage is divided by this weight."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -42,12 +42,15 @@ class LocalFlavorUsage:
 @dataclass(slots=True, kw_only=True)
 class AdmissionFairSharingStatus:
     consumed_resources: Resources
+    """The quota that was held, as an average in which older samples count for less."""
     last_update: Timestamp
+    """When the last of those samples was taken."""
 
 
 @dataclass(slots=True, kw_only=True)
 class LocalFairSharingStatus(FairSharingStatus):
     admission_fair_sharing_status: AdmissionFairSharingStatus | None = None
+    """What the queue has used. A controller that starts goes on from here."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -57,7 +60,7 @@ class LocalQueueStatus(QueueStatus):
     flavors_usage: Annotated[tuple[LocalFlavorUsage, ...], keyed("name", most=64)] = ()
     """The quota that this queue's admitted Workloads hold, by flavor."""
     fair_sharing: LocalFairSharingStatus | None = None
-    """For usage-based fair sharing, which is not supported."""
+    """The queue's past usage, under usage-based fair sharing."""
 
 
 @dataclass(slots=True, kw_only=True)

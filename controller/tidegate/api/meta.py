@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from tidegate.api.fields import ALWAYS_WRITTEN, Message, Timestamp, keyed
 
@@ -15,6 +15,10 @@ class OwnerReference:
     uid: str = ""
     controller: bool | None = None
     block_owner_deletion: bool | None = None
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,6 +41,17 @@ class ObjectMeta:
     def key(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
+    @property
+    def version(self) -> int:
+        return int(self.resource_version or 0)
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
 
 @dataclass(slots=True, kw_only=True)
 class Object:
@@ -46,8 +61,16 @@ class Object:
 
 
 @dataclass(slots=True, kw_only=True)
+class Unstructured(Object):
+    """An object whose spec and status stay JSON data. `kinds.unstructured` makes a subclass for each such kind."""
+
+    spec: dict[str, Any] = field(default_factory=dict)
+    status: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True, kw_only=True)
 class Condition:
-    """One fact about an object's state."""
+    """One aspect of an object's state."""
 
     type: str
     """What the condition is about."""

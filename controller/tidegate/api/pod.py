@@ -78,6 +78,11 @@ class Affinity:
 
 
 @dataclass(slots=True, kw_only=True)
+class SchedulingGate:
+    name: str
+
+
+@dataclass(slots=True, kw_only=True)
 class PodSpec:
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -89,10 +94,11 @@ class PodSpec:
     runtime_class_name: str = ""
     priority_class_name: str = ""
     termination_grace_period_seconds: int | None = None
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
 
     @property
     def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:
-        """A node must match one of these, unless there are none."""
+        """The terms of the required node affinity. A node must match one, unless there are none."""
         nodes = self.affinity.node_affinity if self.affinity else None
         required = nodes.required_during_scheduling_ignored_during_execution if nodes else None
         return required.node_selector_terms if required else ()

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
 
 MAX_LENGTH = 64
 MAX_EXPONENT = 99
 MAX_UNITS = 2**63 - 1
+SUMMARY_WIDTH = 26
 
 _BINARY = {suffix: 1024**power for power, suffix in enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), start=1)}
 _DECIMAL = {suffix: 1000**power for power, suffix in enumerate(("k", "M", "G", "T", "P", "E"), start=1)}
@@ -25,6 +27,14 @@ def parse_quantity(text: str) -> int:
     """The value in thousandths. Like Kubernetes, it rounds a finer value away from zero."""
     value = exact_quantity(text) * 1000
     return math.ceil(value) if value >= 0 else math.floor(value)
+
+
+def parse_total(text: str) -> int:
+    """Like `parse_quantity`, for a sum that is only shown. One that is too large for a quantity gives the largest."""
+    try:
+        return parse_quantity(text)
+    except QuantityError:
+        return 1000 * MAX_UNITS
 
 
 def exact_quantity(text: str) -> Fraction:
@@ -54,6 +64,44 @@ def format_quantity(milli: int, resource: str = "") -> str:
         return f"{milli}m"
     decimal = _with_suffix(units, _DECIMAL)
     return min(_with_suffix(units, _BINARY), decimal, key=_digits) if is_bytes(resource) else decimal
+
+
+def summarize(amounts: Mapping[str, int]) -> str:
+    """Rounded amounts for a column of kubectl, such as "24 gpu, 192 cpu, 768Gi". Zeros are left out.
+
+    Extended resources such as GPUs come first, and "+2" stands for two that did not fit.
+    """
+    present = [name for name, amount in amounts.items() if amount]
+    present.sort(key=by_scarcity)
+    short = [short_name(name) for name in amounts]
+    parts = []
+    for name in present:
+        label = name if short.count(last := short_name(name)) > 1 else last
+        parts.append(rounded(amounts[name], name) + ("" if name == "memory" else f" {label}"))
+    for shown in range(len(parts), 0, -1):
+        text = ", ".join(parts[:shown]) + (f" +{len(parts) - shown}" if shown < len(parts) else "")
+        if len(text) <= SUMMARY_WIDTH or shown == 1:
+            return text
+    return "0"
+
+
+def by_scarcity(resource: str) -> tuple[bool, bool, bool, str]:
+    """A sort key: extended resources such as GPUs, then cpu, then memory, then the rest."""
+    return "/" not in resource, resource != "cpu", resource != "memory", resource
+
+
+def short_name(resource: str) -> str:
+    return resource.rpartition("/")[2]
+
+
+def rounded(milli: int, resource: str) -> str:
+    """Three significant digits, but counts stay whole up to 9999."""
+    value, suffix = milli / 1000, ""
+    if is_bytes(resource) or value >= 10_000:
+        for name, scale in (_BINARY if is_bytes(resource) else _DECIMAL).items():
+            if milli >= 1000 * scale:
+                value, suffix = milli / 1000 / scale, name
+    return f"{value:.0f}{suffix}" if value >= 100 else f"{value:.3g}{suffix}"
 
 
 def _with_suffix(units: int, scales: dict[str, int]) -> str:

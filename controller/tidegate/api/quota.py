@@ -51,7 +51,7 @@ ResourceGroups = Annotated[tuple[ResourceGroup, ...], Field(max_length=16)]
 
 @dataclass(slots=True, kw_only=True)
 class FairSharing:
-    """A claim on spare quota, where fair sharing is on."""
+    """How much of the spare quota is due, where fair sharing is on."""
 
     weight: Quantity = "1"
     """What is borrowed is divided by this to give the share. With 0, everyone else comes first."""
@@ -59,7 +59,7 @@ class FairSharing:
 
 @dataclass(slots=True, kw_only=True)
 class FairSharingStatus:
-    """The standing under fair sharing."""
+    """The share under fair sharing."""
 
     weighted_share: int
     """The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first."""

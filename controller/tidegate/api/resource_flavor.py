@@ -19,7 +19,7 @@ class ResourceFlavorSpec:
     tolerations: Annotated[tuple[Toleration, ...], Field(max_length=8)] = ()
     """Tolerations that are added to pods that get the flavor."""
     topology_name: Name = ""
-    """Topology-aware scheduling, which is not supported."""
+    """A Topology. With one, pods are admitted only if the flavor's nodes have room for them. It cannot change."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,10 +1,22 @@
-"""What the parts of the Configuration are made of: a strict base, durations and addresses."""
+"""The Configuration's strict base class, and its sections on ports, certificates, the Lease and the client."""
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from tidegate.api.spelling import nearest
@@ -13,6 +25,10 @@ _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, 
 _TERM = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
 _DURATION = re.compile(f"^(({_TERM.pattern})+|0)$")
 _CENTURY = 100 * 365 * 24 * 3600
+
+
+class FieldRefused(ValueError):
+    """A section has a field that is unknown or unsupported. The error's input is that field's name."""
 
 
 class Settings(BaseModel):
@@ -25,17 +41,26 @@ class Settings(BaseModel):
     # Fields that Kueue has, each with the feature that it asks for and Tidegate lacks.
     unsupported: ClassVar[Mapping[str, str]] = {}
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _refuse_unknown_fields(cls, given: Any) -> Any:
+    def _name_every_fault(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Refuse unknown and unsupported fields, in one error with the faults of the other fields."""
         if not isinstance(given, dict):
-            return given
+            return validate(given)
         known = [field.alias or name for name, field in cls.model_fields.items()]
         others = {key: value for key, value in given.items() if key not in known and key not in cls.model_fields}
-        faults = [cls._fault(str(key), known) for key, value in others.items() if value or key not in cls.unsupported]
+        refused = [str(key) for key, value in others.items() if value or key not in cls.unsupported]
+        faults: list[Any] = [
+            {"type": "value_error", "input": key, "ctx": {"error": FieldRefused(cls._fault(key, known))}}
+            for key in refused
+        ]
+        try:
+            made = validate({key: value for key, value in given.items() if key not in others})
+        except ValidationError as error:
+            faults += error.errors()
         if faults:
-            raise ValueError("; ".join(faults))
-        return {key: value for key, value in given.items() if key not in others}
+            raise ValidationError.from_exception_data(cls.__name__, faults)
+        return made
 
     @classmethod
     def _fault(cls, key: str, known: list[str]) -> str:
@@ -66,7 +91,7 @@ class Address(NamedTuple):
 
 
 def parse_address(text: str) -> Address | None:
-    """`host:port` or `:port`. "0" turns the listener off."""
+    """Parse `host:port` or `:port`. "0", which turns the listener off, gives None."""
     if text == "0":
         return None
     host, colon, port = text.rpartition(":")
@@ -81,3 +106,76 @@ def _checked_address(text: str) -> str:
 
 
 BindAddress = Annotated[str, AfterValidator(_checked_address)]
+
+
+Name = Annotated[str, Field(pattern=r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", max_length=253)]
+_Endpoint = Annotated[str, Field(pattern=r"^/?[-\w/]+$")]
+
+
+class Webhook(Settings):
+    host: str = ""
+    port: int = Field(default=9443, ge=1, le=65535)
+    cert_dir: str = "/tmp/k8s-webhook-server/serving-certs"
+
+
+class InternalCertManagement(Settings):
+    enable: bool = True
+    webhook_service_name: Name = "tidegate-webhook"
+    webhook_secret_name: Name = "tidegate-webhook-cert"
+
+
+class Tls(Settings):
+    unsupported: ClassVar[Mapping[str, str]] = {
+        "cipherSuites": "a choice of ciphers",
+        "curvePreferences": "a choice of curves",
+    }
+
+    min_version: Literal["VersionTLS12", "VersionTLS13"] = "VersionTLS12"
+
+
+class LocalQueueMetrics(Settings):
+    unsupported: ClassVar[Mapping[str, str]] = dict.fromkeys(("enable", "localQueueSelector"), "metrics per LocalQueue")
+
+
+class MetricsServer(Settings):
+    unsupported: ClassVar[Mapping[str, str]] = {"customLabels": "custom metric labels"}
+
+    bind_address: BindAddress = ":8080"
+    enable_cluster_queue_resources: bool = True
+    local_queue_metrics: LocalQueueMetrics | None = None
+
+
+class Health(Settings):
+    health_probe_bind_address: BindAddress = ":8081"
+    readiness_endpoint_name: _Endpoint = "readyz"
+    liveness_endpoint_name: _Endpoint = "healthz"
+
+
+class LeaderElection(Settings):
+    leader_elect: bool = True
+    resource_lock: Literal["leases"] = "leases"
+    resource_name: Name = "tidegate"
+    resource_namespace: Name | None = None
+    lease_duration: Seconds = 15.0
+    renew_deadline: Seconds = 10.0
+    retry_period: Seconds = 2.0
+
+    @model_validator(mode="after")
+    def _leave_time_to_stop(self) -> Self:
+        if not self.lease_duration > self.renew_deadline > self.retry_period > 0:
+            raise ValueError("leaseDuration must be above renewDeadline, that above retryPeriod, and that above 0")
+        return self
+
+
+class ControllerTuning(Settings):
+    unsupported: ClassVar[Mapping[str, str]] = {"cacheSyncTimeout": "a limit on the time of the first list"}
+
+    # Kueue's chart ships this. It counts worker threads, and there are none here for it to change.
+    group_kind_concurrency: dict[str, NonNegativeInt] = Field(default_factory=dict)
+
+
+class ClientConnection(Settings):
+    """The client's rate limit. Unless `qps` is above 0, only the API server's own flow control paces writes."""
+
+    qps: float = Field(default=0, allow_inf_nan=False)
+    burst: PositiveInt = 500

@@ -11,5 +11,5 @@ def to_seconds(text: str) -> float:
 
 
 def from_seconds(seconds: float) -> str:
-    """Rounds down to a whole second, which is all that Kubernetes keeps."""
+    """The timestamp, rounded down to a whole second as in Kubernetes."""
     return datetime.fromtimestamp(seconds // 1, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

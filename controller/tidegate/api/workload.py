@@ -22,7 +22,8 @@ from tidegate.api.fields import (
 from tidegate.api.meta import Conditions, Object
 from tidegate.api.names import MAIN_POD_SET
 from tidegate.api.pod import PodTemplate, Toleration
-from tidegate.api.topology import TopologyAssignment, TopologyRequest
+from tidegate.api.topology import TopologyAssignment, TopologyRequest, requested_by
+from tidegate.api.usage import WorkloadUsage
 
 MAX_POD_SETS = 18
 
@@ -42,7 +43,14 @@ class PodSet:
     template: Annotated[PodTemplate, KEPT_WHOLE] = field(default_factory=PodTemplate)
     """The pods' template, as in a Job."""
     topology_request: TopologyRequest | None = None
-    """Topology-aware scheduling, which is not supported."""
+    """How close together the pods must be. It is copied from the annotations of their template."""
+
+    @property
+    def requested_topology(self) -> TopologyRequest | None:
+        """The request of a valid pod set. A Workload that was made by hand may have only the annotations."""
+        request = self.topology_request
+        request = request if request and request.asks else requested_by(self.template.metadata.annotations)
+        return request if request and request.asks else None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -71,7 +79,7 @@ class WorkloadSpec:
     priority_class_ref: PriorityClassRef | None = None
     """The class that the priority comes from."""
     active: bool = True
-    """False evicts the Workload and keeps it out of line."""
+    """False evicts the Workload and keeps it out of its queue."""
     maximum_execution_time_seconds: Positive | None = None
     """The Workload is deactivated once it has been admitted for this long in total."""
     preemption_gates: Annotated[tuple[PreemptionGate, ...], keyed("name", most=8)] = ()
@@ -91,9 +99,13 @@ class PodSetAssignment:
     resource_usage: Resources = field(default_factory=dict)
     """What all of those pods request together."""
     topology_assignment: TopologyAssignment | None = None
-    """For topology-aware scheduling, which is not supported."""
+    """How many pods go to each domain, if the flavor has a Topology."""
     delayed_topology_request: Literal["Pending", "Ready"] | None = None
-    """For topology-aware scheduling, which is not supported."""
+    """Pending while the pods wait for the nodes of a ProvisioningRequest, before they are given places."""
+
+    @property
+    def has_topology(self) -> bool:
+        return bool(self.topology_assignment or self.delayed_topology_request)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -122,12 +134,12 @@ class PodSetUpdate:
 
 @dataclass(slots=True, kw_only=True)
 class AdmissionCheckState:
-    """Where the Workload stands with one admission check."""
+    """The state of one admission check for the Workload."""
 
     name: LongName
     """The AdmissionCheck."""
     state: CheckState
-    """Ready lets the Workload start, Retry sends it back in line, and Rejected deactivates it."""
+    """Ready lets the Workload start, Retry requeues it, and Rejected deactivates it."""
     last_transition_time: Timestamp
     """When the state last changed."""
     message: Message
@@ -135,7 +147,7 @@ class AdmissionCheckState:
     pod_set_updates: Annotated[tuple[PodSetUpdate, ...], Field(max_length=MAX_POD_SETS)] = ()
     """What to add to the pods when they start."""
     requeue_after_seconds: Count | None = None
-    """After Retry, how long the Workload stays out of line."""
+    """After Retry, how long until the Workload is requeued."""
     retry_count: Count | None = None
     """How often the check has answered Retry."""
 
@@ -153,9 +165,9 @@ class ReclaimablePod:
 @dataclass(slots=True, kw_only=True)
 class RequeueState:
     count: Count | None = None
-    """How often the Workload has been sent back because its pods were not ready."""
+    """How often the Workload has been requeued because its pods were not ready."""
     requeue_at: Timestamp | None = None
-    """When it gets back in line."""
+    """When it is requeued."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -198,6 +210,8 @@ class Resize:
     """The size that the admission checks approved. The Job grows no further."""
     since: Timestamp | None = None
     """When the pods were told to stop."""
+    backfill: bool | None = None
+    """True if the Workload started on reserved quota. All of its pods are then a loan."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -234,6 +248,8 @@ class WorkloadStatus:
     """For how long the Workload was admitted before its present admission."""
     scheduling_stats: SchedulingStats | None = None
     """Counts of what has happened to the Workload."""
+    usage: WorkloadUsage | None = None
+    """The resource-seconds for which the Workload has been charged while admitted."""
     cluster_name: Annotated[str, Field(max_length=256)] | None = None
     """For MultiKueue, which is not supported."""
     nominated_cluster_names: Annotated[tuple[str, ...], Field(max_length=20)] = ()
@@ -241,7 +257,7 @@ class WorkloadStatus:
     preemption_gates: Annotated[tuple[PreemptionGateState, ...], keyed("name", most=8)] = ()
     """For preemption gates, which are not supported."""
     unhealthy_nodes: Annotated[tuple[UnhealthyNode, ...], keyed("name", most=8)] = ()
-    """For topology-aware scheduling, which is not supported."""
+    """The nodes of its topology assignment that have failed, until they are replaced."""
 
 
 @dataclass(slots=True, kw_only=True)

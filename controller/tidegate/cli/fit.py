@@ -1,26 +1,30 @@
 """`tidegate fit`"""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tidegate.answers.fit import Cost, Fit, fit
+from tidegate.answers.fit import Cost, FitResult, fit
+from tidegate.answers.folding import some_jobs
 from tidegate.answers.snapshot import Model
 from tidegate.api.codec import dump
-from tidegate.api.job import Job
-from tidegate.cli.errors import CommandError
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
 from tidegate.cli.live.page import Page
 from tidegate.cli.live.reading import read_cluster
-from tidegate.cli.manifests import read_objects
-from tidegate.cli.manifests.printing import print_data
+from tidegate.cli.live.settings import find_frameworks
+from tidegate.cli.output import print_data
+from tidegate.errors import CommandError
 from tidegate.kube.client import connect
-from tidegate.scheduling.explain import pods_text
+from tidegate.manifests import read_objects
+from tidegate.scheduling import pods_text
 
 NO, UNKNOWN = 1, 3
+MOST_COSTS = 5
 _STYLES = {"yes": "bold green", "no": "bold red", "unknown": "bold yellow"}
 _GROUNDS = {
     "Loan": "those pods are on loan",
@@ -33,53 +37,73 @@ _GROUNDS = {
 
 def command(
     files: Annotated[
-        list[Path], typer.Option("--filename", "-f", readable=False, help="A file, a folder, or - for standard input.")
+        list[Path],
+        typer.Option(
+            "--filename", "-f", metavar="FILE", readable=False, help="A file, a folder, or - for standard input."
+        ),
     ],
     namespace: options.Namespace = None,
     output: options.Output = None,
     config: options.Config = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
+    wide: options.WideAnswer = False,
 ) -> None:
     """Tell whether Jobs would start now, with how many pods, and at whose cost. Nothing is written.
 
     The exit status is 0 if all would start, 1 if one would not, and 3 if too much is hidden from you to tell.
     """
 
-    async def run() -> tuple[list[Fit], list[str]]:
+    async def run() -> tuple[list[FitResult], list[str]]:
         async with connect(kubeconfig, context) as client:
-            objects = [obj for _, obj in read_objects(files, namespace or client.namespace)]
-            homes = sorted({obj.metadata.namespace for obj in objects if isinstance(obj, Job)})
+            frameworks = await find_frameworks(client, config)
+            objects = [obj for _, obj in read_objects(files, namespace or client.namespace, frameworks)]
+            jobs = [obj for obj in objects if type(obj) in frameworks.by_model]
+            homes = sorted({obj.metadata.namespace for obj in jobs})
             if not homes:
-                raise CommandError(f"there is no batch/v1 Job in {', '.join(map(str, files))}")
+                raise CommandError(
+                    f"there is no batch/v1 Job in {', '.join(map(str, files))}, nor any other queued kind"
+                )
             if namespace and homes != [namespace]:
                 raise CommandError(f"-n says {namespace}, but the Jobs name the namespace {', '.join(homes)}")
             snapshot, notes = await read_cluster(client, homes[0], config)
-        if snapshot.sight != "cluster" and len(homes) > 1:
+        if snapshot.visibility != "cluster" and len(homes) > 1:
             raise CommandError(f"you may not read the whole cluster, so ask about one of {', '.join(homes)} at a time")
-        taken = (obj.metadata.key for obj in objects if isinstance(obj, Job) and snapshot.job(obj.metadata.key))
-        notes += (f"Job {key} exists already; the answer is for a second one beside it." for key in taken)
+        stored = {(type(obj), obj.metadata.key) for obj in snapshot.objects}
+        taken = (f"{type(obj).__name__} {obj.metadata.key}" for obj in jobs if (type(obj), obj.metadata.key) in stored)
+        notes += (f"{key} exists already; the answer is for a second one beside it." for key in taken)
         return list(fit(objects, Model(snapshot))), notes
 
     answers, notes = asyncio.run(run())
     if output:
         print_data({"jobs": [dump(answer) for answer in answers], "notes": notes}, output)
     else:
-        _show(answers, notes)
+        _show(answers, notes, wide)
     verdicts = {answer.starts for answer in answers}
     raise typer.Exit(NO if "no" in verdicts else UNKNOWN if "unknown" in verdicts else 0)
 
 
-def _show(answers: list[Fit], notes: list[str]) -> None:
+def _show(answers: list[FitResult], notes: list[str], wide: bool) -> None:
     page = Page()
     for answer in answers:
-        explain(answer, page, _STYLES[answer.starts])
-        page.bullets("At the cost of:", [_told(cost) for cost in answer.costs])
+        explain(answer, page, _STYLES[answer.starts], wide)
+        page.bullets("At the cost of:", [_told([cost]) for cost in answer.costs] if wide else cost_lines(answer.costs))
     page.notes(notes)
     page.show()
 
 
-def _told(cost: Cost) -> str:
+def cost_lines(costs: Sequence[Cost]) -> list[str]:
+    """A few lines on the victims. Those that fare alike share one."""
+    alike: dict[object, list[Cost]] = defaultdict(list)
+    for cost in costs:
+        alike[cost.pods_before, cost.pods_after, cost.reason].append(cost)
+    groups = list(alike.values())
+    hidden = sum(map(len, groups[MOST_COSTS:]))
+    return [*map(_told, groups[:MOST_COSTS])] + [f"{hidden} more, which --wide lists."] * bool(hidden)
+
+
+def _told(alike: list[Cost]) -> str:
+    cost, jobs = alike[0], some_jobs([(each.job, each.series) for each in alike])
     before = pods_text(cost.pods_before)
     fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with its {before}"
-    return f"{cost.job}, which would {fate}: {_GROUNDS[cost.reason]}."
+    return f"{jobs}, {'each of ' * (len(alike) > 1)}which would {fate}: {_GROUNDS[cost.reason]}."

@@ -1,6 +1,9 @@
 """The `tidegate` command. A subcommand is imported only once it is chosen, so that `--help` is quick."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -8,15 +11,17 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
-from tidegate.cli.errors import reported
+from tidegate.errors import CommandError
 
 # Each name is a module of this package, with a function `command`.
 COMMANDS = {
     "status": "Show the queues, their quota and who is waiting.",
     "why": "Explain why a Job waits, or runs with fewer pods than it wants.",
     "fit": "Tell whether a Job would start now, without sending it.",
-    "hold": "Stop a Job and keep it out of line.",
-    "resume": "Put a held Job back in line.",
+    "usage": "Show who used what, in GPU-hours and the like.",
+    "web": "Show the queues and Jobs on a live page in your browser.",
+    "hold": "Stop a Job and keep it out of its queue.",
+    "resume": "Put a held Job back in its queue.",
     "check": "Find the faults in manifests before applying them.",
     "convert": "Turn Volcano's Queues and Kueue's v1beta1 objects into Tidegate's.",
     "simulate": "Play Jobs against queues, with no cluster.",
@@ -45,7 +50,7 @@ class _LazyGroup(TyperGroup):
 
 
 def _as_in_kubectl(arg: str) -> list[str]:
-    """There `-o=json` means `-o json`."""
+    """Split `-o=json` into `-o json`, as kubectl does."""
     return arg.split("=", 1) if re.match(r"-[A-Za-z]=", arg) else [arg]
 
 
@@ -73,6 +78,20 @@ def _options(
     ] = False,
 ) -> None:
     """Queue Kubernetes Jobs under quota. They start small, grow back, and shrink instead of being evicted."""
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Exit with one line and no traceback on the errors that users are meant to read."""
+    try:
+        yield
+    except Exception as error:
+        from tidegate.cli.output import inert  # late, to keep `--help` quick
+        from tidegate.kube.errors import KubeError
+
+        if not isinstance(error, CommandError | KubeError):
+            raise
+        sys.exit(f"error: {inert(' '.join(str(error).split()))}")
 
 
 def main() -> None:

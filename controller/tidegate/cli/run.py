@@ -9,13 +9,14 @@ import structlog
 import typer
 
 from tidegate.api.configuration import Configuration
-from tidegate.cli.errors import CommandError
+from tidegate.errors import CommandError
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
-from tidegate.runtime.configuration import ConfigurationError, read_configuration
-from tidegate.runtime.listening import CannotListen
+from tidegate.manifests.configuration import ConfigurationError, read_configuration
 from tidegate.runtime.process import configure_logging, run_until_signalled
-from tidegate.runtime.program import run_in_cluster, run_installed
+from tidegate.runtime.replica import run_in_cluster, run_installed
+from tidegate.runtime.serving import CannotListen
 
 log = structlog.get_logger()
 
@@ -52,9 +53,9 @@ def command(
     """Run the controller until SIGTERM or Ctrl-C. It logs "ready" once it admits Jobs."""
     configure_logging(log_level, as_json=log_format is Format.JSON)
     try:
-        configuration = read_configuration(config)
-        if lacking := configuration.integrations.lacking:
-            log.warning("only batch/job is managed, so these integrations will not be queued", integrations=lacking)
+        configuration = read_configuration(config, lambda note: log.warning("a setting has no effect", setting=note))
+        if lacking := Frameworks(configuration.integrations).lacking:
+            log.warning("Tidegate does not know these integrations, so they will not be queued", integrations=lacking)
         run_until_signalled(lambda: _run(kubeconfig, context, configuration, install))
     except (ConfigurationError, CannotListen, KubeError) as error:
         raise CommandError(str(error)) from None

@@ -1,33 +1,41 @@
 """`tidegate simulate`."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
-import yaml
 
-from tidegate.answers.simulation.engine import Simulation
-from tidegate.answers.simulation.figures import curves, figures
-from tidegate.api.configuration import Resize
-from tidegate.cli.manifests.files import collector_paused
-from tidegate.cli.simulation import inputs, page, text
+from tidegate.answers.simulation.engine import Simulator
+from tidegate.answers.simulation.figures import SIZES, curves, figures
+from tidegate.answers.simulation.replay import Assumptions
+from tidegate.api.configuration import Configuration, Resize
+from tidegate.api.meta import Object
+from tidegate.api.node import Node
+from tidegate.api.topology import Topology
+from tidegate.cli import options
+from tidegate.cli.output import print_data
+from tidegate.cli.simulation import page
+from tidegate.cli.simulation.text import progress, show
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.manifests.configuration import read_configuration
+from tidegate.manifests.files import collector_paused
+from tidegate.manifests.history.columns import TableOptions
+from tidegate.manifests.simulation import read_queues, read_simulation
 
 NOT_SIMULATED = (
-    "nodes, pod start-up, failures, activeDeadlineSeconds, the time that admission checks take, "
+    "pod start-up, failures, activeDeadlineSeconds, the time that admission checks take, "
     "and the controller's own delays"
 )
 
 
+def _history(metavar: str | None, text: str, *flags: str, **limits: Any) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel="Replaying history", **limits)
+
+
 def command(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="FILE", readable=False, help="Queues and Jobs: files, folders, or - for stdin."),
-    ],
-    namespace: Annotated[
-        str, typer.Option("--namespace", "-n", help="The namespace of objects that name none.")
-    ] = "default",
+    files: options.Files,
+    namespace: options.Namespace = "default",
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="The controller's Configuration.")] = None,
     compare_no_resize: Annotated[
         bool, typer.Option("--compare-no-resize", help="Also play with resizing off.")
@@ -43,41 +51,70 @@ def command(
     output: Annotated[
         Literal["json", "yaml"] | None, typer.Option("--output", "-o", help="Print the figures and every decision.")
     ] = None,
+    size: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="N", min=1, help="Begin a class of Job sizes at this many GPUs, or pods. May be repeated."
+        ),
+    ] = None,
+    column: Annotated[list[str] | None, _history("FIELD=NAME", "The column of a table that holds a field.")] = None,
+    set_: Annotated[list[str] | None, _history("FIELD=VALUE", "A field's value in every row.", "--set")] = None,
+    read_as: Annotated[
+        list[str] | None, _history("FIELD=UNIT", "A column's unit, as in run=minutes or arrival=day-first.")
+    ] = None,
+    assume_limit: Annotated[
+        float | None,
+        _history("FACTOR", "Invent missing time limits: this times the run time, in whole hours.", min=1, max=1000),
+    ] = None,
+    assume_backfill: Annotated[
+        int | None, _history("SIZE", "Put tidegate.dev/backfill on jobs of up to this many GPUs, or pods.", min=1)
+    ] = None,
+    gpu_resource: Annotated[str, _history("NAME", "The resource that a table's GPUs are counted in.")] = "",
+    any_flavor: Annotated[
+        bool, _history(None, "Let jobs take other flavors than they ran on.", "--any-flavor")
+    ] = False,
+    as_recorded: Annotated[
+        bool, _history(None, "Play exported Jobs as they ran, whatever their annotations say.", "--as-recorded")
+    ] = False,
 ) -> None:
     """Play Jobs against queues in virtual time, with the controller's own scheduler and no cluster.
 
+    The files may also hold history: CSV tables, the output of sacct --parsable2, or finished Jobs from kubectl.
+
     \b
-    These annotations give the times:
+    For other Jobs, these annotations give the times:
       tidegate.dev/arrival-seconds  on the Job: when it is submitted (0)
       tidegate.dev/run-seconds      on the pod template: how long a pod runs
       tidegate.dev/stop-seconds     on the pod template: its time to stop (0)
     """
 
-    def scenarios() -> Iterator[tuple[str, Simulation]]:
-        yield "as given", Simulation(objects, jobs, settings)
+    def scenarios() -> Iterator[tuple[str, list[Object], Configuration]]:
+        yield "as given", objects, settings
         if compare_no_resize:
-            yield (
-                "no resizing",
-                Simulation(objects, jobs, settings.model_copy(update={"resize": Resize(enabled=False)})),
-            )
+            rigid = settings.model_copy(update={"resize": Resize(enabled=False)})
+            yield "no resizing", objects, rigid
         for path in compare_queues or ():
-            yield path.name, Simulation([*objects, *inputs.other_queues(path, namespace)], jobs, settings)
+            yield path.name, [*objects, *read_queues(path, namespace)], settings
         if compare_config:
-            yield compare_config.name, Simulation(objects, jobs, inputs.configuration(compare_config))
+            yield compare_config.name, objects, read_configuration(compare_config)
 
     with collector_paused():
-        settings = inputs.configuration(config)
-        objects, jobs, notes = inputs.read(files, namespace)
-        played = [(name, simulation.run()) for name, simulation in list(scenarios())]
-        results = [figures(name, simulation) for name, simulation in played]
-        notes.append(f"Not simulated: {NOT_SIMULATED}.")
+        settings = read_configuration(config)
+        tables = TableOptions.parse(column or (), set_ or (), read_as or ())
+        assumptions = Assumptions(assume_limit, assume_backfill, any_flavor, gpu_resource, as_recorded)
+        objects, jobs, notes = read_simulation(files, namespace, tables, assumptions, Frameworks(settings.integrations))
+        results, drawn = [], []
+        for name, queues, configuration in list(scenarios()):
+            with progress(name, len(jobs)) as on_end:
+                simulation = Simulator(queues, jobs, configuration).run(on_end)
+            results.append(figures(name, simulation, size or SIZES))
+            drawn += [results[-1] | curves(simulation)] if html else []
+            del simulation  # before the next is made, since a long history takes much memory
+        has_nodes = all(any(isinstance(obj, model) for obj in objects) for model in (Node, Topology))
+        notes.append(f"Not simulated: {'' if has_nodes else 'nodes, '}{NOT_SIMULATED}.")
         if html:
-            drawn = [result | curves(simulation) for result, (_, simulation) in zip(results, played, strict=True)]
             page.write(html, {"scenarios": drawn, "notes": notes})
-        data = {"scenarios": results, "notes": notes}
-        if output == "json":
-            print(json.dumps(data, indent=2))
-        elif output == "yaml":
-            print(yaml.dump(data, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False), end="")
+        if output:
+            print_data({"scenarios": results, "notes": notes}, output)
         else:
-            text.show(results, [*notes, *([f"Wrote {html}."] if html else [])])
+            show(results, [*notes, *([f"Wrote {html}."] if html else [])])

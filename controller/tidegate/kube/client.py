@@ -3,18 +3,21 @@
 import asyncio
 import contextlib
 import dataclasses
+import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import aiohttp
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
+from tidegate.api.fields import Json
+from tidegate.api.nesting import load_json
 from tidegate.kube.credentials import Authorization, Credentials, find_credentials
 from tidegate.kube.errors import Unreachable, error_from_answer
 
-Json = dict[str, Any]
 Params = Mapping[str, str]
 
 JSON = "application/json"
@@ -30,6 +33,7 @@ POOL_SIZE = 100
 
 # The API server takes the field manager from the User-Agent. Compression costs both sides more CPU than it saves.
 _HEADERS = {"User-Agent": FIELD_MANAGER, "Accept": JSON, "Accept-Encoding": "identity"}
+_PASSWORD = re.compile(r"://[^/\s]*@")  # in the URL of a proxy
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError, OSError)
 
 
@@ -48,12 +52,32 @@ class RateLimit:
         return max(0.0, turn - now)
 
 
+class ServerClock:
+    """The API server's time: the monotonic clock, plus an offset that the `Date` of each answer corrects.
+
+    `Date` has whole seconds, so it only bounds the offset, which starts as that of this machine's wall clock.
+    """
+
+    def __init__(self) -> None:
+        self.offset = time.time() - time.monotonic()
+
+    def now(self) -> float:
+        return time.monotonic() + self.offset
+
+    def observe(self, date: str, sent_at: float, received_at: float) -> None:
+        """Take in an answer's `Date`, with the monotonic times of its request. An unreadable one is ignored."""
+        with contextlib.suppress(ValueError):
+            seconds = parsedate_to_datetime(date).timestamp()
+            self.offset = min(max(self.offset, seconds - received_at), seconds + 1 - sent_at)
+
+
 class Client:
     """One identity with one pool of connections. Get one from `connect`."""
 
     def __init__(self, credentials: Credentials, limit: RateLimit | None = None) -> None:
         self.server = credentials.server
         self.namespace = credentials.namespace
+        self.clock = ServerClock()
         self.before_write: Callable[[], None] | None = None
         """Called right before each write is sent. It stops the write by raising."""
         self._credentials = credentials
@@ -64,7 +88,7 @@ class Client:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=credentials.tls, limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=_HEADERS,
+            headers=[*_HEADERS.items(), *credentials.impersonation],
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
             proxy=credentials.proxy,
         )
@@ -76,14 +100,17 @@ class Client:
             return f"Bearer {token if isinstance(token, str) else await token()}"
 
         tls = self._credentials.anonymous_tls()
-        credentials = dataclasses.replace(self._credentials, tls=tls, authorization=Authorization(fetch))
+        credentials = dataclasses.replace(
+            self._credentials, tls=tls, authorization=Authorization(fetch), impersonation=()
+        )
         return self._derive(Client(credentials, self._limit))
 
     def separate(self) -> "Client":
-        """The same identity with its own pool, no rate limit and no `before_write`: it never waits behind us."""
+        """A client of the same identity that never waits behind this one: no shared pool, limit or `before_write`."""
         return self._derive(Client(self._credentials))
 
     def _derive(self, client: "Client") -> "Client":
+        client.clock = self.clock
         self._derived.append(client)
         return client
 
@@ -94,26 +121,26 @@ class Client:
         await self._session.close()
 
     async def get(self, path: str, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
-        return _parsed(await self.request("GET", path, params=params, timeout=timeout))
+        return load_json(await self.request("GET", path, params=params, timeout=timeout))
 
     async def create(self, path: str, body: Json, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
-        return _parsed(await self.request("POST", path, body, params=params, timeout=timeout))
+        return load_json(await self.request("POST", path, body, params=params, timeout=timeout))
 
     async def patch(self, path: str, body: Json, *, params: Params | None = None, timeout: float = TIMEOUT) -> Json:
-        """A JSON merge patch."""
-        return _parsed(await self.request("PATCH", path, body, params=params, timeout=timeout))
+        """Send a JSON merge patch."""
+        return load_json(await self.request("PATCH", path, body, params=params, timeout=timeout))
 
     async def apply(self, path: str, body: Json, *, timeout: float = TIMEOUT) -> Json:
         """Server-side apply, taking over any field that someone else manages."""
         params = {"fieldManager": FIELD_MANAGER, "force": "true"}
         answer = await self.request("PATCH", path, body, params=params, content_type=APPLY_PATCH, timeout=timeout)
-        return _parsed(answer)
+        return load_json(answer)
 
     async def delete(
         self, path: str, body: Json | None = None, *, params: Params | None = None, timeout: float = TIMEOUT
     ) -> Json:
-        """`body` holds DeleteOptions, such as `preconditions` and `propagationPolicy`."""
-        return _parsed(await self.request("DELETE", path, body, params=params, timeout=timeout))
+        """Delete an object. `body` holds DeleteOptions, such as `preconditions` and `propagationPolicy`."""
+        return load_json(await self.request("DELETE", path, body, params=params, timeout=timeout))
 
     async def request(
         self,
@@ -164,8 +191,18 @@ class Client:
     async def _answer(
         self, method: str, path: str, params: Params | None, data: bytes | None, content_type: str, deadline: float
     ) -> aiohttp.ClientResponse:
-        token_is_fresh = False
-        while (response := await self._send(method, path, params, data, content_type)).status >= 300:
+        token_is_fresh, headers = False, {"Content-Type": content_type}
+        send = partial(self._session.request, allow_redirects=False, server_hostname=self._credentials.tls_server_name)
+        while True:
+            if authorization := await self._credentials.authorization.header():
+                headers["Authorization"] = authorization
+            if self.before_write and method != "GET":
+                self.before_write()
+            sent_at = time.monotonic()
+            response = await send(method, self.server + path, params=params, data=data, headers=headers)
+            self.clock.observe(response.headers.get("Date", ""), sent_at, time.monotonic())
+            if response.status < 300:
+                return response
             async with response:
                 error = error_from_answer(response.status, await response.read())
             pause = _retry_after(response)
@@ -176,35 +213,11 @@ class Client:
                 await asyncio.sleep(pause)
             else:
                 raise error
-        return response
-
-    async def _send(
-        self, method: str, path: str, params: Params | None, data: bytes | None, content_type: str
-    ) -> aiohttp.ClientResponse:
-        headers = {"Content-Type": content_type}
-        if authorization := await self._credentials.authorization.header():
-            headers["Authorization"] = authorization
-        if self.before_write and method != "GET":
-            self.before_write()
-        return await self._session.request(
-            method,
-            self.server + path,
-            params=params,
-            data=data,
-            headers=headers,
-            allow_redirects=False,
-            server_hostname=self._credentials.tls_server_name,
-        )
 
     def _unreachable(self, error: Exception, timeout: float) -> Unreachable:
-        cause = " ".join(str(error).split())
+        cause = _PASSWORD.sub("://", " ".join(str(error).split()))
         fallback = f"no answer within {timeout:g} s" if isinstance(error, TimeoutError) else type(error).__name__
         return Unreachable(f"cannot reach the API server at {self.server}: {cause or fallback}")
-
-
-def _parsed(answer: bytes) -> Json:
-    parsed: Json = from_json(answer)
-    return parsed
 
 
 def _retry_after(response: aiohttp.ClientResponse) -> float:

@@ -3,19 +3,16 @@
 import asyncio
 import contextlib
 import functools
-import importlib
-import importlib.util
 import os
 import ssl
-import sys
+import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 from tidegate.kube.errors import KubeError, NoCredentials
+from tidegate.kube.kubeconfig import Kubeconfig
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REFRESH_SECONDS = 60.0
@@ -59,46 +56,18 @@ class Credentials:
     namespace: str = "default"
     tls_server_name: str | None = None
     proxy: str | None = None
-
-
-@dataclass
-class _Settings:
-    """The fields of kubernetes-asyncio's Configuration that its loaders fill in."""
-
-    host: str = ""
-    api_key: dict[str, str] = field(default_factory=dict)
-    ssl_ca_cert: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
-    verify_ssl: bool = True
-    tls_server_name: str | None = None
-    proxy: str | None = None
-    refused: bool = False  # ours: the API server has turned these secrets down
-
-    def anonymous_tls(self) -> ssl.SSLContext:
-        tls = ssl.create_default_context(cafile=self.ssl_ca_cert)
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs lack key identifiers; kubectl accepts them
-        if not self.verify_ssl:
-            tls.check_hostname = False
-            tls.verify_mode = ssl.CERT_NONE
-        return tls
-
-    def identify(self, tls: ssl.SSLContext) -> str:
-        """Put the client certificate, if any, into `tls`, and return the Authorization header, if any."""
-        if self.cert_file:
-            tls.load_cert_chain(self.cert_file, self.key_file)
-        return self.api_key.get("BearerToken", "").strip()
+    impersonation: tuple[tuple[str, str], ...] = ()  # headers
 
 
 async def find_credentials(kubeconfig: Path | None = None, context: str | None = None) -> Credentials:
-    """From the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's ServiceAccount."""
+    """Credentials from the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's ServiceAccount."""
     candidates = [kubeconfig] if kubeconfig else _default_kubeconfigs()
-    if files := [os.fspath(file) for file in candidates if os.access(file, os.F_OK)]:
-        return await _load(f"kubeconfig {', '.join(files)}", _Kubeconfig(files, context).load)
+    if files := [file for file in candidates if os.access(file, os.F_OK)]:
+        return await _from_kubeconfig(files, context)
     if kubeconfig:
         raise NoCredentials(f"kubeconfig {kubeconfig} does not exist")
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
-        return await _load("the pod's ServiceAccount", _load_in_cluster)
+        return await _from_service_account()
     looked_at = ", ".join(map(str, candidates))
     raise NoCredentials(f"found no kubeconfig at {looked_at} and no cluster around us; pass --kubeconfig")
 
@@ -108,90 +77,68 @@ def _default_kubeconfigs() -> list[Path]:
     return [Path(name).expanduser() for name in listed.split(os.pathsep) if name]
 
 
-async def _load(source: str, load: Callable[[_Settings], Awaitable[str]]) -> Credentials:
-    """`load` fills in the settings, each time with current secrets, and returns the default namespace."""
-    settings = _Settings()
+async def _from_service_account() -> Credentials:
+    source = "the pod's ServiceAccount"
+
+    async def token() -> str:
+        async with _loading(source):
+            return f"Bearer {(SERVICE_ACCOUNT / 'token').read_text().strip()}"
+
+    async with _loading(source):
+        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
+        server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+        tls = _tls((SERVICE_ACCOUNT / "ca.crt").read_bytes())
+        namespace = (SERVICE_ACCOUNT / "namespace").read_text().strip()
+    return Credentials(server, tls, Authorization(token, await token()), lambda: tls, namespace)
+
+
+async def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
+    source = f"kubeconfig {', '.join(map(str, files))}"
+
+    async with _loading(source):
+        config = Kubeconfig(files, context)
+        cluster, proxy, impersonation = config.cluster, config.proxy(), config.impersonation()
+        anonymous = functools.partial(_tls, config.authority, verify=not cluster.insecure_skip_tls_verify)
+        tls, secrets = anonymous(), await config.secrets()
+        _present(tls, secrets.key_pair)
 
     async def refresh() -> str:
-        async with _blaming(source):
-            settings.refused = authorization.refused
-            await load(settings)
-            return settings.identify(tls)
+        nonlocal secrets
+        if authorization.refused or secrets.expires < time.time() + REFRESH_SECONDS:
+            async with _loading(source):
+                secrets = await config.secrets()
+                _present(tls, secrets.key_pair)
+        return secrets.header
 
-    async with _blaming(source):
-        namespace = await load(settings)
-        if not settings.host.startswith(("https://", "http://")):
-            raise ValueError(f"the server must be an https:// address, not {settings.host!r}")
-        tls = settings.anonymous_tls()
-        authorization = Authorization(refresh, settings.identify(tls))
-    return Credentials(
-        settings.host, tls, authorization, settings.anonymous_tls, namespace, settings.tls_server_name, settings.proxy
-    )
+    authorization = Authorization(refresh, secrets.header)
+    server, server_name = cluster.server.rstrip("/"), cluster.tls_server_name or None
+    return Credentials(server, tls, authorization, anonymous, config.namespace, server_name, proxy, impersonation)
+
+
+def _tls(authority: bytes, *, verify: bool = True) -> ssl.SSLContext:
+    """A context that trusts these PEM certificates or, if there are none, the system's."""
+    tls = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs lack key identifiers; kubectl accepts them
+    if not verify:
+        tls.check_hostname = False
+        tls.verify_mode = ssl.CERT_NONE
+    return tls
+
+
+def _present(tls: ssl.SSLContext, key_pair: bytes) -> None:
+    """Use a client certificate, if there is one, for new connections."""
+    if key_pair:
+        with tempfile.TemporaryDirectory() as folder:  # `ssl` loads keys only from files
+            (file := Path(folder, "client.pem")).write_bytes(key_pair)
+            tls.load_cert_chain(file)
 
 
 @contextlib.asynccontextmanager
-async def _blaming(source: str) -> AsyncIterator[None]:
+async def _loading(source: str) -> AsyncIterator[None]:
+    """Limit the time that loading takes, and turn any failure into `NoCredentials`."""
     try:
         async with asyncio.timeout(LOAD_TIMEOUT):
             yield
-    except Exception as error:  # the loaders raise anything from AssertionError to YAMLError at a bad file
+    except Exception as error:  # a bad file can raise anything from YAMLError to SSLError
         cause = " ".join(str(error).split()) or type(error).__name__
         raise NoCredentials(f"cannot use {source}: {cause}") from error
-
-
-@dataclass
-class _Kubeconfig:
-    files: list[str]
-    context: str | None
-
-    @functools.cached_property
-    def _loader(self) -> Any:
-        library = _loaders().kube_config
-        try:
-            merged = library.KubeConfigMerger(os.pathsep.join(self.files))
-        except TypeError:
-            raise ValueError("it is empty, or not a kubeconfig") from None
-        # For kubectl the first file that names a context wins; the library would take the last.
-        named = (file.get("current-context") for file in merged.config_files.values())
-        context = self.context or next(filter(None, named), None)
-        if context is None:
-            raise ValueError("it has no current-context")
-        return library.KubeConfigLoader(
-            merged.config, context, config_base_path=None, config_persister=lambda _: merged.save_changes()
-        )
-
-    async def load(self, settings: _Settings) -> str:
-        if settings.refused:  # the loader would keep an exec plugin's token until it expires
-            vars(self._loader).pop("exec_plugin_expiry", None)
-        await self._loader.load_and_set(settings)
-        return str(self._loader.current_context["context"].get("namespace") or "default")
-
-
-async def _load_in_cluster(settings: _Settings) -> str:
-    _loaders().load_incluster_config(
-        settings,
-        try_refresh_token=False,
-        token_filename=SERVICE_ACCOUNT / "token",
-        cert_filename=SERVICE_ACCOUNT / "ca.crt",
-    )
-    return (SERVICE_ACCOUNT / "namespace").read_text().strip()
-
-
-@functools.cache
-def _loaders() -> Any:
-    """`kubernetes_asyncio.config` alone.
-
-    A plain import also loads every generated model of the Kubernetes API, which would double the controller's memory
-    at rest. The loaders need none of them, so they are imported against an empty client package.
-    """
-    package = "kubernetes_asyncio"
-    if package in sys.modules or (spec := importlib.util.find_spec(package)) is None:
-        return importlib.import_module(f"{package}.config")
-    client = ModuleType(f"{package}.client")
-    vars(client).update(ApiClient=object, Configuration=_Settings)
-    sys.modules.update({package: importlib.util.module_from_spec(spec), client.__name__: client})
-    try:
-        return importlib.import_module(f"{package}.config")
-    finally:
-        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-            del sys.modules[name]

@@ -1,7 +1,8 @@
 """What can go wrong between us and the API server."""
 
-import json
-from http import HTTPStatus
+from http.client import responses
+
+from tidegate.api.nesting import load_json
 
 
 class KubeError(Exception):
@@ -46,19 +47,18 @@ class Gone(ApiError):
 
 
 _BY_STATUS: dict[int, type[ApiError]] = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Gone}
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 def api_error(status: int, reason: str, message: str) -> ApiError:
     """The most specific error for a status code."""
-    reason = reason or _PHRASES.get(status, "Unknown")
+    reason = reason or responses.get(status, "Unknown")
     return _BY_STATUS.get(status, ApiError)(status, reason, message or "the API server refused the request")
 
 
 def error_from_answer(status: int, body: bytes) -> ApiError:
-    """The API server explains itself in a Status object; a proxy in front of it may send anything."""
+    """The error that an answer stands for. The API server sends a Status, but a proxy before it may send anything."""
     try:
-        answer = json.loads(body)
+        answer = load_json(body)
         return api_error(status, answer.get("reason", ""), answer["message"])
     except (ValueError, KeyError, AttributeError):
         return api_error(status, "", body[:200].decode(errors="replace").strip())

@@ -14,7 +14,8 @@ from typing import NoReturn
 
 import structlog
 
-from tidegate.kube.client import JSON_PATCH, Client, Json
+from tidegate.api.fields import Json
+from tidegate.kube.client import JSON_PATCH, Client
 from tidegate.kube.errors import Conflict, KubeError, NotFound
 
 log = structlog.get_logger()
@@ -44,6 +45,7 @@ class Lease:
             raise self._lost(f"it was not renewed within {self.renew_deadline:g} s")
 
     async def acquire(self) -> None:
+        """Wait until it is ours."""
         while True:
             try:
                 lease = await self._read()
@@ -65,7 +67,7 @@ class Lease:
             self.check()
 
     async def release(self) -> None:
-        """Let a standby in at once. Call it only when no write is in flight."""
+        """Give it up, so that a standby leads at once. Call it only when no write is in flight."""
         if time.monotonic() >= self._valid_until:
             return
         self._valid_until = -math.inf
@@ -73,7 +75,7 @@ class Lease:
         holder = {"path": "/spec/holderIdentity"}
         steps = [holder | {"op": "test", "value": self.identity}, holder | {"op": "remove"}]
         try:
-            await self.client.request("PATCH", self._path, steps, content_type=JSON_PATCH, timeout=self._patience)
+            await self.client.request("PATCH", self._path, steps, content_type=JSON_PATCH, timeout=self._timeout)
         except KubeError as error:
             log.warning("cannot release the Lease, so the next leader waits for it to run out", error=str(error))
 
@@ -99,7 +101,7 @@ class Lease:
         return bool(now - self._seen_at >= spec.get("leaseDurationSeconds", self.duration))
 
     def _was_released(self, spec: Json) -> bool:
-        """A blank Lease after a held one means that it was deleted, perhaps under a leader that still writes."""
+        """Whether a Lease without a holder is free. A blank one after a held one was deleted, perhaps mid-write."""
         return bool(spec) or self._seen is None
 
     async def _claim(self, lease: Json) -> None:
@@ -108,23 +110,23 @@ class Lease:
             spec |= {"acquireTime": _now(), "leaseTransitions": lease["spec"].get("leaseTransitions", -1) + 1}
         body = {"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}, "spec": spec}
         sent = time.monotonic()
-        await self.client.patch(self._path, body, timeout=self._patience)
+        await self.client.patch(self._path, body, timeout=self._timeout)
         self._valid_until = sent + self.renew_deadline
 
     async def _read(self) -> Json:
         try:
-            return await self.client.get(self._path, timeout=self._patience)
+            return await self.client.get(self._path, timeout=self._timeout)
         except NotFound:
             # Unlike a create, an apply can be allowed for one name alone.
             blank = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self.name}}
-            return await self.client.apply(self._path, blank, timeout=self._patience)
+            return await self.client.apply(self._path, blank, timeout=self._timeout)
 
     def _lost(self, why: str) -> LeaseLost:
         return LeaseLost(f"lost the Lease {self.namespace}/{self.name}: {why}")
 
     @property
-    def _patience(self) -> float:
-        """Short enough that one hung request leaves time for another."""
+    def _timeout(self) -> float:
+        """A request's timeout: short enough that one that hangs leaves time for another."""
         return self.renew_deadline / 3
 
     @property

@@ -1,16 +1,17 @@
 """List pages and watch events, from bytes straight into models.
 
-Each has a quick path of one pydantic call, and a slow one that sets aside the object at fault.
+Each has a quick path of one pydantic call, and a slow one that singles out the object at fault.
 """
 
-import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from tidegate.api.codec import Adapter, adapter, describe_error, parse
 from tidegate.api.meta import Object, ObjectMeta
+from tidegate.api.nesting import load_json
 from tidegate.kube.errors import Unreachable, api_error
 
 T = TypeVar("T")
@@ -30,16 +31,24 @@ class Page(Generic[T]):
 
 
 @dataclass(slots=True)
-class Event(Generic[T]):
+class WatchEvent(Generic[T]):
     type: str
     object: T
 
 
 class Parser(Generic[M]):
+    """Its validators are built on first use, since most kinds are not installed, or never change."""
+
     def __init__(self, model: type[M]) -> None:
         self._model = model
-        self._pages: Adapter[Page[M | Unreadable]] = adapter(Page[model])  # type: ignore[valid-type]
-        self._events: Adapter[Event[M | Unreadable]] = adapter(Event[model])  # type: ignore[valid-type]
+
+    @cached_property
+    def _pages(self) -> Adapter[Page[M | Unreadable]]:
+        return adapter(Page[self._model])  # type: ignore[name-defined]
+
+    @cached_property
+    def _events(self) -> Adapter[WatchEvent[M | Unreadable]]:
+        return adapter(WatchEvent[self._model])  # type: ignore[name-defined]
 
     def page(self, raw: bytes) -> Page[M | Unreadable]:
         try:
@@ -48,8 +57,8 @@ class Parser(Generic[M]):
             metadata, items = _fields(raw, "metadata", "items")
             return Page(metadata, [self._object(item) for item in items])
 
-    def event(self, line: bytes) -> Event[M | Unreadable]:
-        """An ERROR event is raised as the ApiError that it carries."""
+    def event(self, line: bytes) -> WatchEvent[M | Unreadable]:
+        """Parse one line of a watch. An ERROR event is raised as the ApiError that it carries."""
         try:
             event = self._events.validate_json(line)
             if event.type != "ERROR":
@@ -59,7 +68,7 @@ class Parser(Generic[M]):
         change, data = _fields(line, "type", "object")
         if change == "ERROR":
             raise api_error(data.get("code", 500), data.get("reason", ""), data.get("message", ""))
-        return Event(change, self._object(data))
+        return WatchEvent(change, self._object(data))
 
     def _object(self, data: dict[str, Any]) -> M | Unreadable:
         try:
@@ -77,7 +86,7 @@ def _metadata(data: dict[str, Any]) -> ObjectMeta:
 
 def _fields(raw: bytes, *names: str) -> list[Any]:
     try:
-        data = json.loads(raw)
+        data = load_json(raw)
         return [data[name] for name in names]
     except (ValueError, KeyError, TypeError) as error:
         raise Unreachable(f"the API server's answer is garbled: {raw[:80]!r}") from error

@@ -2,25 +2,32 @@
 
 import asyncio
 import contextlib
+import math
 import random
 import time
-from collections.abc import AsyncIterator
-from typing import Generic, NoReturn, Protocol, TypeVar
+from collections.abc import AsyncIterator, Callable
+from typing import NoReturn, Protocol, TypeVar
 
 import structlog
 
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.kube.client import Client
-from tidegate.kube.errors import Gone, KubeError, Unreachable
+from tidegate.kube.errors import ApiError, Gone, KubeError, NotFound, Unreachable
 from tidegate.kube.parsing import Page, Parser, Unreadable
 
 T = TypeVar("T", bound=Object)
 T_contra = TypeVar("T_contra", bound=Object, contravariant=True)
 
-PAGE_SIZE = 250
+PAGE_SIZE = 250  # at most
+FIRST_PAGE_SIZE = 50
+PAGE_BYTES = 2**20  # a page is parsed in one step, so large objects come in shorter pages
 IDLE_LIMIT = 45.0  # the API server is asked to end each watch well before this, so silence means a dead connection
-LONGEST_STALL = 0.01
+LONGEST_STALL = 0.01  # of any long task, before the webhooks and the Lease get a turn
+FIRST_PAUSE = 0.1  # it doubles while attempts keep failing in the same way
+LONGEST_PAUSE = 8.0
+LONGEST_PAUSE_IF_UNREACHABLE = 1.0  # trying costs a server that is down nothing, and we want to see it return
+STEADY = 2.0  # a watch that lasted this long was a success
 
 log = structlog.get_logger()
 
@@ -42,7 +49,7 @@ class Sink(Protocol[T_contra]):
 async def list_all(client: Client, kind: Kind[T], *, namespace: str = "", label_selector: str = "") -> list[T]:
     """The objects of a kind. One that does not fit the model is left out, with a warning."""
     found = []
-    async for page in _pages(client, kind.path(namespace), Parser(kind.model), _selecting(label_selector)):
+    async for page in _pages(client, kind.path(namespace), Parser(kind.model), label_selector):
         for item in page.items or ():
             if isinstance(item, Unreadable):
                 log.warning("unreadable object", kind=kind.kind, object=item.metadata.key, cause=item.cause)
@@ -52,123 +59,98 @@ async def list_all(client: Client, kind: Kind[T], *, namespace: str = "", label_
 
 
 async def watch(
-    client: Client, kind: Kind[T], sink: Sink[T], *, label_selector: str = "", idle_limit: float = IDLE_LIMIT
+    client: Client,
+    kind: Kind[T],
+    sink: Sink[T],
+    *,
+    namespace: str = "",
+    label_selector: str = "",
+    idle_limit: float = IDLE_LIMIT,
+    refused: Callable[[], None] | None = None,
+    retry: bool = True,
 ) -> NoReturn:
-    """Feed `sink` until cancelled. Only an exception from the sink ends it."""
-    feed, backoff = _Feed(client, kind, sink, _selecting(label_selector), idle_limit), _Backoff()
+    """Feed `sink` until cancelled. Only an exception from the sink ends it or, without `retry`, a failed request.
+
+    Giving `refused` makes the kind optional: without its CRD it has no objects, and any other refusal is passed on.
+    """
+    path, parser = kind.path(namespace), Parser(kind.model)
+    params = {"watch": "true", "allowWatchBookmarks": "true", "labelSelector": label_selector}
+    version = ""  # the sink has seen everything up to this resourceVersion
+    pause, last_failure = FIRST_PAUSE, None
     while True:
+        failure, began = None, math.inf
         try:
-            if not feed.version:
-                await feed.list()
-            backoff.begin()
-            await feed.follow()
-            await backoff.pause()
+            version = version or await _list(client, path, parser, label_selector, sink)
+            began, seconds = time.monotonic(), max(1, int(idle_limit * random.uniform(0.5, 0.75)))
+            query = {"resourceVersion": version, "timeoutSeconds": str(seconds), **params}
+            async with contextlib.aclosing(client.stream(path, query, idle_limit=idle_limit)) as pieces:
+                async for line in _lines(pieces):
+                    event = parser.event(line)
+                    version = event.object.metadata.resource_version
+                    if event.type == "DELETED":
+                        sink.deleted(event.object.metadata)
+                    elif event.type != "BOOKMARK":
+                        _deliver(event.object, sink)
         except Gone:
-            feed.version = ""
-            await backoff.pause()
+            version = ""
         except KubeError as error:
-            if backoff.is_news(error):
-                log.warning("watch interrupted, retrying", kind=kind.kind, cause=str(error))
-            await backoff.pause()
+            if not retry:
+                raise
+            failure = error
+        if refused and isinstance(failure, NotFound):
+            sink.listed(set())
+            version, failure, pause = "", None, LONGEST_PAUSE / 2
+        elif refused and isinstance(failure, ApiError) and not version:
+            refused()
+        if time.monotonic() - began > STEADY:
+            pause, last_failure = FIRST_PAUSE, None
+        if failure and type(failure) is not last_failure:
+            log.warning("watch interrupted, retrying", kind=kind.kind, cause=str(failure))
+            pause, last_failure = FIRST_PAUSE, type(failure)
+        await asyncio.sleep(pause * random.uniform(0.5, 1))
+        pause = min(2 * pause, LONGEST_PAUSE_IF_UNREACHABLE if last_failure is Unreachable else LONGEST_PAUSE)
 
 
-class _Backoff:
-    """Jittered pauses that double while attempts keep failing in the same way."""
-
-    FIRST = 0.1
-    LONGEST_IF_UNREACHABLE = 1.0  # trying costs a server that is down nothing, and we want to see it return
-    LONGEST = 8.0
-    STEADY = 2.0  # a watch that lasted this long was a success
-
-    def __init__(self) -> None:
-        self._seconds = self.FIRST
-        self._failure: type[KubeError] | None = None
-        self._began: float | None = None
-
-    def begin(self) -> None:
-        self._began = time.monotonic()
-
-    def is_news(self, error: KubeError) -> bool:
-        self._forget_after_success()
-        if news := type(error) is not self._failure:
-            self._seconds, self._failure = self.FIRST, type(error)
-        return news
-
-    async def pause(self) -> None:
-        self._forget_after_success()
-        await asyncio.sleep(self._seconds * random.uniform(0.5, 1))
-        longest = self.LONGEST_IF_UNREACHABLE if self._failure is Unreachable else self.LONGEST
-        self._seconds = min(self._seconds * 2, longest)
-
-    def _forget_after_success(self) -> None:
-        if self._began is not None and time.monotonic() - self._began > self.STEADY:
-            self._seconds, self._failure = self.FIRST, None
-        self._began = None
+async def _list(client: Client, path: str, parser: Parser[T], label_selector: str, sink: Sink[T]) -> str:
+    """Deliver a full list, and return its resourceVersion."""
+    keys = set()
+    async for page in _pages(client, path, parser, label_selector):
+        rested = time.monotonic()
+        for item in page.items or ():
+            keys.add(item.metadata.key)
+            _deliver(item, sink)
+            if time.monotonic() - rested > LONGEST_STALL:
+                await asyncio.sleep(0)
+                rested = time.monotonic()
+    sink.listed(keys)
+    return str(page.metadata["resourceVersion"])
 
 
-class _Feed(Generic[T]):
-    def __init__(self, client: Client, kind: Kind[T], sink: Sink[T], params: dict[str, str], idle_limit: float) -> None:
-        self.version = ""  # the sink has seen everything up to this resourceVersion
-        self._client, self._path, self._params, self._idle_limit = client, kind.path(), params, idle_limit
-        self._parser, self._sink = Parser(kind.model), sink
-
-    async def list(self) -> None:
-        keys = set()
-        async for page in _pages(self._client, self._path, self._parser, self._params):
-            rested = time.monotonic()
-            for item in page.items or ():
-                keys.add(item.metadata.key)
-                self._deliver(item)
-                if time.monotonic() - rested > LONGEST_STALL:
-                    await asyncio.sleep(0)
-                    rested = time.monotonic()
-        self._sink.listed(keys)
-        self.version = page.metadata["resourceVersion"]
-
-    async def follow(self) -> None:
-        params = self._params | {
-            "watch": "true",
-            "resourceVersion": self.version,
-            "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(max(1, int(self._idle_limit * random.uniform(0.5, 0.75)))),
-        }
-        async with contextlib.aclosing(self._client.stream(self._path, params, idle_limit=self._idle_limit)) as pieces:
-            unfinished: list[bytes] = []
-            async for piece in pieces:
-                unfinished.append(piece)
-                if b"\n" in piece:
-                    *lines, rest = b"".join(unfinished).split(b"\n")
-                    unfinished = [rest] if rest else []
-                    for line in filter(None, lines):
-                        self._receive(line)
-
-    def _receive(self, line: bytes) -> None:
-        event = self._parser.event(line)
-        metadata = event.object.metadata
-        self.version = metadata.resource_version
-        if event.type == "DELETED":
-            self._sink.deleted(metadata)
-        elif event.type != "BOOKMARK":
-            self._deliver(event.object)
-
-    def _deliver(self, item: T | Unreadable) -> None:
-        if isinstance(item, Unreadable):
-            self._sink.unreadable(item.metadata, item.cause)
-        else:
-            self._sink.changed(item)
+def _deliver(item: T | Unreadable, sink: Sink[T]) -> None:
+    if isinstance(item, Unreadable):
+        sink.unreadable(item.metadata, item.cause)
+    else:
+        sink.changed(item)
 
 
-async def _pages(
-    client: Client, path: str, parser: Parser[T], params: dict[str, str]
-) -> AsyncIterator[Page[T | Unreadable]]:
-    params = params | {"limit": str(PAGE_SIZE)}
+async def _pages(client: Client, path: str, parser: Parser[T], selector: str) -> AsyncIterator[Page[T | Unreadable]]:
+    params = {"labelSelector": selector, "limit": str(min(FIRST_PAGE_SIZE, PAGE_SIZE))}
     while True:
-        page = parser.page(await client.request("GET", path, params=params))
-        yield page
+        raw = await client.request("GET", path, params=params)
+        yield (page := parser.page(raw))
         if not page.metadata.get("continue"):
             return
         params["continue"] = page.metadata["continue"]
+        if page.items:
+            params["limit"] = str(min(math.ceil(len(page.items) * PAGE_BYTES / len(raw)), PAGE_SIZE))
 
 
-def _selecting(label_selector: str) -> dict[str, str]:
-    return {"labelSelector": label_selector} if label_selector else {}
+async def _lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    unfinished: list[bytes] = []
+    async for piece in pieces:
+        unfinished.append(piece)
+        if b"\n" in piece:
+            *lines, rest = b"".join(unfinished).split(b"\n")
+            unfinished = [rest] if rest else []
+            for line in filter(None, lines):
+                yield line

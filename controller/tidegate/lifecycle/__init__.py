@@ -1,1 +1,5 @@
-"""A Job and its Workload in, the next write out. Pure: no I/O and no clock."""
+"""A job and its Workload in, the next writes out. Pure: no I/O, no clock, and no memory between calls.
+
+Start at `next_step`, which tries the rules of the other modules in order. `admission` turns the scheduler's decisions
+into statuses. Of a job's kind, this package knows only `integrations.generic.GenericJob`.
+"""

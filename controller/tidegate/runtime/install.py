@@ -1,6 +1,7 @@
 """`tidegate run --install`: all that the chart sets up, for a controller on the same machine as its API server."""
 
 import asyncio
+import contextlib
 import hashlib
 import ipaddress
 from base64 import b64encode
@@ -10,11 +11,12 @@ from urllib.parse import urlsplit
 
 import tidegate.api
 from tidegate.api.configuration import Configuration
-from tidegate.api.crds import custom_resource_definitions
-from tidegate.api.kinds import KUEUE_KINDS, RESOURCE_FLAVOR
-from tidegate.api.meta import ObjectMeta
-from tidegate.api.resource_flavor import ResourceFlavor
-from tidegate.kube.client import APPLY_PATCH, Client, Json
+from tidegate.api.crds import CONVERSION_PATH, CONVERTED, CRDS, conversion, custom_resource_definitions
+from tidegate.api.fields import Json
+from tidegate.api.kinds import CUSTOM_KINDS, RESOURCE_FLAVOR
+from tidegate.api.names import GROUP, INSTALLED_LABELS
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.kube.client import APPLY_PATCH, Client
 from tidegate.kube.errors import ApiError, KubeError, NotFound
 from tidegate.runtime import rbac
 from tidegate.webhooks import registration
@@ -23,9 +25,8 @@ from tidegate.webhooks.server import WebhookServer
 NAME = "tidegate-local"
 LOOPBACK = "127.0.0.1"
 
-_METADATA = {"name": NAME, "labels": {"app.kubernetes.io/name": "tidegate"}}
+_METADATA = {"name": NAME, "labels": INSTALLED_LABELS}
 _DIGEST = "tidegate.dev/digest"
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _RBAC = "rbac.authorization.k8s.io"
 _PATIENCE = 15.0
 _POLL = 0.02
@@ -37,7 +38,7 @@ class InstallError(KubeError):
 
 @dataclass(frozen=True)
 class Installer:
-    """Every step may be repeated, since each start of the controller goes through all of them."""
+    """Applies the CRDs, the ServiceAccount and the webhooks. Each start does, so every step can be repeated."""
 
     admin: Client
     configuration: Configuration
@@ -58,14 +59,23 @@ class Installer:
         settings = self.configuration
         username = f"system:serviceaccount:{settings.namespace}:{NAME}"
         unlabelled = registration.unlabelled_operations(settings.manage_jobs_without_queue_name)
+        rules = registration.job_rules(Frameworks(settings.integrations), unlabelled, settings)
         objects = registration.webhook_configurations(
-            _METADATA, reach, username, settings.namespace_selector_json, unlabelled
+            _METADATA, reach, username, settings.namespace_selector_json, unlabelled, rules
         )
         for collection, body in zip(registration.COLLECTIONS, objects, strict=True):
             await self.admin.apply(f"{collection}/{NAME}", body)
+        await self._set_conversion_webhook(reach(CONVERSION_PATH))
+
+    async def _set_conversion_webhook(self, client_config: Json) -> None:
+        """Point the CRDs at our webhook, by a patch: an apply could not remove the Service that the chart gave them."""
+        patch = {"spec": {"conversion": conversion(client_config | {"service": None})}}
+        for crd in CONVERTED:
+            with contextlib.suppress(NotFound):
+                await self.admin.patch(f"{CRDS}/{crd}", patch)
 
     async def wait_until_called(self, server: WebhookServer) -> None:
-        """The API server takes a moment to act on a registration. One in a container never reaches us at all."""
+        """Wait until the API server calls our webhooks, which one in a container never does."""
         deadline = asyncio.get_running_loop().time() + _PATIENCE
         cause = "it made no call"
         while not server.answered:
@@ -82,17 +92,19 @@ class Installer:
             await asyncio.sleep(_POLL)
 
     async def _provoke_a_review(self) -> None:
-        """A dry run. It is an apply because, for a new CRD, the API server delays each create by two seconds."""
-        flavor = RESOURCE_FLAVOR.manifest(ResourceFlavor(metadata=ObjectMeta(name=NAME)))
+        """Apply a flavor as a dry run. A create would be delayed by two seconds while its CRD is new."""
+        flavor = {"apiVersion": RESOURCE_FLAVOR.api_version, "kind": RESOURCE_FLAVOR.kind, "metadata": _METADATA}
         path, params = RESOURCE_FLAVOR.path(name=NAME), {"dryRun": "All", "fieldManager": NAME}
         await self.admin.request("PATCH", path, flavor, params=params, content_type=APPLY_PATCH)
 
     async def _apply_account(self) -> None:
         namespace = self.configuration.namespace
+        others = Frameworks(self.configuration.integrations).enabled[1:]
+        rules = rbac.CONTROLLER + [rule for each in others for rule in rbac.kind_rules(each)["controller"]]
         subject = {"kind": "ServiceAccount", "name": NAME, "namespace": namespace}
         binding = {"subjects": [subject], "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": NAME}}
         for path, kind, rest in (
-            (f"/apis/{_RBAC}/v1/clusterroles/{NAME}", "ClusterRole", {"rules": rbac.CONTROLLER}),
+            (f"/apis/{_RBAC}/v1/clusterroles/{NAME}", "ClusterRole", {"rules": rules}),
             (f"/apis/{_RBAC}/v1/clusterrolebindings/{NAME}", "ClusterRoleBinding", binding),
         ):
             await self.admin.apply(path, {"apiVersion": f"{_RBAC}/v1", "kind": kind, "metadata": _METADATA, **rest})
@@ -103,30 +115,27 @@ class Installer:
         await self.admin.apply(self._account, core | {"kind": "ServiceAccount", "metadata": _METADATA})
 
     async def _apply_crds(self) -> None:
-        """Generating and applying the schemas would be much of a restart, so it is done only if they may differ."""
+        """Apply the CRDs unless all are current: generating their schemas would be much of a restart's time."""
         digest = _digest_of_models()
-        stored = await asyncio.gather(*(self._stored_crd(f"{kind.plural}.{kind.group}") for kind in KUEUE_KINDS))
-        current = {crd["metadata"]["name"] for crd in stored if crd and _is_current(crd, digest)}
-        if len(current) < len(stored):
-            stale = [crd for crd in custom_resource_definitions() if crd["metadata"]["name"] not in current]
-            await asyncio.gather(*(self._apply_crd(crd, digest) for crd in stale))
-
-    async def _stored_crd(self, name: str) -> Json | None:
-        try:
-            return await self.admin.get(f"{_CRDS}/{name}")
-        except NotFound:
-            return None
-
-    async def _apply_crd(self, crd: Json, digest: str) -> None:
-        name = crd["metadata"]["name"]
-        crd["metadata"].setdefault("annotations", {})[_DIGEST] = digest
-        stored = await self.admin.apply(f"{_CRDS}/{name}", crd)
+        if await self._serves(digest):
+            return
+        nowhere = {"url": f"https://{LOOPBACK}:1"}  # until we have a port
+        await self._set_conversion_webhook(nowhere)
+        crds = custom_resource_definitions(nowhere)
+        for crd in crds:
+            crd["metadata"].setdefault("annotations", {})[_DIGEST] = digest
+        await asyncio.gather(*(self.admin.apply(f"{CRDS}/{crd['metadata']['name']}", crd) for crd in crds))
         deadline = asyncio.get_running_loop().time() + _PATIENCE
-        while not _is_current(stored, digest):
+        while not await self._serves(digest):
             if asyncio.get_running_loop().time() > deadline:
-                raise InstallError(f"the API server does not serve {name}: see the conditions of its CRD")
+                raise InstallError(f"the API server does not serve the kinds of {GROUP}: see their CRDs' conditions")
             await asyncio.sleep(_POLL)
-            stored = await self.admin.get(f"{_CRDS}/{name}")
+
+    async def _serves(self, digest: str) -> bool:
+        try:
+            return all([_is_current(await self.admin.get(f"{CRDS}/{k.plural}.{GROUP}"), digest) for k in CUSTOM_KINDS])
+        except NotFound:
+            return False
 
     async def _token(self) -> str:
         answer = await self.admin.create(f"{self._account}/token", {"spec": {"expirationSeconds": 3600}})

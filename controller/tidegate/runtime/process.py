@@ -13,11 +13,15 @@ from structlog.typing import Processor
 
 log = structlog.get_logger()
 
+# A collection holds the event loop for as long as it walks. A young one walks about 15,000 objects. A full one walks
+# the whole cache and finds next to nothing, since Jobs and Workloads form no cycles, so it is very rare.
+COLLECTOR_THRESHOLDS = (5_000, 1, 20_000)
+
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def configure_logging(level: str, as_json: bool) -> None:
-    """Both formats escape what users wrote, so it cannot forge a line or drive a terminal."""
+    """Log to stderr. Both formats escape what users wrote, so it cannot forge a line or drive a terminal."""
     stamp: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
@@ -40,9 +44,8 @@ def configure_logging(level: str, as_json: bool) -> None:
 
 
 def run_until_signalled(program: Callable[[], Awaitable[None]]) -> None:
-    """SIGTERM or SIGINT cancels `program`, and a second one ends the process at once."""
-    # The cache is many small objects that live long, and the default thresholds would walk them over and over.
-    gc.set_threshold(50_000, 20, 100)
+    """Run `program` until SIGTERM or SIGINT cancels it. A second signal ends the process at once."""
+    gc.set_threshold(*COLLECTOR_THRESHOLDS)
     try:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
             runner.run(_cancelled_by_signal(program))

@@ -1,11 +1,13 @@
 """Who may do what. `--install` applies the controller's rules, and the chart is made from all of them."""
 
+from tidegate.api.crds import CONVERTED
+from tidegate.api.fields import Json
+from tidegate.api.kinds import CUSTOM_KINDS, KINDS, NODE
 from tidegate.api.names import GROUP
-from tidegate.kube.client import Json
+from tidegate.integrations.integration import Integration
 
 _READ = "get list watch"
 _EDIT = f"{_READ} create update patch delete deletecollection"
-_QUEUE_SETUP = "admissionchecks clusterqueues cohorts localqueues resourceflavors workloadpriorityclasses"
 
 
 def _rule(group: str, resources: str, verbs: str, name: str | None = None) -> Json:
@@ -13,31 +15,60 @@ def _rule(group: str, resources: str, verbs: str, name: str | None = None) -> Js
     return rule | {"resourceNames": [name]} if name else rule
 
 
-CONTROLLER = [
-    _rule(GROUP, f"{_QUEUE_SETUP} workloads", _READ),
-    _rule(GROUP, "workloads", "create patch delete"),
-    _rule(GROUP, "admissionchecks clusterqueues resourceflavors", "patch"),  # their finalizers
-    _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch"),
-    _rule("batch", "jobs", f"{_READ} patch delete"),  # deleted only under objectRetentionPolicies
-    _rule("batch", "jobs/status", "patch"),
-    _rule("batch", "jobs/finalizers", "update"),  # needed to name a Job as a Workload's owner
-    _rule("", "limitranges namespaces pods", _READ),
-    _rule("", "events", "create patch"),
-    _rule("node.k8s.io", "runtimeclasses", _READ),
+_EVENTS = [_rule(group, "events", _READ) for group in ("", "events.k8s.io")]
+_PRIORITY_CLASSES = [
+    _rule(GROUP, "workloadpriorityclasses", _READ),
     _rule("scheduling.k8s.io", "priorityclasses", _READ),
 ]
+_WATCHED = [_rule(kind.group, kind.plural, _READ) for kind in (*KINDS, NODE)]
 
-BATCH_ADMIN = [
-    _rule(GROUP, f"{_QUEUE_SETUP} workloads", _EDIT),
-    _rule("batch", "jobs", _EDIT),
+CONTROLLER = [
+    *_WATCHED,
+    _rule(GROUP, "workloads", "create patch delete"),
+    _rule(GROUP, "admissionchecks clusterqueues resourceflavors topologies", "patch"),  # their finalizers
+    _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch"),
+    _rule("batch", "jobs", "patch delete"),  # deleted only under objectRetentionPolicies
+    _rule("batch", "jobs/status", "patch"),
+    _rule("batch", "jobs/finalizers", "update"),  # needed to name a Job as a Workload's owner
+    _rule("", "pods", "patch delete"),  # to send a pod to its place, or to replace it if that node is lost
+    _rule("", "events", "create patch"),
+    # For the ProvisioningRequest admission check.
+    _rule(GROUP, "provisioningrequestconfigs", _READ),
+    _rule(GROUP, "admissionchecks/status", "patch"),
+    _rule("autoscaling.x-k8s.io", "provisioningrequests", f"{_READ} create delete"),
+    _rule("", "podtemplates", f"{_READ} create delete"),
 ]
 
 # A Workload decides who holds quota, so those who send Jobs only read it.
 NAMESPACE_VIEWER = [_rule(GROUP, "localqueues workloads", _READ)]
 
-BATCH_USER = [*NAMESPACE_VIEWER, _rule("batch", "jobs", _EDIT)]
+BATCH_USER = [*NAMESPACE_VIEWER, _rule("batch", "jobs", _EDIT), *_EVENTS, *_PRIORITY_CLASSES]
 
-QUEUE_VIEWER = [_rule(GROUP, _QUEUE_SETUP.replace(" localqueues", ""), _READ)]
+BATCH_ADMIN = [_rule(GROUP, " ".join(kind.plural for kind in CUSTOM_KINDS), _EDIT), *BATCH_USER]
+
+QUEUE_VIEWER = [
+    _rule(GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies", _READ),
+    *_PRIORITY_CLASSES,
+]
+
+
+def kind_rules(integration: Integration) -> dict[str, list[Json]]:
+    """What an enabled kind other than Job adds to the rights of the controller, of batch users, and of viewers."""
+    group, plural = integration.kind.group, integration.kind.plural
+    controller = [_rule(group, plural, f"{_READ} patch delete"), _rule(group, f"{plural}/finalizers", "update")]
+    controller += [_rule(group, f"{plural}/status", "patch")] if integration.patches_status else []
+    # Kubernetes' own kinds do more than batch work, so editing them takes one of Kubernetes' own roles.
+    user = _rule(group, plural, _EDIT if "." in group else _READ)
+    return {
+        "controller": controller if integration.watched else [],
+        "user": [user],
+        "viewer": [_rule(group, plural, _READ)],
+    }
+
+
+def cluster_viewer_rules(config_map: str) -> list[Json]:
+    """To read all that the controller's decisions rest on, and what it has said."""
+    return [*_WATCHED, *_EVENTS, _rule("", "configmaps", _READ, config_map)]
 
 
 def lease_rules(name: str) -> list[Json]:
@@ -49,6 +80,7 @@ def secret_rules(name: str) -> list[Json]:
 
 
 def trust_rules(name: str) -> list[Json]:
-    """To keep `caBundle` current in the webhook configurations of this name."""
+    """To keep `caBundle` current in the webhook configurations of this name, and in the CRDs that are converted."""
     kinds = "mutatingwebhookconfigurations validatingwebhookconfigurations"
-    return [_rule("admissionregistration.k8s.io", kinds, "get patch", name)]
+    crds = _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch") | {"resourceNames": CONVERTED}
+    return [_rule("admissionregistration.k8s.io", kinds, "get patch", name), crds]

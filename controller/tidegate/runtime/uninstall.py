@@ -5,17 +5,26 @@ from dataclasses import dataclass
 from typing import Any
 
 from tidegate.api import names
+from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB, KUEUE_KINDS, WORKLOAD, Kind
-from tidegate.api.meta import ObjectMeta
+from tidegate.api.meta import ObjectMeta, Unstructured, is_true
+from tidegate.api.paths import Path, pointer
 from tidegate.api.workload import Workload
-from tidegate.kube.client import JSON_PATCH, Client, Json
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.described import DescribedJob
+from tidegate.integrations.described_webhook import Described
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.pods.member import OUR_GATES, QUEUED_POD, Member
+from tidegate.integrations.pods.webhook import Pods
+from tidegate.kube.client import JSON_PATCH, Client
 from tidegate.kube.errors import KubeError, NotFound
 from tidegate.kube.watch import list_all
-from tidegate.lifecycle.managed_job import ManagedJob
 from tidegate.runtime import install
 from tidegate.webhooks.registration import COLLECTIONS
 
-_OURS = {"labelSelector": "app.kubernetes.io/name=tidegate"}
+_ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
+_OURS = {"labelSelector": names.INSTALLED_SELECTOR}
 
 
 class StillInstalled(KubeError):
@@ -23,34 +32,49 @@ class StillInstalled(KubeError):
 
 
 @dataclass(frozen=True)
-class Step:
+class Cleanup:
+    """One write, with the words that describe it. Without a path it is a warning of what no write can undo."""
+
     subject: str
     change: str
     path: str
     patch: list[Json] | None = None  # without one, the object is deleted
 
-    async def take(self, client: Client) -> None:
+    async def carry_out(self, client: Client) -> None:
         try:
             if self.patch:
                 await client.request("PATCH", self.path, self.patch, content_type=JSON_PATCH)
-            else:
+            elif self.path:
                 await client.delete(self.path)
         except NotFound:
             return
 
 
-async def plan(client: Client, *, start_waiting: bool) -> list[Step]:
-    """Finalizers come last: a Workload that is being deleted may be the only record of a Job's size."""
-    steps = await _local_webhooks(client)
+async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks | None = None) -> list[Cleanup]:
+    """What to undo, in order. Finalizers come last: a deleted Workload may be the only record of a Job's size."""
+    cleanups = await _local_webhooks(client)
+    for role in (await client.get(_ROLES, params=_OURS))["items"]:
+        if "aggregationRule" in role:  # Helm keeps these
+            name = role["metadata"]["name"]
+            cleanups.append(Cleanup(f"ClusterRole {name}", "delete", f"{_ROLES}/{name}"))
     workloads = await _list(client, WORKLOAD)
     by_owner = {owner.uid: workload for workload in workloads for owner in workload.metadata.owner_references}
-    for job in map(ManagedJob, await list_all(client, JOB)):
+    for job in map(BatchJob, await list_all(client, JOB)):
         if not job.outcome:
-            steps += _restore(job, by_owner.get(job.metadata.uid), start_waiting)
+            cleanups += _restore(job, by_owner.get(job.metadata.uid), start_waiting)
+    frameworks = frameworks or Frameworks()
+    cleanups += _unknown_kinds(workloads, frameworks)
+    for integration in frameworks.enabled:
+        for source in await _list(client, integration.kind) if isinstance(integration, Described) else ():
+            if isinstance(other := integration.read(source), DescribedJob) and not other.outcome:
+                cleanups += _restore_described(other, by_owner.get(other.metadata.uid), start_waiting)
+    cleanups += map(_free, await list_all(client, QUEUED_POD, label_selector=Pods.label_selector))
+    jobs_pods = await list_all(client, QUEUED_POD, label_selector=f"{names.POD_SET_LABEL},!{names.MANAGED_LABEL}")
+    cleanups += [_free(pod) for pod in jobs_pods if names.TOPOLOGY_GATE in Member(pod).gates]
     for kind in KUEUE_KINDS:
         objects = workloads if kind is WORKLOAD else await _list(client, kind)
-        steps += [_release(kind, each.metadata) for each in objects if names.FINALIZER in each.metadata.finalizers]
-    return steps
+        cleanups += [_release(kind, each.metadata) for each in objects if names.FINALIZER in each.metadata.finalizers]
+    return cleanups
 
 
 async def _list(client: Client, kind: Kind[Any]) -> Sequence[Any]:
@@ -60,46 +84,94 @@ async def _list(client: Client, kind: Kind[Any]) -> Sequence[Any]:
         return ()
 
 
-async def _local_webhooks(client: Client) -> list[Step]:
-    steps = []
+async def _local_webhooks(client: Client) -> list[Cleanup]:
+    cleanups = []
     for collection in COLLECTIONS:
         for item in (await client.get(collection, params=_OURS))["items"]:
             name = item["metadata"]["name"]
             if name != install.NAME:
                 raise StillInstalled(f"the webhooks {name} are still registered: run `helm uninstall` first")
-            steps.append(Step(f"{collection.rpartition('/')[2]} {name}", "delete", f"{collection}/{name}"))
-    return steps
+            cleanups.append(Cleanup(f"{collection.rpartition('/')[2]} {name}", "delete", f"{collection}/{name}"))
+    return cleanups
 
 
-def _restore(job: ManagedJob, workload: Workload | None, start_waiting: bool) -> Iterator[Step]:
-    metadata, spec = job.metadata, job.spec
+def _unknown_kinds(workloads: Sequence[Workload], frameworks: Frameworks) -> list[Cleanup]:
+    """Warnings of the kinds whose descriptions may have gone with the chart's ConfigMap."""
+    unfinished = (each for each in workloads if not is_true(each.status.conditions, "Finished"))
+    owners = (owner for each in unfinished if (owner := each.metadata.controller) and not frameworks.of_owner(owner))
+    warning = "its objects are left as they are; if the Configuration described this kind, give that with --config"
+    return [Cleanup(kind, warning, "") for kind in sorted({f"{owner.kind}.{owner.group}" for owner in owners})]
+
+
+def _restore(job: BatchJob, workload: Workload | None, start_waiting: bool) -> Iterator[Cleanup]:
+    spec = job.spec
     changes: dict[str, list[Json]] = {}
     if (wanted := _wanted(job, workload)) != spec.parallelism:
         fields = ("parallelism", "completions") if job.completions_follow else ("parallelism",)
         changes[f"restore {' and '.join(fields)} from {spec.parallelism} to {wanted}"] = [
             {"op": "replace", "path": f"/spec/{field}", "value": wanted} for field in fields
         ]
-    if names.WANTED_PARALLELISM_ANNOTATION in metadata.annotations:
-        pointer = f"/metadata/annotations/{names.WANTED_PARALLELISM_ANNOTATION.replace('/', '~1')}"
-        changes["drop the record of its wanted size"] = [{"op": "remove", "path": pointer}]
-    if start_waiting and spec.suspend and not job.held and workload and workload.spec.active is not False:
-        changes["start it"] = [{"op": "replace", "path": "/spec/suspend", "value": False}]
+    return _hand_back(job, changes, ("spec", "suspend"), workload if start_waiting else None)
+
+
+def _restore_described(job: DescribedJob, workload: Workload | None, start_waiting: bool) -> Iterator[Cleanup]:
+    changes: dict[str, list[Json]] = {}
+    current = job.pod_sets[job.elastic].current
+    # A program that is not elastic would break if it got more workers while it runs.
+    if job.elastic_set and current != job.size and (job.suspended or job.resizable):
+        operation = {"op": "add", "path": pointer(job.elastic_set.replicas_path), "value": job.size}
+        changes[f"restore replicas from {current} to {job.size}"] = [operation]
+    return _hand_back(job, changes, job.suspend_path, workload if start_waiting else None)
+
+
+def _hand_back(
+    job: GenericJob, changes: dict[str, list[Json]], suspend: Path, start: Workload | None
+) -> Iterator[Cleanup]:
+    """The write with these changes and those that every kind needs. `start` is its Workload, if it is to be started."""
+    metadata, subject = job.metadata, f"{job.kind.kind} {job.metadata.key}"
+    if (wanted := names.WANTED_PARALLELISM_ANNOTATION) in metadata.annotations:
+        changes["drop the record of its wanted size"] = [
+            {"op": "remove", "path": pointer(("metadata", "annotations", wanted))}
+        ]
+    if start and job.suspended and not job.on_hold and start.spec.active is not False:
+        changes["start it"] = [{"op": "replace", "path": pointer(suspend), "value": False}]
     if changes:
         unchanged = {"op": "test", "path": "/metadata/generation", "value": metadata.generation}
         patch = [unchanged, *(operation for operations in changes.values() for operation in operations)]
-        yield Step(f"Job {metadata.key}", ", ".join(changes), JOB.path(metadata.namespace, metadata.name), patch)
+        path = job.kind.path(metadata.namespace, metadata.name)
+        yield Cleanup(subject, ", ".join(changes), path, patch)
+    if any(gate.name == names.TOPOLOGY_GATE for pods in job.pod_sets for gate in pods.template.spec.scheduling_gates):
+        cure = "run this again to start them, or create it anew"
+        yield Cleanup(subject, f"its template has the gate {names.TOPOLOGY_GATE}, so new pods will wait; {cure}", "")
 
 
-def _wanted(job: ManagedJob, workload: Workload | None) -> int:
-    if job.noted_wish is not None or job.minimum is None or not workload or not workload.spec.pod_sets:
+def _wanted(job: BatchJob, workload: Workload | None) -> int:
+    if job.wanted_parallelism is not None or job.minimum is None or not workload or not workload.spec.pod_sets:
         return job.wanted
     # Kueue started it small. A Workload asks for no more pods than there are completions, so never go lower.
     return max(workload.spec.pod_sets[0].count, job.wanted)
 
 
-def _release(kind: Kind[Any], metadata: ObjectMeta) -> Step:
-    place = {"path": f"/metadata/finalizers/{metadata.finalizers.index(names.FINALIZER)}"}
-    patch = [place | {"op": "test", "value": names.FINALIZER}, place | {"op": "remove"}]
-    return Step(
+def _free(pod: Unstructured) -> Cleanup:
+    """Remove our gates, finalizer and label. Without the label, a later installation leaves the pod alone."""
+    member, metadata = Member(pod), pod.metadata
+    label = pointer(("metadata", "labels", names.MANAGED_LABEL))
+    patch: list[Json] = [{"op": "remove", "path": label}] if names.MANAGED_LABEL in metadata.labels else []
+    for index, gate in reversed([*enumerate(member.gates)]):
+        patch += _removal(f"/spec/schedulingGates/{index}", {"name": gate}) if gate in OUR_GATES else []
+    if member.has_finalizer:
+        patch += _removal(f"/metadata/finalizers/{metadata.finalizers.index(names.POD_FINALIZER)}", names.POD_FINALIZER)
+    waits = not member.deleted and any(gate in OUR_GATES for gate in member.gates)
+    change = "remove its gate, which starts it" if waits else "release it"
+    return Cleanup(f"Pod {metadata.key}", change, QUEUED_POD.path(metadata.namespace, metadata.name), patch)
+
+
+def _removal(path: str, value: object) -> list[Json]:
+    return [{"op": "test", "path": path, "value": value}, {"op": "remove", "path": path}]
+
+
+def _release(kind: Kind[Any], metadata: ObjectMeta) -> Cleanup:
+    patch = _removal(f"/metadata/finalizers/{metadata.finalizers.index(names.FINALIZER)}", names.FINALIZER)
+    return Cleanup(
         f"{kind.kind} {metadata.key}", "release its finalizer", kind.path(metadata.namespace, metadata.name), patch
     )

@@ -5,21 +5,27 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import yaml
+
+from tidegate.api.fields import Json
 from tidegate.api.job import Job
-from tidegate.api.kinds import JOB, POD, WORKLOAD, Kind
+from tidegate.api.kinds import BY_NAME, JOB, POD, WORKLOAD, Kind
 from tidegate.api.meta import Object, OwnerReference, is_true
 from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, PRIORITY_CLASS_LABEL
 from tidegate.api.workload import Workload
-from tidegate.kube.client import Client, Json
-from tidegate.sandbox.errors import SandboxError
-from tidegate.sandbox.examples import manifests, submit
-from tidegate.sandbox.mirror import Mirror, mirror
+from tidegate.kube.client import Client
+from tidegate.sandbox.informers import Informers, informers
+from tidegate.sandbox.processes import SandboxError
+
+_PACKAGE = Path(__file__).parents[1]  # a wheel has examples/ inside it
+EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1] / "examples"
 
 FRAME_SECONDS = 0.25
-CLOSING_SECONDS = 3.0  # Events may lag behind what they tell
+CLOSING_SECONDS = 3.0  # Events may lag behind what they tell of
 TIME_LIMIT = 180.0
-TOLD = ("Pending", "Started", "Grew", "Shrunk", "Stopped", "Completed")  # the last is the Job controller's
+REASONS_SHOWN = ("Pending", "Started", "Grew", "Shrunk", "Stopped", "Completed")  # the last is the Job controller's
 
 
 @dataclass(slots=True, kw_only=True)
@@ -34,7 +40,7 @@ EVENT = Kind(Event, "events", "v1", namespaced=True)
 
 
 @dataclass(frozen=True)
-class Line:
+class EventLine:
     seconds: float
     job: str
     reason: str
@@ -42,7 +48,7 @@ class Line:
 
 
 @dataclass
-class Row:
+class JobRow:
     """One Job, as it is now."""
 
     name: str
@@ -58,48 +64,56 @@ class Row:
 
 
 @dataclass
-class Scene:
-    rows: dict[str, Row]
-    story: list[Line] = field(default_factory=list)
+class DemoState:
+    rows: dict[str, JobRow]
+    events: list[EventLine] = field(default_factory=list)
     seconds: float = 0.0
 
 
-async def play(client: Client, show: Callable[[Scene], None]) -> Scene:
+def manifests(name: str) -> list[Json]:
+    return list(filter(None, yaml.safe_load_all((EXAMPLES / name).read_text())))
+
+
+async def submit(client: Client, manifest: Json) -> None:
+    await client.create(BY_NAME[manifest["kind"]].path(manifest["metadata"].get("namespace", "")), manifest)
+
+
+async def play(client: Client, show: Callable[[DemoState], None]) -> DemoState:
     """Call `show` a few times a second, until every Job has finished or has all its pods."""
     for manifest in manifests("demo/queues.yaml"):
         await submit(client, manifest)
     to_come = sorted(manifests("demo/jobs.yaml"), key=_arrival)
-    scene = Scene({row.name: row for row in map(_row, to_come)})
-    async with mirror(client) as cluster:
-        onlooker, began, unsettled_at = _Onlooker(cluster, scene), time.monotonic(), 0.0
-        while scene.seconds < unsettled_at + CLOSING_SECONDS:
-            scene.seconds = time.monotonic() - began
-            while to_come and _arrival(to_come[0]) <= scene.seconds:
+    demo = DemoState({row.name: row for row in map(_row, to_come)})
+    async with informers(client) as cluster:
+        observer, began, unsettled_at = _Observer(cluster, demo), time.monotonic(), 0.0
+        while demo.seconds < unsettled_at + CLOSING_SECONDS:
+            demo.seconds = time.monotonic() - began
+            while to_come and _arrival(to_come[0]) <= demo.seconds:
                 await submit(client, to_come.pop(0))
-            onlooker.look()
-            show(scene)
-            if unsettled := [row.name for row in scene.rows.values() if not row.settled]:
-                unsettled_at = scene.seconds
+            observer.look()
+            show(demo)
+            if unsettled := [row.name for row in demo.rows.values() if not row.settled]:
+                unsettled_at = demo.seconds
             if unsettled_at > TIME_LIMIT:
                 raise SandboxError(f"the demo is stuck: {', '.join(unsettled)} did not get to run in full")
             await asyncio.sleep(FRAME_SECONDS)
-    return scene
+    return demo
 
 
 def _arrival(job: Json) -> float:
     return float(job["metadata"]["annotations"][ARRIVAL_SECONDS_ANNOTATION])
 
 
-def _row(job: Json) -> Row:
-    return Row(job["metadata"]["name"], job["metadata"]["labels"][PRIORITY_CLASS_LABEL])
+def _row(job: Json) -> JobRow:
+    return JobRow(job["metadata"]["name"], job["metadata"]["labels"][PRIORITY_CLASS_LABEL])
 
 
-class _Onlooker:
-    def __init__(self, cluster: Mirror, scene: Scene) -> None:
-        self._scene = scene
+class _Observer:
+    def __init__(self, cluster: Informers, demo: DemoState) -> None:
+        self._scene = demo
         self._jobs, self._workloads = cluster.follow(JOB), cluster.follow(WORKLOAD)
         self._pods, self._events = cluster.follow(POD), cluster.follow(EVENT)
-        self._told: set[tuple[str, int]] = set()
+        self._seen: set[tuple[str, int]] = set()
 
     def look(self) -> None:
         jobs = {job.metadata.name: job for job in self._jobs.values()}
@@ -110,14 +124,14 @@ class _Onlooker:
                 row.wanted, row.state = workload.spec.pod_sets[0].count, _state(jobs[name], workload)
             row.pods = running[name]
             row.history.append((self._scene.seconds, row.pods, row.state))
-        self._tell()
+        self._add_events()
 
-    def _tell(self) -> None:
+    def _add_events(self) -> None:
         for key, event in self._events.items():
             about = event.involved_object
-            if about.kind == "Job" and event.reason in TOLD and (key, event.count) not in self._told:
-                self._told.add((key, event.count))
-                self._scene.story.append(Line(self._scene.seconds, about.name, event.reason, event.message))
+            if about.kind == "Job" and event.reason in REASONS_SHOWN and (key, event.count) not in self._seen:
+                self._seen.add((key, event.count))
+                self._scene.events.append(EventLine(self._scene.seconds, about.name, event.reason, event.message))
 
 
 def _owner(obj: Object) -> str:

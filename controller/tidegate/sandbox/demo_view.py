@@ -1,4 +1,4 @@
-"""The demo's scene as a picture for a terminal, or as plain lines."""
+"""Draws the demo as a picture for a terminal, or as plain lines."""
 
 import bisect
 import textwrap
@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tidegate.sandbox.demo import Line, Row, Scene
+from tidegate.sandbox.demo import DemoState, EventLine, JobRow
 
 TITLE = "Five Jobs share a queue of 8 cpu; each pod takes 1."
 EXPECTED_SECONDS = 52
@@ -27,27 +27,27 @@ _LEGEND = Text.assemble(
 )
 
 
-def plain(line: Line) -> str:
+def plain(line: EventLine) -> str:
     return f"{line.seconds:3.0f}s  {line.job:<8}  {line.reason:<9}  {line.message}"
 
 
-def picture(scene: Scene, width: int, height: int | None = None) -> RenderableType:
-    """The Jobs, and as much of the end of their story as fits below."""
-    head: list[RenderableType] = [Text(TITLE, "bold", no_wrap=True), _LEGEND, "", _jobs(scene, width), ""]
-    story = list(_story(scene.story, width))
-    room = max(1, height - len(head) - 2 * len(scene.rows) - 1) if height else len(story)
-    return Group(*head, *story[-room:])
+def picture(demo: DemoState, width: int, height: int | None = None) -> RenderableType:
+    """The Jobs, and as much of their latest Events as fits below."""
+    head: list[RenderableType] = [Text(TITLE, "bold", no_wrap=True), _LEGEND, "", _jobs(demo, width), ""]
+    events = list(_event_lines(demo.events, width))
+    room = max(1, height - len(head) - 2 * len(demo.rows) - 1) if height else len(events)
+    return Group(*head, *events[-room:])
 
 
-def _jobs(scene: Scene, width: int) -> Table:
+def _jobs(demo: DemoState, width: int) -> Table:
     cells = max(1, width - sum(_COLUMNS.values()) - _GAP * len(_COLUMNS))
-    step = max(scene.seconds, EXPECTED_SECONDS) / cells
-    moments = [step * cell for cell in range(cells) if step * cell <= scene.seconds]
+    step = max(demo.seconds, EXPECTED_SECONDS) / cells
+    moments = [step * cell for cell in range(cells) if step * cell <= demo.seconds]
     table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="dim")
     for header, column_width in _COLUMNS.items():
         table.add_column(header, width=column_width, no_wrap=True)
-    table.add_column(f"PODS OVER TIME, 0 TO {scene.seconds:.0f} s", no_wrap=True)
-    for row in scene.rows.values():
+    table.add_column(f"PODS OVER TIME, 0 TO {demo.seconds:.0f} s", no_wrap=True)
+    for row in demo.rows.values():
         table.add_row()
         table.add_row(
             Text(row.name, "bold" if row.state else "dim"),
@@ -59,7 +59,7 @@ def _jobs(scene: Scene, width: int) -> Table:
     return table
 
 
-def _mark(row: Row, moment: float) -> tuple[str, str]:
+def _mark(row: JobRow, moment: float) -> tuple[str, str]:
     frame = bisect.bisect_right(row.history, moment, key=lambda sample: sample[0])
     _, pods, state = row.history[max(0, frame - 1)]
     if pods:
@@ -67,7 +67,7 @@ def _mark(row: Row, moment: float) -> tuple[str, str]:
     return ("·", _STATE_STYLES[state]) if state in ("waiting", "preempted") else (" ", "")
 
 
-def _story(lines: list[Line], width: int) -> Iterator[Text]:
+def _event_lines(lines: list[EventLine], width: int) -> Iterator[Text]:
     for line in lines:
         margin = Text.assemble((f"{line.seconds:3.0f}s  ", "dim"), (f"{line.job:<10}", "bold"))
         for part in textwrap.wrap(line.message, max(10, width - len(margin)), break_on_hyphens=False):

@@ -2,25 +2,31 @@
 
 import asyncio
 import contextlib
+import hashlib
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import structlog
 
-from tidegate.api.kinds import Kind
+from tidegate.api.fields import Json
+from tidegate.api.kinds import NODE, Kind
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.api.names import RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION
-from tidegate.kube.client import Client, Json
+from tidegate.api.names import HOSTNAME_LABEL, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION, WORKLOAD_ANNOTATION
+from tidegate.api.node import Node
+from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, NotFound, Unreachable
 from tidegate.kube.watch import watch
-from tidegate.sandbox.hardware import node_for
+from tidegate.sandbox.processes import SandboxError
 
 RUN_SECONDS = RUN_SECONDS_ANNOTATION  # the pod succeeds after this long; without it, it runs for ever
 STOP_SECONDS = STOP_SECONDS_ANNOTATION  # a deleted pod takes this long to stop
 NEVER_READY = "tidegate.dev/never-ready"  # the pod stays Pending, as if its image could not be pulled
+
+_PLENTY = "1M"
+_CAPACITY = {"cpu": _PLENTY, "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": _PLENTY, "nvidia.com/gpu": _PLENTY}
 
 log = structlog.get_logger()
 
@@ -36,16 +42,26 @@ Step = Callable[[Pod], Coroutine[Any, Any, None]]
 
 
 class SimulatedNodes:
-    """Plays the kubelet for every pod, and adds a node whenever a pod asks for one of a new sort."""
+    """Plays the kubelet for every pod. Unless nodes are given, it adds one whenever a pod asks for a new sort."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, given: Sequence[Node] = ()) -> None:
+        self._client, self._given = client, given
         self._nodes: set[str] = set()
         self._steps: dict[str, tuple[str, Step, asyncio.Task[None]]] = {}  # by key: uid, current step, its task
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self._provide(Pod())
+        for node in self._given:
+            bare = ObjectMeta(
+                name=node.metadata.name, labels=node.metadata.labels
+            )  # an export has another cluster's ids
+            manifest = NODE.manifest(replace(node, metadata=bare))
+            manifest["status"]["capacity"] = node.status.allocatable
+            try:
+                await self._client.create(NODE.path(), manifest)
+            except ApiError as error:
+                raise SandboxError(f"cannot add the node {bare.name}: {error}") from error
+        await self._add_node(Pod())
         watching = asyncio.create_task(watch(self._client, _PODS, self))
         try:
             yield
@@ -77,14 +93,19 @@ class SimulatedNodes:
 
     def _step_for(self, pod: Pod) -> Step:
         if "nodeName" not in pod.spec:
-            return self._provide
+            return self._wait if pod.spec.get("schedulingGates") else self._add_node
         return self._stop if pod.metadata.deletion_timestamp else self._run
 
-    async def _provide(self, pod: Pod) -> None:
+    async def _wait(self, pod: Pod) -> None:
+        """A gated pod needs no node yet, and its selector may still change."""
+
+    async def _add_node(self, pod: Pod) -> None:
+        if self._given or WORKLOAD_ANNOTATION in pod.metadata.annotations:  # it has a place on a node that exists
+            return
         node = node_for(pod.spec)
         if (name := node["metadata"]["name"]) not in self._nodes:
             with contextlib.suppress(Conflict):
-                await _insist(lambda: self._client.create("/api/v1/nodes", node))
+                await _retry(lambda: self._client.create("/api/v1/nodes", node))
             self._nodes.add(name)
 
     async def _run(self, pod: Pod) -> None:
@@ -100,7 +121,7 @@ class SimulatedNodes:
             await asyncio.sleep(_seconds(pod, STOP_SECONDS) or 0)
             await self._enter(pod, "Failed")
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.metadata.uid}}
-        await _insist(lambda: self._client.delete(_path(pod), options))
+        await _retry(lambda: self._client.delete(_path(pod), options))
 
     async def _enter(self, pod: Pod, phase: str) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -109,11 +130,11 @@ class SimulatedNodes:
         containers = [_container_status(each, phase, now) for each in pod.spec["containers"]]
         patch = {"metadata": {"uid": pod.metadata.uid}, "status": status | {"containerStatuses": containers}}
         path, merging = f"{_path(pod)}/status", "application/strategic-merge-patch+json"
-        await _insist(lambda: self._client.request("PATCH", path, patch, content_type=merging))
+        await _retry(lambda: self._client.request("PATCH", path, patch, content_type=merging))
 
 
 def _container_status(container: Json, phase: str, now: str) -> Json:
-    """For the columns of `kubectl get pods`."""
+    """A container's status, for the columns of `kubectl get pods`."""
     ending = {"exitCode": 0, "reason": "Completed"} if phase == "Succeeded" else {"exitCode": 143, "reason": "Error"}
     state = {"running": {"startedAt": now}} if phase == "Running" else {"terminated": ending}
     return {"name": container["name"], "image": container["image"], "ready": phase == "Running", "state": state}
@@ -128,8 +149,8 @@ async def _attempt(step: Step, pod: Pod) -> None:
         log.warning("cannot simulate pod", pod=pod.metadata.key, cause=str(error))
 
 
-async def _insist(request: Callable[[], Awaitable[object]]) -> None:
-    """Ride out a restart of the API server."""
+async def _retry(request: Callable[[], Awaitable[object]]) -> None:
+    """Repeat a request while the API server is away or overloaded."""
     while True:
         try:
             await request()
@@ -156,3 +177,32 @@ def _has_ended(pod: Pod) -> bool:
 
 def _path(pod: Pod) -> str:
     return _PODS.path(pod.metadata.namespace, pod.metadata.name)
+
+
+def node_for(pod_spec: Json) -> Json:
+    """A Node with the labels that a pod selects and plenty of what it requests. Like pods get the same one."""
+    labels = _affinity_labels(pod_spec) | pod_spec.get("nodeSelector", {})
+    extras = sorted(_resource_names(pod_spec) - _CAPACITY.keys())
+    digest = hashlib.sha256(repr((sorted(labels.items()), extras)).encode()).hexdigest()[:8]
+    name = f"simulated-{digest}" if labels or extras else "simulated"
+    capacity = _CAPACITY | dict.fromkeys(extras, "1Ti")
+    return {
+        "metadata": {"name": name, "labels": {HOSTNAME_LABEL: name} | labels},
+        "status": {"capacity": capacity, "allocatable": capacity, "conditions": [{"type": "Ready", "status": "True"}]},
+    }
+
+
+def _affinity_labels(pod_spec: Json) -> dict[str, str]:
+    """Labels that satisfy the first required term; any one term is enough."""
+    affinity = pod_spec.get("affinity", {}).get("nodeAffinity", {})
+    terms = affinity.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("nodeSelectorTerms") or [{}]
+    return {
+        test["key"]: test.get("values", ["true"])[0]
+        for test in terms[0].get("matchExpressions", ())
+        if test["operator"] in ("In", "Exists")
+    }
+
+
+def _resource_names(pod_spec: Json) -> set[str]:
+    containers = pod_spec.get("containers", []) + pod_spec.get("initContainers", [])
+    return {name for container in containers for name in container.get("resources", {}).get("requests", ())}

@@ -5,14 +5,16 @@ import contextlib
 import json
 import secrets
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tidegate.kube.client import Client, Json, connect
+from tidegate.api.fields import Json
+from tidegate.api.node import Node
+from tidegate.kube.client import Client, connect
 from tidegate.kube.errors import KubeError
 from tidegate.sandbox.node import SimulatedNodes
 from tidegate.sandbox.processes import Processes
@@ -24,7 +26,10 @@ CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
 
 # The node lifecycle controller is left out: it would evict every pod from nodes that have no kubelet.
-_CONTROLLERS = "job,cronjob,garbagecollector,namespace,serviceaccount,ttl-after-finished,clusterrole-aggregation"
+_CONTROLLERS = (
+    "job,cronjob,deployment,replicaset,statefulset,"
+    "garbagecollector,namespace,serviceaccount,ttl-after-finished,clusterrole-aggregation"
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Plane:
 
 
 @contextlib.asynccontextmanager
-async def control_plane(folder: Path, *, pods: bool = True) -> AsyncIterator[Plane]:
+async def control_plane(folder: Path, *, pods: bool = True, nodes: Sequence[Node] = ()) -> AsyncIterator[Plane]:
     """Run a control plane that keeps its data, credentials and logs in `folder`.
 
     Without `pods` there is only etcd and the API server: no Job controller, no scheduler and no node.
@@ -67,7 +72,7 @@ async def control_plane(folder: Path, *, pods: bool = True) -> AsyncIterator[Pla
             await plane.ready()
             if pods:
                 _start_controllers(plane)
-                await stack.enter_async_context(SimulatedNodes(client.separate()).running())
+                await stack.enter_async_context(SimulatedNodes(client.separate(), nodes).running())
             yield plane
 
 
@@ -115,7 +120,7 @@ async def _listens(port: int) -> bool:
 
 
 async def _has_certificate(folder: Path) -> bool:
-    """The API server makes its own certificate, and writes the key after it."""
+    """Whether the API server has written its own certificate. It writes the key last."""
     return (folder / "apiserver.key").exists()
 
 

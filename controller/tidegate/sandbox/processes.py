@@ -7,13 +7,20 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from tidegate.sandbox.errors import SandboxError
-
 START_TIMEOUT = 120.0
 
-# The warden leads the children's process group, and waits on a pipe that only we hold. However we end, even by
+# The watchdog leads the children's process group, and waits on a pipe that only we hold. However we end, even by
 # SIGKILL, the pipe closes and it kills its own group. A Ctrl-C in the terminal does not reach that group.
-_WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
+_WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
+
+
+class SandboxError(Exception):
+    """The sandbox could not be set up. Its text says why, and what to do."""
+
+    def __init__(self, problem: str, log: str = "") -> None:
+        super().__init__(f"{problem}\n{log}".rstrip())
+        self.problem = problem
+        self.log = log  # the last lines of the program at fault
 
 
 class Processes:
@@ -23,7 +30,7 @@ class Processes:
         self._folder = folder
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._launches: dict[str, tuple[tuple[str | Path, ...], Mapping[str, str] | None]] = {}
-        self._warden = subprocess.Popen(_WARDEN, stdin=subprocess.PIPE, process_group=0)
+        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
 
     def __getitem__(self, name: str) -> subprocess.Popen[bytes]:
         return self._children[name]
@@ -42,7 +49,7 @@ class Processes:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **(env or {})},
-                process_group=self._warden.pid,
+                process_group=self._watchdog.pid,
             )
 
     def kill(self, name: str) -> None:
@@ -73,7 +80,7 @@ class Processes:
     def close(self) -> None:
         for name in reversed(self._children):
             self.kill(name)
-        self._warden.communicate()
+        self._watchdog.communicate()
 
     def _tail(self, name: str) -> str:
         return "\n".join(self.log(name).read_text(errors="replace").splitlines()[-15:])

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tidegate.sandbox.errors import SandboxError
+from tidegate.sandbox.processes import SandboxError
 
 CONTROL_PLANE = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd")
 NEEDED = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
@@ -25,14 +25,11 @@ async def programs(*specs: str) -> Path:
     if not specs and (given := os.environ.get(OWN_PROGRAMS)):
         return _checked(Path(given))
     specs = specs or CONTROL_PLANE
-    prefix = _cache() / hashlib.sha256(repr((sorted(specs), platform.machine())).encode()).hexdigest()[:12]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate" / "programs"
+    prefix = cache / hashlib.sha256(repr((sorted(specs), platform.machine())).encode()).hexdigest()[:12]
     if not prefix.exists():
         await _fetch(specs, prefix)
     return prefix / "bin"
-
-
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate" / "programs"
 
 
 def _checked(folder: Path) -> Path:

@@ -2,24 +2,19 @@
 
 A node keeps the part of its quota that it does not lend, and its parent sees only the usage above that part.
 Usage is booked twice, and a Workload starts only if it fits both ways: HELD is what pods occupy now, and PLANNED
-is what they will occupy once the stopping ones have stopped and those that wait for that have started.
+is what they will occupy once the stopping ones have stopped and the nominated Workloads have started.
 """
 
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import Final, Literal, NamedTuple
 
-from tidegate.scheduling.demand import Slot, Usage
+from tidegate.scheduling.model import FlavorResource, Quota, Usage
 
-Book = Literal[0, 1]
+Book = Literal[0, 1]  # which of the two counts of usage
 HELD: Final = 0
 PLANNED: Final = 1
-
-
-class Quota(NamedTuple):
-    nominal: int
-    borrowing_limit: int | None = None
-    lending_limit: int | None = None
 
 
 class Share(NamedTuple):
@@ -33,18 +28,25 @@ class Share(NamedTuple):
 NO_SHARE = Share()
 
 
-class Node:
+@lru_cache(4096)  # equal shares are then one object, and compare at once
+def _share(weightless: bool, part: int, whole: int) -> Share:
+    return Share(weightless, part / whole, Fraction(part, whole))
+
+
+class QuotaNode:
+    """A ClusterQueue's or a cohort's quota and usage."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.reset({}, Fraction(1))
 
-    def reset(self, quotas: Mapping[Slot, Quota], weight: Fraction) -> None:
+    def reset(self, quotas: Mapping[FlavorResource, Quota], weight: Fraction) -> None:
         """Become a tree of one, with nothing in use."""
         self.quotas = quotas
         self.weight = weight
-        self.parent: Node | None = None
-        self.children: list[Node] = []
-        self.path: tuple[Node, ...] = (self,)  # from here to the root
+        self.parent: QuotaNode | None = None
+        self.children: list[QuotaNode] = []
+        self.path: tuple[QuotaNode, ...] = (self,)  # from here to the root
         self.height = 0
         self.total: Usage = {}  # its own quota, and what its children lend
         self.ceiling: Usage = {}  # the most that it could ever get
@@ -52,14 +54,15 @@ class Node:
         self._kept: Usage = {}
         self._most: Usage = {}  # total + borrowing limit, where there is one
         self._pool: dict[str, int] = {}  # what its share is a share of, by resource
-        self._share: Share | None = None
+        self._share: Share | None = None  # these two are cached until planned usage changes
+        self._borrowing: Usage | None = None
 
-    def adopt(self, child: "Node") -> None:
+    def add_child(self, child: "QuotaNode") -> None:
         child.parent = self
         self.children.append(child)
 
-    def work_out_limits(self) -> None:
-        """Call this on the root, once the tree is linked."""
+    def compute_limits(self) -> None:
+        """Work out every node's total and ceiling. Call it on the root, once the tree is linked."""
         self._sum_up()
         self._hand_down()
 
@@ -86,34 +89,37 @@ class Node:
         for child in self.children:
             child._hand_down()
 
-    def book(self, unit: Usage, times: int, book: Book) -> None:
+    def add_usage(self, unit: Usage, times: int, book: Book) -> None:
         for slot, amount in unit.items():
-            node: Node | None = self
+            node: QuotaNode | None = self
             change = amount * times
             while node and change:
                 used = node.used[book]
                 before = used.get(slot, 0)
                 used[slot] = before + change
                 if book == PLANNED:
-                    node._share = None
+                    node._share = node._borrowing = None
                 if kept := node._kept.get(slot):
                     change = max(before + change, kept) - max(before, kept)
                 node = node.parent
 
-    def available(self, slot: Slot, book: Book) -> int:
+    def available(self, slot: FlavorResource, book: Book) -> int:
         """How much more it could use, borrowing included."""
-        used = self.used[book].get(slot, 0)
-        if self.parent is None:
-            free = self.total.get(slot, 0) - used
+        node = self
+        while node.parent and not (node._kept or node._most):  # a node without limits has what its parent has
+            node = node.parent
+        used = node.used[book].get(slot, 0)
+        if node.parent is None:
+            free = node.total.get(slot, 0) - used
         else:
-            free = self.parent.available(slot, book)
-            if slot in self._kept:
-                free += max(0, self._kept[slot] - used)
-            if slot in self._most:
-                free = min(free, self._most[slot] - used)
+            free = node.parent.available(slot, book)
+            if slot in node._kept:
+                free += max(0, node._kept[slot] - used)
+            if slot in node._most:
+                free = min(free, node._most[slot] - used)
         return free if free > 0 else 0
 
-    def free(self, slot: Slot) -> int:
+    def free(self, slot: FlavorResource) -> int:
         """What a newcomer can have at once."""
         planned = self.available(slot, PLANNED)
         return planned and min(planned, self.available(slot, HELD))
@@ -124,7 +130,7 @@ class Node:
                 return False
         return True
 
-    def overdraft(self, slot: Slot) -> int:
+    def overdraft(self, slot: FlavorResource) -> int:
         """By how much planned usage crosses a limit that this node depends on."""
         used = self.used[PLANNED].get(slot, 0)
         if self.parent is None:
@@ -134,16 +140,19 @@ class Node:
             return 0
         return max(used - self._most.get(slot, used), min(drawn, self.parent.overdraft(slot)))
 
-    def borrowed(self, slot: Slot) -> int:
+    def borrowed(self, slot: FlavorResource) -> int:
         """Planned usage above its own quota. Negative while some of that is unused."""
         return self.used[PLANNED].get(slot, 0) - self.total.get(slot, 0)
 
+    def borrowing(self) -> Usage:
+        """All that it borrows. Do not change the result."""
+        if self._borrowing is None:
+            total, planned = self.total, self.used[PLANNED].items()
+            self._borrowing = {slot: over for slot, used in planned if (over := used - total.get(slot, 0)) > 0}
+        return self._borrowing
+
     def is_borrowing(self) -> bool:
-        total = self.total
-        for slot, used in self.used[PLANNED].items():  # noqa: SIM110 (on the hottest path, where any() costs double)
-            if used > total.get(slot, 0):
-                return True
-        return False
+        return bool(self.borrowing())
 
     def borrowing_height(self, usage: Usage) -> int:
         """The height of the lowest node whose own quota has room for this usage on top: 0 is not borrowing."""
@@ -157,23 +166,40 @@ class Node:
         return height
 
     def share(self) -> Share:
+        """Its dominant resource share, by planned usage."""
         if self._share is None:
             self._share = self.share_with({})
         return self._share
 
     def share_with(self, extra: Usage) -> Share:
+        by_slot = self.borrowing()
+        if extra:
+            by_slot = by_slot | {slot: self.borrowed(slot) + amount for slot, amount in extra.items()}
         borrowed: dict[str, int] = {}
-        for slot in self.total:
-            if (amount := self.borrowed(slot) + extra.get(slot, 0)) > 0:
+        for slot, amount in by_slot.items():
+            if amount > 0 and slot in self.total:
                 borrowed[slot[1]] = borrowed.get(slot[1], 0) + amount
-        ratios = [Fraction(amount, pool) for name, amount in borrowed.items() if (pool := self._pool.get(name))]
-        if not ratios:
+        part, whole = 0, 1  # the largest fraction, in integers since those are much quicker
+        for resource, amount in borrowed.items():
+            if (pool := self._pool.get(resource)) and amount * whole > part * pool:
+                part, whole = amount, pool
+        if not part:
             return NO_SHARE
-        exact = max(ratios) if self.weight in (0, 1) else max(ratios) / self.weight
-        return Share(not self.weight, float(exact), exact)
+        if weight := self.weight:
+            part, whole = part * weight.denominator, whole * weight.numerator
+        return _share(not weight, part, whole)
 
-    def branches_to(self, other: "Node") -> tuple[tuple["Node", ...], tuple["Node", ...]]:
+    def borrowing_at(self, share: Share, resource: str) -> int:
+        """The most of a resource that it can borrow without a share above the given one."""
+        pool, exact, weight = self._pool.get(resource, 0), share.exact, self.weight
+        if share.weightless:
+            return pool
+        return pool * exact.numerator * weight.numerator // (exact.denominator * weight.denominator)
+
+    def branches_to(self, other: "QuotaNode") -> tuple[tuple["QuotaNode", ...], tuple["QuotaNode", ...]]:
         """The paths up from this node and from the other, each ending just below the cohort where they meet."""
+        if self.parent is other.parent and self is not other:
+            return (self,), (other,)
         mine, theirs = self.path, other.path
         while mine and theirs and mine[-1] is theirs[-1]:
             mine, theirs = mine[:-1], theirs[:-1]

@@ -1,23 +1,18 @@
 """Warnings that take knowledge of the cluster, for the webhooks and for `tidegate check`."""
 
-from collections.abc import Iterator, Mapping
-
+from tidegate import scheduling
 from tidegate.api import kinds
-from tidegate.api.advice import Known
-from tidegate.api.cluster_queue import ClusterQueue
-from tidegate.api.job import Job
+from tidegate.api.advice import Known, job_warnings
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.workload import PodSet, Workload, WorkloadSpec
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.scheduling import explain
-from tidegate.scheduling.demand import Demand
+from tidegate.integrations.generic import GenericJob
 from tidegate.state.catalog import Catalog
 from tidegate.state.cluster import ClusterState
-from tidegate.state.shapes import shape_of
+from tidegate.state.workload_info import shape_of
 
 
 def known_in(catalog: Catalog) -> Known:
-    """A live view: it follows the catalog."""
+    """The names that exist, as a view that follows the catalog."""
     return Known(
         local_queues=catalog.local_queues,
         cluster_queues=catalog.cluster_queues,
@@ -25,35 +20,46 @@ def known_in(catalog: Catalog) -> Known:
         admission_checks=catalog.all(kinds.ADMISSION_CHECK),
         workload_priority_classes=catalog.all(kinds.WORKLOAD_PRIORITY_CLASS),
         priority_classes=catalog.all(kinds.PRIORITY_CLASS),
+        topologies=catalog.all(kinds.TOPOLOGY),
         cohorts=catalog.all(kinds.COHORT),
-        cohort_of_queue=_CohortNames(catalog.cluster_queues),
+        cohort_of_queue=catalog.cohort_of_queue,
+        counts_usage=catalog.configuration.admission_fair_sharing is not None,
     )
 
 
-def never_fits(source: Job, state: ClusterState) -> list[str]:
+def advice_for(job: GenericJob | None, known: Known, state: ClusterState) -> list[str]:
+    """Every warning about a job that is sent now."""
+    return [*job_warnings(job.source, job.templates, known), *start_warnings(job, state)] if job else []
+
+
+def start_warnings(job: GenericJob, state: ClusterState) -> list[str]:
+    """Why a Job that is sent now would not start, however little else runs."""
+    local = state.catalog.local_queues.get(f"{job.metadata.namespace}/{job.queue_name}")
+    queues = (local, state.catalog.cluster_queues.get(local.spec.cluster_queue)) if local else ()
+    stopped = [
+        f"the {job.kind.kind} will wait: {type(queue).__name__} {queue.metadata.name} is stopped (stopPolicy: {policy})"
+        for queue in queues
+        if queue and (policy := queue.spec.stop_policy) != "None"
+    ]
+    return stopped + size_warnings(job, state)
+
+
+def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:
     """A warning if the Job could not start even in an empty cluster. The state must have caught up."""
-    job = ManagedJob(source)
-    pods = PodSet(count=job.size, min_count=min(job.minimum or 0, job.size) or None, template=job.template)
-    spec = WorkloadSpec(queue_name=job.queue_name, pod_sets=(pods,))
-    workload = Workload(metadata=ObjectMeta(namespace=source.metadata.namespace), spec=spec)
-    queue = state.scheduler.books.queues.get(state.catalog.cluster_queue_name(workload))
+    pod_sets = [PodSet(name=pods.name, count=pods.wanted, template=pods.template) for pods in job.pod_sets]
+    if pod_sets:
+        pod_sets[job.elastic].min_count = min(job.minimum or 0, job.size) or None
+    spec = WorkloadSpec(queue_name=job.queue_name, pod_sets=tuple(pod_sets))
+    workload = Workload(metadata=ObjectMeta(namespace=job.metadata.namespace), spec=spec)
+    queue = state.scheduler.queues.get(state.catalog.cluster_queue_name(workload))
     if queue is None or not queue.active:
         return []
     shape = shape_of(workload, state.catalog)
-    hopeless = explain.never_fits(Demand(shape.pod_sets), queue)
+    demand = scheduling.Demand(shape.pod_sets)
+    hopeless = scheduling.never_fits(demand, queue)
     cause = shape.fault or (hopeless and hopeless.message)
-    return [f"the Job cannot start as things stand. {cause}"] if cause else []
-
-
-class _CohortNames(Mapping[str, str]):
-    def __init__(self, queues: Mapping[str, ClusterQueue]) -> None:
-        self._queues = queues
-
-    def __getitem__(self, name: str) -> str:
-        return self._queues[name].spec.cohort_name
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._queues)
-
-    def __len__(self) -> int:
-        return len(self._queues)
+    if not cause and queue.nodes.by_name:
+        cause = ". ".join(scheduling.about_nodes(demand, queue, "empty"))
+    return (
+        [f"the {'pod group' if job.is_group else job.kind.kind} cannot start as things stand. {cause}"] if cause else []
+    )

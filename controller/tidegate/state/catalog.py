@@ -1,35 +1,48 @@
-"""The objects that operators set up, and the questions that the lifecycle asks of them."""
+"""The objects that operators set up, and the answers to the lifecycle's questions about them (its ClusterView)."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from tidegate.api import kinds, names
-from tidegate.api.cluster_queue import ClusterQueue, StopPolicy
+from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.kinds import Kind
 from tidegate.api.local_queue import LocalQueue
-from tidegate.api.meta import Object, ObjectMeta
+from tidegate.api.meta import Object, ObjectMeta, is_true
 from tidegate.api.pod import PodTemplate
+from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.api.topology import TopologyAssignment
 from tidegate.api.workload import Admission, PriorityClassRef, Workload
-from tidegate.lifecycle.case import Stop
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.state.requests import charged, effective_requests
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.generic import GenericJob
+from tidegate.lifecycle.context import QueueStop
+from tidegate.scheduling import Levels, PlacedPods, levels_of
+from tidegate.state.nodes import NodeIndex
+from tidegate.state.owners import OwnerIndex
+from tidegate.state.pod_requests import charged, effective_requests
+from tidegate.state.provisioning import ProvisioningIndex
 
 T = TypeVar("T", bound=Object)
 
 CATALOGUED = tuple(kind for kind in kinds.KINDS if kind not in (kinds.WORKLOAD, kinds.JOB, kinds.POD))
+CATALOGUED += (kinds.PROVISIONING_REQUEST_CONFIG,)
 _PLAIN_FLAVOR = ResourceFlavorSpec()
 
 
 class Catalog:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
+        self.frameworks = Frameworks(configuration.integrations)
+        self.owners = OwnerIndex(self.frameworks)
+        self.nodes, self.ignores_nodes = NodeIndex(), False
+        self.topologies: dict[str, Levels] = {}  # by flavor
         self._objects: dict[type[Object], dict[str, Any]] = {kind.model: {} for kind in CATALOGUED}
+        self.provisioning = ProvisioningIndex()
         self._limits: dict[str, list[LimitRangeItem]] | None = None
-        self.cluster_queues = self.all(kinds.CLUSTER_QUEUE)
-        self.local_queues = self.all(kinds.LOCAL_QUEUE)
+        self.cluster_queues, self.local_queues = self.all(kinds.CLUSTER_QUEUE), self.all(kinds.LOCAL_QUEUE)
+        self.cohort_of_queue: dict[str, str] = {}
 
     def all(self, kind: Kind[T]) -> Mapping[str, T]:
         return self._objects[kind.model]
@@ -37,14 +50,29 @@ class Catalog:
     def replace(self, kind: Kind[T], key: str, obj: T | None) -> T | None:
         """Store the object, or remove it if None, and return what was there."""
         objects = self._objects[kind.model]
-        old: T | None = objects.get(key)
-        if obj is None:
-            objects.pop(key, None)
-        else:
+        old: T | None = objects.get(key) if obj else objects.pop(key, None)
+        if obj:
             objects[key] = obj
+        if isinstance(obj, ClusterQueue):
+            self.cohort_of_queue[key] = obj.spec.cohort_name
+        elif kind is kinds.CLUSTER_QUEUE:
+            self.cohort_of_queue.pop(key, None)
         if kind is kinds.LIMIT_RANGE:
             self._limits = None
+        elif kind in (kinds.TOPOLOGY, kinds.RESOURCE_FLAVOR) and self._places_pods:
+            known, flavors = self.all(kinds.TOPOLOGY), self.all(kinds.RESOURCE_FLAVOR)
+            named = ((name, known.get(flavor.spec.topology_name)) for name, flavor in flavors.items() if known)
+            self.topologies = {name: topology.levels for name, topology in named if topology}
         return old
+
+    def ignore_nodes(self) -> None:
+        """Go by quota alone, for a reader who has no nodes to go by. Call it before anything is stored."""
+        self.ignores_nodes = True
+        self.nodes.unlisted.update(kinds.ON_NODES)
+
+    @property
+    def _places_pods(self) -> bool:
+        return self.configuration.is_topology_aware and not self.ignores_nodes
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.all(kinds.NAMESPACE).get(name)
@@ -57,17 +85,33 @@ class Catalog:
                 self._limits.setdefault(limit_range.metadata.namespace, []).extend(limit_range.spec.limits)
         return self._limits.get(namespace, [])
 
-    def manages(self, job: ManagedJob) -> bool:
-        configuration = self.configuration
-        return bool(job.queue_name or configuration.manage_jobs_without_queue_name) and (
-            configuration.managed_jobs_namespace_selector.matches(self.namespace_labels(job.metadata.namespace))
-        )
+    def asks(self, kind: Kind[Any], metadata: ObjectMeta) -> bool:
+        """Whether the object names a queue, or is queued without one."""
+        if metadata.labels.get(names.QUEUE_LABEL):
+            return True
+        return self.configuration.manage_jobs_without_queue_name and kind in self.frameworks.listed
 
-    def default_labels(self, job: ObjectMeta) -> dict[str, str]:
-        """What a new Job is given if it names no queue, and its namespace has one called `default`."""
-        if names.QUEUE_LABEL in job.labels or f"{job.namespace}/{names.DEFAULT_LOCAL_QUEUE}" not in self.local_queues:
+    def is_child(self, kind: Kind[Any], metadata: ObjectMeta) -> bool | None:
+        return self.owners.is_child(kind, metadata)
+
+    def queues(self, kind: Kind[Any], metadata: ObjectMeta) -> bool:
+        """Whether the object must wait for an admission of its own, as far as is known."""
+        if not self.asks(kind, metadata) or self.is_child(kind, metadata):
+            return False
+        return self.configuration.managed_namespaces.matches(self.namespace_labels(metadata.namespace))
+
+    def manages(self, job: GenericJob) -> bool:
+        """Whether the job gets a Workload. One whose owner has not been seen is left as it is until then."""
+        queued = not job.exemption and self.queues(job.kind, job.metadata)
+        return queued and self.is_child(job.kind, job.metadata) is not None
+
+    def default_labels(self, job: ObjectMeta, kind: Kind[Any] = kinds.JOB) -> dict[str, str]:
+        """The labels to give a new job if it names no queue, and its namespace has one called `default`."""
+        default = f"{job.namespace}/{names.DEFAULT_LOCAL_QUEUE}"
+        if job.labels.get(names.QUEUE_LABEL) or default not in self.local_queues:
             return {}
-        return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE}
+        reached = kind in self.frameworks.listed and not self.is_child(kind, job)
+        return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE} if reached else {}
 
     def local_queue_of(self, workload: Workload) -> LocalQueue | None:
         return self.local_queues.get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
@@ -79,7 +123,7 @@ class Catalog:
         return local.spec.cluster_queue if local else ""
 
     def queue_priority(self, queue: ClusterQueue) -> int | None:
-        """None if the class that it names does not exist."""
+        """The queue's priority, or None if the class that it names does not exist."""
         name = queue.spec.priority_class_name
         found = self.all(kinds.WORKLOAD_PRIORITY_CLASS).get(name) or self.all(kinds.PRIORITY_CLASS).get(name)
         return found.value if found else None if name else 0
@@ -88,11 +132,17 @@ class Catalog:
         flavor = self.all(kinds.RESOURCE_FLAVOR).get(name)
         return flavor.spec if flavor else _PLAIN_FLAVOR
 
-    def priority_class_for(self, job: ManagedJob) -> PriorityClassRef | None:
+    def levels_of(self, flavors: Collection[str]) -> Levels:
+        return levels_of(flavors, self.topologies) if self.topologies else ()
+
+    def stored(self, placed: PlacedPods) -> TopologyAssignment:
+        return self.nodes.stored(placed)
+
+    def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None:
         if name := job.metadata.labels.get(names.PRIORITY_CLASS_LABEL):
             return PriorityClassRef(group="kueue.x-k8s.io", kind="WorkloadPriorityClass", name=name)
         defaults = (key for key, found in self.all(kinds.PRIORITY_CLASS).items() if found.global_default)
-        name = job.template.spec.priority_class_name or next(defaults, None)
+        name = job.pod_priority_class or next(defaults, None)
         return PriorityClassRef(group="scheduling.k8s.io", kind="PriorityClass", name=name) if name else None
 
     def priority_value(self, ref: PriorityClassRef) -> int | None:
@@ -105,25 +155,44 @@ class Catalog:
 
     def checks_on(self, cluster_queue: str, flavors: Collection[str]) -> list[str]:
         queue = self.cluster_queues.get(cluster_queue)
-        if queue is None or queue.spec.admission_checks_strategy is None:
-            return []
-        rules = queue.spec.admission_checks_strategy.admission_checks
+        rules = strategy.admission_checks if queue and (strategy := queue.spec.admission_checks_strategy) else ()
         return [rule.name for rule in rules if not rule.on_flavors or any(name in flavors for name in rule.on_flavors)]
 
-    def stop_for(self, workload: Workload) -> Stop | None:
+    def has_checks(self, cluster_queue: str) -> bool:
+        queue = self.cluster_queues.get(cluster_queue)
+        return bool(queue and queue.spec.admission_checks_strategy)
+
+    def provisioning_config(self, check: str) -> ProvisioningRequestConfigSpec | None:
+        """The settings of an active ProvisioningRequest check, once its requests have been read. Otherwise None."""
+        found = self.all(kinds.ADMISSION_CHECK).get(check)
+        if not (found and found.spec.controller_name == names.PROVISIONING_CONTROLLER and found.spec.parameters):
+            return None
+        config = self.all(kinds.PROVISIONING_REQUEST_CONFIG).get(found.spec.parameters.name)
+        usable = self.provisioning.is_complete and is_true(found.status.conditions, "Active")
+        return config.spec if config and usable else None
+
+    def provisioning_objects(self, workload: Workload) -> list[Object]:
+        return [*self.provisioning.by_workload.get(workload.metadata.key, {}).values()]
+
+    def stop_for(self, workload: Workload) -> QueueStop | None:
         queues = (self.local_queue_of(workload), self.cluster_queues.get(self.cluster_queue_name(workload)))
-        stops = [_stop(queue, queue.spec.stop_policy) for queue in queues if queue and queue.spec.stop_policy != "None"]
+        stops = [_stop(queue) for queue in queues if queue and queue.spec.stop_policy != "None"]
+        if (admission := workload.status.admission) and (not queues[1] or queues[1].metadata.deletion_timestamp):
+            stops.append(QueueStop("ClusterQueueStopped", f"ClusterQueue {admission.cluster_queue} is deleted", False))
         return max(stops, key=lambda stop: stop.drains) if stops else None
 
     def pod_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]:
+        """What one pod is charged."""
+        return charged(self.node_requests(namespace, template), self.configuration.resources)
+
+    def node_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]:
+        """What one pod takes of its node."""
         runtime_class = self.all(kinds.RUNTIME_CLASS).get(template.spec.runtime_class_name)
         overhead = runtime_class.overhead.pod_fixed if runtime_class else {}
-        requests = effective_requests(template.spec, self.limits(namespace), overhead)
-        return charged(requests, self.configuration.resources)
+        return effective_requests(template.spec, self.limits(namespace), overhead)
 
 
-def _stop(queue: Object, policy: StopPolicy) -> Stop:
-    kind = type(queue).__name__
-    return Stop(
-        f"{kind}Stopped", f"{kind} {queue.metadata.name} is stopped: its stopPolicy is {policy}", policy != "Hold"
-    )
+def _stop(queue: LocalQueue | ClusterQueue) -> QueueStop:
+    kind, policy = type(queue).__name__, queue.spec.stop_policy
+    message = f"{kind} {queue.metadata.name} is stopped: its stopPolicy is {policy}"
+    return QueueStop(f"{kind}Stopped", message, drains=policy != "Hold")

@@ -3,105 +3,133 @@
 import heapq
 import math
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
+from tidegate.api.cohort import Cohort
 from tidegate.api.configuration import Configuration
 from tidegate.api.core import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.api.local_queue import LocalQueue
-from tidegate.api.meta import find_condition
+from tidegate.api.meta import Object, find_condition
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.workload import Workload
-from tidegate.lifecycle.case import Case, Pods, job_uid_of
-from tidegate.lifecycle.conditions import holding, moment, since
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.scheduling.demand import scaled
-from tidegate.scheduling.entry import Entry
-from tidegate.scheduling.rules import Policy
-from tidegate.scheduling.scheduler import Scheduler
-from tidegate.state import entries, obstacles
-from tidegate.state.queue_rules import Trouble, cohort_rules, queue_rules
-from tidegate.state.record import Record, Shape
-from tidegate.state.shapes import shape_of
-from tidegate.state.store import Identity, Store
-from tidegate.state.tallies import Contribution, Tallies
-
-_NO_PODS = Pods()
-_NOT_IN_RULES = (LocalQueue, Namespace, LimitRange, RuntimeClass)
+from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.pods.group import PodGroup
+from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import PlacedPods, Policy, Scheduler, WorkloadInfo
+from tidegate.state import workload_info
+from tidegate.state.counters import Contribution, QueueCounters
+from tidegate.state.places import PlaceReader
+from tidegate.state.queue_rules import InactiveReason, RuleCache
+from tidegate.state.store import Identity, Store, WorkloadState
+from tidegate.state.workload_info import Shape
 
 
 class ClusterState:
     def __init__(self, configuration: Configuration) -> None:
-        self.configuration = configuration
-        self.store = Store(configuration)
+        self.configuration, self.store = configuration, Store(configuration)
         self.catalog = self.store.catalog
         fair, readiness = configuration.fair_sharing, configuration.wait_for_pods_ready
         policy = Policy(fair.preemption_strategies if fair else (), bool(readiness and readiness.block_admission))
-        self.scheduler = Scheduler(policy)
-        self.tallies = Tallies()
-        self.troubles: dict[str, Trouble] = {}  # by ClusterQueue
+        self.scheduler, self.counters = Scheduler(policy), QueueCounters()
+        self.store.nodes.ledger = self.scheduler.nodes
+        self.inactive: dict[str, InactiveReason] = {}  # by ClusterQueue
         self.waiting: dict[str, dict[str, None]] = {}  # the keys of Workloads without quota, by ClusterQueue
         self.newly_waiting: OrderedDict[str, float] = OrderedDict()  # and since when their reasons may be stale
+        self._rules = RuleCache(self.catalog)
         self._timers: list[tuple[float, str]] = []
 
     @property
     def next_wake(self) -> float:
         return self._timers[0][0] if self._timers else math.inf
 
-    def wake(self, record: Record, at: float) -> None:
+    @property
+    def needs_nodes(self) -> bool:
+        """Whether a Topology is in use, so that the nodes and all pods must be watched."""
+        return bool(self.catalog.topologies or self.store.nodes.placed)
+
+    def wake(self, record: WorkloadState, at: float) -> None:
         if at < record.wake_at:
             record.wake_at = at
             heapq.heappush(self._timers, (at, record.key))
 
-    def changes(self, now: float) -> Iterator[Record]:
-        """The records that need another look. Call `sync` on each."""
+    def clock_stepped(self, seconds: float) -> None:
+        """Follow a jump of the API server's clock: keep the length of each pause, and check every timer again."""
+        for record in self.store.records.values():
+            record.retry_at += seconds
+            if record.pods_added_at:
+                record.pods_added_at += seconds
+        self._timers, timers = [], self._timers
+        for _, key in timers:
+            if timed := self.store.records.get(key):
+                timed.wake_at, self.store.dirty[key] = math.inf, None
+        self.newly_waiting.update({key: since + seconds for key, since in self.newly_waiting.items()})
+        for kind in {*kinds.KUEUE_KINDS} - {kinds.WORKLOAD}:
+            self.store.touched.update((kind.model, key) for key in self.catalog.all(kind))
+
+    def changes(self, now: float) -> Iterator[WorkloadState]:
+        """Yield the records that have changed or whose timer is due. Call `sync` on each."""
         store = self.store
         while self._timers and self._timers[0][0] <= now:
             at, key = heapq.heappop(self._timers)
             if (record := store.records.get(key)) and record.wake_at == at:
                 record.wake_at = math.inf
                 store.dirty[key] = None
+        # To read a group again after each answer to a step of many writes would take quadratic time.
+        store.mark(store.jobs.read_groups(can_wait=lambda key: store.records[key].in_flight > 1))
         if store.redefined:
-            redefined, store.redefined = store.redefined, set()
-            self._redefine(redefined)
+            self._redefine(store.redefined)
+            store.redefined = set()  # only now, so that nothing is decided on rules that were left half built
         dirty, store.dirty = store.dirty, {}
         for key in dirty:
-            yield store.records.get(key) or store.records.setdefault(key, Record(key))
+            yield store.records.get(key) or store.records.setdefault(key, WorkloadState(key))
+        if self.scheduler.nodes.changed:  # the reasons of those that wait have numbers of nodes in them
+            queues = self.scheduler.queues.values()
+            self.counters.changed_cluster_queues.update(queue.name for queue in queues if queue.rules.topologies)
 
     def catch_up(self, now: float) -> None:
-        """For readers who only ask questions: bring the model up to date in one go."""
+        """Bring the model up to date in one go, for readers who only ask questions."""
         for record in self.changes(now):
             self.sync(record, now)
-        self.favour_preemptors()
+        self.restore_preemptors()
 
-    def case(self, record: Record, workload: Workload, now: float) -> Case:
-        uid = job_uid_of(workload)
-        job = self._job_served_by(record, uid) if uid else None
-        pods = self.store.pods.of(uid, now) if uid else _NO_PODS
-        return Case(workload, job, self.catalog, now, pods, record.rechecked, record.pods_added_at)
+    def context(self, record: WorkloadState, workload: Workload, now: float) -> ReconcileContext:
+        uid = self.catalog.frameworks.job_uid_of(workload)
+        job, pods = self._job_served_by(record, uid), self.store.pods.of(uid, now, record.key if uid else "")
+        if isinstance(job, PodGroup):
+            job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
+            pods = self.store.pods.with_members(pods, job, now)
+        context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
+        if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
+            context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()
+        return context
 
-    def sync(self, record: Record, now: float) -> None:
-        if record.deciding:  # the scheduler's assumption stands until the answer is in
+    def sync(self, record: WorkloadState, now: float) -> None:
+        """Tell the scheduler and the counters what is now stored of one Workload."""
+        if record.writing_decisions:
             return
-        case = self.case(record, record.workload, now) if record.workload else None
-        entry, contribution = self._read(record, case) if case and not case.has("Finished") else (None, None)
-        facts = entry.facts() if entry else ()
+        context = self.context(record, record.workload, now) if record.workload else None
+        info, contribution = self._read(record, context) if context and not context.has("Finished") else (None, None)
+        self._read_places(record, context, info)
+        facts = info.facts() if info else ()
         if facts != record.facts:
             record.facts, record.decisions = facts, ()
-            if entry:
-                self.scheduler.put(entry)
+            if info:
+                self.scheduler.put(info)
             else:
                 self.scheduler.remove(record.key)
-        if self.scheduler.books.policy.one_start_at_a_time and not record.decisions:
-            starting = case and contribution and case.reserved and not (case.has("PodsReady") or case.has("Evicted"))
+        if self.scheduler.policy.one_start_at_a_time and not record.decisions:
+            starting = context and contribution and context.has_quota and not context.has("PodsReady")
             self.scheduler.set_starting(record.key, bool(starting))
         self._count(record, contribution, now)
-        if case:
-            self.wake(record, case.wake_at)
+        if context:
+            self.wake(record, context.wake_at)
 
-    def favour_preemptors(self) -> None:
-        """After a restart: quota that was freed for a Workload is still its own."""
+    def restore_preemptors(self) -> None:
+        """Tell the scheduler, after a restart, for which Workloads quota was freed."""
         records = self.store.records
         for key, record in records.items():
             if record.workload is None:
@@ -109,16 +137,22 @@ class ClusterState:
             status = record.workload.status
             reserved = find_condition(status.conditions, "QuotaReserved")
             if reserved and reserved.reason == "WaitingForPreemptedWorkloads":
-                self.scheduler.favour(key)
+                self.scheduler.mark_preemptor(key)
             if status.resize and (other := records.get(status.resize.for_workload or "")) and other.workload:
                 # If it has been evicted since, it has had what was freed for it.
-                evicted = holding(other.workload.status.conditions, "Evicted")
-                if since(evicted) <= moment(status.resize.since):
-                    self.scheduler.favour(other.key)
+                evicted = true_condition(other.workload.status.conditions, "Evicted")
+                if changed_at(evicted) <= seconds_of(status.resize.since):
+                    self.scheduler.mark_preemptor(other.key)
 
-    def _job_served_by(self, record: Record, uid: str) -> ManagedJob | None:
+    def restore_usage(self) -> None:
+        """Tell the scheduler the past usage that the last leader has stored."""
+        if self.configuration.admission_fair_sharing:
+            self._configure({LocalQueue: set(self.catalog.local_queues)})
+
+    def _job_served_by(self, record: WorkloadState, uid: str) -> GenericJob | None:
+        """The managed job of that uid, unless it has a better Workload: unfinished, with quota, or older."""
         job = self.store.jobs.by_uid.get(uid)
-        if job is None or job.metadata.deletion_timestamp or not self.catalog.manages(job):
+        if job is None or job.is_gone or not self.catalog.manages(job):
             return None
         keys = self.store.jobs.workloads_of(uid)
         same_namespace = record.key.partition("/")[0] == job.metadata.namespace
@@ -127,39 +161,56 @@ class ClusterState:
     def _seniority(self, key: str) -> tuple[object, ...]:
         workload = self.store.records[key].workload
         assert workload
-        finished = holding(workload.status.conditions, "Finished") is not None
+        finished = true_condition(workload.status.conditions, "Finished") is not None
         return finished, workload.status.admission is None, workload.metadata.creation_timestamp, key
 
-    def shape(self, record: Record, workload: Workload) -> Shape:
-        if record.shape is None:
-            record.shape = shape_of(workload, self.catalog)
+    def shape(self, record: WorkloadState, workload: Workload) -> Shape:
+        record.shape = record.shape or workload_info.shape_of(workload, self.catalog)
         return record.shape
 
-    def _read(self, record: Record, case: Case) -> tuple[Entry | None, Contribution | None]:
-        workload, reachable = case.workload, case.is_due(record.retry_at)
+    def _read(
+        self, record: WorkloadState, context: ReconcileContext
+    ) -> tuple[WorkloadInfo | None, Contribution | None]:
+        workload, writable = context.workload, context.check_timer(record.retry_at)
         shape, queue = self.shape(record, workload), self.catalog.cluster_queue_name(workload)
-        local_queue = f"{workload.metadata.namespace}/{workload.spec.queue_name}"
+        part = partial(Contribution, f"{workload.metadata.namespace}/{workload.spec.queue_name}", queue)
+        info: WorkloadInfo | None
         record.obstacle = None
         if admission := workload.status.admission:
-            entry = entries.holding_entry(case, shape, admission, reachable=reachable)
-            grant = entry.granted
-            short = case.left(workload.spec.pod_sets[0]) - grant.held if len(shape.pod_sets) == 1 else 0
-            usage = scaled(grant.unit, grant.held)
-            return entry, Contribution(
-                local_queue, queue, "admitted" if case.has("Admitted") else "reserved", usage, short
-            )
-        if workload.metadata.deletion_timestamp or entries.is_abandoned(case) or (case.job and case.job.outcome):
+            info = workload_info.reserving_info(context, shape, admission, writable=writable)
+            short = sum(context.unreclaimed(pods) - context.charged(pods) for pods in workload.spec.pod_sets)
+            usage = info.granted.usage(info.granted.held)
+            return info, part("admitted" if context.has("Admitted") else "reserved", usage, short)
+        ended = context.job.outcome if context.job else workload_info.is_abandoned(context)
+        if ended or workload.metadata.deletion_timestamp:
             return None, None
-        aside = obstacles.set_aside(case)
-        record.obstacle = aside or obstacles.obstacle(case, shape, self.catalog, self.troubles)
-        in_line = reachable and not record.obstacle
-        contribution = Contribution(local_queue, queue, "aside" if aside else "pending")
-        return entries.waiting_entry(case, shape, queue) if in_line else None, contribution
+        aside = workload_info.why_inactive(context)
+        record.obstacle = aside or workload_info.obstacle(context, shape, self.catalog, self.inactive)
+        stopped = (local := self.catalog.local_queue_of(workload)) and local.spec.stop_policy != "None"
+        info = workload_info.pending_info(context, shape, queue) if writable and not record.obstacle else None
+        return info, part("aside" if aside or stopped else "pending")
 
-    def _count(self, record: Record, new: Contribution | None, now: float) -> None:
+    def _read_places(self, record: WorkloadState, context: ReconcileContext | None, info: WorkloadInfo | None) -> None:
+        """Add the places of its topology assignment, if any, to a grant."""
+        nodes, named = self.store.nodes, list[tuple[str, PlacedPods]]()
+        admission = context.status.admission if context and info and info.grant else None
+        if context and info and admission and any(each.has_topology for each in admission.pod_set_assignments):
+            nodes.placed.add(record.key)
+            if not nodes.unlisted:
+                known = self.scheduler.workloads.get(record.key)
+                reader = PlaceReader(context, self.shape(record, context.workload).pod_sets, self.catalog)
+                earlier = known.granted.places if known and known.grant else ()
+                places = reader.places(workload_info.is_counted_by_pod(context), earlier)
+                info.grant = info.granted._replace(places=places)
+                named = [(context.workload.spec.pod_sets[placed.pod_set].name, placed) for placed in places]
+        else:
+            nodes.placed.discard(record.key)
+        nodes.count_unplaced(record.key, named)
+
+    def _count(self, record: WorkloadState, new: Contribution | None, now: float) -> None:
         old, record.contribution = record.contribution, new
         if old != new:
-            self.tallies.move(old, new)
+            self.counters.move(old, new)
             if old and old.usage is None:
                 del self.waiting[old.cluster_queue][record.key]
             if new and new.usage is None:
@@ -172,33 +223,31 @@ class ClusterState:
     def _redefine(self, changed: set[Identity]) -> None:
         """Rebuild the rules, and mark the Workloads that the changed objects bear on."""
         names = {model: {key for other, key in changed if other is model} for model, _ in changed}
-        queues = names.get(ClusterQueue, set())
-        if any(model not in _NOT_IN_RULES for model in names):
-            queues = queues | self._configure()
-        namespaces = names.get(Namespace, set()) | {key.partition("/")[0] for key in names.get(LimitRange, ())}
+        for name in sorted(names.get(ClusterQueue, set()) | self._configure(names)):
+            holders = queue.holders if (queue := self.scheduler.queues.get(name)) else []
+            self.store.mark((*self.waiting.get(name, ()), *(holder.key for holder in holders)))
         classes = names.get(WorkloadPriorityClass, set()) | names.get(PriorityClass, set())
-        local_queues, reshaped = names.get(LocalQueue, set()), RuntimeClass in names or LimitRange in names
-        for key, record in self.store.records.items():
+        namespaces = names.get(Namespace, set()) | {key.partition("/")[0] for key in names.get(LimitRange, ())}
+        local, reshaped = names.get(LocalQueue, set()), RuntimeClass in names or LimitRange in names
+        for key, record in self.store.records.items() if classes or namespaces or local or reshaped else ():
             part, ref = record.contribution, record.workload and record.workload.spec.priority_class_ref
             if RuntimeClass in names or (namespaces and key.partition("/")[0] in namespaces):
                 record.shape = None if reshaped else record.shape
                 self.store.dirty[key] = None
-            elif part and (
-                part.cluster_queue in queues or part.local_queue in local_queues or (ref and ref.name in classes)
-            ):
+            elif part and (part.local_queue in local or (ref and ref.name in classes)):
                 self.store.dirty[key] = None
-        for job in self.store.jobs.by_uid.values() if namespaces else ():
+        for uid, job in self.store.jobs.by_uid.items() if namespaces else ():
             if job.metadata.namespace in namespaces:
-                self.store.mark(self.store.jobs.keys_of(job.metadata.uid))
+                self.store.mark(self.store.jobs.keys_of(uid))
 
-    def _configure(self) -> set[str]:
-        """Returns the ClusterQueues that have become active or inactive, or are so for another cause."""
-        read = {name: queue_rules(queue, self.catalog) for name, queue in self.catalog.cluster_queues.items()}
-        cohorts = {name: cohort_rules(cohort) for name, cohort in self.catalog.all(kinds.COHORT).items()}
-        self.scheduler.configure({name: rules for name, (rules, _) in read.items()}, cohorts)
-        before, self.troubles = self.troubles, {}
-        for name, (_, trouble) in read.items():
-            if trouble or (fault := self.scheduler.books.queues[name].fault):
-                self.troubles[name] = trouble or Trouble("InvalidCohort", fault)
-        self.tallies.changed_cluster_queues.update(read)
-        return {name for name, _ in before.items() ^ self.troubles.items()}
+    def _configure(self, changed: Mapping[type[Object], set[str]]) -> set[str]:
+        """Give the scheduler its rules. Return the ClusterQueues whose reason to be inactive has changed."""
+        rules = self._rules
+        if not (read := rules.follow(changed)) and Cohort not in changed:
+            return set()
+        self.counters.changed_cluster_queues.update(read, self.scheduler.configure(rules.queues, rules.cohorts))
+        before, self.inactive = self.inactive, {}
+        for name, inactive in rules.inactive.items():
+            if inactive or (fault := self.scheduler.queues[name].fault):
+                self.inactive[name] = inactive or InactiveReason("InvalidCohort", fault)
+        return {name for name, _ in before.items() ^ self.inactive.items()}

@@ -1,40 +1,99 @@
-"""ClusterQueues and Cohorts, turned into the scheduler's rules."""
+"""Turns ClusterQueues and Cohorts into the scheduler's rules, and says why a ClusterQueue is inactive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
-from tidegate.api.meta import is_true
+from tidegate.api.configuration import TOPOLOGY_FEATURE_GATE
+from tidegate.api.core import LimitRange, Namespace, PriorityClass, RuntimeClass
+from tidegate.api.local_queue import LocalQueue
+from tidegate.api.meta import Object, is_true
+from tidegate.api.names import PROVISIONING_CONTROLLER
+from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import QuantityError, exact_quantity, parse_quantity
 from tidegate.api.quota import FairSharing, ResourceGroup, ResourceQuota
+from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.validation import faults
-from tidegate.scheduling.demand import Slot
-from tidegate.scheduling.quota import Quota
-from tidegate.scheduling.rules import CohortRules, Group, QueueRules
+from tidegate.lifecycle.conditions import seconds_of
+from tidegate.scheduling import CohortRules, Consumption, FlavorGroup, FlavorResource, QueueRules, Quota, UsageRules
 from tidegate.state.catalog import Catalog
 
 
-class Trouble(NamedTuple):
-    """Why a ClusterQueue is inactive."""
-
-    reason: str
+class InactiveReason(NamedTuple):
+    reason: str  # of the Active condition
     cause: str
 
 
-def queue_rules(queue: ClusterQueue, catalog: Catalog) -> tuple[QueueRules, Trouble | None]:
+class RuleCache:
+    """The rules of all queues and cohorts. Each is read again only when something that it rests on has changed."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.queues: dict[str, QueueRules] = {}
+        self.cohorts: dict[str, CohortRules] = {}
+        self.inactive: dict[str, InactiveReason | None] = {}
+
+    def follow(self, changed: Mapping[type[Object], set[str]]) -> set[str]:
+        """Take in the keys of changed objects, by model. Return the ClusterQueues that were read again or dropped."""
+        queues = {name for model, keys in changed.items() for name in self._resting_on(model, keys)}
+        for name in sorted(queues):
+            self._read_queue(name)
+        for name in sorted(changed.get(Cohort, ())):
+            self._read_cohort(name)
+        return queues
+
+    def _resting_on(self, model: type[Object], keys: set[str]) -> set[str]:
+        queues, local = self._catalog.cluster_queues, self._catalog.local_queues
+        if model is ClusterQueue:
+            return keys
+        if model in (Cohort, Namespace, LimitRange, RuntimeClass):
+            return set()
+        if model in (PriorityClass, WorkloadPriorityClass):
+            return {name for name, queue in queues.items() if queue.spec.priority_class_name in keys}
+        if model is ResourceFlavor:
+            return {name for name, queue in queues.items() if not keys.isdisjoint(flavor_names(queue))}
+        if model is LocalQueue:
+            named = {local[key].spec.cluster_queue for key in keys if key in local}
+            weights = {name: rules.by_usage.weights for name, rules in self.queues.items() if rules.by_usage}
+            return {name for name, known in weights.items() if name in named or not keys.isdisjoint(known)}
+        return set(queues)
+
+    def _read_queue(self, name: str) -> None:
+        if (queue := self._catalog.cluster_queues.get(name)) is None:
+            self.queues.pop(name, None)
+            self.inactive.pop(name, None)
+            return
+        try:
+            self.queues[name], self.inactive[name] = queue_rules(queue, self._catalog)
+        except Exception as error:  # a bug that one object sets off stops no other
+            self.queues[name] = QueueRules(cohort=queue.spec.cohort_name, active=False)
+            self.inactive[name] = InactiveReason("Invalid", f"Tidegate cannot read it: {error!r}")
+
+    def _read_cohort(self, name: str) -> None:
+        if (cohort := self._catalog.all(kinds.COHORT).get(name)) is None:
+            self.cohorts.pop(name, None)
+            return
+        try:
+            self.cohorts[name] = cohort_rules(cohort)
+        except Exception as error:
+            self.cohorts[name] = CohortRules(fault=f"Tidegate cannot read it: {error!r}")
+
+
+def queue_rules(queue: ClusterQueue, catalog: Catalog) -> tuple[QueueRules, InactiveReason | None]:
     spec = queue.spec
     if found := faults(queue):
         # Its running Workloads still count against the cohort, which gets nothing from it.
         rules = QueueRules(cohort=spec.cohort_name, quotas=_unshared(spec.resource_groups), active=False)
-        return rules, Trouble("Invalid", "; ".join(found))
-    trouble = next(_troubles(queue, catalog), None)
+        return rules, InactiveReason("Invalid", "; ".join(found))
+    inactive = next(_inactive_reasons(queue, catalog), None)
+    topologies = {name: catalog.topologies[name] for name in flavor_names(queue) if name in catalog.topologies}
     rules = QueueRules(
         cohort=spec.cohort_name,
         groups=tuple(
-            Group(group.covered_resources, {flavor.name: catalog.flavor(flavor.name) for flavor in group.flavors})
+            FlavorGroup(group.covered_resources, {flavor.name: catalog.flavor(flavor.name) for flavor in group.flavors})
             for group in spec.resource_groups
         ),
         quotas=(_unshared if queue.metadata.deletion_timestamp else _quotas)(spec.resource_groups),
@@ -44,9 +103,35 @@ def queue_rules(queue: ClusterQueue, catalog: Catalog) -> tuple[QueueRules, Trou
         strict=spec.queueing_strategy == "StrictFIFO",
         preemption=spec.preemption,
         fungibility=spec.flavor_fungibility,
-        active=trouble is None,
+        active=inactive is None,
+        reserve_after=spec.reserve_after_seconds,
+        min_run=spec.min_run_seconds or 0,
+        by_usage=_usage_rules(queue, catalog),
+        topologies=topologies,
+        provisioned=frozenset(name for name in topologies if _is_provisioned(queue, name, catalog)),
     )
-    return rules, trouble
+    return rules, inactive
+
+
+def _usage_rules(queue: ClusterQueue, catalog: Catalog) -> UsageRules | None:
+    if not (queue.spec.goes_by_usage and (settings := catalog.configuration.admission_fair_sharing)):
+        return None
+    local = {key: each for key, each in catalog.local_queues.items() if each.spec.cluster_queue == queue.metadata.name}
+    return UsageRules(
+        settings.usage_half_life_time,
+        settings.usage_sampling_interval,
+        settings.resource_weights,
+        weights={key: 1 if faults(each) else float(_weight(each.spec.fair_sharing)) for key, each in local.items()},
+        stored={key: stored for key, each in local.items() if (stored := _stored_consumption(each))},
+    )
+
+
+def _stored_consumption(queue: LocalQueue) -> Consumption | None:
+    stored = queue.status.fair_sharing and queue.status.fair_sharing.admission_fair_sharing_status
+    if not stored:
+        return None
+    amounts = {resource: _amount_or_zero(text) for resource, text in stored.consumed_resources.items()}
+    return Consumption(amounts, seconds_of(stored.last_update))
 
 
 def cohort_rules(cohort: Cohort) -> CohortRules:
@@ -65,52 +150,64 @@ def check_names(queue: ClusterQueue) -> list[str]:
     return [rule.name for rule in strategy.admission_checks] if strategy else []
 
 
-def _troubles(queue: ClusterQueue, catalog: Catalog) -> Iterator[Trouble]:
+def _is_provisioned(queue: ClusterQueue, flavor: str, catalog: Catalog) -> bool:
+    checks = map(catalog.all(kinds.ADMISSION_CHECK).get, catalog.checks_on(queue.metadata.name, (flavor,)))
+    return any(check and check.spec.controller_name == PROVISIONING_CONTROLLER for check in checks)
+
+
+def _topology_reasons(flavor: str, name: str, catalog: Catalog) -> Iterator[InactiveReason]:
+    uses = f"ResourceFlavor {flavor} names Topology {name}"
+    if not catalog.configuration.is_topology_aware:
+        yield InactiveReason("Invalid", f"{uses}, but the feature gate {TOPOLOGY_FEATURE_GATE} is off")
+    elif (topology := catalog.all(kinds.TOPOLOGY).get(name)) is None:
+        yield InactiveReason("TopologyNotFound", f"{uses}, which does not exist")
+    elif found := faults(topology):
+        yield InactiveReason("Invalid", f"Topology {name}: {'; '.join(found)}")
+    elif catalog.nodes.unlisted:
+        yield InactiveReason("NodesNotListed", f"{uses}, and the cluster's nodes and pods have not been listed yet")
+
+
+def _inactive_reasons(queue: ClusterQueue, catalog: Catalog) -> Iterator[InactiveReason]:
     if queue.metadata.deletion_timestamp:
-        yield Trouble("Terminating", "it is being deleted")
+        yield InactiveReason("Terminating", "it is being deleted")
     if queue.spec.stop_policy != "None":
-        yield Trouble("Stopped", f"its stopPolicy is {queue.spec.stop_policy}")
+        yield InactiveReason("Stopped", f"its stopPolicy is {queue.spec.stop_policy}")
     flavors, checks = catalog.all(kinds.RESOURCE_FLAVOR), catalog.all(kinds.ADMISSION_CHECK)
     if missing := [name for name in flavor_names(queue) if name not in flavors]:
-        yield Trouble("FlavorNotFound", f"there is no ResourceFlavor {', '.join(missing)}")
+        yield InactiveReason("FlavorNotFound", f"there is no ResourceFlavor {', '.join(missing)}")
     for name in flavor_names(queue):
         if found := faults(flavors[name]):
-            yield Trouble("Invalid", f"ResourceFlavor {name}: {'; '.join(found)}")
+            yield InactiveReason("Invalid", f"ResourceFlavor {name}: {'; '.join(found)}")
+        if (topology := flavors[name].spec.topology_name) and not catalog.ignores_nodes:
+            yield from _topology_reasons(name, topology, catalog)
     if missing := [name for name in check_names(queue) if name not in checks]:
-        yield Trouble("AdmissionCheckNotFound", f"there is no AdmissionCheck {', '.join(missing)}")
+        yield InactiveReason("AdmissionCheckNotFound", f"there is no AdmissionCheck {', '.join(missing)}")
     for name in check_names(queue):
         if found := faults(checks[name]):
-            yield Trouble("AdmissionCheckInactive", f"AdmissionCheck {name}: {'; '.join(found)}")
+            yield InactiveReason("AdmissionCheckInactive", f"AdmissionCheck {name}: {'; '.join(found)}")
         if not is_true(checks[name].status.conditions, "Active"):
-            yield Trouble("AdmissionCheckInactive", f"AdmissionCheck {name} is not active")
+            yield InactiveReason("AdmissionCheckInactive", f"AdmissionCheck {name} is not active")
 
 
-def _entries(groups: tuple[ResourceGroup, ...]) -> Iterator[tuple[Slot, ResourceQuota]]:
-    for group in groups:
-        for flavor in group.flavors:
-            for quota in flavor.resources:
-                yield (flavor.name, quota.name), quota
+def _entries(groups: tuple[ResourceGroup, ...]) -> Iterator[tuple[FlavorResource, ResourceQuota]]:
+    return (((f.name, quota.name), quota) for group in groups for f in group.flavors for quota in f.resources)
 
 
-def _quotas(groups: tuple[ResourceGroup, ...]) -> dict[Slot, Quota]:
-    return {slot: _quota(given) for slot, given in _entries(groups)}
+def _quotas(groups: tuple[ResourceGroup, ...]) -> dict[FlavorResource, Quota]:
+    return {key: _quota(given) for key, given in _entries(groups)}
 
 
 def _quota(given: ResourceQuota) -> Quota:
     nominal = parse_quantity(given.nominal_quota)
-    borrowing, lending, guarantee, capability = (
-        None if text is None else parse_quantity(text)
-        for text in (given.borrowing_limit, given.lending_limit, given.guarantee, given.capability)
-    )
-    return Quota(
-        nominal,
-        borrowing if capability is None else capability - nominal,
-        lending if guarantee is None else nominal - guarantee,
-    )
+    texts = given.borrowing_limit, given.lending_limit, given.guarantee, given.capability
+    borrowing, lending, guarantee, capability = (None if text is None else parse_quantity(text) for text in texts)
+    borrowing = borrowing if capability is None else capability - nominal
+    return Quota(nominal, borrowing, lending if guarantee is None else nominal - guarantee)
 
 
-def _unshared(groups: tuple[ResourceGroup, ...]) -> dict[Slot, Quota]:
-    return {slot: Quota(_amount_or_zero(given.nominal_quota), 0, 0) for slot, given in _entries(groups)}
+def _unshared(groups: tuple[ResourceGroup, ...]) -> dict[FlavorResource, Quota]:
+    """Quotas that neither borrow nor lend."""
+    return {key: Quota(_amount_or_zero(given.nominal_quota), 0, 0) for key, given in _entries(groups)}
 
 
 def _amount_or_zero(text: str) -> int:

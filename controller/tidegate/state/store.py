@@ -3,65 +3,125 @@
 Objects come from two sources that race: watches, and the answers to our own requests.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tidegate.api import kinds
+from tidegate.api import kinds, node
 from tidegate.api.admission_check import AdmissionCheck
 from tidegate.api.configuration import Configuration
 from tidegate.api.job import Job
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta, is_true
-from tidegate.api.names import QUEUE_LABEL
 from tidegate.api.pod import Pod
 from tidegate.api.workload import Workload
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import GenericJob, job_key
+from tidegate.lifecycle.context import PodCounts
+from tidegate.scheduling import Decision, Wait
 from tidegate.state.catalog import Catalog
-from tidegate.state.jobs import JobIndex
-from tidegate.state.pods import PodIndex
-from tidegate.state.record import Record
+from tidegate.state.counters import Contribution
+from tidegate.state.events import REPEAT_AFTER
+from tidegate.state.jobs import JobIndex, PodIndex
+from tidegate.state.trimming import is_stub, share_templates, stub_of, trimmed_job
+from tidegate.state.workload_info import Shape
 
 DELETIONS_REMEMBERED = 8192
+_NO_EVENT = ("", 0.0)
 
 Identity = tuple[type[Object], str]
+
+
+@dataclass(slots=True, eq=False)
+class WorkloadState:
+    """The record of one Workload, or of a job that has none yet. A restart rebuilds all that matters of it."""
+
+    key: str
+    workload: Workload | None = None
+    shape: Shape | None = None  # cached until the spec changes
+
+    # What was last read from it: for the scheduler (None forces the next `sync` to tell it again), and for statuses.
+    facts: tuple[object, ...] | None = None
+    obstacle: Wait | None = None  # what keeps it out of the queue
+    contribution: Contribution | None = None
+
+    # Requests. It has one step under way at a time, so that each step is chosen on the answer to the last.
+    # `decisions` are assumed by the scheduler and not yet stored. They wait here while another step is under way, and
+    # are void if the Workload's facts change meanwhile. Once they are sent, `sync` leaves the record alone, since the
+    # stored status would undo the assumption. Any answer clears them, and `sync` then tells the scheduler what holds.
+    decisions: tuple[Decision, ...] = ()
+    in_flight: int = 0  # requests that are not yet answered
+    writing_decisions: bool = False
+    recounted: PodCounts | None = None  # the answer to a Recount, good for the next step only
+    needs_reread: bool = False  # a list lacked it, but we may have made it while that list was under way
+    pods_added_at: float = 0.0
+
+    wake_at: float = math.inf
+    failures: int = 0  # in a row
+    retry_at: float = 0.0  # until then only decisions are written, and the scheduler does not count on it
+    last_event: tuple[str, float] = _NO_EVENT  # the message and time of the last Event about its wait
+    undone: int = 0  # recent writes that were accepted but had no effect
+
+    def note_event(self, message: str, now: float) -> bool:
+        """Make this the last Event, and return True, unless the same was said a short while ago."""
+        if is_new := message != self.last_event[0] or now >= self.last_event[1] + REPEAT_AFTER:
+            self.last_event = message, now
+        return is_new
 
 
 @dataclass
 class Store:
     configuration: Configuration
-    records: dict[str, Record] = field(default_factory=dict)
+    records: dict[str, WorkloadState] = field(default_factory=dict)
     jobs: JobIndex = field(default_factory=JobIndex)
-    dirty: dict[str, None] = field(default_factory=dict)  # keys of records
+    dirty: dict[str, None] = field(default_factory=dict)  # the keys of the records to reconcile
     touched: set[Identity] = field(default_factory=set)  # catalogued objects that changed in any way
     redefined: set[Identity] = field(default_factory=set)  # those of them whose meaning changed
     awaited: dict[str, set[str]] = field(default_factory=dict)  # prebuilt Workloads, and the records that wait for them
 
     def __post_init__(self) -> None:
         self.catalog = Catalog(self.configuration)
+        self.frameworks = self.jobs.frameworks = self.catalog.frameworks
+        self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
         self.pods = PodIndex(self.configuration.pod_stop_timeout)
+        self.nodes = self.catalog.nodes
+        self.trims_on_arrival = False  # in a controller that does not lead, which takes no step
+        self._has_listed_workloads = False
         self._ahead: dict[Identity, int] = {}  # versions from answers, which the watch has yet to reach
         self._deleted: dict[str, None] = {}
 
     def put(self, obj: Object) -> None:
-        """From a watch or its list."""
+        """Take in an object from a watch or its list."""
         if isinstance(obj, Pod):
             self._mark_jobs(self.pods.put(obj))
             return
+        if isinstance(obj, node.Node | node.Pod):
+            self.mark(self.nodes.put(obj))
+            return
         identity = type(obj), obj.metadata.key
         if (ahead := self._ahead.get(identity)) is not None:
-            version = _version(obj.metadata)
+            version = obj.metadata.version
             if version >= ahead:
                 del self._ahead[identity]
             if version <= ahead:
                 return
         if obj.metadata.uid not in self._deleted:
             self._replace(kinds.BY_MODEL[type(obj)], identity[1], obj)
+            if self.trims_on_arrival and isinstance(obj, Job) and (job := self.jobs.by_key.get(identity[1])):
+                self._trim_job(job)
 
-    def learn(self, obj: Object) -> None:
-        """From the answer to a request."""
-        kind, key, version = kinds.BY_MODEL[type(obj)], obj.metadata.key, _version(obj.metadata)
+    def put_answer(self, obj: Object) -> None:
+        """Take in an object from the answer to a request, which may be ahead of the watch."""
+        if isinstance(obj, node.Pod):
+            self.mark(self.nodes.put_answer(obj))
+            return
+        kind, key, version = kinds.BY_MODEL[type(obj)], obj.metadata.key, obj.metadata.version
         known = self.get(kind, key)
-        if obj.metadata.uid not in self._deleted and (known is None or _version(known.metadata) < version):
+        job = self.jobs.by_uid.get(obj.metadata.uid)
+        if job and job.is_trimmed and job.metadata.version == version:
+            self._replace(kind, key, obj)
+        elif obj.metadata.uid not in self._deleted and (known is None or known.metadata.version < version):
             self._replace(kind, key, obj)
             if self.get(kind, key):
                 self._ahead[kind.model, key] = version
@@ -70,42 +130,98 @@ class Store:
         if kind is kinds.POD:
             self._mark_jobs(self.pods.remove(metadata.key))
             return
+        if kind in kinds.ON_NODES:
+            self.mark(self.nodes.remove(kind, metadata.key, metadata.uid))
+            return
         if metadata.uid:
             self._deleted[metadata.uid] = None
         if len(self._deleted) > 2 * DELETIONS_REMEMBERED:
             self._deleted = dict.fromkeys(list(self._deleted)[DELETIONS_REMEMBERED:])
         known = self.get(kind, metadata.key)
-        if known and known.metadata.uid == metadata.uid:
+        uid = self.catalog.owners.uid_of(kind, metadata.key) if kind.model in self.frameworks.by_model else None
+        if (known.metadata.uid if known else uid) == metadata.uid:
             self._forget(kind, metadata.key)
 
     def retain(self, kind: Kind[Any], keys: set[str]) -> None:
-        """After a full list: drop what it did not have."""
+        """Drop the objects that a full list did not have."""
+        self._has_listed_workloads |= kind is kinds.WORKLOAD
+        if kind in self.unlisted:
+            self.unlisted.remove(kind)
+            self.mark(self.records)
+        if kind in self.nodes.unlisted:
+            self.nodes.unlisted.remove(kind)
+            self.redefined.add((kind.model, ""))
+            self.mark(self.nodes.placed)
+        if kind in kinds.PROVISIONING:
+            self.set_listable(kind, True)
         for key in [key for key in self._keys(kind) if key not in keys]:
             if kind is kinds.POD:
                 self._mark_jobs(self.pods.remove(key))
+            elif kind in kinds.ON_NODES:
+                self.mark(self.nodes.remove(kind, key))
             elif kind is kinds.WORKLOAD and (Workload, key) in self._ahead:
-                self.records[key].doubted = True  # we may have made it while the list was under way
+                self.records[key].needs_reread = True
                 self.dirty[key] = None
             else:
                 self._forget(kind, key)
 
+    def forget_nodes(self) -> None:
+        """Drop the nodes and their pods, which are no longer watched."""
+        for kind in kinds.ON_NODES:
+            self.retain(kind, set())
+            self.nodes.unlisted.add(kind)
+            self.redefined.add((kind.model, ""))
+
+    def set_listable(self, kind: Kind[Any], listable: bool) -> None:
+        """Say whether one of kinds.PROVISIONING can be read."""
+        if self.catalog.provisioning.listable.get(kind) != listable:
+            self.catalog.provisioning.listable[kind] = listable
+            self._mark_checked()
+
     def get(self, kind: Kind[Any], key: str) -> Object | None:
         if kind is kinds.WORKLOAD:
             return record.workload if (record := self.records.get(key)) else None
-        if kind is kinds.JOB:
-            return job.source if (job := self.jobs.by_key.get(key)) else None
-        return self.catalog.all(kind).get(key)
+        if kind.model in self.frameworks.by_model:
+            return self.jobs.source(kind, key)
+        return self._others(kind).get(key)
 
     def mark(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            self.dirty[key] = None
+        self.dirty.update(dict.fromkeys(keys))
+
+    def trim(self, record: WorkloadState) -> None:
+        """Drop what is no longer needed of a Workload and its Job. Call it once both have been reconciled."""
+        if (workload := record.workload) is None:
+            job = self.jobs.job_without_workload(record.key)
+        else:
+            job = self.jobs.by_uid.get(self.frameworks.job_uid_of(workload))
+            if not (is_stub(workload) or record.in_flight or (job and not job.outcome)) and (stub := stub_of(workload)):
+                record.workload, record.shape, record.last_event = stub, None, _NO_EVENT
+        if job and not record.workload and job.outcome and job.kind is kinds.JOB:
+            self.jobs.remove(job.key)  # it will get no Workload
+        elif job:
+            self._trim_job(job)
+
+    def _trim_job(self, job: GenericJob) -> None:
+        if not isinstance(job, BatchJob) or (job.is_trimmed and not job.outcome):
+            return
+        workloads = [self.records[key].workload for key in self.jobs.workloads_of(job.metadata.uid)]
+        if job.outcome and workloads and all(map(is_stub, workloads)):
+            self.jobs.remove(job.key)  # the index of owners still knows it
+        elif not job.is_trimmed:
+            self.jobs.exchange(trimmed_job(job, workloads[0] if workloads else None))
 
     def _keys(self, kind: Kind[Any]) -> Iterable[str]:
         if kind is kinds.WORKLOAD:
             return (key for key, record in self.records.items() if record.workload)
-        if kind is kinds.JOB:
-            return self.jobs.by_key
-        return self.pods.keys() if kind is kinds.POD else self.catalog.all(kind)
+        if kind.model in self.frameworks.by_model:
+            return self.catalog.owners.keys(kind)
+        if kind in kinds.ON_NODES:
+            return self.nodes.keys(kind)
+        return self.pods.keys() if kind is kinds.POD else self._others(kind)
+
+    def _others(self, kind: Kind[Any]) -> Mapping[str, Object]:
+        provisioned = self.catalog.provisioning.objects
+        return provisioned[kind] if kind in provisioned else self.catalog.all(kind)
 
     def _forget(self, kind: Kind[Any], key: str) -> None:
         self._ahead.pop((kind.model, key), None)
@@ -114,38 +230,58 @@ class Store:
     def _replace(self, kind: Kind[Any], key: str, obj: Any) -> None:
         if kind is kinds.WORKLOAD:
             self._replace_workload(key, obj)
-        elif kind is kinds.JOB:
-            self.mark(self.jobs.put(obj) if obj and self._may_be_ours(obj) else self.jobs.remove(key))
+        elif kind.model in self.frameworks.by_model:
+            self._replace_job(kind, key, obj)
+        elif kind in self.catalog.provisioning.objects:
+            self.mark(self.catalog.provisioning.replace(kind, key, obj))
         else:
             self.touched.add((kind.model, key))
             if _meaning(self.catalog.replace(kind, key, obj)) != _meaning(obj):
                 self.redefined.add((kind.model, key))
+                if kind in (kinds.ADMISSION_CHECK, kinds.PROVISIONING_REQUEST_CONFIG):
+                    self._mark_checked()
+
+    def _replace_job(self, kind: Kind[Any], key: str, new: Object | None) -> None:
+        if new and not self.frameworks.by_model[kind.model].is_selected(new.metadata):
+            new = None  # it came as an answer, and is not ours
+        owners, asks = self.catalog.owners, new is not None and self.catalog.asks(kind, new.metadata)
+        for child in owners.put(kind, new.metadata, asks) if new else owners.remove(kind, key):
+            self.mark(self.jobs.keys_of(child))
+        kept = new and (asks or self.frameworks.by_model[kind.model].label_selector)
+        self.mark(self.jobs.put(new) if new and kept else self.jobs.remove(job_key(kind, key)))
 
     def _replace_workload(self, key: str, new: Workload | None) -> None:
-        record = self.records.get(key) or self.records.setdefault(key, Record(key))
+        record = self.records.get(key) or self.records.setdefault(key, WorkloadState(key))
         old, record.workload = record.workload, new
-        if not (old and new and (old.metadata.uid, old.spec) == (new.metadata.uid, new.spec)):
+        if old and new and (old.metadata.uid, old.spec) == (new.metadata.uid, new.spec):
+            new.spec = old.spec
+        else:
             record.shape = None
+            if new:
+                share_templates(new)
         self.dirty[key] = None
         self.mark(self.jobs.relink(key, old, new))
         self.mark(self.awaited.pop(key, ()))
+        # What ended before this process began is not accounted for, so the first list need not be held whole.
+        if self.trims_on_arrival and (is_stub(old) or not (old or self._has_listed_workloads)) and new:
+            self.trim(record)
 
-    def _may_be_ours(self, job: Job) -> bool:
-        return QUEUE_LABEL in job.metadata.labels or self.configuration.manage_jobs_without_queue_name
+    def _mark_checked(self) -> None:
+        """Mark the admission checks, and the Workloads that are behind one."""
+        self.touched.update((AdmissionCheck, name) for name in self.catalog.all(kinds.ADMISSION_CHECK))
+        self.mark(
+            key for key, record in self.records.items() if record.workload and record.workload.status.admission_checks
+        )
 
-    def _mark_jobs(self, uids: set[str]) -> None:
-        for uid in uids:
-            self.mark(self.jobs.workloads_of(uid))
-
-
-def _version(metadata: ObjectMeta) -> int:
-    return int(metadata.resource_version or 0)
+    def _mark_jobs(self, counted_under: set[str]) -> None:
+        for each in counted_under:
+            self.mark([each] if each in self.records else self.jobs.workloads_of(each))
 
 
 def _meaning(obj: Object | None) -> object:
     """All of a catalogued object that decisions depend on."""
     if obj is None:
         return None
-    content = [getattr(obj, name, None) for name in ("spec", "value", "global_default", "overhead")]
+    content = [getattr(obj, name, None) for name in ("spec", "value", "global_default", "overhead", "scheduling")]
     active = isinstance(obj, AdmissionCheck) and is_true(obj.status.conditions, "Active")
     return content, active, obj.metadata.labels, obj.metadata.deletion_timestamp

@@ -22,7 +22,7 @@ _CLOCK_SKEW = timedelta(hours=1)
 
 @dataclass(frozen=True, slots=True)
 class KeyPair:
-    """Both in PEM."""
+    """A certificate and its key, in PEM."""
 
     certificate: bytes
     key: bytes
@@ -73,7 +73,7 @@ class Keyring:
         return self.previous + self.current.certificate + self.next.certificate
 
     def renewed(self, host: str, now: datetime) -> "Keyring":
-        """Itself, while it is sound and not due. What is damaged, expired or for another host is replaced."""
+        """The keyring to use now: this one, unless it is due, damaged, expired or for another host."""
         current_left, next_left = _time_left(self.current, host, now), _time_left(self.next, host, now)
         if current_left and next_left > 2 * PERIOD:
             return self
@@ -82,7 +82,7 @@ class Keyring:
 
 
 def _time_left(pair: KeyPair, host: str, now: datetime) -> timedelta:
-    """Zero for a pair that cannot be served."""
+    """How long the pair stays valid, or zero if it cannot be served."""
     try:
         certificate = x509.load_pem_x509_certificate(pair.certificate)
         key = serialization.load_pem_private_key(pair.key, password=None)

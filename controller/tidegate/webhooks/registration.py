@@ -1,72 +1,175 @@
-"""The objects that make the API server call our webhooks. `--install` applies them, and the chart is made from them."""
+"""The objects that make the API server call our webhooks. `--install` applies them, and the chart is made from them.
+
+- `jobs` suspends and checks the objects of the enabled kinds that name a queue.
+- `jobs-without-queue` serves the `default` LocalQueue. If a later webhook labels a new Job, the API server calls this
+  one again and not `jobs`, so it also takes new Jobs whose label their client did not send.
+- `starting-jobs` sees the final object, and refuses a Job that would start unadmitted after all. It is rarely called.
+  `starting-other-kinds` does so for the creation of the other kinds.
+- `scaling` keeps the scale subresource from getting round `jobs`. A Scale has no labels to select by.
+- `unqueued` warns of labelled objects, of any kind, that will run outside quota. It refuses nothing.
+- `queues` checks Kueue's kinds, and `workload-status` what others write to a Workload's status.
+
+While we are down, Jobs without a queue must get through, and an owner must be able to finish a Workload.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from tidegate.api.names import GROUP, QUEUE_LABEL, VERSION
-
-Json = dict[str, Any]
+from tidegate.api.configuration import Configuration
+from tidegate.api.fields import Json
+from tidegate.api.kinds import JOB, Kind
+from tidegate.api.names import GROUP, MANAGED_LABEL, QUEUE_LABEL, VERSION
+from tidegate.integrations.frameworks import Frameworks
 
 QUEUED_JOBS = "/review/jobs"
 OTHER_JOBS = "/review/jobs-without-queue"
+STARTING_JOBS = "/review/starting-jobs"
+UNQUEUED = "/review/unqueued"
 QUEUES = "/review/queues"
 
 API = "/apis/admissionregistration.k8s.io/v1"
 COLLECTIONS = (f"{API}/mutatingwebhookconfigurations", f"{API}/validatingwebhookconfigurations")
 
-_VALIDATED = ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"]
+_VALIDATED = [
+    "admissionchecks",
+    "clusterqueues",
+    "cohorts",
+    "localqueues",
+    "provisioningrequestconfigs",
+    "resourceflavors",
+    "topologies",
+    "workloads",
+]
+_WRITES = ["CREATE", "UPDATE"]
+_FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 2}
+_CALLED_AGAIN = {"reinvocationPolicy": "IfNeeded"}
+_HAS_QUEUE = [{"key": QUEUE_LABEL, "operator": "Exists"}, {"key": QUEUE_LABEL, "operator": "NotIn", "values": [""]}]
+_LABELLED = {"objectSelector": {"matchExpressions": _HAS_QUEUE}}
+# A selector costs the API server far less than match conditions, which it would test on each write of a queued pod.
+_NO_QUEUED_POD = {
+    "objectSelector": {"matchExpressions": [*_HAS_QUEUE, {"key": MANAGED_LABEL, "operator": "DoesNotExist"}]}
+}
+
+_NO_QUEUE = f'metadata.?labels[?"{QUEUE_LABEL}"].orValue("") == ""'
+# managedFields list what the client sent, and nothing that a webhook has added.
+_LABEL_ENTRY = f'm.?fieldsV1[?"f:metadata"][?"f:labels"][?"f:{QUEUE_LABEL}"].hasValue()'
+_LABEL_WAS_SENT = f"object.metadata.?managedFields.orValue([]).exists(m, {_LABEL_ENTRY})"
+_UNSEEN = f"object.{_NO_QUEUE} || (oldObject == null && !{_LABEL_WAS_SENT})"
+_STARTING = f"!object.spec.suspend && (oldObject == null || oldObject.spec.suspend || oldObject.{_NO_QUEUE})"
+_RESERVED = '?status.?conditions.orValue([]).exists(c, c.type == "QuotaReserved" && c.status == "True")'
+# Nothing is checked of a write that only sets other conditions or clears fields, as an owner's does when it is done.
+_CHECKED_STATUS = (
+    'object.?status.orValue({}).exists(k, k != "conditions" && oldObject.?status[?k] != object.?status[?k])'
+    f" || oldObject.?status.?reclaimablePods.hasValue() || (object.{_RESERVED} && !oldObject.{_RESERVED})"
+)
+_EVERY_KIND = {
+    "apiGroups": ["*"],
+    "apiVersions": ["*"],
+    "resources": ["*"],
+    "operations": _WRITES,
+    "scope": "Namespaced",
+}
+# Secrets and the rest of the core group are never sent to us.
+_MAY_RUN_PODS = (
+    f'!(request.resource.group in ["", "{GROUP}"]) || request.resource.resource in ["pods", "replicationcontrollers"]'
+)
+_NO_CHILD = "!object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))"
+_NO_JOB = 'request.resource.group != "batch" || request.resource.resource != "jobs"'
 
 
 def unlabelled_operations(manage_jobs_without_queue_name: bool) -> list[str]:
-    """A Job without the label can get the `default` LocalQueue only as it is created."""
-    return ["CREATE", "UPDATE"] if manage_jobs_without_queue_name else ["CREATE"]
+    """Which writes of a Job without a queue to review. It can get the `default` one only as it is created."""
+    return _WRITES if manage_jobs_without_queue_name else ["CREATE"]
+
+
+class JobRules(NamedTuple):
+    """The rules that the enabled kinds give the webhooks."""
+
+    labelled: list[Json]
+    unlabelled: list[Json]
+    created: list[Json]  # all kinds but Job
+    scaled: list[Json]
+    warned: str  # the condition under which a Job's namespace may not be managed
+
+
+def kind_rule(kind: Kind[Any], operations: list[str] = _WRITES) -> Json:
+    resized = ["pods/resize"] if kind.resource == "pod" else []  # or a running pod could outgrow its quota
+    return _rule(kind.group, kind.api_version.rpartition("/")[2], [kind.plural, *resized], operations)
+
+
+def scale_rule(kind: Kind[Any]) -> Json:
+    return kind_rule(kind, ["UPDATE"]) | {"resources": [f"{kind.plural}/scale"]}
+
+
+def job_rules(frameworks: Frameworks, unlabelled: list[str], configuration: Configuration | None = None) -> JobRules:
+    system = f'request.namespace in ["kube-system", "{configuration.namespace}"]' if configuration else "true"
+    kinds = [integration.kind for integration in frameworks.enabled]
+    return JobRules(
+        [kind_rule(kind) for kind in kinds],
+        [kind_rule(kind, unlabelled) for kind in kinds if kind in frameworks.listed],
+        [kind_rule(kind, ["CREATE"]) for kind in kinds[1:]],
+        [scale_rule(integration.kind) for integration in frameworks.enabled if integration.guards_scale],
+        "true" if configuration and configuration.given_selector else system,
+    )
 
 
 def webhook_configurations(
-    metadata: Json, reach: Callable[[str], Json], username: str, namespace_selector: Json, unlabelled: list[str]
+    metadata: Json,
+    reach: Callable[[str], Json],
+    username: str,
+    namespace_selector: Json,
+    unlabelled: list[str],
+    rules: JobRules | None = None,
 ) -> tuple[Json, Json]:
-    """The mutating and the validating one, in the order of `COLLECTIONS`. `reach` gives a path's `clientConfig`."""
+    """The mutating and the validating configuration, as in `COLLECTIONS`. `reach` gives a path's `clientConfig`."""
+    rules = rules or job_rules(Frameworks(), unlabelled)
+    statuses = _rule(GROUP, VERSION, ["workloads/status"], ["UPDATE"])
+    warned = {
+        "may-run-pods": _MAY_RUN_PODS,
+        "not-a-child": _NO_CHILD,
+        "not-a-queued-job": f"{_NO_JOB} || {rules.warned}",
+    }
 
-    def webhook(name: str, path: str, rule: Json) -> Json:
+    def webhook(name: str, path: str, rule: Json, **conditions: str) -> Json:
+        # Or an outage would block the removal of finalizers.
+        alive = "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"
+        tests = {"not-the-controller": f'request.userInfo.username != "{username}"', "not-being-deleted": alive}
         return {
             "name": f"{name}.tidegate.dev",
             "clientConfig": reach(path),
             "rules": [rule],
-            "matchConditions": _exemptions(username),
+            "matchConditions": [{"name": key, "expression": test} for key, test in (tests | conditions).items()],
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
             "failurePolicy": "Fail",
             "timeoutSeconds": 10,
         }
 
-    def job_webhook(name: str, path: str, label: str, operations: list[str]) -> Json:
-        return webhook(name, path, _rule("batch", "v1", ["jobs"], operations)) | {
-            "namespaceSelector": namespace_selector,
-            "objectSelector": {"matchExpressions": [{"key": QUEUE_LABEL, "operator": label}]},
-            "reinvocationPolicy": "IfNeeded",
-        }
+    def job_webhook(name: str, path: str, rules: list[Json], **conditions: str) -> Json:
+        return webhook(name, path, {}, **conditions) | {"rules": rules, "namespaceSelector": namespace_selector}
 
     def configuration(kind: str, *webhooks: Json) -> Json:
         return {"apiVersion": API.removeprefix("/apis/"), "kind": kind, "metadata": metadata, "webhooks": [*webhooks]}
 
-    queued = job_webhook("jobs", QUEUED_JOBS, "Exists", ["CREATE", "UPDATE"])
-    # Jobs without a queue must get through while we are down.
-    others = job_webhook("jobs-without-queue", OTHER_JOBS, "DoesNotExist", unlabelled)
-    others |= {"failurePolicy": "Ignore", "timeoutSeconds": 2}
-    queues = webhook("queues", QUEUES, _rule(GROUP, VERSION, _VALIDATED, ["CREATE", "UPDATE"]))
     return (
-        configuration("MutatingWebhookConfiguration", queued, others),
-        configuration("ValidatingWebhookConfiguration", queues),
+        configuration(
+            "MutatingWebhookConfiguration",
+            job_webhook("jobs", QUEUED_JOBS, rules.labelled) | _LABELLED | _CALLED_AGAIN,
+            job_webhook("jobs-without-queue", OTHER_JOBS, rules.unlabelled, unseen=_UNSEEN)
+            | _FAILS_OPEN
+            | _CALLED_AGAIN,
+        ),
+        configuration(
+            "ValidatingWebhookConfiguration",
+            webhook("queues", QUEUES, _rule(GROUP, VERSION, _VALIDATED, _WRITES)),
+            webhook("workload-status", QUEUES, statuses, checked=_CHECKED_STATUS) | _FAILS_OPEN,
+            job_webhook("starting-jobs", STARTING_JOBS, [kind_rule(JOB)], starting=_STARTING) | _LABELLED,
+            job_webhook("starting-other-kinds", STARTING_JOBS, rules.created) | _LABELLED,
+            job_webhook("scaling", OTHER_JOBS, rules.scaled) | _FAILS_OPEN,
+            webhook("unqueued", UNQUEUED, _EVERY_KIND, **warned) | _NO_QUEUED_POD | _FAILS_OPEN,
+        ),
     )
 
 
 def _rule(group: str, version: str, resources: list[str], operations: list[str]) -> Json:
     return {"apiGroups": [group], "apiVersions": [version], "resources": resources, "operations": operations}
-
-
-def _exemptions(username: str) -> list[Json]:
-    return [
-        {"name": "not-the-controller", "expression": f'request.userInfo.username != "{username}"'},
-        # Or an outage would block the removal of finalizers.
-        {"name": "not-being-deleted", "expression": "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"},
-    ]

@@ -4,19 +4,25 @@ import base64
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from tidegate.api import kinds, names
 from tidegate.api.advice import warnings
 from tidegate.api.codec import describe_error, parse
-from tidegate.api.job import Job
+from tidegate.api.fields import Json
+from tidegate.api.nesting import load_json
+from tidegate.api.paths import Path, pointer, value_at
+from tidegate.api.unqueued import outside_quota, unqueued_kind_warning
 from tidegate.api.validation import faults, update_faults
-from tidegate.lifecycle.job_edits import Path, Verdict, identity_faults, review_update
-from tidegate.lifecycle.job_rules import label
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.lifecycle.writes import Json
-from tidegate.state.advice import known_in, never_fits
+from tidegate.integrations.integration import Verdict
+from tidegate.state.advice import advice_for, known_in
 from tidegate.state.cluster import ClusterState
+from tidegate.webhooks.submitter import submitter_changes
+
+_STARTS_UNADMITTED = (
+    "spec.suspend: must be true until the Job is admitted; "
+    "a webhook that ran after Tidegate's has cleared it, or has added the queue label without setting it"
+)
 
 
 class Reviewer:
@@ -26,9 +32,10 @@ class Reviewer:
         self._known = known_in(state.catalog)
         self._controller = controller_username
 
-    def review(self, body: bytes) -> bytes:
+    def review(self, body: bytes, final: bool = False) -> bytes:
+        """Amend, accept or refuse a write. A `final` review is too late for a patch, so it refuses instead."""
         try:
-            request = from_json(body)["request"]
+            request = load_json(body)["request"]
             uid, kind = request["uid"], request["kind"]["kind"]
         except (ValueError, KeyError, TypeError):
             return _answer("", Verdict(faults=["the request is not an AdmissionReview"]), {})
@@ -36,42 +43,67 @@ class Reviewer:
             verdict = self._judge(kind, request)
         except ValidationError as error:
             verdict = Verdict(faults=[describe_error(error)])
+        if final:
+            verdict = Verdict(faults=verdict.faults or ([_STARTS_UNADMITTED] if verdict.changes else []))
+        elif request["kind"].get("group") != names.GROUP:
+            labelled = ("metadata", "labels", names.QUEUE_LABEL) in verdict.changes
+            everything = self._catalog.configuration.manage_jobs_without_queue_name
+            verdict.changes.update(submitter_changes(request, labelled or everything).items())
         return _answer(uid, verdict, request["object"])
 
-    def _judge(self, kind: str, request: Json) -> Verdict:
-        if kind not in kinds.BY_NAME or request.get("userInfo", {}).get("username") == self._controller:
+    def warn(self, body: bytes) -> bytes:
+        """Accept a write to any labelled object, with a warning if it will run outside quota."""
+        try:
+            request = load_json(body)["request"]
+            uid, data = request["uid"], request["object"]
+            version, kind = data["apiVersion"], data["kind"]
+        except (ValueError, KeyError, TypeError):
+            return _answer("", Verdict(), {})
+        catalog, namespace, warning = self._catalog, request.get("namespace", ""), None
+        if cause := catalog.frameworks.why_not_queued(version, kind):
+            warning = unqueued_kind_warning(data, cause)
+        elif not catalog.configuration.managed_namespaces.matches(catalog.namespace_labels(namespace)):
+            warning = outside_quota(kind, f"the namespace {namespace} is not managed")
+        labelled = value_at(data, ("metadata", "labels", names.QUEUE_LABEL))
+        return _answer(uid, Verdict(warnings=[warning] if warning and labelled else []), data)
+
+    def _judge_scale(self, request: Json) -> Verdict:
+        """Refuse to scale a job that has started: a Scale has no room for the amendments that its review makes."""
+        resource = request["resource"]
+        integration = self._catalog.frameworks.named(f"{resource['resource']}.{resource['group']}")
+        key = f"{request['namespace']}/{request['name']}"
+        job = self._state.store.jobs.job_of(integration.kind, key) if integration else None
+        old, new = (value_at(request, (which, "spec", "replicas")) for which in ("oldObject", "object"))
+        if not job or not job.has_run or job.outcome or old == new or not self._catalog.manages(job):
             return Verdict()
-        model = kinds.BY_NAME[kind].model
-        new, old = parse(model, request["object"]), _readable(model, request.get("oldObject"))
+        cause = f"a running {job.kind.kind} that is queued cannot be scaled through its scale subresource"
+        return Verdict(faults=[f"spec.replicas: {cause}; change the replicas in the object itself"])
+
+    def _judge(self, kind: str, request: Json) -> Verdict:
+        if request.get("userInfo", {}).get("username") == self._controller:
+            return Verdict()
+        if request.get("subResource") == "scale":
+            return self._judge_scale(request)
+        known_kind = kinds.BY_NAME.get(kind)
+        group = request["kind"].get("group", known_kind.group if known_kind else "")
+        integration = self._catalog.frameworks.by_name.get((group, kind))
+        if integration:
+            known_kind = integration.kind
+        elif known_kind not in kinds.CUSTOM_KINDS:
+            return Verdict()
+        assert known_kind
+        new, old = parse(known_kind.model, request["object"]), _readable(known_kind.model, request.get("oldObject"))
         new.metadata.namespace = new.metadata.namespace or request.get("namespace", "")
-        if isinstance(new, Job):
-            return self._judge_job(new, old)
+        if integration:
+            return self._with_advice(integration.review(old, new, self._catalog))
         known = faults(old) if old else []  # what is stored invalid can still be labelled, or mended step by step
         found = [fault for fault in faults(new) if fault not in known] + (update_faults(old, new) if old else [])
         return Verdict(faults=found, warnings=warnings(new, self._known))
 
-    def _judge_job(self, source: Job, old_source: Job | None) -> Verdict:
-        old = ManagedJob(old_source) if old_source else None
-        old = old if old and self._catalog.manages(old) else None
-        defaults = self._default_queue(source) if old or not old_source else {}
-        new = ManagedJob(source, old)
-        if self._catalog.manages(new):
-            verdict = review_update(old, new, self._state.configuration.resize.enabled)
-            if old_source and not old and not (old_source.spec.suspend or new.spec.suspend or new.outcome):
-                verdict.faults.append(f"{label(names.QUEUE_LABEL)}: a running Job must be suspended to join a queue")
-        else:
-            running = old is not None and not old.spec.suspend and not old.outcome
-            verdict = Verdict(faults=identity_faults(old, new) if old and running else [])
-        verdict.changes |= defaults
-        if not verdict.faults and (old is None or old.spec.suspend):
-            verdict.warnings += warnings(source, self._known) + never_fits(source, self._state)
+    def _with_advice(self, verdict: Verdict) -> Verdict:
+        if not verdict.faults:
+            verdict.warnings += advice_for(verdict.waiting, self._known, self._state)
         return verdict
-
-    def _default_queue(self, job: Job) -> dict[Path, Any]:
-        """Gives the Job the label, and returns that change."""
-        added = self._catalog.default_labels(job.metadata)
-        job.metadata.labels.update(added)
-        return {("metadata", "labels", key): value for key, value in added.items()}
 
 
 def _readable(model: type[Any], stored: Json | None) -> Any:
@@ -93,18 +125,14 @@ def _answer(uid: str, verdict: Verdict, obj: Json) -> bytes:
     return to_json({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
 
 
-def _operation(obj: Json, path: Path, value: Any) -> Json:
-    """JSON patch cannot add below a missing parent, so the first one that is missing is added whole."""
+def _operation(obj: Any, path: Path, value: Any) -> Json:
+    """The JSON patch operation that sets a field. The first parent that is missing is added whole."""
     if value is None:
-        return {"op": "remove", "path": _pointer(path)}
+        return {"op": "remove", "path": pointer(path)}
     depth = 1
-    while depth < len(path) and obj.get(path[depth - 1]) is not None:
+    while depth < len(path) and (isinstance(obj, list) or obj.get(path[depth - 1]) is not None):
         obj, depth = obj[path[depth - 1]], depth + 1
     for key in reversed(path[depth:]):
         value = {key: value}
     obj[path[depth - 1]] = value  # for the operations that follow
-    return {"op": "add", "path": _pointer(path[:depth]), "value": value}
-
-
-def _pointer(path: Path) -> str:
-    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
+    return {"op": "add", "path": pointer(path[:depth]), "value": value}

@@ -119,7 +119,7 @@ def test_all_work_gets_done_within_the_quota(seed):
     simulation = simulated(queues, *jobs, **settings)
     total, meters = figures("test", simulation)["total"], simulation.meters.values()
     assert total["finished"] == len(jobs)
-    assert all(life.pods.succeeded == life.submission.job.spec.completions for life in simulation.lives.values())
+    assert all(life.pods.succeeded == life.submission.job.spec.completions for life in simulation.jobs.values())
     assert sum(meter.area for meter in meters) / 1e6 >= total["usefulPodSeconds"] + total["lostPodSeconds"]
     for moment in {at for meter in meters for at, _ in meter.steps}:
         assert sum(max((s for s in meter.steps if s[0] <= moment), default=(0, 0))[1] for meter in meters) <= 10_000

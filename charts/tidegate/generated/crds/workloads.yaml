@@ -47,6 +47,8 @@ spec:
       type: string
       jsonPath: .status.conditions[?(@.type=='QuotaReserved')].reason
       priority: 1
+    selectableFields:
+    - jsonPath: .status.admission.clusterQueue
     subresources:
       status: {}
     schema:
@@ -138,7 +140,7 @@ spec:
                           maxItems: 3
                           type: array
                       type: object
-                      description: Topology-aware scheduling, which is not supported.
+                      description: How close together the pods must be. It is copied from the annotations of their template.
                   type: object
                 maxItems: 18
                 minItems: 1
@@ -178,7 +180,7 @@ spec:
                 description: The class that the priority comes from.
               active:
                 default: true
-                description: False evicts the Workload and keeps it out of line.
+                description: False evicts the Workload and keeps it out of its queue.
                 type: boolean
               maximumExecutionTimeSeconds:
                 description: The Workload is deactivated once it has been admitted for this long in total.
@@ -208,7 +210,7 @@ spec:
               conditions:
                 description: QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued and Finished.
                 items:
-                  description: One fact about an object's state.
+                  description: One aspect of an object's state.
                   properties:
                     type:
                       description: What the condition is about.
@@ -350,9 +352,9 @@ spec:
                           - levels
                           - slices
                           type: object
-                          description: For topology-aware scheduling, which is not supported.
+                          description: How many pods go to each domain, if the flavor has a Topology.
                         delayedTopologyRequest:
-                          description: For topology-aware scheduling, which is not supported.
+                          description: Pending while the pods wait for the nodes of a ProvisioningRequest, before they are given places.
                           enum:
                           - Pending
                           - Ready
@@ -392,6 +394,9 @@ spec:
                     description: When the pods were told to stop.
                     format: date-time
                     type: string
+                  backfill:
+                    description: True if the Workload started on reserved quota. All of its pods are then a loan.
+                    type: boolean
                 type: object
                 description: The state of growing and shrinking.
               podShare:
@@ -403,14 +408,14 @@ spec:
               admissionChecks:
                 description: The admission checks that apply, and their answers.
                 items:
-                  description: Where the Workload stands with one admission check.
+                  description: The state of one admission check for the Workload.
                   properties:
                     name:
                       description: The AdmissionCheck.
                       maxLength: 316
                       type: string
                     state:
-                      description: Ready lets the Workload start, Retry sends it back in line, and Rejected deactivates it.
+                      description: Ready lets the Workload start, Retry requeues it, and Rejected deactivates it.
                       enum:
                       - Pending
                       - Ready
@@ -479,7 +484,7 @@ spec:
                       maxItems: 18
                       type: array
                     requeueAfterSeconds:
-                      description: After Retry, how long the Workload stays out of line.
+                      description: After Retry, how long until the Workload is requeued.
                       format: int32
                       maximum: 2147483647
                       minimum: 0
@@ -528,13 +533,13 @@ spec:
               requeueState:
                 properties:
                   count:
-                    description: How often the Workload has been sent back because its pods were not ready.
+                    description: How often the Workload has been requeued because its pods were not ready.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   requeueAt:
-                    description: When it gets back in line.
+                    description: When it is requeued.
                     format: date-time
                     type: string
                 type: object
@@ -604,6 +609,55 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
                 description: Counts of what has happened to the Workload.
+              usage:
+                properties:
+                  since:
+                    description: When the Workload was first admitted.
+                    format: date-time
+                    type: string
+                  until:
+                    description: When its charge last changed.
+                    format: date-time
+                    type: string
+                  resources:
+                    description: The totals, over all of its admissions.
+                    items:
+                      description: The use of one resource in one flavor.
+                      properties:
+                        flavor:
+                          description: The ResourceFlavor.
+                          maxLength: 253
+                          type: string
+                        resource:
+                          description: The resource.
+                          maxLength: 316
+                          type: string
+                        seconds:
+                          description: The amount held, times the seconds for which it was held, up to `until`.
+                          pattern: ^[0-9]{1,40}(\.[0-9]{1,3})?$
+                          type: string
+                        held:
+                          description: The amount held since then.
+                          pattern: ^[0-9]{1,40}(\.[0-9]{1,3})?$
+                          type: string
+                      required:
+                      - flavor
+                      - resource
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - flavor
+                    - resource
+                    x-kubernetes-list-type: map
+                  estimated:
+                    description: True if it ran before its usage was counted, and that time is reckoned from the size that it then had.
+                    type: boolean
+                required:
+                - since
+                - until
+                type: object
+                description: The resource-seconds for which the Workload has been charged while admitted.
               clusterName:
                 description: For MultiKueue, which is not supported.
                 maxLength: 256
@@ -640,7 +694,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               unhealthyNodes:
-                description: For topology-aware scheduling, which is not supported.
+                description: The nodes of its topology assignment that have failed, until they are replaced.
                 items:
                   properties:
                     name:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from tidegate.api.job import Job
 from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION
 from tidegate.api.spelling import nearest
-from tidegate.lifecycle.managed_job import ManagedJob
-from tidegate.state.pods import OVERDUE_AFTER
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import GenericJob
+from tidegate.scheduling import SECOND as SECOND
+from tidegate.state.jobs import OVERDUE_AFTER
 
-SECOND = 1000
 MAX_SECONDS = 10**10
 TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)
 
@@ -23,16 +24,21 @@ class TimingError(ValueError):
 
 class Submission(NamedTuple):
     key: str
-    job: ManagedJob
+    job: GenericJob
     arrival: int
     run: int  # of one pod
     stop: int  # no longer than the controller would wait
 
+    @property
+    def size(self) -> int:
+        """The pods that share its work: those of the elastic pod set, or without a minimum all."""
+        return self.job.size if self.job.minimum else self.job.total
 
-def submission(key: str, source: Job) -> Submission:
-    job = ManagedJob(source)
+
+def submission(key: str, source: Job | GenericJob) -> Submission:
+    job = BatchJob(source) if isinstance(source, Job) else source
     times: dict[str, int] = {}
-    for field, annotations in ((_ON_JOB, job.metadata.annotations), (_ON_PODS, job.template.metadata.annotations)):
+    for field, annotations in annotations_of(job).items():
         for name, text in annotations.items():
             if name in TIMINGS:
                 times[name] = _milliseconds(f"{field}[{name}]", text)
@@ -41,9 +47,15 @@ def submission(key: str, source: Job) -> Submission:
     if RUN_SECONDS_ANNOTATION not in times:
         raise TimingError(f"{_ON_PODS}: {RUN_SECONDS_ANNOTATION} is required, to say how long one pod runs")
     arrival, run, stop = (times.get(name, 0) for name in TIMINGS)
-    grace = source.spec.template.get("spec", {}).get("terminationGracePeriodSeconds")
+    grace = job.pod_sets[job.elastic].template.spec.termination_grace_period_seconds
     given_up = ((max(0, grace) if isinstance(grace, int) else _USUAL_GRACE) + OVERDUE_AFTER) * SECOND
     return Submission(key, job, arrival, max(1, run), min(stop, round(given_up)))
+
+
+def annotations_of(job: GenericJob) -> dict[str, dict[str, str]]:
+    """The job's own annotations and then its templates', by their paths."""
+    templates = {f"{path}.{_ON_JOB}": template.metadata.annotations for path, template in job.templates.items()}
+    return {_ON_JOB: job.metadata.annotations} | templates
 
 
 def _misspelt(name: str) -> str | None:

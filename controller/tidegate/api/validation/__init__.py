@@ -8,8 +8,10 @@ from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object
+from tidegate.api.provisioning import ProvisioningRequestConfig
 from tidegate.api.resource_flavor import ResourceFlavor
-from tidegate.api.validation import queues, templates, workloads
+from tidegate.api.topology import Topology
+from tidegate.api.validation import queues, templates, topology, workloads
 from tidegate.api.workload import Workload
 
 _RULES: dict[type[Object], Callable[[Any], Iterable[str]]] = {
@@ -17,12 +19,16 @@ _RULES: dict[type[Object], Callable[[Any], Iterable[str]]] = {
     Cohort: queues.cohort_faults,
     LocalQueue: queues.local_queue_faults,
     AdmissionCheck: queues.admission_check_faults,
+    ProvisioningRequestConfig: queues.provisioning_config_faults,
     ResourceFlavor: templates.flavor_faults,
+    Topology: topology.topology_faults,
     Workload: workloads.workload_faults,
 }
 _UPDATE_RULES: dict[type[Object], Callable[[Any, Any], Iterable[str]]] = {
     LocalQueue: queues.local_queue_update_faults,
     AdmissionCheck: queues.admission_check_update_faults,
+    ResourceFlavor: topology.flavor_update_faults,
+    Topology: topology.topology_update_faults,
     Workload: workloads.workload_update_faults,
 }
 

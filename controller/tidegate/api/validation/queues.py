@@ -1,14 +1,15 @@
-"""The rules for ClusterQueues, Cohorts, LocalQueues and AdmissionChecks."""
+"""The rules for ClusterQueues, Cohorts, LocalQueues, AdmissionChecks and their settings."""
 
 from tidegate.api.admission_check import AdmissionCheck
 from tidegate.api.cluster_queue import ClusterQueue, ClusterQueueSpec
 from tidegate.api.cohort import Cohort
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.names import MULTIKUEUE_CONTROLLER
-from tidegate.api.quantity import exact_quantity
+from tidegate.api.provisioning import ProvisioningRequestConfig
 from tidegate.api.validation import quotas
 from tidegate.api.validation.syntax import (
     Faults,
+    key_faults,
     name_faults,
     optional_name_faults,
     repeat_faults,
@@ -35,8 +36,6 @@ def cluster_queue_faults(queue: ClusterQueue) -> Faults:
         yield from selector_faults("spec.namespaceSelector", spec.namespace_selector)
     yield from _policy_faults(spec)
     yield from _check_rule_faults(spec)
-    if spec.admission_scope and spec.admission_scope.admission_mode != "NoAdmissionFairSharing":
-        yield unsupported("spec.admissionScope.admissionMode", "usage-based fair sharing")
     if spec.concurrent_admission_policy:
         yield unsupported("spec.concurrentAdmissionPolicy", "concurrent admission")
 
@@ -79,11 +78,7 @@ def cohort_faults(cohort: Cohort) -> Faults:
 
 def local_queue_faults(queue: LocalQueue) -> Faults:
     yield from optional_name_faults("spec.clusterQueue", queue.spec.cluster_queue)
-    sharing = queue.spec.fair_sharing
-    if faults := list(quotas.weight_faults(sharing)):
-        yield from faults
-    elif sharing and exact_quantity(sharing.weight) != 1:
-        yield unsupported("spec.fairSharing.weight", "usage-based fair sharing between LocalQueues")
+    yield from quotas.weight_faults(queue.spec.fair_sharing)
 
 
 def local_queue_update_faults(old: LocalQueue, new: LocalQueue) -> Faults:
@@ -101,6 +96,13 @@ def admission_check_faults(check: AdmissionCheck) -> Faults:
         yield from name_faults("spec.parameters.apiGroup", parameters.api_group)
         yield from short_name_faults("spec.parameters.kind", parameters.kind.lower())
         yield from short_name_faults("spec.parameters.name", parameters.name)
+
+
+def provisioning_config_faults(config: ProvisioningRequestConfig) -> Faults:
+    spec = config.spec
+    yield from name_faults("spec.provisioningClassName", spec.provisioning_class_name)
+    for index, rule in enumerate(spec.pod_set_updates.node_selector if spec.pod_set_updates else ()):
+        yield from key_faults(f"spec.podSetUpdates.nodeSelector[{index}].key", rule.key)
 
 
 def admission_check_update_faults(old: AdmissionCheck, new: AdmissionCheck) -> Faults:

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from tidegate.api.codec import dump
 from tidegate.api.quantity import exact_quantity, parse_quantity
 from tidegate.api.quota import FairSharing, ResourceGroup, ResourceQuota
 from tidegate.api.validation.syntax import Faults, amount_faults, key_faults, name_faults, repeat_faults
@@ -35,14 +36,7 @@ def flavors(groups: tuple[ResourceGroup, ...]) -> list[tuple[str, str]]:
 
 def amounts(quota: ResourceQuota) -> dict[str, str]:
     """The quantities that are set, by field name."""
-    fields = {
-        "nominalQuota": quota.nominal_quota,
-        "borrowingLimit": quota.borrowing_limit,
-        "lendingLimit": quota.lending_limit,
-        "guarantee": quota.guarantee,
-        "capability": quota.capability,
-    }
-    return {field: amount for field, amount in fields.items() if amount is not None}
+    return {field: amount for field, amount in dump(quota).items() if field != "name"}
 
 
 def group_faults(groups: tuple[ResourceGroup, ...]) -> Faults:

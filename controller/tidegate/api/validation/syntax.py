@@ -34,7 +34,7 @@ def short_name_faults(path: str, name: str) -> Faults:
 
 
 def key_faults(path: str, key: str) -> Faults:
-    """For the key of a label or the name of a resource."""
+    """The faults of the key of a label, or of the name of a resource."""
     prefix, slash, name = key.rpartition("/")
     if not _LABEL_VALUE.fullmatch(name) or (slash and not is_name(prefix)):
         yield f"{path}: {key!r} is not of the form name or example.com/name, with at most 63 characters in the name"

@@ -6,6 +6,7 @@ from tidegate.api.meta import ObjectMeta
 from tidegate.api.names import GROUP, PODS_RESOURCE
 from tidegate.api.pod import PodSpec, PodTemplate, TemplateMeta, Toleration
 from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.api.topology import REQUEST_ANNOTATIONS
 from tidegate.api.validation.syntax import (
     Faults,
     amount_faults,
@@ -13,22 +14,15 @@ from tidegate.api.validation.syntax import (
     choice_faults,
     key_faults,
     label_faults,
+    optional_name_faults,
     repeat_faults,
     unsupported,
     value_faults,
 )
-
-TOPOLOGY = "topology-aware scheduling"
+from tidegate.api.validation.topology import MISPLACED_REQUEST, annotated_request_faults
 
 # Kueue's labels and annotations that ask for a feature.
 UNSUPPORTED_KEYS = {
-    f"{GROUP}/podset-required-topology": TOPOLOGY,
-    f"{GROUP}/podset-preferred-topology": TOPOLOGY,
-    f"{GROUP}/podset-unconstrained-topology": TOPOLOGY,
-    f"{GROUP}/podset-slice-required-topology": TOPOLOGY,
-    f"{GROUP}/podset-slice-required-topology-constraints": TOPOLOGY,
-    f"{GROUP}/podset-slice-size": TOPOLOGY,
-    f"{GROUP}/podset-group-name": TOPOLOGY,
     f"{GROUP}/elastic-job": "workload slices; a Job with a minimum parallelism is resized without them",
     f"{GROUP}/admission-gated-by": "admission gates",
     f"{GROUP}/priority-boost": "priority boosts",
@@ -45,6 +39,8 @@ def unsupported_key_faults(path: str, metadata: ObjectMeta | TemplateMeta) -> Fa
         for key, value in pairs.items():
             if key in UNSUPPORTED_KEYS and value != "false":
                 yield unsupported(f"{path}.{field}[{key}]", UNSUPPORTED_KEYS[key])
+            elif key in REQUEST_ANNOTATIONS and value != "false" and field == "labels":
+                yield f"{path}.labels[{key}]: {MISPLACED_REQUEST}"
 
 
 def resource_lists(path: str, spec: PodSpec) -> Iterator[tuple[str, Mapping[str, str]]]:
@@ -62,6 +58,7 @@ def template_faults(path: str, template: PodTemplate) -> Faults:
     yield from label_faults(f"{path}.metadata.labels", template.metadata.labels)
     yield from annotation_faults(f"{path}.metadata.annotations", template.metadata.annotations)
     yield from unsupported_key_faults(f"{path}.metadata", template.metadata)
+    yield from annotated_request_faults(f"{path}.metadata.annotations", template.metadata.annotations)
     for at, resources in resource_lists(f"{path}.spec", template.spec):
         for resource, amount in resources.items():
             yield from amount_faults(f"{at}[{resource}]", amount)
@@ -80,8 +77,9 @@ def flavor_faults(flavor: ResourceFlavor) -> Faults:
     yield from repeat_faults((path, f"{taint.key}:{taint.effect}") for path, taint in taints.items())
     for index, toleration in enumerate(spec.tolerations):
         yield from toleration_faults(f"spec.tolerations[{index}]", toleration)
-    if spec.topology_name:
-        yield unsupported("spec.topologyName", TOPOLOGY)
+    yield from optional_name_faults("spec.topologyName", spec.topology_name)
+    if spec.topology_name and not spec.node_labels:
+        yield "spec.nodeLabels: at least one is required along with topologyName, to select the flavor's nodes"
 
 
 def toleration_faults(path: str, toleration: Toleration) -> Faults:

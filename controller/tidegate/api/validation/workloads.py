@@ -2,7 +2,6 @@
 
 from tidegate.api.meta import is_true
 from tidegate.api.names import GROUP
-from tidegate.api.topology import TopologyRequest
 from tidegate.api.validation.syntax import (
     Faults,
     amount_faults,
@@ -14,7 +13,8 @@ from tidegate.api.validation.syntax import (
     short_name_faults,
     unsupported,
 )
-from tidegate.api.validation.templates import TOPOLOGY, template_faults, toleration_faults, unsupported_key_faults
+from tidegate.api.validation.templates import template_faults, toleration_faults, unsupported_key_faults
+from tidegate.api.validation.topology import group_faults, request_faults
 from tidegate.api.workload import PodSet, PodSetUpdate, Workload, WorkloadSpec, WorkloadStatus
 
 _WHILE_RESERVED = "is immutable while the Workload holds quota"
@@ -38,6 +38,8 @@ def _pod_sets_faults(pod_sets: tuple[PodSet, ...]) -> Faults:
     for index, pod_set in enumerate(pod_sets):
         yield from _pod_set_faults(f"spec.podSets[{index}]", pod_set)
     yield from repeat_faults((f"spec.podSets[{index}].name", pod_set.name) for index, pod_set in enumerate(pod_sets))
+    if len(pod_sets) > 1:
+        yield from group_faults([(f"spec.podSets[{n}]", each.topology_request) for n, each in enumerate(pod_sets)])
     elastic = [pod_set.name for pod_set in pod_sets if pod_set.min_count is not None]
     if len(elastic) > 1:
         yield f"spec.podSets: only one may have a minCount, but {elastic} do"
@@ -48,21 +50,8 @@ def _pod_set_faults(path: str, pod_set: PodSet) -> Faults:
     if pod_set.min_count is not None and pod_set.min_count > pod_set.count:
         yield f"{path}.minCount: {pod_set.min_count} is above the count {pod_set.count}"
     yield from template_faults(f"{path}.template", pod_set.template)
-    if pod_set.topology_request and _asks_for_placement(pod_set.topology_request):
-        yield unsupported(f"{path}.topologyRequest", TOPOLOGY)
-
-
-def _asks_for_placement(request: TopologyRequest) -> bool:
-    # Kueue fills in the other fields by itself, whether or not anyone wants a topology.
-    return bool(
-        request.required
-        or request.preferred
-        or request.unconstrained
-        or request.pod_set_group_name
-        or request.pod_set_slice_required_topology
-        or request.pod_set_slice_size
-        or request.podset_slice_required_topology_constraints
-    )
+    if pod_set.topology_request:
+        yield from request_faults(f"{path}.topologyRequest", pod_set.topology_request)
 
 
 def _priority_faults(spec: WorkloadSpec) -> Faults:

@@ -1,27 +1,54 @@
 """kubectl's options."""
 
 import asyncio
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from tidegate.api.kinds import JOB
-from tidegate.cli.errors import CommandError
+from tidegate.api.meta import LabelSelector, Requirement
+from tidegate.errors import CommandError
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.generic import POD_GROUP
+from tidegate.integrations.integration import Integration
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 from tidegate.kube.watch import list_all
 
 COMPLETION_TIMEOUT = 3.0
-_JOB_PREFIXES = ("", "job", "jobs", "job.batch", "jobs.batch")
+_REQUIREMENT = re.compile(
+    r"(?P<no>!?)(?P<key>[\w./-]+)"
+    r"(?:(?P<op> *(?:==?|!=)(?! *\()| +(?:not)?in(?= *\()) *(?P<values>[\w.-]*|\([\w., -]*\)))?"
+)
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
+_JOB_HELP = "A Job's name, or KIND/NAME such as jobset/train."
 
 
-def job_name(given: str) -> str:
-    """From NAME or job/NAME."""
+def job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]:
+    """The kind and the name, from KIND/NAME as kubectl takes it. A bare NAME is a Job's."""
     prefix, _, name = given.rpartition("/")
-    if prefix.lower() not in _JOB_PREFIXES or not name.strip("."):
-        raise CommandError(f"{given!r} names no Job: write NAME or job/NAME, and give the namespace with -n")
-    return name
+    integration = frameworks.named("pod" if prefix == POD_GROUP else prefix or JOB.kind)
+    if integration is None or not name.strip("."):
+        known = ", ".join(each.kind.kind.lower() for each in frameworks.enabled)
+        raise CommandError(
+            f"{given!r} names no Job: write NAME or KIND/NAME, and give the namespace with -n. The kinds are {known}; "
+            "for one that the controller's Configuration describes, give that with --config"
+        )
+    return integration, name
+
+
+def label_selector(given: str) -> LabelSelector:
+    """Read kubectl's syntax, such as `sweep=lr,team!=rl,size in (s,m),!draft`."""
+    requirements = []
+    for term in re.split(r",(?![^(]*\))", given):
+        if not (found := _REQUIREMENT.fullmatch(term.strip())) or (found["no"] and found["op"]):
+            raise CommandError(f"-l: cannot read {term!r}; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY or !KEY")
+        operator = _OPERATORS[(found["op"] or found["no"]).strip()]
+        values = (found["values"] or "").strip("()").replace(" ", "").split(",") if found["op"] else ()
+        requirements.append(Requirement(key=found["key"], operator=operator, values=tuple(values)))
+    return LabelSelector(match_expressions=tuple(requirements))
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -38,12 +65,14 @@ async def _job_names(given: dict[str, Any]) -> list[str]:
     return [job.metadata.name for job in jobs]
 
 
-JobName = Annotated[str, typer.Argument(metavar="JOB", help="NAME or job/NAME.", autocompletion=_complete_job)]
-JobNames = Annotated[
-    list[str], typer.Argument(metavar="JOB...", help="NAME or job/NAME.", autocompletion=_complete_job)
-]
+JobName = Annotated[str, typer.Argument(metavar="JOB", help=_JOB_HELP, autocompletion=_complete_job)]
+JobNames = Annotated[list[str] | None, typer.Argument(metavar="JOB", help=_JOB_HELP, autocompletion=_complete_job)]
+Selector = Annotated[str | None, typer.Option("--selector", "-l", help="In place of names: labels, such as sweep=lr.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="By default that of the context.")]
 Kubeconfig = Annotated[Path | None, typer.Option(help="Credentials. By default those of kubectl.")]
 Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig, if not its current one.")]
 Config = Annotated[Path | None, typer.Option(help="The controller's Configuration. By default the chart's ConfigMap.")]
+WideAnswer = Annotated[
+    bool, typer.Option("--wide", help="List every resource that is short, and every Job that has it.")
+]
 Output = Annotated[Literal["json", "yaml"] | None, typer.Option("--output", "-o", help="Print the answer as data.")]

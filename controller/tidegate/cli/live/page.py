@@ -2,14 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 
 from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from tidegate.cli.manifests.printing import inert
+from tidegate.cli.output import inert
 
 PIPE_WIDTH = 1000  # so that grep finds whole sentences
 
@@ -24,8 +23,11 @@ def text(words: object, style: str = "") -> Text:
 
 
 class Page:
+    """Lines for the terminal's width. They break between words only, so that a name can always be copied."""
+
     def __init__(self) -> None:
         self._parts: list[RenderableType] = []
+        self._width = console().width
 
     def __rich__(self) -> Group:
         return Group(*self._parts)
@@ -33,8 +35,11 @@ class Page:
     def add(self, part: RenderableType) -> None:
         self._parts.append(part)
 
+    def height(self) -> int:
+        return len(self._parts)
+
     def say(self, words: str, style: str = "", indent: int = 0) -> None:
-        self.add(Padding.indent(text(words, style), indent))
+        self._wrap(words, style, " " * indent)
 
     def gap(self) -> None:
         if self._parts:
@@ -44,21 +49,26 @@ class Page:
         if items:
             self.gap()
             self.say(heading, "bold")
-            grid = Table.grid(padding=(0, 1))
-            grid.add_column(no_wrap=True)
-            grid.add_column(overflow="fold")
             for item in items:
-                grid.add_row("  -", text(item))
-            self.add(grid)
+                self._wrap(item, "", "  - ")
 
-    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]], folding: Sequence[str]) -> None:
-        table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0) if len(headings) > 7 else (0, 1))
-        for heading in headings:
-            table.add_column(heading, overflow="fold", no_wrap=heading not in folding)
-        for row in rows:
-            table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    def columns(self, rows: Sequence[Mapping[str, object]], expendable: Sequence[str] = ()) -> None:
+        """A table of the rows' cells, by heading. Empty columns are left out, and `expendable` ones until it fits."""
+        cells = [{key: cell if isinstance(cell, Text) else text(cell) for key, cell in row.items()} for row in rows]
+        widths = dict.fromkeys(max(rows, key=len, default=()), 0)
+        for row in cells:
+            widths |= {key: max(widths.get(key, 0), len(key), cell.cell_len) for key, cell in row.items() if cell}
+        widths = {key: width for key, width in widths.items() if width}
+        for key in expendable:
+            if sum(widths.values()) + len(widths) - 1 > self._width:
+                widths.pop(key, None)
+        space = Text("  " if sum(widths.values()) + 2 * (len(widths) - 1) <= self._width else " ")
         self.gap()
-        self.add(table)
+        for row in [{key: text(key, "dim") for key in widths}, *cells]:
+            parts = ((row.get(key, Text()), width) for key, width in widths.items())
+            line = space.join(Text.assemble(cell, " " * (width - cell.cell_len)) for cell, width in parts)
+            line.rstrip()
+            self.add(line)
 
     def notes(self, notes: Sequence[str]) -> None:
         if notes:
@@ -69,11 +79,21 @@ class Page:
     def show(self) -> None:
         screen = console()
         with screen.capture() as captured:
-            screen.print(self)
+            for part in self._parts:
+                screen.print(part, soft_wrap=True)
         lines = "\n".join(line.rstrip() for line in captured.get().splitlines())
         print(lines.encode(screen.encoding, "backslashreplace").decode(screen.encoding), flush=True)
 
+    def _wrap(self, words: str, style: str, lead: str) -> None:
+        """Add the words, wrapped. A command at their end gets a line of its own, and is not broken."""
+        words, colon, command = inert(words).partition(": kubectl ")
+        wrapper = textwrap.TextWrapper(
+            self._width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+        )
+        lines = wrapper.wrap(words + colon[:1]) + [f"{' ' * len(lead)}kubectl {command}"] * bool(colon)
+        self._parts += (Text(line, style) for line in lines)
 
-def age(seconds: float) -> str:
+
+def age(seconds: float, whole: Callable[[float], int] = int) -> str:
     unit, size = next(((u, s) for u, s in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= 2 * s), ("s", 1))
-    return f"{max(0, int(seconds // size))}{unit}"
+    return f"{max(0, whole(seconds / size))}{unit}"

@@ -1,23 +1,29 @@
 """Reads as much of the cluster as the user may, and says what was hidden or assumed."""
 
 import asyncio
-import time
+from collections.abc import Coroutine, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tidegate.answers.snapshot import Snapshot
 from tidegate.api import kinds, names
+from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
+from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.workload import Workload
-from tidegate.cli.errors import CommandError
 from tidegate.cli.live.settings import find_configuration
+from tidegate.errors import CommandError
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.generic import group_uid
+from tidegate.integrations.integration import Integration
+from tidegate.integrations.pods.member import QUEUED_POD, group_name
 from tidegate.kube.client import Client
-from tidegate.kube.errors import Forbidden, NotFound
+from tidegate.kube.errors import ApiError, Forbidden, NotFound
 from tidegate.kube.watch import list_all
-from tidegate.lifecycle.case import job_uid_of
 
 _ESSENTIAL = (kinds.JOB, kinds.WORKLOAD, kinds.LOCAL_QUEUE)
+_LATER = (kinds.JOB, kinds.POD, kinds.TOPOLOGY)
 
 
 class Reading(NamedTuple):
@@ -31,35 +37,62 @@ class _Listing(NamedTuple):
     whole: bool
 
 
+class Source:
+    """Where a reading gets its objects from. This one asks the API server each time."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    async def list(self, kind: Kind[Any], namespace: str, selector: str) -> list[Object]:
+        return await list_all(self.client, kind, namespace=namespace, label_selector=selector)
+
+    async def configuration(self, file: Path | None, objects: Sequence[Object]) -> tuple[Configuration, str]:
+        return await find_configuration(self.client, file, objects)
+
+
 async def read_cluster(client: Client, namespace: str, config: Path | None) -> Reading:
+    return await read_from(Source(client), namespace, config)
+
+
+async def read_from(source: Source, namespace: str, config: Path | None) -> Reading:
     # Jobs are read last, so that a new Workload is not taken for one whose Job has gone.
-    listings = await _list_each(client, [kind for kind in kinds.KINDS if kind not in (kinds.JOB, kinds.POD)], namespace)
-    listings.append(await _list(client, kinds.JOB, namespace))
+    listings = await _all(_list(source, kind, namespace) for kind in kinds.KINDS if kind not in _LATER)
+    listings.append(await _list(source, kinds.JOB, namespace))
     objects = [obj for listing in listings for obj in listing.objects]
-    if _has_orphans(objects):
-        objects += (await _list(client, kinds.POD, namespace)).objects
-    hidden = frozenset(listing.kind.kind for listing in listings if not listing.whole)
-    configuration, assumed = await find_configuration(client, config, objects)
-    snapshot = Snapshot(objects, configuration, time.time(), namespace, hidden)
+    configuration, assumed = await source.configuration(config, objects)
+    frameworks = Frameworks(configuration.integrations)
+    hidden = {listing.kind.kind for listing in listings if not listing.whole}
+    for others in await _all(_list_optional(source, each, namespace) for each in frameworks.enabled[1:]):
+        objects += others.objects
+        hidden.update(_hidden_by(others, objects, frameworks, namespace))
+    if any(isinstance(obj, ResourceFlavor) and obj.spec.topology_name for obj in objects):
+        listings = await _all(_list(source, kind, namespace) for kind in (kinds.TOPOLOGY, *kinds.ON_NODES))
+        if all(listing.whole for listing in listings):
+            objects += (obj for listing in listings for obj in listing.objects)
+        else:
+            hidden.add(kinds.NODE.kind)
+    if _has_orphans(objects, frameworks):
+        objects += (await _list(source, kinds.POD, namespace)).objects
+    snapshot = Snapshot(objects, configuration, source.client.clock.now(), namespace, frozenset(hidden))
     return Reading(snapshot, [note for note in (_what_is_hidden(snapshot), assumed) if note])
 
 
-async def _list_each(client: Client, wanted: list[Kind[Any]], namespace: str) -> list[_Listing]:
-    tasks = [asyncio.create_task(_list(client, kind, namespace)) for kind in wanted]
+async def _all(listings: Iterable[Coroutine[Any, Any, _Listing]]) -> list[_Listing]:
+    tasks = [*map(asyncio.create_task, listings)]
     await asyncio.gather(*tasks, return_exceptions=True)  # so that none outlives the client
     return [task.result() for task in tasks]
 
 
-async def _list(client: Client, kind: Kind[Any], namespace: str) -> _Listing:
+async def _list(source: Source, kind: Kind[Any], namespace: str) -> _Listing:
     selector = names.POD_SET_LABEL if kind is kinds.POD else ""
     for scope in ("", namespace) if kind.namespaced else ("",):
         try:
-            return _Listing(kind, await list_all(client, kind, namespace=scope, label_selector=selector), not scope)
+            return _Listing(kind, await source.list(kind, scope, selector), not scope)
         except Forbidden:
             continue
         except NotFound:
             raise CommandError(
-                f"the cluster at {client.server} does not serve {kind.plural} in {kind.api_version}; "
+                f"the cluster at {source.client.server} does not serve {kind.plural} in {kind.api_version}; "
                 "is Tidegate installed there?"
             ) from None
     if kind in _ESSENTIAL:
@@ -70,22 +103,55 @@ async def _list(client: Client, kind: Kind[Any], namespace: str) -> _Listing:
     return _Listing(kind, [], False)
 
 
-def _has_orphans(objects: list[Object]) -> bool:
-    """Pods matter only where a Workload holds quota for a Job that is gone."""
-    served = {job_uid_of(obj) for obj in objects if isinstance(obj, Workload) and obj.status.admission}
-    return bool(served - {"", *(obj.metadata.uid for obj in objects)})
+async def _list_optional(source: Source, integration: Integration, namespace: str) -> _Listing:
+    """The objects of a kind whose CRD the cluster may lack."""
+    kind, selector = integration.kind, integration.label_selector
+    for scope in ("", namespace):
+        try:
+            return _Listing(kind, await source.list(kind, scope, selector), not scope)
+        except NotFound:
+            return _Listing(kind, [], not scope)
+        except ApiError:
+            continue
+    return _Listing(kind, [], False)
+
+
+def _hidden_by(listing: _Listing, objects: list[Object], frameworks: Frameworks, namespace: str) -> list[str]:
+    """What to report as hidden. A kind that could not be listed matters only if a Workload of it is in sight."""
+    if listing.whole:
+        return []
+    owned = ((obj, frameworks.owner_of(obj)) for obj in objects if isinstance(obj, Workload))
+    kind, integration = listing.kind, frameworks.by_kind[listing.kind]
+    homes = {obj.metadata.namespace for obj, owner in owned if owner and frameworks.of_owner(owner) is integration}
+    if not listing.objects:
+        return [kind.resource] if homes else []
+    return [kinds.JOB.kind] if homes - {namespace} else []
+
+
+def _has_orphans(objects: list[Object], frameworks: Frameworks) -> bool:
+    """Whether a Workload holds quota for a Job that is gone. Only then do pods matter."""
+    served = {frameworks.job_uid_of(obj) for obj in objects if isinstance(obj, Workload) and obj.status.admission}
+    groups = (group_uid(pod.metadata.namespace, group_name(pod)) for pod in objects if type(pod) is QUEUED_POD.model)
+    return bool(served - {"", *groups, *(obj.metadata.uid for obj in objects)})
 
 
 def _what_is_hidden(snapshot: Snapshot) -> str:
-    if snapshot.sight == "namespace":
+    if snapshot.visibility == "namespace":
         return (
             f"Hidden from you: the ClusterQueues, and Jobs outside namespace {snapshot.namespace}. Places count only "
             "your Jobs, and reasons are the controller's last word. The role tidegate-queue-viewer shows the quota."
         )
-    if snapshot.sight == "queues":
+    if kinds.NODE.kind in snapshot.hidden and kinds.JOB.kind not in snapshot.hidden:
+        return (
+            f"Hidden from you: the nodes and their pods. So only the Jobs of namespace {snapshot.namespace} are shown, "
+            "and reasons are the controller's last word. The role tidegate-cluster-viewer shows everything."
+        )
+    if snapshot.visibility == "queues":
         return (
             f"Hidden from you: Jobs outside namespace {snapshot.namespace}, though their quota is counted. "
             "Places count only your Jobs, and reasons are the controller's last word."
         )
-    plurals = ", ".join(kinds.BY_NAME[kind].plural for kind in sorted(snapshot.hidden))
+    plurals = ", ".join(
+        kinds.BY_NAME[kind].plural if kind in kinds.BY_NAME else kind for kind in sorted(snapshot.hidden)
+    )
     return plurals and f"Hidden from you, and taken to change nothing: {plurals}."

@@ -6,36 +6,40 @@ from pathlib import Path
 
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration, FairSharing
+from tidegate.api.fields import Json
 from tidegate.api.meta import Object
-from tidegate.cli.errors import CommandError
-from tidegate.kube.client import Client, Json
+from tidegate.api.names import CONFIGURATION_KEY, INSTALLED_SELECTOR
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.kube.client import Client
 from tidegate.kube.errors import Forbidden
-from tidegate.runtime.configuration import ConfigurationError, parse_configuration, read_configuration
-
-_CHART_LABEL = {"labelSelector": "app.kubernetes.io/name=tidegate"}
-_FILE = "configuration.yaml"
+from tidegate.manifests.configuration import ConfigurationError, parse_configuration, read_configuration
 
 
 async def find_configuration(client: Client, file: Path | None, objects: Sequence[Object]) -> tuple[Configuration, str]:
-    """With a note, if it had to be assumed."""
+    """The Configuration in the file, else in the chart's ConfigMap, else the defaults with a note that says so."""
     if file:
-        try:
-            return read_configuration(file), ""
-        except ConfigurationError as error:
-            raise CommandError(str(error)) from None
+        return read_configuration(file), ""
     found = await _chart_config_maps(client)
     if len(found) == 1:
         with contextlib.suppress(ConfigurationError):
-            return parse_configuration(found[0]["data"][_FILE], _FILE), ""
+            return parse_configuration(found[0]["data"][CONFIGURATION_KEY], CONFIGURATION_KEY), ""
     fair = any(obj.status.fair_sharing for obj in objects if isinstance(obj, ClusterQueue))
     note = f"Assumed the controller's default settings{', with fair sharing' if fair else ''}; --config gives others."
     return Configuration(fair_sharing=FairSharing() if fair else None), note
 
 
+async def find_frameworks(client: Client, file: Path | None) -> Frameworks:
+    """The kinds that the controller queues."""
+    configuration, _ = await find_configuration(client, file, ())
+    return Frameworks(configuration.integrations)
+
+
 async def _chart_config_maps(client: Client) -> list[Json]:
-    for scope in (f"/namespaces/{Configuration().namespace}", ""):
+    # The last is all that the role tidegate-cluster-viewer allows.
+    for scope, fields in ((f"/namespaces/{Configuration().namespace}", ""), ("", ""), ("", "metadata.name=tidegate")):
+        params = {"labelSelector": INSTALLED_SELECTOR, "fieldSelector": fields}
         with contextlib.suppress(Forbidden):
-            listed = await client.get(f"/api/v1{scope}/configmaps", params=_CHART_LABEL)
-            if found := [item for item in listed["items"] if _FILE in item.get("data", {})]:
+            listed = await client.get(f"/api/v1{scope}/configmaps", params=params)
+            if found := [item for item in listed["items"] if CONFIGURATION_KEY in item.get("data", {})]:
                 return found
     return []

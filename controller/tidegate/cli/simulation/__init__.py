@@ -1,1 +1,1 @@
-"""What `tidegate simulate` reads, prints and draws."""
+"""Shows the figures of a simulation: `text` in a terminal, and `page` as one HTML file."""

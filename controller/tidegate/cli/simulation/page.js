@@ -41,6 +41,7 @@ const FIGURES = {
   "Mean wait": (row) => duration(row.waitSeconds?.mean),
   "P95 wait": (row) => duration(row.waitSeconds?.p95),
   "Mean arrival to finish": (row) => duration(row.turnaroundSeconds?.mean),
+  "Longest wait": (row) => duration(row.waitSeconds?.max),
   "Shrinks": (row) => `${row.shrinks}`,
   "Evictions": (row) => `${row.preemptions}`,
   "Lost pod time": (row) => duration(row.lostPodSeconds),
@@ -80,7 +81,7 @@ function timeAxis(pen, from, to, left, right, top, bottom, labelY) {
   return x;
 }
 
-function drawUsage(canvas, resource, steps) {
+function drawSteps(canvas, resource, steps, fill) {
   const [pen, width] = surface(canvas, 140), left = 52, right = width - 16, floor = 118;
   const most = steps.reduce((peak, [, level]) => Math.max(peak, level), resource.nominalQuota) || 1;
   const x = timeAxis(pen, scenario.beganAt, scenario.endedAt, left, right, 8, floor, 131);
@@ -94,21 +95,44 @@ function drawUsage(canvas, resource, steps) {
     pen.lineTo(x(time), y(before));
     pen.lineTo(x(time), y((before = level)));
   }
-  pen.fillStyle = colour("part");
+  pen.lineTo(right, y(before));
+  pen.lineTo(right, floor);
+  pen.fillStyle = colour(fill);
   pen.fill();
   pen.fillStyle = colour("ink");
-  for (let dash = left; dash < right; dash += 8) pen.fillRect(dash, Math.round(quota), 4, 1);
+  for (let dash = left; resource.nominalQuota && dash < right; dash += 8) pen.fillRect(dash, Math.round(quota), 4, 1);
 }
 
-function showUsage() {
-  const usage = new Map(scenario.usage);
-  const charts = scenario.queues.flatMap((queue) =>
-    queue.resources.map((resource) => [queue, resource, make("canvas")]));
-  byId("usage").replaceChildren(...charts.map(([queue, resource, canvas]) =>
-    make("div", make("h3", `${queue.name} · ${resource.name} · ${percent(resource.utilisation)}`), canvas)));
-  for (const [queue, resource, canvas] of charts) {
-    drawUsage(canvas, resource, new Map(Object.entries(usage.get(queue.name) ?? {})).get(resource.name) ?? []);
-  }
+// One chart for each resource of each queue or flavor: [title, resource, steps, colour].
+function usageCharts(owners, curves) {
+  const usage = new Map(curves);
+  return owners.flatMap((owner) => owner.resources.map((resource) => [
+    [owner.name, resource.name, percent(resource.utilisation)].filter(Boolean).join(" · "), resource,
+    new Map(Object.entries(usage.get(owner.name) ?? {})).get(resource.name) ?? [], "part"]));
+}
+
+function showCharts(parent, charts) {
+  const canvases = charts.map(() => make("canvas"));
+  parent.replaceChildren(...charts.map(([title], index) => make("div", make("h3", title), canvases[index])));
+  charts.forEach(([, ...chart], index) => drawSteps(canvases[index], ...chart));
+}
+
+function showBreakdowns() {
+  const { backlog, total, flavors, queues, sizes } = scenario;
+  const waiting = `Backlog · ${backlog.maxJobs} at the most, ${+backlog.meanJobs.toFixed(1)} on average`;
+  showCharts(byId("cluster"), [[waiting, { name: "", nominalQuota: 0 }, backlog.overTime, "shrunk"],
+    ...usageCharts([{ ...total, name: "" }], scenario.totalUsage)]);
+  const line = (row, figures) => [row.name, ...Object.values(figures).map((cell) => cell(row))];
+  const max = Math.max(...sizes.map((size) => size.waitSeconds?.mean ?? 0));
+  const bar = (size) => Object.assign(make("meter"), { max, value: size.waitSeconds?.mean ?? 0, title: "Mean wait" });
+  const { Utilisation, "Jobs finished": finished, "Mean wait": mean, ...rest } = FIGURES;
+  const bySize = { "Jobs finished": finished, "Mean wait": mean, "": bar, ...rest };
+  showTable("sizes", "Job sizes", ["Size", ...Object.keys(bySize)], sizes.map((size) => line(size, bySize)));
+  showTable("flavors", "Flavors", ["Flavor", ...Object.keys(FIGURES)], flavors.map((each) => line(each, FIGURES)));
+  const charts = byId("flavors").appendChild(Object.assign(make("div"), { className: "charts" }));
+  showCharts(charts, flavors.length > 1 ? usageCharts(flavors, scenario.flavorUsage) : []);
+  showTable("queues", "Queues", ["Queue", ...Object.keys(FIGURES)], queues.map((queue) => line(queue, FIGURES)));
+  showCharts(byId("usage"), usageCharts(queues, scenario.usage));
 }
 
 const endOf = ({ job, pods }) => (job.state === "Waiting" ? scenario.endedAt : pods.at(-1)?.[0] ?? job.arrivedAt);
@@ -182,13 +206,11 @@ function show(chosen) {
     .map((title) => [title, FIGURES[title](scenario.total)]);
   byId("cards").replaceChildren(...[["Time for all", duration(scenario.endedAt - scenario.beganAt)], ...cards]
     .map(([title, value]) => make("div", make("span", title), make("b", value))));
-  showTable("queues", "Queues", ["Queue", ...Object.keys(FIGURES)],
-    scenario.queues.map((queue) => [queue.name, ...Object.values(FIGURES).map((cell) => cell(queue))]));
   const stuck = scenario.jobs.filter((job) => job.reason);
   const part = stuck.length > MOST_LISTED ? `: the first ${MOST_LISTED} of ${stuck.length}` : "";
   showTable("stuck", `Left waiting or skipped${part}`, ["Job", "Why"],
     stuck.slice(0, MOST_LISTED).map((job) => [job.name, job.reason]));
-  showUsage();
+  showBreakdowns();
   filterRows();
 }
 
@@ -197,6 +219,8 @@ if (scenarios.length > 1) {
   showTable("comparison", "Comparison", ["", ...scenarios.map((each) => each.name)], [
     ["Time for all", ...scenarios.map((each) => duration(each.endedAt - each.beganAt))],
     ...Object.entries(FIGURES).map(([title, cell]) => [title, ...scenarios.map((each) => cell(each.total))]),
+    ...scenarios[0].sizes.map(({ name }) => [`Mean wait, ${name}`,
+      ...scenarios.map((each) => duration(each.sizes.find((size) => size.name === name)?.waitSeconds?.mean))]),
   ]);
 }
 byId("notes").append(...notes.map((note) => make("p", note)));

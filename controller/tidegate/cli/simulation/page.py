@@ -1,12 +1,12 @@
-"""One HTML file that needs no network: the data, and the script that draws it."""
+"""Writes a simulation's figures, charts and timeline as one HTML file that needs no network."""
 
 import json
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from tidegate.answers.simulation.figures import Json
-from tidegate.cli.errors import CommandError
+from tidegate.api.fields import Json
+from tidegate.errors import CommandError
 
 
 def write(path: Path, data: Json) -> None:

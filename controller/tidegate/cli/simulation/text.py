@@ -1,17 +1,22 @@
-"""The figures of a simulation for a terminal of 80 columns."""
+"""Shows a simulation's progress and figures in a terminal of 80 columns."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from tidegate.answers.simulation.figures import Json
-from tidegate.cli.manifests.printing import counted, inert
+from tidegate.answers.folding import some_of
+from tidegate.api.fields import Json
+from tidegate.cli.output import counted, inert
 
 REASONS_SHOWN = 8
-NAMES_SHOWN = 3
+QUIET_FOR = 1.0  # seconds before a progress bar appears
+LOG_EVERY = 10.0  # seconds between lines of progress, where there is no terminal
 
 _ALL = "(all)"
 
@@ -27,6 +32,33 @@ def show(scenarios: Sequence[Json], notes: Sequence[str]) -> None:
         console.print()
     for note in notes:
         console.print(inert(note), style="dim")
+
+
+@contextmanager
+def progress(name: str, jobs: int) -> Iterator[Callable[[], None]]:
+    """Yield a function to call as each Job ends. Once a run has taken a while, standard error shows how far it is."""
+    console, ended, began = Console(stderr=True, markup=False, highlight=False), 0, time.monotonic()
+    label = TextColumn("{task.description}", markup=False)
+    bar = Progress(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=console, transient=True)
+    task, due = bar.add_task(inert(name), total=jobs), began + (QUIET_FOR if console.is_terminal else LOG_EVERY)
+
+    def step() -> None:
+        nonlocal ended, due
+        ended += 1
+        if (now := time.monotonic()) < due:
+            return
+        if console.is_terminal:
+            bar.update(task, completed=ended)
+            bar.start()
+        else:
+            console.print(f"{inert(name)}: {ended} of {jobs} Jobs played in {duration(now - began)}")
+        due = now + (0.1 if console.is_terminal else LOG_EVERY)
+
+    try:
+        yield step
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def duration(seconds: float) -> str:
@@ -45,11 +77,24 @@ def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
     timed_out = f" {total['timedOut']} ran out of time." if total["timedOut"] else ""
     yield f"{heading}{total['finished']} of {counted(total['jobs'], 'Job')} finished in {_span(scenario)}.{timed_out}"
     rows = [*scenario["queues"], *([total | {"name": _ALL}] if len(scenario["queues"]) > 1 else [])]
-    yield _table(["QUEUE", *_COLUMNS], [[row["name"], *(cell(row) for cell in _COLUMNS.values())] for row in rows])
+    flavors, sizes = _if_several(scenario.get("flavors", [])), _if_several(scenario.get("sizes", []))
+    for title, group in (("QUEUE", rows), ("FLAVOR", flavors), ("SIZE", sizes)):
+        if group:
+            yield _table(
+                [title, *_COLUMNS], [[row["name"], *(cell(row) for cell in _COLUMNS.values())] for row in group]
+            )
     resources = [resource["name"] for resource in total["resources"]]
+    rows += [flavor | {"name": f"flavor {flavor['name']}"} for flavor in flavors]
     yield _table(["UTILISATION", *resources], [[row["name"], *(_use(row, name) for name in resources)] for row in rows])
+    if (backlog := scenario.get("backlog")) and backlog["maxJobs"]:
+        peak = f"{counted(backlog['maxJobs'], 'Job')} at the most, at {duration(backlog['maxAt'])}"
+        yield f"Backlog: {peak}; {backlog['meanJobs']:.1f} on average."
     yield from _reasons(scenario["jobs"], "Waiting", "left waiting for ever")
     yield from _reasons(scenario["jobs"], "Skipped", "skipped")
+
+
+def _if_several(rows: list[Json]) -> list[Json]:
+    return rows if len(rows) > 1 else []
 
 
 def _span(scenario: Json) -> str:
@@ -92,12 +137,22 @@ _COMPARED: dict[str, Callable[[Json], str]] = {
 def _comparison(scenarios: Sequence[Json]) -> Table:
     totals = [scenario["total"] for scenario in scenarios]
     resources = dict.fromkeys(resource["name"] for total in totals for resource in total["resources"])
+    sizes = dict.fromkeys(size["name"] for scenario in scenarios for size in scenario.get("sizes", ()))
     rows = [
         ["Time for all", *map(_span, scenarios)],
         *([title, *map(cell, totals)] for title, cell in _COMPARED.items()),
+        *(
+            [f"Mean wait, {name}", *(_wait_of_size(each, name) for each in scenarios)]
+            for name in sizes
+            if len(sizes) > 1
+        ),
         *([f"Utilisation of {name}", *(_use(total, name) for total in totals)] for name in resources),
     ]
     return _table(["COMPARISON", *(scenario["name"] for scenario in scenarios)], rows)
+
+
+def _wait_of_size(scenario: Json, name: str) -> str:
+    return next((_COMPARED["Mean wait"](size) for size in scenario["sizes"] if size["name"] == name), "-")
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
@@ -121,8 +176,7 @@ def _reasons(jobs: Sequence[Json], state: str, fate: str) -> Iterator[Renderable
     listing.add_column(overflow="fold")
     listing.add_row(f"{counted(sum(map(len, names.values())), 'Job')} {fate}:", style="bold")
     for reason, group in list(names.items())[:REASONS_SHOWN]:
-        more = f" and {len(group) - NAMES_SHOWN} more" if len(group) > NAMES_SHOWN else ""
-        listing.add_row(Padding.indent(inert(", ".join(group[:NAMES_SHOWN]) + more), 2))
+        listing.add_row(Padding.indent(inert(some_of(group)), 2))
         listing.add_row(Padding.indent(inert(reason), 4))
     if len(names) > REASONS_SHOWN:
         listing.add_row(f"  -o json has the other {counted(len(names) - REASONS_SHOWN, 'reason')}.")

@@ -1,0 +1,53 @@
+{{/* The entries of generated/kinds.yaml that `integrations` enables, as `Frameworks` chooses them. */}}
+{{- define "tidegate.kinds" -}}
+{{- $integrations := (include "tidegate.settings" . | fromYaml).integrations | default dict -}}
+{{- $known := .Files.Get "generated/kinds.yaml" | fromYaml -}}
+{{- $listed := append ($integrations.frameworks | default list) "batch/job" -}}
+{{- $wanted := $listed -}}
+{{- range $known.builtIn }}{{ if has .framework $listed }}{{ $wanted = concat $wanted .needs }}{{ end }}{{ end -}}
+{{- $enabled := list }}{{ $described := list }}{{ $replaced := list -}}
+{{- range $integrations.descriptions -}}
+{{- $api := splitList "/" .apiVersion }}{{ $framework := print (first $api) "/" (lower .kind) -}}
+{{- $entry := toJson $known.described | replace "$API.GROUP" (first $api) | replace "$VERSION" (last $api) | replace "$PLURAL" .plural | fromJson -}}
+{{- $described = append $described (set $entry "listed" (has $framework $listed)) -}}
+{{- $replaced = append $replaced $framework -}}
+{{- end -}}
+{{- range $known.builtIn -}}
+{{- if and (or (kindIs "invalid" $integrations.frameworks) (has .framework $wanted)) (not (has .framework $replaced)) -}}
+{{- $enabled = append $enabled (set . "listed" (has .framework $listed)) -}}
+{{- end -}}
+{{- end -}}
+{{- concat $enabled $described | toYaml -}}
+{{- end }}
+
+{{/* The webhooks' rules for the enabled kinds, as `registration.job_rules` gives them. */}}
+{{- define "tidegate.jobRules" -}}
+{{- $all := (include "tidegate.settings" . | fromYaml).manageJobsWithoutQueueName -}}
+{{- $labelled := list }}{{ $unlabelled := list }}{{ $created := list }}{{ $scaled := list -}}
+{{- range include "tidegate.kinds" . | fromYamlArray -}}
+{{- $creation := set (deepCopy .webhook) "operations" (list "CREATE") -}}
+{{- $labelled = append $labelled .webhook -}}
+{{- $scaled = concat $scaled .scale -}}
+{{- if .listed }}{{ $unlabelled = append $unlabelled (ternary .webhook $creation (not (empty $all))) }}{{ end -}}
+{{- if ne .framework "batch/job" }}{{ $created = append $created $creation }}{{ end -}}
+{{- end -}}
+{{- dict "labelled" $labelled "unlabelled" $unlabelled "created" $created "scaled" ($scaled | default list) | toYaml -}}
+{{- end }}
+
+{{/* The condition under which a Job's namespace may not be managed. */}}
+{{- define "tidegate.unmanagedNamespace" -}}
+{{- if hasKey (include "tidegate.settings" . | fromYaml) "managedJobsNamespaceSelector" }}true
+{{- else }}request.namespace in ["kube-system", "{{ .Release.Namespace }}"]{{ end -}}
+{{- end }}
+
+{{/* The rules of every role, with what the enabled kinds add to them. */}}
+{{- define "tidegate.rules" -}}
+{{- $rules := tpl (.Files.Get "generated/rules.yaml") . | fromYaml -}}
+{{- $parts := dict "controller" "controller" "batchUser" "user" "batchAdmin" "user" "clusterViewer" "viewer" -}}
+{{- range $kind := include "tidegate.kinds" . | fromYamlArray -}}
+{{- range $role, $part := $parts -}}
+{{- $_ := set $rules $role (concat (get $rules $role) (get $kind.rights $part | default list)) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $rules -}}
+{{- end }}

@@ -1,0 +1,144 @@
+"""Where one Workload stands: running or waiting, with how many pods, and for what reason."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tidegate.answers.estimates import Estimate
+from tidegate.answers.snapshot import Model
+from tidegate.api.meta import find_condition
+from tidegate.api.quantity import by_scarcity, format_quantity, parse_total, summarize
+from tidegate.lifecycle.conditions import seconds_of
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import Wait, WorkloadInfo, possible_flavors
+
+State = Literal["running", "starting", "checking", "shrinking", "stopping", "waiting", "held", "blocked"]
+WITHOUT_QUOTA = ("waiting", "held", "blocked")
+HOPELESS = ("ExceedsMaxQuota", "NoMatchingFlavor")  # the reasons for which no wait is long enough
+_OUT_OF_LINE = ("Misconfigured", "Suspended")
+_UNTOLD = Wait("Pending", "The controller has not yet said why it waits")
+_IN_BRIEF = {
+    "WaitingForQuota": "quota",
+    "TopologyPlacementFailed": "nodes",
+    "WaitingForPreemptedWorkloads": "pods to stop",
+    "WaitingForPodsReady": "ready pods",
+    "ExceedsMaxQuota": "never fits",
+    "NoMatchingFlavor": "no flavor",
+}
+
+
+@dataclass(slots=True, kw_only=True)
+class JobSummary:
+    job: str
+    workload: str
+    local_queue: str
+    cluster_queue: str
+    state: State
+    granted: int
+    wanted: int
+    minimum: int
+    priority: int
+    age_seconds: int
+    flavors: tuple[str, ...] = ()
+    place: int | None = None
+    reason: str = ""
+    message: str = ""
+    estimate: Estimate | None = None
+    series: str = ""  # a pattern for the Jobs that are named like it
+    requests: dict[str, str] = field(default_factory=dict)  # what it is charged for or, without quota, what it wants
+    possible_flavors: tuple[str, ...] = ()  # while it waits
+
+
+def summary_of(key: str, model: Model) -> JobSummary:
+    context, entry = model.context(key), model.scheduler.workloads.get(key)
+    spec, grant = context.workload.spec, entry.grant if entry else None
+    wanted = sum(map(context.unreclaimed, spec.pod_sets))
+    standing = JobSummary(
+        job=model.name(key),
+        workload=key,
+        local_queue=spec.queue_name,
+        cluster_queue=model.catalog.cluster_queue_name(context.workload),
+        state="waiting",
+        granted=0,
+        wanted=wanted,
+        minimum=min(wanted, sum(pods.min_count or pods.count for pods in spec.pod_sets)),
+        priority=entry.priority if entry else spec.priority or 0,
+        age_seconds=max(0, int(model.now - seconds_of(context.workload.metadata.creation_timestamp))),
+        series=model.series(key),
+    )
+    if entry and grant and (grant.held or context.has_quota):
+        standing.state, standing.flavors = (
+            _holder_state(context, entry),
+            tuple(sorted({name for name, _ in grant.usage(1)})),
+        )
+        standing.granted = pods_held(entry, context)
+        standing.requests = _totals((resource, amount) for (_, resource), amount in grant.usage(grant.held).items())
+        return standing
+    pod_sets = (entry.demand if entry else model.state.shape(model.store.records[key], context.workload)).pod_sets
+    standing.requests = _totals((name, amount * pods.wanted) for pods in pod_sets for name, amount in pods.requests)
+    if entry:
+        standing.possible_flavors = tuple(possible_flavors(entry.demand, model.scheduler.queues[entry.queue]))
+    standing.reason, standing.message = _wait(context, model)
+    if context.job and context.job.on_hold:
+        standing.state = "held"
+    elif standing.reason in _OUT_OF_LINE:
+        standing.state = "blocked"
+    return standing
+
+
+def cause_in_brief(job: JobSummary) -> str:
+    """What a Job without quota waits for, in a word or two."""
+    return _IN_BRIEF.get(job.reason, "its turn") if job.state == "waiting" else f"({job.state})"
+
+
+def requests_in_brief(*requests: Mapping[str, str], every: bool = False) -> str:
+    """The sum of the scarcest resource, such as "24 gpu", or of `every` one."""
+    totals = _sums((name, parse_total(amount)) for each in requests for name, amount in each.items())
+    shown = sorted(+totals, key=by_scarcity)[: None if every else 1]
+    return ", ".join(summarize({name: totals[name]}) for name in shown)
+
+
+def _sums(amounts: Iterable[tuple[str, int]]) -> Counter[str]:
+    totals = Counter[str]()
+    for resource, amount in amounts:
+        totals[resource] += amount
+    return totals
+
+
+def _totals(amounts: Iterable[tuple[str, int]]) -> dict[str, str]:
+    return {name: format_quantity(total, name) for name, total in _sums(amounts).items()}
+
+
+def pods_held(entry: WorkloadInfo, context: ReconcileContext) -> int:
+    """How many pods the Workload is charged for."""
+    return pods_with(entry.granted.held, entry, context)
+
+
+def pods_with(units: int, entry: WorkloadInfo, context: ReconcileContext) -> int:
+    """How many pods the Workload has with that many units of its grant, its fixed pod sets included."""
+    if len(entry.demand.pod_sets) == 1 or not units:
+        return units
+    stored = [context.charged(pods) for pods in context.workload.spec.pod_sets]
+    counts = stored if context.has_quota else [pods.wanted for pods in entry.demand.pod_sets]
+    if entry.granted.base or entry.demand.resizable:
+        counts[context.job.elastic if context.job else entry.demand.elastic] = units
+    return sum(counts)
+
+
+def _holder_state(context: ReconcileContext, entry: WorkloadInfo) -> State:
+    grant = entry.granted
+    if grant.planned < grant.held:
+        return "shrinking" if grant.planned else "stopping"
+    if context.has_quota and not context.has("Admitted"):
+        return "checking"
+    return "running" if context.has_quota and not (context.job and context.job.suspended) else "starting"
+
+
+def _wait(context: ReconcileContext, model: Model) -> Wait:
+    """Why it waits. With part of the cluster hidden, the controller's condition is the better answer."""
+    record = model.store.records[context.workload.metadata.key]
+    if model.visibility == "cluster" or (record.contribution and record.contribution.phase == "aside"):
+        return record.obstacle or model.scheduler.explain(record.key) or _UNTOLD
+    stated = find_condition(context.status.conditions, "QuotaReserved")
+    return Wait(stated.reason, stated.message) if stated else _UNTOLD

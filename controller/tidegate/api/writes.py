@@ -1,0 +1,116 @@
+"""Requests to the API server, as data. The pure packages return them, and the runtime sends them."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any, Literal, NamedTuple
+
+from tidegate.api.codec import dump
+from tidegate.api.fields import Json
+from tidegate.api.kinds import JOB, WORKLOAD, Kind
+from tidegate.api.meta import Object, ObjectMeta
+from tidegate.api.names import FINALIZER, POD_SET_LABEL
+from tidegate.api.workload import Workload, WorkloadStatus
+
+_STATUS_FIELDS = tuple(field.name for field in fields(WorkloadStatus))
+
+
+class Event(NamedTuple):
+    kind: Kind[Any]
+    about: ObjectMeta
+    reason: str
+    message: str
+    warning: bool = False
+    topic: str = ""  # an Event with a topic replaces the object's last one on that topic
+
+
+class Write(NamedTuple):
+    verb: Literal["create", "patch", "status", "delete"]
+    kind: Kind[Any]
+    target: ObjectMeta
+    body: Json
+    events: tuple[Event, ...] = ()  # to publish once it has succeeded
+    adds_pods: bool = False
+    status: WorkloadStatus | None = None  # what a Workload's status becomes
+
+
+class Recount(NamedTuple):
+    """Read a job and its pods afresh: watches can lag, and quota is about to move."""
+
+    namespace: str
+    job_name: str  # empty if the name is no longer known
+    job_uid: str
+    pod_selector: str = POD_SET_LABEL  # selects at least the job's pods
+    kind: Kind[Any] = JOB
+
+
+class Reread(NamedTuple):
+    """Read an object afresh: a list did not have it but may be older than it, or its dropped template is needed."""
+
+    kind: Kind[Any]
+    target: ObjectMeta
+
+
+def patch(kind: Kind[Any], target: ObjectMeta, body: Json, *events: Event, status: bool = False) -> Write:
+    """A merge patch that fails if the object has changed since it was read."""
+    metadata = body.get("metadata", {}) | {"resourceVersion": target.resource_version}
+    return Write("status" if status else "patch", kind, target, body | {"metadata": metadata}, events)
+
+
+def delete(kind: Kind[Any], target: ObjectMeta) -> Write:
+    return Write("delete", kind, target, {"preconditions": {"uid": target.uid}, "propagationPolicy": "Background"})
+
+
+def set_finalizer(kind: Kind[Any], target: ObjectMeta, wanted: bool) -> Write | None:
+    if (FINALIZER in target.finalizers) == wanted:
+        return None
+    others = [name for name in target.finalizers if name != FINALIZER]
+    return patch(kind, target, {"metadata": {"finalizers": [*others, FINALIZER] if wanted else others}})
+
+
+def set_status(workload: Workload, status: WorkloadStatus, *events: Event) -> Write | None:
+    """The write that turns the stored status into this one, if they differ."""
+    changed = [name for name in _STATUS_FIELDS if getattr(status, name) != getattr(workload.status, name)]
+    if not changed:
+        return None
+    old, new = (dump(WorkloadStatus(**{name: getattr(s, name) for name in changed})) for s in (workload.status, status))
+    write = patch(WORKLOAD, workload.metadata, {"status": merge_patch(old, new)}, *events, status=True)
+    return write._replace(status=status)
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    changes: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if old.get(key) != value:
+            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
+            changes[key] = merge_patch(old[key], value) if nested else value
+    return changes
+
+
+def merged(target: Any, changes: Any) -> Any:
+    """The result of a merge patch."""
+    if not isinstance(changes, dict):
+        return changes
+    old = target if isinstance(target, dict) else {}
+    new = {key: merged(old.get(key), value) for key, value in changes.items() if value is not None}
+    return {key: value for key, value in old.items() if key not in changes} | new
+
+
+def undone_field(write: Write, result: Object) -> str:
+    """What an accepted patch failed to change, or "". Another webhook may have changed it back."""
+    if result.metadata.deletion_timestamp and not result.metadata.finalizers:
+        return ""  # a patch that drops the last finalizer deletes the object, which gets no new version
+    if write.body.get("metadata", {}).get("resourceVersion") == result.metadata.resource_version:
+        return "anything"
+    wanted, stored = write.body.get("spec"), getattr(result, "spec", None)
+    if not wanted or write.verb != "patch":
+        return ""
+    return next(_lacking(wanted, stored if isinstance(stored, dict) else dump(stored), "spec"), "")
+
+
+def _lacking(wanted: Json, stored: Json, path: str) -> Iterator[str]:
+    for key, value in wanted.items():
+        found = stored.get(key)
+        if isinstance(value, dict):
+            yield from _lacking(value, found or {}, f"{path}.{key}")
+        elif value != found and (value or found) and not isinstance(value, list):  # others may add to a list
+            yield f"{path}.{key}"

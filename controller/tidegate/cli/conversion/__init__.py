@@ -1,1 +1,0 @@
-"""Manifests of Volcano and of Kueue's older API, as Tidegate's."""

@@ -1,0 +1,159 @@
+"""`tidegate usage`"""
+
+import asyncio
+import csv
+import re
+import sys
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from tidegate.answers.snapshot import Snapshot
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours, hours_title, usage
+from tidegate.api.codec import dump
+from tidegate.api.spelling import suggestion
+from tidegate.api.usage import UsageRecord
+from tidegate.cli.live import options
+from tidegate.cli.live.reading import read_cluster
+from tidegate.cli.output import counted, inert, print_data
+from tidegate.errors import CommandError
+from tidegate.kube.client import connect
+from tidegate.manifests.documents import Finding
+from tidegate.manifests.files import read_texts
+from tidegate.manifests.history.records import read_records
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_AGO = re.compile(r"(\d{1,9}(?:\.\d+)?)([smhdw])")
+_FORMULA = re.compile(r"(^|[;,])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")  # a spreadsheet may split at either
+
+
+def command(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", readable=False, help="The controller's logs, or - for stdin."),
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help="As in 7d, 12h or 2026-12-01 (UTC).")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="By default, now.")] = None,
+    by: Annotated[str, typer.Option(metavar="A,B", help=f"Any of {', '.join(GROUPS)}.")] = "namespace",
+    cluster: Annotated[bool, typer.Option("--cluster", help="Add the cluster's Workloads to the files.")] = False,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="By default all that you may see.")] = None,
+    output: Annotated[
+        Literal["json", "yaml", "csv"] | None, typer.Option("--output", "-o", help="Print the answer as data.")
+    ] = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+) -> None:
+    """Show who used what, in GPU-hours and the like.
+
+    It reads the cluster's Workloads or, given files, the usage records that the controller logs as Workloads end.
+    """
+
+    async def look() -> Snapshot:
+        async with connect(kubeconfig, context) as client:
+            return (await read_cluster(client, namespace or client.namespace, None)).snapshot
+
+    groups = _groups(by)
+    logged, notes = _read(files or [])
+    snapshot = asyncio.run(look()) if cluster or not files else None
+    now = snapshot.now if snapshot else time.time()
+    start, end = _moment("--since", since, now), _moment("--until", until, now)
+    if start is not None and start >= (now if end is None else end):
+        raise CommandError(f"--since {since} must be before {f'--until {until}' if until else 'now'}")
+    if snapshot:
+        report = cluster_usage(snapshot, groups, start, end, namespace=namespace, logged=logged)
+    else:
+        report = usage(logged, groups, start, end, namespace=namespace)
+        notes.append("Workloads that have not ended are missing, since they have no record yet; --cluster adds them.")
+    report.notes[:0] = notes
+    if output == "csv":
+        _print_csv(report)
+    elif output:
+        print_data(dump(report), output)
+    else:
+        _print_table(report)
+
+
+def _groups(text: str) -> list[str]:
+    groups = list(dict.fromkeys(word.strip().lower() for word in text.split(",")))
+    for name in groups:
+        if name not in GROUPS:
+            raise CommandError(f"--by: {name!r} is none of {', '.join(GROUPS)}{suggestion(name, GROUPS)}")
+    return groups
+
+
+def _moment(option: str, text: str | None, now: float) -> float | None:
+    if text is None:
+        return None
+    if text and not _AGO.sub("", text):
+        return max(1, int(now - sum(float(count) * _UNITS[unit] for count, unit in _AGO.findall(text))))
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise CommandError(f"{option}: must be like 7d, 12h, 2026-12-01 or 2026-12-01T09:00Z, not {text!r}") from None
+    return max(1, (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def _read(files: Sequence[Path]) -> tuple[list[UsageRecord], list[str]]:
+    """The records in the files, and notes on what they cover. A faulty line is left out, and said."""
+    records: list[UsageRecord] = []
+    faults: list[Finding] = []
+    for file, text in read_texts(files):
+        records += read_records(file, text, faults.append)
+    first = f"{faults[0].place}: {faults[0].text}" if faults else ""
+    if files and not records:
+        raise CommandError(first or "the files have no usage records; the controller logs them at the level info")
+    ends = sorted(record.ended_at for record in records if record.ended_at)
+    notes = [f"The records are of Workloads that ended from {ends[0]} to {ends[-1]}."] if ends else []
+    return records, notes + ([f"Left out {counted(len(faults), 'faulty record')}. {first}"] if faults else [])
+
+
+def _cells(report: UsageReport) -> list[tuple[list[str], int, list[float]]]:
+    return [
+        ([*row.group.values()], row.workloads, [hours(r, row.resource_seconds.get(r, 0)) for r in report.resources])
+        for row in report.rows
+    ]
+
+
+def _print_table(report: UsageReport) -> None:
+    console, rows = Console(markup=False, highlight=False, emoji=False), _cells(report)
+    period = f"{f'from {report.since} ' if report.since else ''}{f'until {report.until}' if report.until else ''}"
+    table = Table(box=None, pad_edge=False)
+    for name in report.by:
+        table.add_column(name.upper(), overflow="fold")
+    for title in ("WORKLOADS", *map(hours_title, report.resources)):
+        table.add_column("\n".join(map(inert, title.split(" "))), justify="right", overflow="fold")
+    for names, workloads, amounts in rows:
+        table.add_row(*(inert(name) or "-" for name in names), str(workloads), *map(_figure, amounts))
+    if len(rows) > 1:
+        totals = map(sum, zip(*(amounts for _, _, amounts in rows), strict=True))
+        table.add_row("(all)", *[""] * len(report.by), *map(_figure, totals), style="bold")
+    console.print(f"{'Usage' if rows else 'Nothing was used'} {period}".strip() + (":\n" if rows else "."))
+    if rows:
+        console.print(table, "")
+    for note in report.notes:
+        console.print(inert(note), style="dim")
+
+
+def _figure(amount: float) -> str:
+    return f"{amount:,.1f}" if amount >= 1 else f"{amount:.4f}".rstrip("0").rstrip(".")
+
+
+def _print_csv(report: UsageReport) -> None:
+    """Print the table as CSV. The notes go to standard error, so that standard output is one table."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*report.by, "workloads", *(_as_text(hours_title(name)) for name in report.resources)])
+    for names, workloads, amounts in _cells(report):
+        writer.writerow([*map(_as_text, names), workloads, *(f"{amount:.6f}" for amount in amounts)])
+    for note in report.notes:
+        print(inert(note), file=sys.stderr)
+
+
+def _as_text(name: str) -> str:
+    """The name with an apostrophe wherever a spreadsheet could see the start of a formula."""
+    return _FORMULA.sub(r"\1'", inert(name))

@@ -1,0 +1,103 @@
+"""Reviews an owner's write to a queued Job, for the webhook: it is amended, refused, or left as it is.
+
+The API server may show us our own amendments again, so reviewing an amended Job must change nothing.
+"""
+
+from typing import Any
+
+from tidegate.api import names
+from tidegate.api.configuration import JOB_FRAMEWORK
+from tidegate.api.job import Job
+from tidegate.api.kinds import JOB
+from tidegate.api.paths import Path
+from tidegate.integrations import suspending
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import GenericJob, annotation
+from tidegate.integrations.integration import Verdict
+from tidegate.integrations.pod_templates import has_pod_set_info
+from tidegate.integrations.suspending import (
+    SuspendIntegration,
+    fixed_while_running,
+    how_to_stop,
+    identity_faults,
+)
+
+_SUSPEND: Path = ("spec", "suspend")
+_HOW_TO_STOP = how_to_stop(JOB)
+
+
+class BatchJobs(SuspendIntegration[BatchJob]):
+    framework, kind, patches_status = JOB_FRAMEWORK, JOB, True
+
+    def read(self, source: Job, earlier: GenericJob | None = None) -> BatchJob:
+        return BatchJob(source, earlier if isinstance(earlier, BatchJob) else None)
+
+    def review_queued(self, old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
+        return review_update(old, new, resizing)
+
+
+def creation_faults(job: Job) -> list[str]:
+    return review_creation(BatchJob(job)).faults
+
+
+def review_creation(job: BatchJob) -> Verdict:
+    return suspending.review_creation(job, _SUSPEND)
+
+
+def review_update(old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
+    """Review any write. `old` is None if it creates the Job, or makes it a queued one."""
+    if old is None:
+        return review_creation(new)
+    wanted = suspending.wanted_after(old, new)
+    verdict = Verdict(faults=suspending.new_faults(old, new, wanted))
+    if has_pod_set_info(old.template) and (old.status.start_time or not old.spec.suspend):
+        verdict.changes |= kept_pod_set_info(old, new)
+    if old.outcome:
+        return verdict
+    if old.spec.suspend:
+        suspending.review_waiting(old, new, wanted, _SUSPEND, verdict)
+    else:
+        verdict.faults += identity_faults(old, new) + _follow_faults(old, new)
+        _review_running(old, new, wanted, resizing, verdict)
+    return verdict
+
+
+def _follow_faults(old: BatchJob, new: BatchJob) -> list[str]:
+    changed = old.completions_follow != new.completions_follow
+    return [fixed_while_running(annotation(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION), new)] if changed else []
+
+
+def kept_pod_set_info(old: BatchJob, new: BatchJob) -> dict[Path, Any]:
+    """The parts of the template to put back where a write only leaves out what we added, as the first manifest does."""
+    kept = suspending.kept_parts(old.template, new.template)
+    return {("spec", "template", *path): part for path, part in kept.items()}
+
+
+def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
+    resizable = resizing and new.resizable and old.wanted_parallelism is not None
+    if fault := _size_fault(old, new, wanted, resizable):
+        if old.minimum or old.wanted_parallelism is not None:
+            verdict.faults.append(f"{fault}; {_HOW_TO_STOP}")
+        else:
+            verdict.changes[_SUSPEND] = True
+            suspending.save_wanted(new, None, verdict)
+            verdict.warnings.append(f"the Job is stopped, and queues again with a parallelism of {wanted}")
+        return
+    suspending.save_wanted(new, None if old.wanted_parallelism is None else wanted, verdict)
+    if (size := min(old.spec.parallelism, wanted)) != new.spec.parallelism:
+        verdict.changes["spec", "parallelism"] = size
+        if new.completions_follow:
+            verdict.changes["spec", "completions"] = size
+    suspending.keep_running(new, _SUSPEND, verdict)
+
+
+def _size_fault(old: BatchJob, new: BatchJob, wanted: int, resizable: bool) -> str:
+    """Why the Job cannot take this write while it runs."""
+    if wanted != old.wanted and not resizable:
+        return f"spec.parallelism: this Job is not resized while it runs, so it must stay {old.wanted}"
+    before, after = old.spec.completions or 0, new.spec.completions or 0
+    # More work means more pods where the work left was the limit. Kubernetes ties any change to `parallelism`.
+    if after != before and not new.completions_follow and after > min(before, old.spec.parallelism):
+        follow = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION
+        return f"spec.completions: unless {follow} is true, it can only fall, to the number of pods or fewer"
+    return ""

@@ -1,0 +1,99 @@
+"""Finds the pod sets of an object where its kind's description says that they are."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tidegate.api.codec import field_path
+from tidegate.api.description import Description, PodSetDescription, all_hold
+from tidegate.api.fields import INT32_MAX, Json
+from tidegate.api.paths import Path, parse_path, value_at, with_value
+
+
+class FoundPodSet(NamedTuple):
+    name: str
+    described: PodSetDescription
+    place: Path
+    replicas: int
+    least_replicas: int  # that the operator would run
+    pods_per_replica: int
+    template: Json  # as the object has it, or the operator's default
+    charged_template: Json  # with the containers that the operator adds
+
+    @property
+    def template_path(self) -> Path:
+        return self.place + parse_path(self.described.template)
+
+    @property
+    def replicas_path(self) -> Path:
+        return self.place + parse_path(self.described.replicas or "")
+
+    @property
+    def can_be_elastic(self) -> bool:
+        elastic = self.described.elastic
+        return elastic is not None and (not elastic.names or self.name in elastic.names)
+
+
+def find_pod_sets(description: Description, data: Json, faults: list[str]) -> list[FoundPodSet]:
+    """The object's pod sets, in order. What cannot be read is added to `faults`, and read as if it were unset."""
+    return [
+        _read(name, described, place, data, faults)
+        for described in description.pod_sets
+        if all_hold(described.when, data)
+        for name, place in _places(described, data, faults)
+    ]
+
+
+def _places(described: PodSetDescription, data: Json, faults: list[str]) -> Iterator[tuple[str, Path]]:
+    """The name and the place of each pod set. Names are in lower case, as a Workload's must be."""
+    place = parse_path(described.each or described.at or "spec")
+    if (found := value_at(data, place)) is None:
+        return
+    if described.name:
+        yield described.name, place
+    elif described.name_from and isinstance(found, list):
+        for index, item in enumerate(found):
+            yield str(value_at(item, parse_path(described.name_from)) or "").lower(), (*place, index)
+    elif not described.name_from and isinstance(found, dict):
+        ranks = {name: rank for rank, name in enumerate(described.order)}
+        for key in sorted(found, key=lambda key: (ranks.get(key.lower(), len(ranks)), key)):
+            yield key.lower(), (*place, key)
+    else:
+        faults.append(f"{field_path(place)}: must be {'a list' if described.name_from else 'an object'}")
+
+
+def _read(name: str, described: PodSetDescription, place: Path, data: Json, faults: list[str]) -> FoundPodSet:
+    def count(inner: str | None, unset: int) -> int:
+        value = value_at(data, path := place + parse_path(inner)) if inner else None
+        if value is None or (type(value) is int and 0 <= value <= INT32_MAX):
+            return unset if value is None else value
+        faults.append(f"{field_path(path)}: must be a whole number from 0 to {INT32_MAX}")
+        return unset
+
+    first, *caps = described.pods_per_replica or (None,)
+    per_replica = min([max(1, count(first, 1)), *(count(cap, INT32_MAX) for cap in caps)])
+    least = count(described.min_replicas, 0)
+    path = place + parse_path(described.template)
+    template = value_at(data, path) or _default_template(described, data)
+    if not isinstance(value_at(template, ("spec",)), dict):
+        faults.append(f"{field_path(path)}: must be a pod template, with a spec")
+        template = {"spec": {}}
+    replicas = max(least, count(described.replicas, 1))
+    return FoundPodSet(
+        name, described, place, replicas, least, per_replica, template, _charged(described, template, data)
+    )
+
+
+def _default_template(described: PodSetDescription, data: Json) -> Any:
+    image = value_at(data, parse_path(described.default_image)) if described.default_image else None
+    template = described.default_template
+    return with_value(template, ("spec", "containers", 0, "image"), image) if template and image else template
+
+
+def _charged(described: PodSetDescription, template: Json, data: Json) -> Json:
+    for addition in described.additions:
+        for field in ("initContainers", "containers") if all_hold(addition.when, data) else ():
+            present = value_at(template, ("spec", field)) or []
+            added = value_at(addition.template, ("spec", field)) or []
+            if added and isinstance(present, list):
+                template = with_value(template, ("spec", field), present + [c for c in added if c not in present])
+    return template

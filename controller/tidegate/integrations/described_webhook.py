@@ -1,0 +1,131 @@
+"""The Integration of a described kind, and its review of an owner's write to a queued object."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from tidegate.api import kinds, names
+from tidegate.api.codec import dump, field_path
+from tidegate.api.description import Description
+from tidegate.api.meta import Unstructured
+from tidegate.api.paths import parse_path, value_at, with_value
+from tidegate.api.pod import PodSpec
+from tidegate.api.quantity import parse_quantity
+from tidegate.integrations import suspending
+from tidegate.integrations.described import DescribedJob
+from tidegate.integrations.generic import GenericJob, annotation
+from tidegate.integrations.integration import Verdict
+from tidegate.integrations.pod_templates import has_pod_set_info, mutable_parts
+from tidegate.integrations.suspending import SuspendIntegration, fixed_while_running, how_to_stop
+
+_CHARGED = ("containers", "initContainers", "resources", "overhead", "runtimeClassName")
+
+
+class Described(SuspendIntegration[DescribedJob]):
+    makes_jobs = guards_scale = True
+
+    def __init__(self, description: Description) -> None:
+        self.description, self.framework = description, description.framework
+        self.kind = kinds.unstructured(description.api_version, description.kind, description.plural)
+
+    def read(self, source: Unstructured, earlier: GenericJob | None = None) -> DescribedJob:
+        return DescribedJob(self.description, source)
+
+    def review_queued(self, old: DescribedJob | None, new: DescribedJob, resizing: bool) -> Verdict:
+        if old is None:
+            return replace(suspending.review_creation(new, new.suspend_path, "replicas"), warnings=new.warnings())
+        wanted = suspending.wanted_after(old, new)
+        verdict = Verdict(faults=suspending.new_faults(old, new, wanted, "replicas"))
+        if old.outcome:
+            return verdict
+        _keep_pod_set_info(old, new, verdict)
+        before, after = (job.elastic_set and job.elastic_set.name for job in (old, new))
+        if before != after and old.wanted_parallelism is not None:
+            verdict.faults.append(fixed_while_running(annotation(names.ELASTIC_POD_SET_ANNOTATION), new))
+        elif old.suspended:
+            suspending.review_waiting(old, new, wanted, new.suspend_path, verdict)
+        else:
+            verdict.faults += suspending.identity_faults(old, new)
+            _review_running(old, new, wanted, resizing, verdict)
+        return verdict
+
+
+def _keep_pod_set_info(old: DescribedJob, new: DescribedJob, verdict: Verdict) -> None:
+    """Put back what a write leaves out of the parts of a template that we added to, and refuse other changes there.
+
+    They would be lost when the templates are restored.
+    """
+    started = {
+        f.name: (f, p.template) for f, p in zip(old.found, old.pod_sets, strict=False) if has_pod_set_info(p.template)
+    }
+    for found, pods in zip(new.found, new.pod_sets, strict=False):
+        if found.name not in started:
+            continue
+        was, template = started[found.name]
+        if value_at(new.data, found.template_path) is None:  # the default, which we wrote out
+            verdict.changes[found.template_path] = was.template
+            continue
+        kept, after = suspending.kept_parts(template, pods.template), mutable_parts(pods.template)
+        verdict.changes |= {found.template_path + path: part for path, part in kept.items()}
+        for section, parts in mutable_parts(template).items():
+            changed = (name for name in parts if parts[name] != after[section][name] and (section, name) not in kept)
+            verdict.faults += (
+                fixed_while_running(field_path((*found.template_path, section, n)), new) for n in changed
+            )
+
+
+def _review_running(old: DescribedJob, new: DescribedJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
+    elastic, kind = new.elastic_set if old.wanted_parallelism is not None else None, new.kind.kind
+    suspending.save_wanted(new, wanted if elastic else None, verdict)
+    if elastic:
+        path = field_path(elastic.replicas_path)
+        if wanted != old.size and not (resizing and new.resizable):
+            cause = f"this {kind} is not resized while it runs, so it must stay {old.size}"
+            verdict.faults.append(f"{path}: {cause}; {how_to_stop(new.kind)}")
+        elif wanted != old.size and not (wanted and old.size):
+            verdict.faults.append(f"{path}: cannot change to or from 0 while the {kind} runs; {how_to_stop(new.kind)}")
+        size = min(old.pod_sets[old.elastic].current, wanted)
+        if size < elastic.least_replicas:
+            verdict.faults.append(fixed_while_running(field_path(elastic.place), new))
+        elif size != new.pod_sets[new.elastic].current:
+            verdict.changes[elastic.replicas_path] = size
+    if changed := _needs_admission(old, new, elastic.name if elastic else "", verdict):
+        verdict.changes |= {} if new.suspended else {new.suspend_path: True}
+        verdict.warnings.append(f"the {kind} is stopped, and starts again once it has quota, as {changed} has changed")
+    else:
+        suspending.keep_running(new, new.suspend_path, verdict)
+
+
+def _needs_admission(old: DescribedJob, new: DescribedJob, elastic: str, verdict: Verdict) -> str:
+    """Name what this write changes that could give the job pods beyond its grant, or return ""."""
+    if [pods.name for pods in old.pod_sets] != [pods.name for pods in new.pod_sets]:
+        return "the list of its pod sets"
+    for before, after in zip(old.pod_sets, new.pod_sets, strict=True):
+        if before.current != after.current and after.name != elastic:
+            return f"the size of its pod set {after.name}"
+        if _charge_and_nodes(before.template.spec) != _charge_and_nodes(after.template.spec):
+            return f"the template of its pod set {after.name}"
+    amended = with_value(new.data, new.suspend_path, value_at(old.data, old.suspend_path))
+    for path, value in verdict.changes.items():
+        amended = with_value(amended, path, value)
+    for place in new.description.restarts_on:
+        if _canonical(value_at(old.data, parse_path(place))) != _canonical(value_at(amended, parse_path(place))):
+            return place
+    return ""
+
+
+def _charge_and_nodes(spec: PodSpec) -> object:
+    parts = {key: value for key, value in dump(spec).items() if key in _CHARGED}
+    return _canonical(parts), spec.required_node_terms
+
+
+def _canonical(value: Any, key: str = "") -> Any:
+    """The data without what only its spelling changes. An operator adds empty fields, and writes 0.5 as 500m."""
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if key in ("requests", "limits", "overhead"):
+        with suppress(ValueError):
+            return {name: parse_quantity(str(amount)) for name, amount in value.items()}
+    return {name: plain for name, item in value.items() if (plain := _canonical(item, name))}

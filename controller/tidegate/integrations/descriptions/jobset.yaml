@@ -1,0 +1,21 @@
+- apiVersion: jobset.x-k8s.io/v1alpha2
+  kind: JobSet
+  plural: jobsets
+  suspend: spec.suspend
+  podSets:
+    - each: spec.replicatedJobs
+      nameFrom: name
+      template: template.spec.template
+      replicas: replicas
+      podsPerReplica: [template.spec.parallelism, template.spec.completions]
+  succeeded: [{condition: Completed}]
+  failed: [{condition: Failed}]
+  active: [{path: status.replicatedJobsStatus.*.active}]
+  progress:
+    each: status.replicatedJobsStatus
+    ready: ready
+    succeeded: succeeded
+    restartsWhen: [{path: spec.failurePolicy}]
+  refuse:
+    - when: [{path: spec.managedBy, in: [kueue.x-k8s.io/multikueue]}]
+      because: asks for MultiKueue, which Tidegate does not support

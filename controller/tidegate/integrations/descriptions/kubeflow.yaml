@@ -1,0 +1,70 @@
+- apiVersion: kubeflow.org/v1
+  kind: PyTorchJob
+  plural: pytorchjobs
+  podSets:
+    - each: spec.pytorchReplicaSpecs
+      order: [master, worker]
+      replicas: replicas
+      elastic:
+        names: [worker]
+        resizesWhen: [{path: spec.elasticPolicy.minReplicas}]  # or torchrun gets a fixed number of nodes
+        atLeast: spec.elasticPolicy.minReplicas
+  <<: &training
+    suspend: spec.runPolicy.suspend
+    priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
+    succeeded: [{condition: Succeeded}]
+    failed: [{condition: Failed}]
+    ready: [{condition: Running}]
+    active: [{path: status.replicaStatuses.*.active}]
+    refuse:
+      - when: [{path: spec.runPolicy.managedBy, in: [kueue.x-k8s.io/multikueue]}]
+        because: asks for MultiKueue, which Tidegate does not support
+      - when: [{path: spec.elasticPolicy.metrics}]
+        because: >-
+          an autoscaler would add workers that have no quota; set the annotation kueue.x-k8s.io/job-min-parallelism,
+          and the workers follow the free quota
+
+- apiVersion: kubeflow.org/v1
+  kind: TFJob
+  plural: tfjobs
+  podSets:
+    - {each: spec.tfReplicaSpecs, order: [chief, master, ps, worker, evaluator], replicas: replicas}
+  warn:
+    - when: [&keeps-pods {path: spec.runPolicy.cleanPodPolicy, notIn: [Running, All]}, {path: spec.tfReplicaSpecs.PS}]
+      because: unless it is Running or All, the parameter servers run on after the end, and keep their quota
+  <<: *training
+
+- apiVersion: kubeflow.org/v1
+  kind: XGBoostJob
+  plural: xgboostjobs
+  podSets:
+    - {each: spec.xgbReplicaSpecs, order: [master, worker], replicas: replicas}
+  <<: *training
+
+- apiVersion: kubeflow.org/v1
+  kind: PaddleJob
+  plural: paddlejobs
+  podSets:
+    - {each: spec.paddleReplicaSpecs, order: [master, worker], replicas: replicas}
+  <<: *training
+
+- apiVersion: kubeflow.org/v1
+  kind: JAXJob
+  plural: jaxjobs
+  podSets:
+    - {each: spec.jaxReplicaSpecs, replicas: replicas}
+  <<: *training
+
+- apiVersion: kubeflow.org/v2beta1
+  kind: MPIJob
+  plural: mpijobs
+  podSets:
+    - each: spec.mpiReplicaSpecs
+      order: [launcher, worker]
+      replicas: replicas
+      elastic: {names: [worker]}
+      indexedFromOne: {worker: [{path: spec.runLauncherAsWorker}]}
+  warn:
+    - when: [*keeps-pods, {path: spec.mpiReplicaSpecs.Worker}]
+      because: unless it is Running or All, the workers run on after the end, and keep their quota
+  <<: *training

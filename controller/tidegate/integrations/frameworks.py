@@ -1,0 +1,109 @@
+"""The kinds that Tidegate knows, and those of them that a Configuration has it queue."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from tidegate.api.configuration import JOB_FRAMEWORK, Integrations
+from tidegate.api.description import Description
+from tidegate.api.kinds import JOB, Kind
+from tidegate.api.meta import Object, OwnerReference
+from tidegate.api.workload import Workload
+from tidegate.integrations import generic
+from tidegate.integrations.batch_job_webhook import BatchJobs
+from tidegate.integrations.described_webhook import Described
+from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.integration import Integration
+from tidegate.integrations.pods.serving import Deployments, StatefulSets
+from tidegate.integrations.pods.webhook import Pods
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@cache
+def built_in() -> dict[str, Integration]:
+    """Every integration that ships with Tidegate, by its framework."""
+    integrations = [BatchJobs(), Pods(), Deployments(), StatefulSets(), *map(Described, _descriptions())]
+    return {each.framework: each for each in integrations}
+
+
+def _descriptions() -> list[Description]:
+    found = sorted(files(__package__).joinpath("descriptions").iterdir(), key=str)
+    texts = (file.read_bytes() for file in found if file.name.endswith(".yaml"))
+    return [Description.model_validate(each) for text in texts for each in yaml.load(text, _LOADER)]
+
+
+class Frameworks:
+    """The enabled integrations. Jobs are always among them, and come first."""
+
+    def __init__(self, settings: Integrations | None = None) -> None:
+        settings = settings or Integrations()
+        described = {each.framework: Described(each) for each in settings.descriptions}
+        known = {name: each for name, each in built_in().items() if name not in described} | described
+        listed = [name for name in settings.listed if name in known]
+        wanted = {*listed, *(need for name in listed for need in known[name].needs)} if settings.is_listed else known
+        self.enabled = [each for name, each in known.items() if name in (*wanted, *described, JOB_FRAMEWORK)]
+        self.watched = [each for each in self.enabled if each.watched]
+        self.by_kind: dict[Kind[Any], Integration] = {each.kind: each for each in self.enabled}
+        self.by_model = {each.kind.model: each for each in self.enabled}
+        self.by_name = {(each.kind.group, each.kind.kind): each for each in self.enabled}
+        # The `default` LocalQueue and `manageJobsWithoutQueueName` reach only these.
+        self.listed = {JOB, *(known[name].kind for name in listed)}
+        self.lacking = [name for name in (*settings.listed, *settings.external_frameworks) if name not in known]
+        self._owners = {(each.kind.group, each.kind.kind) for each in self.watched}
+
+    def why_not_queued(self, api_version: str, kind: str) -> str:
+        """Why the objects of a kind are left alone, or "" if it is enabled."""
+        name = api_version.rpartition("/")[0], kind
+        if enabled := self.by_name.get(name):
+            ours = enabled.kind.api_version
+            return "" if ours == api_version else f"Tidegate queues this kind only if the cluster serves it as {ours}"
+        known = (key for key, each in built_in().items() if (each.kind.group, each.kind.kind) == name)
+        framework = next(known, None)
+        return (
+            f"integrations.frameworks does not list {framework}" if framework else "Tidegate does not queue this kind"
+        )
+
+    def grouped(self, objects: Iterable[Object]) -> list[list[Object]]:
+        """The objects of the enabled kinds, with those that make up one job together, in the order of the first."""
+        groups: dict[str | int, list[Object]] = {}
+        for index, obj in enumerate(objects):
+            if type(obj) in self.by_model:
+                groups.setdefault(self._pod_group_of(obj) or index, []).append(obj)
+        return [*groups.values()]
+
+    def read(self, objects: Sequence[Object]) -> GenericJob:
+        """Read one item of `grouped`."""
+        integration = self.by_model[type(objects[0])]
+        return integration.read_group(objects) if self._pod_group_of(objects[0]) else integration.read(objects[0])
+
+    def _pod_group_of(self, obj: Object) -> str:
+        return self.by_model[type(obj)].group_of(obj) if type(obj) is Pods.kind.model else ""
+
+    def overlook(self, kind: Kind[Any]) -> None:
+        """Take the Workloads of this kind for ones without a job, for a reader who may not see its objects."""
+        self._owners.discard((kind.group, kind.kind))
+
+    def of_owner(self, owner: OwnerReference) -> Integration | None:
+        """The integration that watches the owner's kind."""
+        return self.by_name[name] if (name := (owner.group, owner.kind)) in self._owners else None
+
+    def owner_of(self, workload: Workload) -> OwnerReference | None:
+        return generic.owner_of(workload, self._owners)
+
+    def job_uid_of(self, workload: Workload) -> str:
+        return generic.job_uid_of(workload, self._owners)
+
+    def named(self, given: str) -> Integration | None:
+        """The integration of a kind as kubectl names it: `jobset`, `jobsets`, `jobset.jobset.x-k8s.io` or `sts`."""
+        word, _, group = given.lower().partition(".")
+        for each in self.enabled:
+            kind = each.kind
+            version = kind.api_version.rpartition("/")[2]
+            words = kind.kind.lower(), kind.plural, each.short_name
+            if word and word in words and group in ("", kind.group, f"{version}.{kind.group}"):
+                return each
+        return None

@@ -1,0 +1,297 @@
+"""PodGroup: the GenericJob for gated pods that share a Workload. A plain Pod is a group of one.
+
+Members come and go, so they say what the Workload is to ask for only while none of them has started. From then on the
+Workload's pod sets are the group's, and each gated member is matched to one of them: see `served_by`.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from operator import attrgetter
+from typing import Self
+
+from tidegate.api import names
+from tidegate.api.codec import dump
+from tidegate.api.meta import Condition, Object, ObjectMeta, Unstructured, find_condition, is_true
+from tidegate.api.pod import PodTemplate
+from tidegate.api.workload import MAX_POD_SETS, Workload
+from tidegate.api.writes import Write, delete
+from tidegate.integrations.generic import GenericJob, JobPodSet, PodSetInfo, group_uid
+from tidegate.integrations.pod_templates import requesting_parts
+from tidegate.integrations.pods.member import QUEUED_POD, Member, State
+
+Requests = Callable[[PodTemplate], Mapping[str, int]]
+
+
+class PodGroup(GenericJob):
+    kind = QUEUED_POD
+    is_group = True
+    resizable = winding_down = False
+
+    def __init__(
+        self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
+    ) -> None:
+        """`pods` has the oldest first."""
+        super().__init__(source)
+        self.minimum = self.wanted_parallelism = None
+        self.pods, self._workload, self._requests = pods, workload, requests
+        self._served: Self | None = None
+        self.by_state: dict[State, list[Member]] = defaultdict(list)
+        for pod in pods:
+            self.by_state[pod.state].append(pod)
+        self.gated, self.running = self.by_state["gated"], self.by_state["running"]
+        self.suspended, self.active_pods = not self.running, len(self.running)
+        self.has_run = len(self.gated) + len(self.by_state["retired"]) < len(pods)
+        self.outcome = self._outcome()
+        self.succeeded = self.outcome is not None and self.outcome.type == "Complete"
+
+    @classmethod
+    def of(cls, pods: Sequence[Member]) -> Self:
+        """A named group. It has the labels, annotations and owners of its oldest pod that has not ended."""
+        first = next((pod for pod in pods if pod.state in ("gated", "running")), pods[-1])
+        uid = group_uid(first.metadata.namespace, first.group)
+        return cls(Object(metadata=replace(first.metadata, name=first.group, uid=uid, deletion_timestamp=None)), pods)
+
+    def served_by(self, workload: Workload, requests: Requests) -> Self:
+        """The reading in the light of its Workload. `requests` says what a pod is charged."""
+        if self._served is None or self._served._workload is not workload:
+            self._served = type(self)(self.source, self.pods, workload, requests)
+        return self._served
+
+    # What it asks for
+
+    @cached_property
+    def pod_sets(self) -> tuple[JobPodSet, ...]:  # type: ignore[override]
+        begun = self.running or self.by_state["succeeded"]
+        if self._workload and (begun or self._incomplete):
+            copies = self._workload.spec.pod_sets
+            return tuple(JobPodSet(p.name, p.count, p.count, p.template, dump(p.template)) for p in copies)
+        return tuple(self._pod_set(name, pods) for name, pods in sorted(self._roles.items()))
+
+    @cached_property
+    def _candidates(self) -> Sequence[Member]:
+        """The pods that a new Workload would be for."""
+        pods = self.gated or self.pods
+        return pods[:1] if self._is_fast else pods[: self._total]
+
+    @cached_property
+    def _roles(self) -> Mapping[str, list[Member]]:
+        roles = defaultdict(list)
+        for pod in self._candidates:
+            roles[pod.role].append(pod)
+        return roles
+
+    @property
+    def _total(self) -> int:
+        return (self.gated or self.pods)[0].total or 1
+
+    @property
+    def _is_fast(self) -> bool:
+        """Whether its first pod stands for all."""
+        return bool((self.gated or self.pods)[0].flag(names.FAST_ADMISSION_ANNOTATION))
+
+    def _pod_set(self, name: str, pods: Sequence[Member]) -> JobPodSet:
+        count = self._total if self._is_fast else len(pods)
+        labels = {"labels": {names.JOB_UID_LABEL: self.metadata.uid}}  # so that a recount lists no other pods
+        raw = pods[0].raw_template | {"metadata": pods[0].raw_template["metadata"] | labels}
+        return JobPodSet(name, count, count, pods[0].template, raw)
+
+    @cached_property
+    def _incomplete(self) -> str:
+        """Why its gated pods are not all that a new Workload needs, or ""."""
+        if not self.gated or (len(self.gated) < self._total and not self._is_fast):
+            return self._lacks(len(self.gated), self._total)
+        first, group = self.gated[0], f"pod group {self.metadata.name}"
+        for role, pods in self._roles.items():
+            for pod in pods:
+                if pod.queue != first.queue or pod.total != first.total:
+                    what = names.QUEUE_LABEL if pod.total == first.total else names.GROUP_TOTAL_ANNOTATION
+                    return f"In {group}, {first.metadata.name} and {pod.metadata.name} differ in {what}"
+                if len(pods) > 1 and pod.shape != pods[0].shape and not self._fits(pod, pods[0].template):
+                    pair = f"{pods[0].metadata.name} and {pod.metadata.name}"
+                    return f"In {group}, {pair} have the role {role}, but other requests or node selectors"
+        too_many = len(self._roles) > MAX_POD_SETS
+        return f"The {group} has pods of {len(self._roles)} shapes, and the most is {MAX_POD_SETS}" if too_many else ""
+
+    def _lacks(self, present: int, total: int) -> str:
+        return f"The pod group {self.metadata.name} has {present} of its {total} pods, and waits for the rest"
+
+    @cached_property
+    def lacking(self) -> str:
+        if self._workload is None or not (self.running or self.by_state["succeeded"]):
+            return self._incomplete
+        present = len(self.running) + len(self.by_state["succeeded"]) + sum(map(len, self._waiting.values()))
+        total = sum(pods.wanted for pods in self.pod_sets)
+        return "" if present >= total or (self._is_fast and self.gated) else self._lacks(present, total)
+
+    @property
+    def awaits_replacements(self) -> bool:
+        """Whether pods that it once had are missing. The rest of a fast group may only be slow to come."""
+        return bool(self.lacking and self.has_run and (self.by_state["failed"] or not self._is_fast))
+
+    # Which pod belongs where
+
+    def pod_set_of(self, pod: Member) -> str:
+        """The pod set that a started pod is counted in."""
+        return self.pod_sets[0].name if len(self.pod_sets) == 1 else pod.role
+
+    def count(self, *states: State) -> Counter[str]:
+        return Counter(self.pod_set_of(pod) for state in states for pod in self.by_state[state])
+
+    def _fits(self, pod: Member, template: PodTemplate) -> bool:
+        """Whether the quota and the flavors of a pod set with that template will do for the pod."""
+        ours, theirs = pod.template.spec, template.spec
+        if pod.parsed[1] or ours.node_selector != theirs.node_selector:
+            return False
+        if (same := requesting_parts(ours) == requesting_parts(theirs)) or self._requests is None:
+            return same
+        charged = self._requests(template)
+        return all(amount <= charged.get(name, 0) for name, amount in self._requests(pod.template).items())
+
+    def _agrees(self, pod: Member, total: int) -> bool:
+        return pod.total == total and pod.queue == self.queue_name
+
+    @cached_property
+    def _waiting(self) -> Mapping[str, list[Member]]:
+        """The gated pods that have a place, by pod set. Kueue names roles otherwise, so any that fits will do."""
+        free = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - self.count("running", "succeeded")
+        total, placed = sum(pods.wanted for pods in self.pod_sets), defaultdict(list)
+        for pod in self.gated:
+            named = [pods for pods in self.pod_sets if pods.name == pod.role] if len(self.pod_sets) > 1 else None
+            for pods in named or self.pod_sets if self._agrees(pod, total) else ():
+                if free[pods.name] and self._fits(pod, pods.template):
+                    free[pods.name] -= 1
+                    placed[pods.name].append(pod)
+                    break
+        return placed
+
+    @property
+    def unplaced(self) -> list[Member]:
+        """The gated pods for which its Workload has no place."""
+        placed = {pod for pods in self._waiting.values() for pod in pods}
+        return [pod for pod in self.gated if pod not in placed]
+
+    @property
+    def surplus(self) -> list[Member]:
+        """The pods to delete. Until one has started, pods that do not fit may be the first of a changed group."""
+        return self.unplaced if self.running or self.by_state["succeeded"] or not self._incomplete else []
+
+    @property
+    def replaced(self) -> Iterator[Member]:
+        """The failed pods whose places others have taken."""
+        taken = self.count("running", "succeeded") + Counter({name: len(p) for name, p in self._waiting.items()})
+        vacant = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - taken
+        for pod in reversed(self.by_state["failed"]):
+            if vacant[name := self.pod_set_of(pod)]:
+                vacant[name] -= 1
+            else:
+                yield pod
+
+    # How it stands
+
+    def _outcome(self) -> Condition | None:
+        if self.running:
+            return None
+        conditions = self._workload.status.conditions if self._workload else ()
+        if not self.gated and (finished := find_condition(conditions, "Finished")) and finished.status == "True":
+            return _ended(finished.reason == "Succeeded", finished.message)
+        if (done := self.by_state["succeeded"]) and len(done) >= (done[0].total or 1):
+            return _ended(True, "All its pods have succeeded")
+        if len(self.by_state["retired"]) == len(self.pods):
+            return _ended(sum(pod.phase == "Succeeded" for pod in self.pods) >= self._total, "Its pods have ended")
+        last = next((pod for pod in (*done, *self.by_state["failed"]) if pod.ends_its_group), None)
+        message = f"No pod runs, and {last.metadata.name} is not retriable in its group" if last else ""
+        return _ended(False, message) if last and not self.gated else None
+
+    @cached_property
+    def is_gone(self) -> bool:
+        return all(pod.deleted or pod.state == "retired" for pod in self.pods)
+
+    @cached_property
+    def on_hold(self) -> bool:
+        return any(pod.flag(names.HOLD_ANNOTATION) for pod in self.pods if pod.state != "retired")
+
+    @cached_property
+    def ready_pods(self) -> int:  # type: ignore[override]
+        return sum(pod.has_condition("Ready") for pod in self.running)
+
+    @property
+    def members(self) -> Sequence[ObjectMeta]:
+        return [pod.metadata for pod in self.pods if not pod.deleted and pod.state != "retired"]
+
+    @property
+    def subject(self) -> ObjectMeta:
+        return next(iter(self.members), self.pods[0].metadata)
+
+    @property
+    def templates(self) -> dict[str, PodTemplate]:
+        return {"": self.pod_sets[0].template}
+
+    def work_left(self, size: int, pod_set: int = 0) -> int:
+        pods = self.pod_sets[pod_set]
+        return max(0, pods.wanted - self.count("succeeded")[pods.name])
+
+    def pods_ready(self, needed: int) -> bool:
+        return self.ready_pods >= sum(self.work_left(0, index) for index in range(len(self.pod_sets)))
+
+    def faults(self) -> list[str]:
+        return [*super().faults(), *(f"spec: {pod.parsed[1]}" for pod in self._candidates if pod.parsed[1])]
+
+    # Writes
+
+    def start(self, infos: Sequence[PodSetInfo]) -> list[Write]:
+        """Ungate pods. Some may run already, so each count says how many more may."""
+        pairs = zip(self.pod_sets, infos, strict=True)
+        return [pod.ungate(info.updates) for p, info in pairs for pod in self._waiting.get(p.name, [])[: info.granted]]
+
+    def resize(self, granted: int) -> list[Write]:
+        return []
+
+    def stop(self) -> list[Write]:
+        """Delete the pods that were started for it. Gated ones are spared, unless their Workload is being deleted."""
+        workload, uid = self._workload, self.metadata.uid
+        conditions = workload.status.conditions if workload else ()
+        eviction = find_condition(conditions, "Evicted") if is_true(conditions, "Evicted") else None
+        # Kueue's pods lack the label. Without a Workload, nothing shows that such a pod was ever admitted.
+        ours = (pod for pod in self.running if pod.metadata.labels.get(names.JOB_UID_LABEL, workload and uid) == uid)
+        writes = [pod.stop(eviction) for pod in ours]
+        if workload and workload.metadata.deletion_timestamp and not is_true(conditions, "Finished"):
+            owners = {owner.uid for owner in workload.metadata.owner_references}  # later pods get a new Workload
+            writes += [delete(QUEUED_POD, pod.metadata) for pod in self.gated if pod.metadata.uid in owners]
+        return writes
+
+    def restore(self, originals: Sequence[PodTemplate]) -> list[Write]:
+        return []
+
+
+class PlainPod(PodGroup):
+    """A pod that is in no group. Nothing replaces it, so it ends as its pod does."""
+
+    is_group = False
+
+    @classmethod
+    def of(cls, pods: Sequence[Member]) -> Self:
+        return cls(pods[0].pod, pods)
+
+    def _outcome(self) -> Condition | None:
+        pod = self.pods[0]
+        message = f"The pod has {pod.phase.lower()}"
+        return _ended(pod.phase == "Succeeded", pod.pod.status.get("message") or message) if pod.has_ended else None
+
+    @cached_property
+    def is_gone(self) -> bool:
+        return self.pods[0].deleted
+
+    def _lacks(self, present: int, total: int) -> str:
+        return "The pod was not created with Tidegate's scheduling gate"
+
+
+def members_of(pods: Sequence[Unstructured], earlier: GenericJob | None) -> list[Member]:
+    """Read the pods, oldest first. One that has not changed since the earlier reading is not read again."""
+    known = {id(member.pod): member for member in earlier.pods} if isinstance(earlier, PodGroup) else {}
+    return sorted((known.get(id(pod)) or Member(pod) for pod in pods), key=attrgetter("age"))
+
+
+def _ended(succeeded: bool, message: str) -> Condition:
+    return Condition(type="Complete" if succeeded else "Failed", status="True", message=message)

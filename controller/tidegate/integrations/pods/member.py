@@ -1,0 +1,158 @@
+"""Member: one version of one gated pod, and the writes that start it, stop it and let it go."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from tidegate.api import kinds, names
+from tidegate.api.fields import Json
+from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured
+from tidegate.api.paths import value_at
+from tidegate.api.pod import PodTemplate
+from tidegate.api.topology import REQUEST_ANNOTATIONS
+from tidegate.api.workload import PodSetUpdate
+from tidegate.api.writes import Write, delete, patch
+from tidegate.integrations.generic import read_count, read_flag
+from tidegate.integrations.pod_templates import TopologyGate, inject_pod_set_info, parse_template
+
+QUEUED_POD = kinds.unstructured("v1", "Pod", "pods")  # all of it, where `kinds.POD` has just enough to count it
+OUR_GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
+
+# A retired pod no longer bears on its group: it was deleted while it waited, or has ended and lost our finalizer.
+State = Literal["gated", "running", "stopping", "succeeded", "failed", "retired"]
+
+_KEPT = {*REQUEST_ANNOTATIONS, names.RUN_SECONDS_ANNOTATION, names.STOP_SECONDS_ANNOTATION}  # in its template
+_EVICTED = "TerminationTarget"
+
+
+class Member:
+    def __init__(self, pod: Unstructured) -> None:
+        self.pod, self.metadata = pod, pod.metadata
+        given = pod.metadata.annotations
+        self.gates: list[str] = [gate["name"] for gate in pod.spec.get("schedulingGates") or ()]
+        self.phase: str = pod.status.get("phase", "")
+        self.deleted = pod.metadata.deletion_timestamp is not None
+        self.has_finalizer = names.POD_FINALIZER in pod.metadata.finalizers
+        self.has_ended = self.phase in ("Succeeded", "Failed")
+        self.group = group_name(pod)
+        self.total = read_count(given.get(names.GROUP_TOTAL_ANNOTATION)) if self.group else 1
+        self.queue = pod.metadata.labels.get(names.QUEUE_LABEL, "")
+        self.age = pod.metadata.creation_timestamp, len(pod.metadata.name), pod.metadata.name  # so x-9 is before x-10
+        self.state = self._state()
+
+    def _state(self) -> State:
+        if self.has_ended:
+            if not self.has_finalizer:
+                return "retired"
+            cut_short = self.deleted and self.has_condition(_EVICTED)  # it may well exit with 0 when told to stop
+            done = self.phase == "Succeeded" and not cut_short and not self.flag(names.GROUP_SERVING_ANNOTATION)
+            return "succeeded" if done else "failed"
+        if names.ADMISSION_GATE in self.gates:
+            return "retired" if self.deleted else "gated"
+        return "stopping" if self.deleted else "running"
+
+    def flag(self, annotation: str) -> bool | None:
+        return read_flag(self.metadata.annotations.get(annotation))
+
+    def has_condition(self, type_: str) -> bool:
+        return any(c["type"] == type_ and c["status"] == "True" for c in self.pod.status.get("conditions") or ())
+
+    @property
+    def ends_its_group(self) -> bool:
+        """Whether no replacement is to be waited for after it."""
+        serving = self.flag(names.GROUP_SERVING_ANNOTATION)
+        return not serving and self.flag(names.RETRIABLE_ANNOTATION) is False
+
+    @cached_property
+    def raw_template(self) -> Json:
+        """What its Workload keeps of it."""
+        spec = {key: value for key, value in self.pod.spec.items() if key != "schedulingGates"}
+        annotations = {key: value for key, value in self.metadata.annotations.items() if key in _KEPT}
+        return {"metadata": {"annotations": annotations}, "spec": spec}
+
+    @cached_property
+    def parsed(self) -> tuple[PodTemplate, str]:
+        return parse_template(self.raw_template)
+
+    @property
+    def template(self) -> PodTemplate:
+        return self.parsed[0]
+
+    @cached_property
+    def shape(self) -> str:
+        """A digest of what it is charged and where it may run. Starting it changes that."""
+        spec, asked = self.template.spec, [self.metadata.annotations.get(key) for key in REQUEST_ANNOTATIONS]
+        containers = [
+            [(sorted((c.resources.limits | c.resources.requests).items()), c.restart_policy) for c in containers]
+            for containers in (spec.init_containers, spec.containers)
+        ]
+        rest = replace(spec, containers=(), init_containers=(), termination_grace_period_seconds=None)
+        return hashlib.sha256(repr((containers, rest, asked)).encode()).hexdigest()[:8]
+
+    @cached_property
+    def role(self) -> str:
+        """The name of the pod set that it belongs to."""
+        if self.state != "gated" and (started_as := self.metadata.labels.get(names.POD_SET_LABEL)):
+            return started_as
+        return (
+            (self.metadata.annotations.get(names.ROLE_ANNOTATION) or self.shape) if self.group else names.MAIN_POD_SET
+        )
+
+    def ungate(self, updates: Sequence[PodSetUpdate]) -> Write:
+        body = inject_pod_set_info(self.template, updates)
+        placed_later = any(isinstance(update, TopologyGate) for update in updates)
+        body["spec"] = body.get("spec", {}) | self._without_gates(OUR_GATES[:1] if placed_later else OUR_GATES)
+        return patch(QUEUED_POD, self.metadata, body)
+
+    def stop(self, eviction: Condition | None) -> Write:
+        """Say on the pod why it must go, or delete it once that is said."""
+        if self.has_condition(_EVICTED):
+            return delete(QUEUED_POD, self.metadata)
+        condition = {"type": _EVICTED, "status": "True", "reason": "WorkloadDeleted"}
+        if eviction:
+            condition |= {"reason": f"WorkloadEvictedDueTo{eviction.reason}", "message": eviction.message}
+            condition |= {"lastTransitionTime": eviction.last_transition_time}
+        others = [each for each in self.pod.status.get("conditions") or () if each["type"] != _EVICTED]
+        return patch(QUEUED_POD, self.metadata, {"status": {"conditions": [*others, condition]}}, status=True)
+
+    def drop_finalizer(self) -> Write:
+        return patch(QUEUED_POD, self.metadata, {"metadata": self._without_finalizer()})
+
+    def disown(self) -> Write:
+        """Undo what the webhook did to a pod whose parent turned out to be queued. The topology gate may be its."""
+        metadata = self._without_finalizer() | {"labels": {names.MANAGED_LABEL: None}}
+        has_place = names.WORKLOAD_ANNOTATION in self.metadata.annotations
+        spec = self._without_gates(OUR_GATES[:1] if has_place else OUR_GATES)
+        return patch(QUEUED_POD, self.metadata, {"metadata": metadata, "spec": spec})
+
+    def _without_finalizer(self) -> Json:
+        return {"finalizers": [name for name in self.metadata.finalizers if name != names.POD_FINALIZER]}
+
+    def _without_gates(self, removed: Sequence[str]) -> Json:
+        return {"schedulingGates": [{"name": gate} for gate in self.gates if gate not in removed] or None}
+
+
+def group_name(pod: Object) -> str:
+    key = names.POD_GROUP_LABEL
+    return pod.metadata.labels.get(key) or pod.metadata.annotations.get(key, "")
+
+
+def gated(pod: Unstructured) -> Unstructured:
+    """A pod from a file, as it would wait."""
+    return replace(pod, spec=pod.spec | {"schedulingGates": [{"name": names.ADMISSION_GATE}]})
+
+
+def template_pod(owner: Unstructured) -> Member:
+    """The first pod that a Deployment or a StatefulSet would make."""
+    template, kind, given = owner.spec.get("template") or {}, kinds.BY_MODEL[type(owner)], owner.metadata
+    reference = OwnerReference(
+        api_version=kind.api_version, kind=kind.kind, name=given.name, uid=given.uid, controller=True
+    )
+    metadata = ObjectMeta(
+        name=f"{given.name}-0", namespace=given.namespace, uid=f"{given.uid}-0", owner_references=(reference,)
+    )
+    metadata.labels = {names.MANAGED_LABEL: "true"}
+    metadata.annotations = value_at(template, ("metadata", "annotations")) or {}
+    return Member(gated(QUEUED_POD.model(metadata=metadata, spec=template.get("spec") or {})))

@@ -1,0 +1,242 @@
+"""The changes of a Workload's status that give it quota or take quota away, the scheduler's decisions among them."""
+
+from dataclasses import replace
+
+from tidegate.api import workload as api
+from tidegate.api.meta import find_condition
+from tidegate.api.quantity import format_quantity, parse_quantity
+from tidegate.api.timestamps import from_seconds
+from tidegate.api.workload import Admission, AdmissionCheckState, PodSetAssignment, Resize, WorkloadStatus
+from tidegate.api.writes import Event
+from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, without
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.topology import with_places
+from tidegate.scheduling import Admit, Decision, Grow, Reassign, Usage, pods_text
+
+ADMITTED = ConditionUpdate("Admitted", True, "Admitted", "The Workload is admitted")
+NOT_ADMITTED = ConditionUpdate("Admitted", False, "NoReservation", "The Workload has no quota")
+UNCHECKED = ConditionUpdate("Admitted", False, "UnsatisfiedAdmissionChecks", "Waiting for the admission checks")
+NOT_READY = ConditionUpdate("PodsReady", False, "WaitForStart", "Not all pods are ready yet")
+REQUEUED_AT_ONCE = ("Preempted", "OutOfSync", "NodeFailures")
+
+_PREEMPTION_CAUSES = {
+    "Loan": "which takes back pods that were on loan",
+    "InClusterQueue": "which goes before it in ClusterQueue {queue}",
+    "InCohortReclamation": "as ClusterQueue {queue} takes back quota that it lent",
+    "InCohortFairSharing": "as ClusterQueue {queue} has less than its fair share",
+    "InCohortReclaimWhileBorrowing": "which outranks it as a borrower, in ClusterQueue {queue}",
+}
+_REQUEUE_REASONS = {
+    "Deactivated": "Reactivated",
+    "ClusterQueueStopped": "ClusterQueueRestarted",
+    "LocalQueueStopped": "LocalQueueRestarted",
+}
+
+
+def with_decisions(context: ReconcileContext, decisions: tuple[Decision, ...]) -> tuple[WorkloadStatus, list[Event]]:
+    """The status after the scheduler's decisions, and the Events that tell of them."""
+    events = []
+    for decision in decisions:
+        status, reason, message = _with_decision(context, decision)
+        events += [context.event(reason, message)] if message else []
+        context = replace(context, workload=replace(context.workload, status=status))
+    return context.status, events
+
+
+def _with_decision(context: ReconcileContext, decision: Decision) -> tuple[WorkloadStatus, str, str]:
+    if isinstance(decision, Admit):
+        status = reserved(context, decision)
+        awaited = ", ".join(check.name for check in status.admission_checks if check.state != "Ready")
+        return status, "Pending", awaited and f"Quota is reserved; waiting for the admission checks {awaited}"
+    if isinstance(decision, Reassign):
+        return _reassigned(context, decision)
+    size = f"{decision.pods} of {pods_text(context.elastic.count)}"
+    if isinstance(decision, Grow):
+        resize = Resize(loan_above=context.loan_above, checked=context.resize.checked, backfill=context.resize.backfill)
+        status = regranted(context, decision.pods, decision.unit, resize)
+        return with_places(context, status, decision.places), "Grew", f"Grew to {size}"
+    why = f"for Workload {decision.for_key}, {_PREEMPTION_CAUSES[decision.reason].format(queue=decision.for_queue)}"
+    if decision.pods:
+        return shrinking(context, decision.pods, decision.for_key), "Shrunk", f"Shrunk to {size} {why}"
+    preempted = ConditionUpdate("Preempted", True, decision.reason, f"Preempted {why}")
+    status = evicted(context, "Preempted", preempted.message, for_workload=decision.for_key)
+    return context.with_conditions(preempted, status=status), "Stopped", preempted.message
+
+
+def _reassigned(context: ReconcileContext, decision: Reassign) -> tuple[WorkloadStatus, str, str]:
+    """New places. Where a failed node cannot be replaced, the job goes on without it if it may, or is evicted."""
+    status = replace(with_places(context, context.status, decision.places), unhealthy_nodes=())
+    failed = ", ".join(node.name for node in context.status.unhealthy_nodes)
+    lost, short = f"the failed node {failed}".strip(), [each for each in decision.places if each.missing > 0]
+    if not short:
+        return status, "Reassigned", failed and f"The pods of {lost} have new places"
+    left, context = (
+        short[0].total - short[0].missing,
+        replace(context, workload=replace(context.workload, status=status)),
+    )
+    if context.resizable and all(each.elastic for each in short) and left >= (context.elastic.min_count or 1):
+        size = f"{left} of {pods_text(context.elastic.count)}"
+        return shrinking(context, left, None), "Shrunk", f"Shrunk to {size}, as nothing can replace {lost}"
+    message = f"Nothing can replace {lost}, so it queues again"
+    return evicted(context, "NodeFailures", message), "Stopped", message
+
+
+def reserved(context: ReconcileContext, decision: Admit) -> WorkloadStatus:
+    """The status with quota reserved. It is also admitted, unless an admission check has yet to pass."""
+    grants = zip(context.workload.spec.pod_sets, decision.counts, decision.units, strict=True)
+    assignments = tuple(_assignment(pods.name, count, unit) for pods, count, unit in grants)
+    for index, assignment in enumerate(assignments):
+        if context.cluster.levels_of(assignment.flavors.values()) and all(p.pod_set != index for p in decision.places):
+            assignment.delayed_topology_request = "Pending"
+    admission = Admission(cluster_queue=decision.queue, pod_set_assignments=assignments)
+    checks = check_states(context, context.cluster.checks_for(admission))
+    updates = [
+        ConditionUpdate("QuotaReserved", True, "QuotaReserved", f"Quota is reserved in ClusterQueue {decision.queue}"),
+        ADMITTED if may_admit(admission, checks) else UNCHECKED,
+    ]
+    for earlier in filter(None, map(context.has, ("Evicted", "Preempted"))):
+        updates.append(ConditionUpdate(earlier.type, False, "QuotaReserved", f"Earlier: {earlier.message}"))
+    if context.has("PodsReady") or context.cluster.configuration.wait_for_pods_ready:
+        updates.append(NOT_READY)
+    resize = Resize(backfill=True) if decision.loan else None
+    status = replace(context.status, admission=admission, admission_checks=checks, resize=resize, unhealthy_nodes=())
+    status = with_places(context, status, decision.places) if decision.places else status
+    return context.with_conditions(*updates, status=requeued(context, status))
+
+
+def may_admit(admission: Admission, checks: tuple[AdmissionCheckState, ...]) -> bool:
+    """Whether every check has passed, and no pod set still waits for its places."""
+    is_delayed = any(each.delayed_topology_request == "Pending" for each in admission.pod_set_assignments)
+    return not is_delayed and all(check.state == "Ready" for check in checks)
+
+
+def regranted(context: ReconcileContext, pods: int, unit: Usage, resize: Resize) -> WorkloadStatus:
+    """The status with a new count for the elastic pod set. The other pod sets keep theirs."""
+    admission, new = context.status.admission, _assignment(context.elastic.name, pods, unit)
+    assert admission
+    assignments = tuple(
+        replace(old, count=pods, flavors=new.flavors, resource_usage=new.resource_usage)
+        if old.name == new.name
+        else old
+        for old in admission.pod_set_assignments
+    )
+    return replace(context.status, admission=replace(admission, pod_set_assignments=assignments), resize=resize)
+
+
+def shrinking(context: ReconcileContext, target: int, for_workload: str | None) -> WorkloadStatus:
+    """The status that begins a shrink. The grant stays until the pods above the target have stopped."""
+    checked = context.resize.checked or (context.granted if context.behind_checks else None)
+    loan_above, since = min(target, context.loan_above), from_seconds(context.now)
+    resize = Resize(target=target, for_workload=for_workload, loan_above=loan_above, checked=checked, since=since)
+    return replace(context.status, resize=replace(resize, backfill=context.resize.backfill))
+
+
+def evicted(
+    context: ReconcileContext, reason: str, message: str, *, cause: str = "", for_workload: str | None = None
+) -> WorkloadStatus:
+    """The status that begins an eviction. The grant stays until the pods have stopped."""
+    deactivating, stats = reason == "Deactivated" and not context.workload.spec.active, context.status.scheduling_stats
+    if context.has("Evicted") or context.resize.target is not None:  # pods that are stopping already were promised
+        for_workload = for_workload or context.resize.for_workload
+    counts = {(entry.reason, entry.underlying_cause): entry.count for entry in (stats.evictions if stats else ())}
+    counts[reason, cause] = counts.get((reason, cause), 0) + 1
+    evictions = (api.EvictionCount(reason=why, underlying_cause=under, count=n) for (why, under), n in counts.items())
+    status = replace(
+        context.status,
+        conditions=without(context.status.conditions, "Evicted"),  # so that its time is this eviction's
+        admission_checks=reset_checks(context, deactivating=deactivating),
+        resize=Resize(for_workload=for_workload, since=from_seconds(context.now)) if context.has_quota else None,
+        scheduling_stats=api.SchedulingStats(evictions=tuple(evictions)),
+    )
+    reason = f"{reason}DueTo{cause}" if deactivating and cause else reason
+    return context.with_conditions(ConditionUpdate("Evicted", True, reason, message), status=status)
+
+
+def released(context: ReconcileContext) -> WorkloadStatus:
+    """The status that ends an eviction, once its pods have stopped."""
+    eviction, status = context.has("Evicted"), context.status
+    assert eviction
+    updates = [
+        ConditionUpdate("QuotaReserved", False, "WaitingForQuota", eviction.message),
+        NOT_ADMITTED,
+        ConditionUpdate("Requeued", eviction.reason in REQUEUED_AT_ONCE, eviction.reason, eviction.message),
+        *([NOT_READY] if find_condition(status.conditions, "PodsReady") else []),
+    ]
+    past = status.accumulated_past_execution_time_seconds
+    if admitted_at := changed_at(context.has("Admitted")):
+        past = (past or 0) + max(0, int(context.now - admitted_at))
+    target = find_condition(status.conditions, "DeactivationTarget")
+    if target and target.reason == "MaximumExecutionTimeExceeded":
+        past = None  # whoever reactivates it gives it its full time again
+    status = replace(status, admission=None, unhealthy_nodes=(), accumulated_past_execution_time_seconds=past)
+    return context.with_conditions(*updates, status=status)
+
+
+def requeued(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatus:
+    """The status without its deactivation and its backoff, and with Requeued true if it has that condition."""
+    if find_condition(status.conditions, "DeactivationTarget"):
+        status = replace(status, conditions=without(status.conditions, "DeactivationTarget"))
+    if (state := status.requeue_state) and state.requeue_at:
+        status = replace(status, requeue_state=replace(state, requeue_at=None) if state.count else None)
+    old = find_condition(status.conditions, "Requeued")
+    if old is None or old.status == "True":
+        return status
+    reason = _REQUEUE_REASONS.get(old.reason.partition("DueTo")[0], "BackoffFinished")
+    update = ConditionUpdate("Requeued", True, reason, "The Workload is back in its queue")
+    return context.with_conditions(update, status=status)
+
+
+def with_work_left(status: WorkloadStatus, name: str, count: int, left: int) -> WorkloadStatus:
+    """The status with all but `left` of a pod set's `count` pods reclaimable."""
+    others = tuple(entry for entry in status.reclaimable_pods if entry.name != name)
+    own = (api.ReclaimablePod(name=name, count=count - left),) if left < count else ()
+    return replace(status, reclaimable_pods=others + own)
+
+
+def check_states(context: ReconcileContext, names: list[str]) -> tuple[AdmissionCheckState, ...]:
+    """The states of these admission checks. One that the status lacks is Pending."""
+    known = {check.name: check for check in context.status.admission_checks}
+    return tuple(known.get(name) or _pending_check(context, name, "", None) for name in names)
+
+
+def reset_checks(context: ReconcileContext, *, deactivating: bool = False) -> tuple[AdmissionCheckState, ...]:
+    """The checks, all Pending. Retries are counted until a check has passed, or the Workload is deactivated."""
+
+    def reset(check: AdmissionCheckState) -> AdmissionCheckState:
+        retries = (check.retry_count or 0) + 1 if check.state == "Retry" else check.retry_count
+        retries = None if deactivating or check.state == "Ready" else retries
+        return _pending_check(context, check.name, f"Reset by an eviction; it was {check.state}", retries)
+
+    return tuple(c if c.state == "Rejected" and not deactivating else reset(c) for c in context.status.admission_checks)
+
+
+def _pending_check(context: ReconcileContext, name: str, message: str, retries: int | None) -> AdmissionCheckState:
+    at = from_seconds(context.now)
+    return AdmissionCheckState(
+        name=name, state="Pending", last_transition_time=at, message=message, retry_count=retries
+    )
+
+
+def _assignment(name: str, count: int, unit: Usage) -> PodSetAssignment:
+    flavors = {resource: flavor for flavor, resource in unit}
+    usage = {resource: format_quantity(amount * count, resource) for (_, resource), amount in unit.items()}
+    return PodSetAssignment(name=name, count=count, flavors=flavors, resource_usage=usage)
+
+
+def unit_of(assignment: PodSetAssignment, count: int) -> Usage:
+    """One pod's usage, given the count above 0 that the assignment is for."""
+    totals = ((name, parse_quantity(total)) for name, total in assignment.resource_usage.items())
+    return {(assignment.flavors.get(name, ""), name): -(-total // count) for name, total in totals if total > 0}
+
+
+def flavor_updates(context: ReconcileContext, pods: api.PodSet) -> list[api.PodSetUpdate]:
+    """What a pod set's flavors add to its template."""
+    assignment = context.assignment(pods)
+    flavors = map(context.cluster.flavor, sorted({*assignment.flavors.values()} if assignment else ()))
+    return [api.PodSetUpdate(name="", node_selector=spec.node_labels, tolerations=spec.tolerations) for spec in flavors]
+
+
+def check_updates(context: ReconcileContext, pods: api.PodSet) -> list[api.PodSetUpdate]:
+    """What the admission checks add to a pod set's template."""
+    checks = context.status.admission_checks
+    return [update for check in checks for update in check.pod_set_updates if update.name == pods.name]

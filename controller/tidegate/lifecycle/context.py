@@ -1,0 +1,276 @@
+"""ReconcileContext: everything that bears on one Workload at one moment, and the wait for its pods to stop."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+from tidegate.api import workload as api
+from tidegate.api.configuration import Configuration
+from tidegate.api.kinds import WORKLOAD
+from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, find_condition
+from tidegate.api.names import POD_SET_LABEL, TOPOLOGY_GATE
+from tidegate.api.pod import PodTemplate
+from tidegate.api.provisioning import ProvisioningRequestConfigSpec
+from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.api.topology import Domain, TopologyAssignment
+from tidegate.api.workload import Admission, PodSet, PriorityClassRef, Resize, Workload, WorkloadStatus
+from tidegate.api.writes import Event, Recount, Write
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.pod_templates import pod_selector
+from tidegate.lifecycle.conditions import ConditionUpdate, seconds_of, set_conditions, true_condition
+from tidegate.scheduling import Levels, PlacedPods, Requests
+
+# An Event is only published. Several writes are sent together.
+Step = Write | list[Write] | Recount | Event
+LazyStep = Callable[[], Step | None]
+
+# A job's status has no observedGeneration, so nothing says that its controller has seen our latest write.
+JOB_CONTROLLER_LAG = 2.0  # for this long after a start or a growth it may still be creating pods
+STATUS_PATIENCE = 30.0  # for this long we also wait until the job's status agrees with its pods
+RECOUNT_INTERVAL = 1.0
+
+_NO_RESIZE = Resize()
+
+
+class PodCounts(NamedTuple):
+    """A job's pods that occupy quota."""
+
+    running: int = 0  # those that have not started included
+    stopping: int = 0
+    next_expiry: float = math.inf  # when a stopping one no longer counts
+    by_pod_set: Mapping[str, int] = {}  # running and stopping together
+
+    @property
+    def live(self) -> int:
+        return self.running + self.stopping
+
+
+class GatedPod(NamedTuple):
+    """A pod that has not ended, of a Workload with places. It is gated until it is sent to one."""
+
+    metadata: ObjectMeta
+    gates: tuple[str, ...]
+    selector: Mapping[str, str]
+    node: str  # once it is bound
+    requests: Requests
+    domain: Domain = ()  # where it was sent, in the terms of the topology assignment
+
+    @property
+    def is_gated(self) -> bool:
+        return TOPOLOGY_GATE in self.gates
+
+    @property
+    def stopping(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def pod_set(self) -> str:
+        return self.metadata.labels.get(POD_SET_LABEL, "")
+
+
+class PodsOnNodes(NamedTuple):
+    """The pods of a pod set with a topology assignment, and what has become of the nodes that this names."""
+
+    pods: Sequence[GatedPod]
+    unusable: Set[Domain]  # they take no new pod of this pod set
+    gone: Set[Domain]  # those of them that were deleted
+    path_of: Callable[[Domain], Domain]  # a value for every level, where the assignment has only the hostname
+
+    def vacant(self, places: Mapping[Domain, int]) -> Set[Domain]:
+        """The domains with more places than pods that are on a node and not stopping."""
+        bound = Counter(pod.domain for pod in self.pods if pod.domain and pod.node and not pod.stopping)
+        return (Counter(places) - bound).keys()
+
+
+class QueueStop(NamedTuple):
+    """Why a Workload's queue admits nothing."""
+
+    reason: str
+    message: str
+    drains: bool  # it also evicts admitted Workloads
+
+
+class ClusterView(Protocol):
+    """What the lifecycle needs to know of the other objects."""
+
+    configuration: Configuration
+    frameworks: Frameworks
+
+    def flavor(self, name: str) -> ResourceFlavorSpec: ...
+    def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None: ...
+    def priority_value(self, ref: PriorityClassRef) -> int | None: ...
+    def provisioning_config(self, check: str) -> ProvisioningRequestConfigSpec | None: ...
+    def provisioning_objects(self, workload: Workload) -> list[Object]: ...
+    def checks_for(self, admission: Admission) -> list[str]: ...
+    def has_checks(self, cluster_queue: str) -> bool: ...
+    def stop_for(self, workload: Workload) -> QueueStop | None: ...
+    def levels_of(self, flavors: Collection[str]) -> Levels: ...
+    def stored(self, placed: PlacedPods) -> TopologyAssignment: ...
+    def pod_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]: ...
+
+
+@dataclass(slots=True)
+class ReconcileContext:
+    workload: Workload
+    job: GenericJob | None
+    cluster: ClusterView
+    now: float
+    pods: PodCounts = PodCounts()  # noqa: RUF009 (a tuple)
+    recounted: PodCounts | None = None  # the answer to a `Recount` just made
+    pods_added_at: float = 0.0  # when we last let the job have more pods
+    wake_at: float = math.inf  # an output: when to reconcile again even if nothing changes
+    on_nodes: Mapping[str, PodsOnNodes] = field(default_factory=dict)  # by pod set
+
+    def check_timer(self, moment: float) -> bool:
+        """Return whether the moment has come. If not, ask to be reconciled again when it has."""
+        if moment > self.now:
+            self.wake_at = min(self.wake_at, moment)
+        return moment <= self.now
+
+    def has(self, type_: str) -> Condition | None:
+        """The Workload's condition of that type, if it is true."""
+        return true_condition(self.workload.status.conditions, type_)
+
+    def checks_in(self, state: api.CheckState) -> list[api.AdmissionCheckState]:
+        return [check for check in self.workload.status.admission_checks if check.state == state]
+
+    @property
+    def owner(self) -> OwnerReference | None:
+        """The reference to its job, even if that is gone."""
+        return self.cluster.frameworks.owner_of(self.workload)
+
+    @property
+    def is_one_pod(self) -> bool:
+        """Whether it is for a plain Pod, which no later pod replaces within this Workload."""
+        return bool(self.owner and self.owner.kind == "Pod" and not (self.job and self.job.is_group))
+
+    @property
+    def job_uid(self) -> str:
+        return self.cluster.frameworks.job_uid_of(self.workload)
+
+    @property
+    def status(self) -> WorkloadStatus:
+        return self.workload.status
+
+    @property
+    def resize(self) -> Resize:
+        return self.workload.status.resize or _NO_RESIZE
+
+    @property
+    def has_quota(self) -> bool:
+        return self.workload.status.admission is not None
+
+    @property
+    def lingers(self) -> bool:
+        """Whether the job has ended, and its operator leaves pods running. Nothing that we write would stop them."""
+        return bool(self.job and self.job.outcome and not self.job.stops_its_pods and self.pods.running)
+
+    @property
+    def quota_revoked(self) -> bool:
+        """Whether somebody else has set QuotaReserved to false, and left the admission."""
+        condition = find_condition(self.status.conditions, "QuotaReserved")
+        return self.has_quota and condition is not None and condition.status != "True"
+
+    @property
+    def behind_checks(self) -> bool:
+        admission = self.status.admission
+        return bool(self.status.admission_checks or (admission and self.cluster.checks_for(admission)))
+
+    @property
+    def resizable(self) -> bool:
+        job, pod_sets = self.job, self.workload.spec.pod_sets
+        if not (job and job.resizable and job.elastic < len(pod_sets) and self.cluster.configuration.resize.enabled):
+            return False
+        request = pod_sets[job.elastic].topology_request
+        return not (request and request.slices)  # a shrink would stop any pods, and so break slices up
+
+    @property
+    def elastic(self) -> PodSet:
+        """The one pod set whose count may change. `granted`, `target` and `status.resize` are about it."""
+        pod_sets = self.workload.spec.pod_sets
+        if self.job and self.job.elastic < len(pod_sets):
+            return pod_sets[self.job.elastic]
+        return next((pods for pods in pod_sets if pods.min_count), pod_sets[0])
+
+    @property
+    def granted(self) -> int:
+        return self.granted_to(self.elastic)
+
+    @property
+    def target(self) -> int:
+        """The count to run with: the granted one, or less during a shrink."""
+        return self.granted if self.resize.target is None else self.resize.target
+
+    @property
+    def loan_above(self) -> int:
+        return self.granted if self.resize.loan_above is None else self.resize.loan_above
+
+    def assignment(self, pods: PodSet) -> api.PodSetAssignment | None:
+        admission = self.workload.status.admission
+        for assignment in admission.pod_set_assignments if admission else ():
+            if assignment.name == pods.name:
+                return assignment
+        return None
+
+    def granted_to(self, pods: PodSet) -> int:
+        assignment = self.assignment(pods)
+        return 0 if assignment is None else pods.count if assignment.count is None else assignment.count
+
+    def unreclaimed(self, pods: PodSet) -> int:
+        """The pod set's count less its reclaimable pods."""
+        for entry in self.workload.status.reclaimable_pods:
+            if entry.name == pods.name:
+                return max(0, pods.count - entry.count)
+        return pods.count
+
+    def charged(self, pods: PodSet) -> int:
+        return min(self.granted_to(pods), self.unreclaimed(pods))
+
+    def live(self, counts: PodCounts, pods: PodSet | None) -> int:
+        """The live pods of one pod set, or of all."""
+        return counts.by_pod_set.get(pods.name, 0) if pods and len(self.workload.spec.pod_sets) > 1 else counts.live
+
+    def with_conditions(self, *updates: ConditionUpdate, status: WorkloadStatus | None = None) -> WorkloadStatus:
+        status, generation = status or self.workload.status, self.workload.metadata.generation
+        return replace(status, conditions=set_conditions(status.conditions, self.now, generation, *updates))
+
+    def event(self, reason: str, message: str, *, warning: bool = False, topic: str = "") -> Event:
+        """An Event on the job, where its owner looks, or else on the Workload."""
+        kind, about = (self.job.kind, self.job.subject) if self.job else (WORKLOAD, self.workload.metadata)
+        return Event(kind, about, reason, message, warning, topic)
+
+
+def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSet | None = None) -> Step | None:
+    """Return the step as soon as the job, or one pod set `of` it, surely has no more than that many pods.
+
+    Quota moves only through here. The watch, the job's status and a fresh count must all agree.
+    """
+    job = context.job
+    if context.live(context.pods, of) > pods:
+        return None
+    if job and not job.has_run and not context.pods_added_at:
+        return step()
+    if job and not context.check_timer(context.pods_added_at + JOB_CONTROLLER_LAG):
+        return None
+    told_at = max(seconds_of(context.resize.since), context.pods_added_at)
+    if job and not job.status_agrees(context.pods.running) and not context.check_timer(told_at + STATUS_PATIENCE):
+        return None
+    return once_counted(context, lambda counts: context.live(counts, of) <= pods, step)
+
+
+def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], step: LazyStep) -> Step | None:
+    """Return the step once a fresh count of the job's pods passes the test. Until then, ask for one or wait."""
+    if context.recounted is not None:
+        if holds(context.recounted):
+            return step()
+        context.check_timer(context.now + RECOUNT_INTERVAL)
+    elif holds(context.pods):
+        workload, owner, uid = context.workload, context.owner, context.job_uid
+        templates = (pods.template for pods in (context.job or workload.spec).pod_sets)
+        recount = Recount(workload.metadata.namespace, "", uid, pod_selector(templates, uid))
+        integration = context.cluster.frameworks.of_owner(owner) if owner else None
+        return recount._replace(job_name=owner.name, kind=integration.kind) if owner and integration else recount
+    return None

@@ -1,0 +1,90 @@
+"""The rules for jobs whose pods are held by a scheduling gate: pods arrive and leave while the Workload stays."""
+
+from tidegate.api.codec import dump
+from tidegate.api.kinds import WORKLOAD
+from tidegate.api.workload import Workload
+from tidegate.api.writes import Write, delete, patch, set_status
+from tidegate.integrations.pods.group import PodGroup
+from tidegate.integrations.pods.member import QUEUED_POD, Member
+from tidegate.lifecycle import eviction, running, workload_sync
+from tidegate.lifecycle.conditions import ConditionUpdate, true_condition
+from tidegate.lifecycle.context import ReconcileContext, Step
+from tidegate.scheduling import pods_text
+
+_AWAITING = "WaitingForReplacementPods"
+
+
+def follow_grant(context: ReconcileContext, job: PodGroup) -> Step | None:
+    """Ungate as many pods as the admitted Workload is charged for, beyond those that run or are still stopping."""
+    if not job.gated:
+        return None
+    pod_sets = context.workload.spec.pod_sets
+    if job.suspended and any(job.work_left(0, index) > context.charged(pods) for index, pods in enumerate(pod_sets)):
+        return eviction.evict(context, "OutOfSync", "It needs more pods than it has quota for, so it queues again")
+    if job.lacking and not job.has_run:
+        return None
+    if write := eviction.enforce_readiness(context) or eviction.refuse_conflict(context) or _own(context, job):
+        return write
+    room = [max(0, context.charged(pods) - context.live(context.pods, pods)) for pods in pod_sets]
+    infos = [running.pod_set_info(context, p)._replace(granted=n) for p, n in zip(pod_sets, room, strict=True)]
+    events = [running.started_event(context, job)] if job.suspended else []
+    return [write._replace(adds_pods=True, events=() if n else (*events,)) for n, write in enumerate(job.start(infos))]
+
+
+def follow_members(context: ReconcileContext, job: PodGroup) -> Step | None:
+    """Delete the pods that are too many, let go of those that were replaced, and tell of those that are missing."""
+    writes = [_delete_surplus(context, pod) for pod in job.surplus]
+    if writes := writes + [pod.drop_finalizer() for pod in job.replaced if pod.has_finalizer]:
+        return writes
+    if write := _own(context, job) or _report_missing(context, job):
+        return write
+    if job.running and (unfunded := job.work_left(0) - context.charged(context.elastic)) > 0 and not job.is_group:
+        advice = "scale it to 0 and back to queue it at its new size"
+        message = f"It has no quota for {pods_text(unfunded)} that it has gained; {advice}"
+    elif job.running and job.unplaced:
+        message = f"The pod {job.unplaced[0].metadata.name} asks for other resources or nodes than were admitted"
+    else:
+        return None
+    return context.event("Pending", message, warning=True, topic="stuck")
+
+
+def _delete_surplus(context: ReconcileContext, pod: Member) -> Write:
+    message = f"Deleted the pod {pod.metadata.name}: the group has no place for it, or it is unlike the other pods"
+    return delete(QUEUED_POD, pod.metadata)._replace(events=(context.event("ExcessPodDeleted", message),))
+
+
+def _own(context: ReconcileContext, job: PodGroup) -> Write | None:
+    """Add new members to the Workload's owners, or the garbage collector would delete it with the last old one."""
+    metadata = context.workload.metadata
+    owners = {owner.uid for owner in metadata.owner_references}
+    if new := [member for member in job.members if member.uid not in owners]:
+        references = [*map(dump, metadata.owner_references), *workload_sync.owner_references(job, new)]
+        return patch(WORKLOAD, metadata, {"metadata": {"ownerReferences": references}})
+    return None
+
+
+def _report_missing(context: ReconcileContext, job: PodGroup) -> Write | None:
+    if job.awaits_replacements:
+        cause = context.has("Evicted")
+        update = ConditionUpdate(_AWAITING, True, cause.reason if cause else "PodsFailed", job.lacking)
+    elif context.has(_AWAITING):
+        update = ConditionUpdate(_AWAITING, False, "PodsReady", "No pod needs to be replaced")
+    else:
+        return None
+    return set_status(context.workload, context.with_conditions(update))
+
+
+def let_go(job: PodGroup, workload: Workload | None, is_child: bool | None) -> list[Write]:
+    """Drop the finalizers that keep no record of use. This also runs for pods that no Workload serves."""
+    if is_child:  # its parent was too new for the webhook to know
+        return [pod.disown() for pod in job.pods]
+    settled = workload is None or job.is_gone or true_condition(workload.status.conditions, "Finished") is not None
+    return [pod.drop_finalizer() for pod in job.pods if pod.has_finalizer and _is_spent(pod, settled)]
+
+
+def _is_spent(pod: Member, settled: bool) -> bool:
+    """A deleted pod is kept only if its group's outcome depends on it, so that another can take its name."""
+    if settled:
+        return pod.has_ended or pod.deleted
+    decides = pod.state == "succeeded" or (pod.ends_its_group and pod.state != "retired")
+    return pod.deleted and not decides

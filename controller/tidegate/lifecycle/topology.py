@@ -1,0 +1,91 @@
+"""Keeps a Workload's topology assignment true: it stores the scheduler's places, gives up those that no pod needs, and
+reports nodes that have failed. `ungating` then sends the pods to their places.
+"""
+
+from collections import Counter
+from dataclasses import replace
+
+from tidegate.api.names import HOSTNAME_LABEL
+from tidegate.api.topology import Domains, TopologyAssignment
+from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
+from tidegate.api.writes import Write, set_status
+from tidegate.lifecycle.context import PodsOnNodes, ReconcileContext
+from tidegate.scheduling import Places
+
+MAX_UNHEALTHY_NODES = 8  # any more are reported once those are replaced
+
+
+def with_places(context: ReconcileContext, status: WorkloadStatus, places: Places) -> WorkloadStatus:
+    """The status with the scheduler's places."""
+    assert status.admission
+    by_name = {context.workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
+
+    def placed(old: PodSetAssignment) -> PodSetAssignment:
+        if old.name in by_name:
+            stored, delayed = context.cluster.stored(by_name[old.name]), old.delayed_topology_request
+            return replace(old, topology_assignment=stored, delayed_topology_request=delayed and "Ready")
+        return old
+
+    return _with_assignments(status, tuple(map(placed, status.admission.pod_set_assignments)))
+
+
+def trimmed(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatus:
+    """The status with no more places than it is charged for. Those stay where pods remain, whoever chose them."""
+    if not (context.on_nodes and status.admission):
+        return status
+    after = replace(context, workload=replace(context.workload, status=status))
+    charged = {pods.name: after.charged(pods) for pods in context.workload.spec.pod_sets}
+
+    def trim(old: PodSetAssignment) -> PodSetAssignment:
+        if not (stored := old.topology_assignment) or old.name not in context.on_nodes:
+            return old
+        kept = _kept(stored.domains(), charged[old.name], context.on_nodes[old.name])
+        return old if kept is None else replace(old, topology_assignment=TopologyAssignment.of(stored.levels, kept))
+
+    return _with_assignments(status, tuple(map(trim, status.admission.pod_set_assignments)))
+
+
+def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
+    """The `count` places to keep, or None if there are no more than that, or too many are still in use."""
+    running = Counter(pod.domain for pod in seen.pods if not pod.stopping) & Counter(places)
+    if sum(places.values()) <= count or running.total() > count:
+        return None
+    kept, spare = dict.fromkeys(places, 0) | running, count - running.total()
+    for domain in sorted(places, key=lambda domain: domain in seen.unusable):
+        more = min(spare, places[domain] - kept[domain])
+        kept[domain], spare = kept[domain] + more, spare - more
+    return {domain: pods for domain, pods in kept.items() if pods}
+
+
+def follow_nodes(context: ReconcileContext) -> Write | None:
+    """Give up places that are no longer needed, and list the nodes that have failed, for the scheduler to replace."""
+    status = trimmed(context, context.status)
+    assert status.admission
+    known = {node.name for node in status.unhealthy_nodes}
+    failed = {
+        host: None
+        for assignment in status.admission.pod_set_assignments
+        if (stored := assignment.topology_assignment) and stored.levels[-1] == HOSTNAME_LABEL
+        if (seen := context.on_nodes.get(assignment.name)) and (seen.unusable or known)
+        for *_, host in _failed(context, stored.domains(), seen, known)
+    }
+    unhealthy = tuple(UnhealthyNode(name=host) for host in [*failed][:MAX_UNHEALTHY_NODES])
+    return set_status(context.workload, replace(status, unhealthy_nodes=unhealthy))
+
+
+def _failed(context: ReconcileContext, places: Domains, seen: PodsOnNodes, known: set[str]) -> list[tuple[str, ...]]:
+    """The nodes that are gone, and those that take no new pod and have an empty place while a pod waits."""
+    living = [pod for pod in seen.pods if not pod.stopping]
+    if context.is_one_pod and not any(pod.is_gated for pod in living):
+        return []  # no later pod could use a new place
+    vacant, is_needed = seen.vacant(places), any(not pod.node for pod in living)
+    return [
+        node
+        for node in places
+        if node in seen.gone or (node in vacant and (node[-1] in known or (is_needed and node in seen.unusable)))
+    ]
+
+
+def _with_assignments(status: WorkloadStatus, assignments: tuple[PodSetAssignment, ...]) -> WorkloadStatus:
+    assert status.admission
+    return replace(status, admission=replace(status.admission, pod_set_assignments=assignments))

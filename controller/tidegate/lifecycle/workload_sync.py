@@ -1,0 +1,189 @@
+"""Creates a job's Workload or adopts a prebuilt one, and keeps its spec true to the job."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
+
+from pydantic import ValidationError
+
+from tidegate.api import names
+from tidegate.api.codec import dump
+from tidegate.api.fields import Json
+from tidegate.api.kinds import WORKLOAD
+from tidegate.api.meta import ObjectMeta
+from tidegate.api.topology import requested_by
+from tidegate.api.workload import PodSet, Workload, WorkloadSpec
+from tidegate.api.writes import Write, patch
+from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.pod_templates import has_pod_set_info, requesting_parts, same_metadata
+from tidegate.lifecycle.context import ClusterView, ReconcileContext
+
+_LONGEST_STEM = 253 - len("-12345")
+_PLACEMENT = ("nodeSelector", "tolerations")
+_placement = attrgetter("node_selector", "tolerations")
+
+
+def workload_name(job: ObjectMeta, kind: str = "Job") -> str:
+    """The name of the job's Workload. It is stable, so that a create whose answer was lost cannot make a second."""
+    stem = f"{kind.lower()}-{job.name}"[:_LONGEST_STEM].rstrip(".-")
+    return f"{stem}-{hashlib.sha256(job.uid.encode()).hexdigest()[:5]}"
+
+
+def name_for(job: GenericJob) -> str:
+    return job.metadata.name if job.is_group else workload_name(job.metadata, job.kind.kind)
+
+
+def create(job: GenericJob, cluster: ClusterView) -> Write:
+    target = ObjectMeta(name=name_for(job), namespace=job.metadata.namespace)
+    spec, annotations = _priority(job, cluster, WorkloadSpec(), {})
+    spec |= {"queueName": job.queue_name, "maximumExecutionTimeSeconds": job.time_limit}
+    spec["podSets"] = _pod_sets(job, job.size, ())
+    metadata = {"name": target.name, "annotations": annotations | _annotations(job)} | _ownership(job, target)
+    body = {"apiVersion": WORKLOAD.api_version, "kind": WORKLOAD.kind, "metadata": metadata}
+    return Write("create", WORKLOAD, target, body | {"spec": {k: v for k, v in spec.items() if v not in (None, "")}})
+
+
+def adopt(job: GenericJob, prebuilt: Workload, cluster: ClusterView) -> Write:
+    spec: Json = {"queueName": job.queue_name} if job.queue_name and not prebuilt.spec.queue_name else {}
+    if _same_pods(job, prebuilt, cluster):
+        # The job's templates are restored from these copies, so they must hold the job's labels too.
+        pairs = zip(job.pod_sets, prebuilt.spec.pod_sets, strict=True)
+        spec["podSets"] = [dump(copy) | {"template": job.whole_template(pods)} for pods, copy in pairs]
+    metadata = _ownership(job, prebuilt.metadata) | {"annotations": _annotations(job)}
+    return patch(WORKLOAD, prebuilt.metadata, {"metadata": metadata, "spec": spec})
+
+
+def _annotations(job: GenericJob) -> Json:
+    user = job.metadata.annotations.get(names.SUBMITTER_ANNOTATION)
+    group = {names.GROUP_WORKLOAD_ANNOTATION: "true"} if job.is_group else {}
+    return group | ({names.SUBMITTER_ANNOTATION: user} if user else {})
+
+
+def owner_references(job: GenericJob, members: Iterable[ObjectMeta]) -> list[Json]:
+    owner: Json = {"apiVersion": job.kind.api_version, "kind": job.kind.kind}
+    owner |= {} if job.is_group else {"controller": True, "blockOwnerDeletion": True}
+    return [owner | {"name": member.name, "uid": member.uid} for member in members]
+
+
+def _ownership(job: GenericJob, workload: ObjectMeta) -> Json:
+    owners = [*map(dump, workload.owner_references), *owner_references(job, job.members)]
+    finalizers = list(dict.fromkeys((*workload.finalizers, names.FINALIZER)))
+    return {"ownerReferences": owners, "labels": {names.JOB_UID_LABEL: job.metadata.uid}, "finalizers": finalizers}
+
+
+def restore(context: ReconcileContext, job: GenericJob) -> list[Write]:
+    """Give a stopped job the templates of which its Workload has copies, and its wanted size."""
+    copies = {pods.name: pods.template for pods in context.workload.spec.pod_sets}
+    if len(copies) == len(job.pod_sets) == 1:  # a lone one may have any name
+        return job.restore([*copies.values()])
+    return job.restore([copies.get(pods.name, pods.template) for pods in job.pod_sets])
+
+
+def difference(context: ReconcileContext, job: GenericJob) -> str:
+    """Name what has changed on the job that calls for a new admission, or return ""."""
+    spec = context.workload.spec
+    if job.queue_name != spec.queue_name:
+        return "queue"
+    if not _same_pods(job, context.workload, context.cluster):
+        return "pod template"
+    started = job.wanted_parallelism is not None and not job.suspended
+    follows_live = context.has_quota and (started or (context.resizable and not job.prebuilt_name))
+    for index, (pods, copy) in enumerate(zip(job.pod_sets, spec.pod_sets, strict=True)):
+        if not has_pod_set_info(pods.template) and not same_metadata(pods.template, copy.template):
+            return "pod template"
+        if pods.wanted != copy.count and not (follows_live and index == job.elastic):
+            return "size"
+    return ""
+
+
+def _same_pods(job: GenericJob, workload: Workload, cluster: ClusterView) -> bool:
+    """Whether the Workload's pod sets have the job's requests and placement. A lone one may have any name."""
+    copies, requests = workload.spec.pod_sets, partial(cluster.pod_requests, job.metadata.namespace)
+    for pods, copy in zip(job.pod_sets, copies, strict=False):
+        ours, theirs = pods.template.spec, copy.template.spec
+        if requesting_parts(ours) != requesting_parts(theirs) and requests(pods.template) != requests(copy.template):
+            return False
+        if ours.required_node_terms != theirs.required_node_terms or (len(copies) > 1 and pods.name != copy.name):
+            return False
+        if not has_pod_set_info(pods.template) and _placement(ours) != _placement(theirs):
+            return False
+    return len(job.pod_sets) == len(copies)
+
+
+def count_in_spec(context: ReconcileContext, job: GenericJob) -> int:
+    """The elastic pod set's count: the wanted size, but unchanged during a shrink and once the work runs out."""
+    stays = min(job.size, context.unreclaimed(context.elastic)) < context.granted
+    return context.elastic.count if stays else job.size
+
+
+def update(context: ReconcileContext, job: GenericJob) -> Write | None:
+    """Bring the Workload's spec up to date. While it has quota, call this only if there is no `difference`."""
+    metadata, old = context.workload.metadata, context.workload.spec
+    spec, annotations = ({}, {}) if job.prebuilt_name else _priority(job, context.cluster, old, metadata.annotations)
+    if job.queue_name != old.queue_name:
+        spec["queueName"] = job.queue_name
+    if job.time_limit != old.maximum_execution_time_seconds and (job.time_limit or not job.prebuilt_name):
+        spec["maximumExecutionTimeSeconds"] = job.time_limit
+    pods, count = context.elastic, count_in_spec(context, job)
+    resized = (pods.count, pods.min_count) != (count, _minimum(job, count))
+    if resized or (not context.has_quota and difference(context, job)):
+        spec["podSets"] = _pod_sets(job, count, old.pod_sets)
+    return patch(WORKLOAD, metadata, {"metadata": {"annotations": annotations}, "spec": spec}) if spec else None
+
+
+def _pod_sets(job: GenericJob, elastic_count: int, old: tuple[PodSet, ...]) -> list[Json]:
+    pod_sets: list[Json] = [
+        {"name": p.name, "count": p.wanted, "template": job.whole_template(p)} for p in job.pod_sets
+    ]
+    for new, pods in zip(pod_sets, job.pod_sets, strict=True):
+        if pods.template.metadata.annotations:
+            with suppress(ValidationError):  # the Workload is then invalid by its template, and says why
+                if request := requested_by(pods.template.metadata.annotations):
+                    new["topologyRequest"] = dump(request)
+    minimum = _minimum(job, elastic_count)
+    pod_sets[job.elastic] |= {"count": elastic_count} | ({"minCount": minimum} if minimum else {})
+    if len(old) == len(pod_sets) == 1:
+        pod_sets[0]["name"] = old[0].name
+    for new, pods, copy in zip(pod_sets, job.pod_sets, old, strict=False):
+        if has_pod_set_info(pods.template):
+            # Only the job has the whole template at hand, and only the copy lacks what the admission added.
+            plain = dump(copy.template)
+            spec = {key: value for key, value in new["template"]["spec"].items() if key not in _PLACEMENT}
+            spec |= {key: value for key, value in plain.get("spec", {}).items() if key in _PLACEMENT}
+            new["template"] = {"metadata": plain.get("metadata", {}), "spec": spec}
+    return pod_sets
+
+
+def _minimum(job: GenericJob, count: int) -> int | None:
+    return min(job.minimum or 0, count) or None
+
+
+def _priority(job: GenericJob, cluster: ClusterView, spec: WorkloadSpec, annotations: Json) -> tuple[Json, Json]:
+    """Changes to the spec and the annotations. A priority set by hand stays until the class, or its value, changes."""
+    named = names.PRIORITY_CLASS_LABEL in job.metadata.labels or job.pod_priority_class
+    was_labelled = spec.priority_class_ref and spec.priority_class_ref.kind == "WorkloadPriorityClass"
+    if spec.priority is not None and not named and not was_labelled:
+        return {}, {}
+    ref = cluster.priority_class_for(job)
+    value = cluster.priority_value(ref) if ref else 0
+    if ref == spec.priority_class_ref:
+        copied = annotations.get(names.CLASS_PRIORITY_ANNOTATION, str(spec.priority))
+        if value is None or (spec.priority is not None and copied == str(value)):
+            return {}, {}
+    if value is None:
+        value = spec.priority  # until the class that it now names exists
+    note = {names.CLASS_PRIORITY_ANNOTATION: str(value)} if ref and value is not None else {}
+    return {"priorityClassRef": ref and dump(ref), "priority": value}, note
+
+
+def follow_priority_class(context: ReconcileContext) -> Write | None:
+    """Copy the value of its WorkloadPriorityClass to a Workload without a job, whenever that value changes."""
+    metadata, spec = context.workload.metadata, context.workload.spec
+    ref, copied = spec.priority_class_ref, metadata.annotations.get(names.CLASS_PRIORITY_ANNOTATION)
+    value = context.cluster.priority_value(ref) if ref and ref.kind == "WorkloadPriorityClass" else None
+    if value is None or spec.priority is None or copied == str(value):
+        return None
+    note = {"metadata": {"annotations": {names.CLASS_PRIORITY_ANNOTATION: str(value)}}}
+    return patch(WORKLOAD, metadata, note if copied is None else note | {"spec": {"priority": value}})

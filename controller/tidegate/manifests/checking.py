@@ -1,0 +1,273 @@
+"""Finds the faults of manifests: in each object, and between objects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from tidegate.api import names
+from tidegate.api.admission_check import AdmissionCheck
+from tidegate.api.advice import JOB_KEYS, Known, consequence, missing_flavors, warnings
+from tidegate.api.cluster_queue import ClusterQueue
+from tidegate.api.cohort import Cohort
+from tidegate.api.configuration import Configuration
+from tidegate.api.core import PriorityClass
+from tidegate.api.job import Job
+from tidegate.api.local_queue import LocalQueue
+from tidegate.api.meta import Object, Unstructured
+from tidegate.api.priority_class import WorkloadPriorityClass
+from tidegate.api.quantity import exact_quantity, parse_quantity
+from tidegate.api.quota import ResourceQuota
+from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.api.topology import Topology
+from tidegate.api.unqueued import unqueued_kind_warning
+from tidegate.api.validation import faults
+from tidegate.api.workload import Workload
+from tidegate.errors import CommandError
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.batch_job_webhook import creation_faults
+from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.pods.member import QUEUED_POD, gated
+from tidegate.manifests.configuration import in_manifest
+from tidegate.manifests.documents import Document, Finding, in_file_order
+from tidegate.manifests.files import read_manifests
+from tidegate.manifests.objects import load
+from tidegate.state.advice import advice_for, size_warnings, start_warnings
+from tidegate.state.cluster import ClusterState
+
+T = TypeVar("T", bound=Object)
+
+
+def check(files: Sequence[Path | str], namespace: str = "default") -> tuple[list[Finding], int, int]:
+    """The findings, the number of objects that were checked, and the number of other kinds."""
+    findings: list[Finding] = []
+    given = read_manifests(files, findings.append)
+    if not given and not findings:
+        raise CommandError(f"there are no objects in {', '.join(map(str, files))}")
+    documents, loaded, skipped, configuration = list(map(_job_of_cron_job, given)), [], 0, None
+    configurations = [list(in_manifest(document)) for document in documents]
+    for document, each in zip(documents, configurations, strict=True):
+        for _, _, settings, found in each:
+            findings += [*found, *(_configuration_findings(document, settings) if settings else ())]
+            configuration = settings or configuration
+    frameworks = Frameworks(configuration and configuration.integrations)
+    for source, document, is_configuration in zip(given, documents, configurations, strict=True):
+        before = len(findings)
+        if is_configuration:
+            continue
+        if obj := load(document, findings.append, namespace, frameworks):
+            loaded.append((document, obj))
+            findings += _cron_job_findings(source, obj) if source is not document else ()
+        elif len(findings) == before:
+            skipped += 1
+            findings += _unqueued_kind_findings(document, frameworks)
+    objects = Collection(loaded, documents)
+    known, state = objects.known(namespace), objects.empty_cluster(configuration)
+    known = replace(known, counts_usage=configuration and configuration.admission_fair_sharing is not None)
+    for document, obj in loaded:
+        findings += _object_findings(document, obj, known, state)
+    findings += [*cross_findings(objects), *_group_findings(loaded, state)]
+    return in_file_order(findings), len(documents) - skipped, skipped
+
+
+def _object_findings(document: Document, obj: Object, known: Known, state: ClusterState) -> Iterator[Finding]:
+    if isinstance(obj, Unstructured):
+        integration = state.catalog.frameworks.by_model[type(obj)]
+        verdict = integration.review(None, obj, state.catalog)
+        yield from map(document.error, verdict.faults)
+        yield from map(
+            document.warning, [] if verdict.faults else verdict.warnings + advice_for(verdict.waiting, known, state)
+        )
+        return
+    yield from map(document.error, faults(obj))
+    if isinstance(obj, Job) and obj.metadata.labels.get(names.QUEUE_LABEL):
+        refusals = creation_faults(obj)
+        yield from (
+            map(document.error, refusals) if refusals else map(document.warning, start_warnings(BatchJob(obj), state))
+        )
+    yield from map(document.warning, warnings(obj, known))
+
+
+def _group_findings(loaded: Sequence[tuple[Document, Object]], state: ClusterState) -> Iterator[Finding]:
+    """What keeps each pod group from starting, at its first pod."""
+    pods = [(document, gated(obj)) for document, obj in loaded if isinstance(obj, QUEUED_POD.model)]
+    documents, frameworks = {id(pod): document for document, pod in pods}, state.catalog.frameworks
+    for members in frameworks.grouped(pod for _, pod in pods):
+        if (job := frameworks.read(members)).is_group:
+            found = [job.lacking] if job.lacking else size_warnings(job, state)
+            yield from map(documents[id(members[0])].warning, found)
+
+
+def _job_of_cron_job(document: Document) -> Document:
+    """The Job that a CronJob makes. Any other document is returned as it is."""
+    template = document.get("spec", "jobTemplate")
+    if (document.api_version, document.kind) != ("batch/v1", "CronJob") or not isinstance(template, dict):
+        return document
+    own = template.get("metadata", {})
+    identity = {"generateName": f"{document.name}-", "namespace": document.get("metadata", "namespace") or ""}
+    metadata = own | identity if isinstance(own, dict) else own
+    data = template | {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata}
+    lines = document.lines | {id(data): document.lines[id(template)], id(metadata): document.lines.get(id(own), {})}
+    return Document(document.file, document.line_of("spec.jobTemplate"), data, lines)
+
+
+def _cron_job_findings(cron_job: Document, job: Object) -> Iterator[Finding]:
+    """Warn of our labels and annotations that are on a CronJob, and not on the Job that it makes."""
+    for key, place in JOB_KEYS.items():
+        for given in ("labels", "annotations"):
+            if cron_job.get("metadata", given, key) and key not in getattr(job.metadata, place):
+                cure = f"it belongs in spec.jobTemplate.metadata.{place}"
+                yield cron_job.warning(f"metadata.{given}[{key}]: {consequence(key)}; {cure}")
+
+
+def _configuration_findings(document: Document, configuration: Configuration) -> Iterator[Finding]:
+    """The warnings that the controller would log at its start."""
+    if system := " and ".join(configuration.selected_system_namespaces):
+        yield document.warning(f"managedJobsNamespaceSelector: it matches {system}, where Jobs are left alone anyway")
+    if lacking := ", ".join(Frameworks(configuration.integrations).lacking):
+        yield document.warning(f"integrations: Tidegate does not know these, so they will not be queued: {lacking}")
+
+
+def _unqueued_kind_findings(document: Document, frameworks: Frameworks) -> Iterator[Finding]:
+    cause = frameworks.why_not_queued(document.api_version, document.kind)
+    if cause and (warning := unqueued_kind_warning(document.data, cause)):
+        yield document.warning(warning)
+
+
+class Collection:
+    """The objects of all the files. As with kubectl apply, the last one of a name counts."""
+
+    def __init__(self, loaded: list[tuple[Document, Object]], documents: list[Document]) -> None:
+        self._loaded = loaded
+        self._documents = documents
+        self._latest = {(type(obj), obj.metadata.key): document for document, obj in loaded}
+
+    def of(self, model: type[T]) -> dict[str, T]:
+        return {obj.metadata.key: obj for _, obj in self._loaded if isinstance(obj, model)}
+
+    def names(self, model: type[Object]) -> set[str]:
+        """The names of a kind's objects, including unreadable ones, so that one fault is not reported twice."""
+        return {document.name for document in self._documents if document.kind == model.__name__}
+
+    def document(self, obj: Object) -> Document:
+        return self._latest[type(obj), obj.metadata.key]
+
+    def repeats(self) -> Iterator[Finding]:
+        for document, obj in self._loaded:
+            last = self.document(obj)
+            if obj.metadata.name and last.data != document.data:
+                yield document.warning(f"metadata.name: is defined again at {last.file}:{last.line}, which wins")
+
+    def empty_cluster(self, configuration: Configuration | None = None) -> ClusterState:
+        """The controller's model of these queues, with nothing in them."""
+        state = ClusterState(configuration or Configuration())
+        for _, obj in self._loaded:
+            if not isinstance(obj, Job | Workload | Unstructured):
+                state.store.put(obj)
+        state.catch_up(0)
+        return state
+
+    def known(self, namespace: str) -> Known:
+        """The names that exist. In files with no ClusterQueue, a kind that is absent may be in the cluster."""
+
+        def listed(model: type[Object]) -> set[str] | None:
+            return self.names(model) if self.names(model) or self.names(ClusterQueue) else None
+
+        local_queues = {
+            f"{document.get('metadata', 'namespace') or namespace}/{document.name}"
+            for document in self._documents
+            if document.kind == LocalQueue.__name__
+        }
+        return Known(
+            local_queues=None if listed(LocalQueue) is None else local_queues,
+            cluster_queues=listed(ClusterQueue),
+            admission_checks=listed(AdmissionCheck),
+            workload_priority_classes=listed(WorkloadPriorityClass),
+            priority_classes=listed(PriorityClass),
+            topologies=listed(Topology),
+            cohorts=self.names(Cohort),
+            cohort_of_queue={name: queue.spec.cohort_name for name, queue in self.of(ClusterQueue).items()},
+        )
+
+
+def cross_findings(objects: Collection) -> Iterator[Finding]:
+    yield from objects.repeats()
+    yield from _flavor_findings(objects)
+    parents = {name: cohort.spec.parent_name for name, cohort in objects.of(Cohort).items()}
+    yield from _cycle_findings(objects, parents)
+    yield from _starvation_findings(objects, parents)
+
+
+def _flavor_findings(objects: Collection) -> Iterator[Finding]:
+    flavors = objects.names(ResourceFlavor)
+    holders: list[ClusterQueue | Cohort] = [*objects.of(ClusterQueue).values(), *objects.of(Cohort).values()]
+    for holder in holders:
+        document = objects.document(holder)
+        for fault in missing_flavors(holder.spec.resource_groups, flavors):
+            yield document.error(fault) if flavors else document.warning(f"{fault} in these files")
+
+
+def _ancestry(cohort: str, parents: dict[str, str]) -> list[str]:
+    """The cohort and those above it, up to the root or until the next would repeat."""
+    chain: dict[str, None] = {}
+    while cohort and cohort not in chain:
+        chain[cohort] = None
+        cohort = parents.get(cohort, "")
+    return list(chain)
+
+
+def _cycle_findings(objects: Collection, parents: dict[str, str]) -> Iterator[Finding]:
+    for name, cohort in objects.of(Cohort).items():
+        chain = _ancestry(name, parents)
+        if chain and parents.get(chain[-1]) == name == min(chain):
+            cycle = " -> ".join([*chain, name])
+            yield objects.document(cohort).error(f"spec.parentName: the cycle {cycle} stops every queue under it")
+
+
+def _starvation_findings(objects: Collection, parents: dict[str, str]) -> Iterator[Finding]:
+    """Warn of each queue that must borrow all of a resource, while another always borrows first."""
+    classes: list[PriorityClass | WorkloadPriorityClass] = [*objects.of(PriorityClass).values()]
+    classes += objects.of(WorkloadPriorityClass).values()
+    priorities = {priority.metadata.name: priority.value for priority in classes}
+    trees: dict[str, list[_Borrower]] = {}
+    for queue in objects.of(ClusterQueue).values():
+        if queue.spec.cohort_name and not faults(queue):
+            borrower = _Borrower(queue, priorities.get(queue.spec.priority_class_name, 0))
+            trees.setdefault(_ancestry(queue.spec.cohort_name, parents)[-1], []).append(borrower)
+    for members in trees.values():
+        for member in members:
+            if member.queue.spec.max_wait_seconds is None and (cause := member.starved_by(members)):
+                cure = "give it a nominalQuota or maxWaitSeconds"
+                yield objects.document(member.queue).warning(f"spec: the queue can starve: {cause}; {cure}")
+
+
+class _Borrower:
+    def __init__(self, queue: ClusterQueue, priority: int) -> None:
+        self.queue = queue
+        self.priority = priority
+        self.weightless = queue.spec.fair_sharing is not None and exact_quantity(queue.spec.fair_sharing.weight) == 0
+        flavors = [flavor for group in queue.spec.resource_groups for flavor in group.flavors]
+        quotas = {(flavor.name, quota.name): quota for flavor in flavors for quota in flavor.resources}
+        self.borrows = {key for key, quota in quotas.items() if _may_borrow(quota)}
+        self.owns = {quota.name for quota in quotas.values() if parse_quantity(quota.nominal_quota) > 0}
+
+    def starved_by(self, rivals: list["_Borrower"]) -> str | None:
+        needs = {(flavor, resource) for flavor, resource in self.borrows if resource not in self.owns}
+        for rival in rivals if needs else ():
+            if (why := rival._precedence_over(self)) and (contested := needs & rival.borrows):
+                resources = ", ".join(sorted({resource for _, resource in contested}))
+                return f"it must borrow all its {resources}, and {rival.queue.metadata.name!r} borrows first {why}"
+        return None
+
+    def _precedence_over(self, other: "_Borrower") -> str | None:
+        if self.priority > other.priority:
+            return f"with a queue priority of {self.priority} against {other.priority}"
+        if self.priority == other.priority and other.weightless and not self.weightless:
+            return "under fair sharing, against a weight of 0"
+        return None
+
+
+def _may_borrow(quota: ResourceQuota) -> bool:
+    if quota.capability is not None:
+        return parse_quantity(quota.capability) > parse_quantity(quota.nominal_quota)
+    return quota.borrowing_limit is None or parse_quantity(quota.borrowing_limit) > 0

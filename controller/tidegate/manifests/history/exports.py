@@ -1,0 +1,64 @@
+"""Reads the past out of finished Jobs, as `kubectl get jobs -o yaml` exports them."""
+
+import math
+
+from tidegate.answers.simulation.replay import PastJob, Shape
+from tidegate.api import names
+from tidegate.api.job import Job
+from tidegate.api.timestamps import to_seconds
+from tidegate.errors import CommandError
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import read_flag
+from tidegate.manifests.documents import Document
+from tidegate.state.catalog import Catalog
+
+
+def is_exported(document: Document) -> bool:
+    return bool(document.get("metadata", "creationTimestamp") and "status" in document.data)
+
+
+def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | None:
+    """The Job as it ran from its last start to its end, or None if it never ran or has not ended."""
+    conditions = document.get("status", "conditions")
+    endings = [
+        condition.get("lastTransitionTime")
+        for condition in (conditions if isinstance(conditions, list) else ())
+        if isinstance(condition, dict) and condition.get("type") in ("Complete", "Failed")
+        if condition.get("status") == "True"
+    ]
+    start, end = (
+        document.get("status", "startTime"),
+        document.get("status", "completionTime") or next(iter(endings), ""),
+    )
+    job, metadata = BatchJob(source), source.metadata
+    if not (start and end and job.size > 0):
+        return None
+    try:
+        arrival, started, ended = (to_seconds(str(time)) for time in (metadata.creation_timestamp, start, end))
+    except ValueError as error:
+        raise CommandError(f"{document.file}:{document.line}: {document.title}: status: {error}") from None
+    completions = job.size if job.completions_follow else job.spec.completions or job.size
+    shape = Shape(
+        namespace=metadata.namespace,
+        queue=job.queue_name,
+        cluster_queue=job.template.metadata.labels.get(names.CLUSTER_QUEUE_LABEL, ""),
+        pods=job.size,
+        requests=tuple(catalog.pod_requests(metadata.namespace, job.template).items()),
+        completions=completions,
+        minimum=job.minimum,
+        resize=job.resizable if job.minimum else None,
+        priority=_priority(job, catalog),
+        limit=job.time_limit,
+        backfill=bool(read_flag(metadata.annotations.get(names.BACKFILL_ANNOTATION))),
+        node_selector=tuple(job.template.spec.node_selector.items()),
+    )
+    # `parallelism` is the size at which it ended, which may be less than it wanted.
+    rounds = math.ceil(completions / max(1, min(job.spec.parallelism, job.size)))
+    return PastJob(metadata.name, arrival, max(0, ended - started) / rounds, shape)
+
+
+def _priority(job: BatchJob, catalog: Catalog) -> int | str | None:
+    """The Job's priority, or the name of its WorkloadPriorityClass, so that a comparison can change the value."""
+    if (ref := catalog.priority_class_for(job)) is None:
+        return None
+    return ref.name if ref.kind == "WorkloadPriorityClass" else catalog.priority_value(ref)

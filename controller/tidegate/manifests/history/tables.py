@@ -1,0 +1,122 @@
+"""Reads a table with one row for each job: a CSV file, or the output of Slurm's `sacct --parsable2`."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from tidegate.answers.simulation.replay import GPU, PastJob, Shape
+from tidegate.answers.simulation.submission import MAX_SECONDS
+from tidegate.api.fields import INT32_MAX
+from tidegate.errors import CommandError
+from tidegate.manifests.history.cells import Column
+from tidegate.manifests.history.columns import TableOptions, read_columns
+
+Row = dict[str, Any]  # by field, without those that are blank
+
+_RESOURCES = {"gpus": GPU, "cpus": "cpu", "memory": "memory"}
+_AMOUNTS = (*_RESOURCES, *(f"{field}-per-pod" for field in _RESOURCES))
+_UNFINISHED = ("pending", "running", "suspended", "requeued", "queued", "waiting")
+
+
+def read_table(file: str, text: str, options: TableOptions) -> tuple[list[PastJob], list[str]]:
+    """The jobs that ran to an end, and notes on how the table was read."""
+    columns = read_columns(file, text, options)
+    if not columns.keys() & {"tres", *_AMOUNTS}:
+        raise CommandError(
+            f"{file}: no column says what the jobs ask for; name one, as in --column gpus=NAME, "
+            "or give every pod the same, as in --set gpus-per-pod=1"
+        )
+    arrivals = columns.get("arrival") or columns["start"]
+    unused = {"end", *(["start"] if "arrival" in columns else [])} if "run" in columns else set()
+    values = {field: _READERS.get(field, _texts)(column) for field, column in columns.items() if field not in unused}
+    jobs, digits = [], len(str(max(arrivals.lines, default=0)))
+    shapes: dict[Shape, Shape] = {}
+    for index, cells in enumerate(zip(*values.values(), strict=True)):
+        row = {field: value for field, value in zip(values, cells, strict=True) if value is not None}
+        row = row.pop("tres", {}) | row
+        if (run := _run_time(row, arrivals.is_slurm)) is None:
+            continue
+        if not 0 <= run <= MAX_SECONDS:
+            raise (columns.get("run") or columns["end"]).fault(index, f"gives a run time of {run:g} seconds")
+        if arrivals.field not in row:
+            raise arrivals.fault(index, "is blank, but the job has run")
+        if not row.keys() & _AMOUNTS:
+            raise next(columns[f] for f in ("tres", *_AMOUNTS) if f in columns).fault(
+                index, "is blank; write 0 for none"
+            )
+        shape, name = _shape(row), row.get("name", f"line-{arrivals.lines[index]:0{digits}}")
+        jobs.append(PastJob(name, row[arrivals.field], run, shapes.setdefault(shape, shape)))
+    read = ", ".join(f"{field} from {columns[field].title.removeprefix('column ')}" for field in values)
+    left_out = len(arrivals.lines) - len(jobs)
+    note = f" Left out {left_out} of {len(arrivals.lines)} jobs, which never ran or have not ended." if left_out else ""
+    return jobs, [f"{file}: read {read}.{note}"]
+
+
+def _run_time(row: Row, is_slurm: bool) -> float | None:
+    """How long the job ran, or None if it never did or has not ended."""
+    state = row.get("state", "").lower()
+    run = row.get("run", row["end"] - row["start"] if "start" in row and "end" in row else None)
+    never_ran = run == 0 and (state.startswith("cancel") or (is_slurm and not row.keys() & _AMOUNTS))
+    return None if never_ran or state in _UNFINISHED else run
+
+
+def _shape(row: Row) -> Shape:
+    pods = _pods(row)
+    totals = {name: row.get(field, row.get(f"{field}-per-pod", 0) * pods) for field, name in _RESOURCES.items()}
+    return Shape(
+        namespace=row.get("namespace", ""),
+        queue=row.get("queue", "").lower().replace("_", "-").replace(" ", "-"),  # as a name in Kubernetes must be
+        pods=pods,
+        requests=tuple((name, total // pods) for name, total in totals.items() if total >= pods),
+        minimum=row.get("minimum"),
+        priority=row.get("priority"),
+        limit=min(math.ceil(row.get("limit", 0)), INT32_MAX) or None,
+        backfill=row.get("backfill", False),
+        flavors=(row["flavor"],) if "flavor" in row else (),
+    )
+
+
+def _pods(row: Row) -> int:
+    """The pods that the row gives, if its GPUs divide evenly among them. Or else one for each GPU."""
+    gpus, fraction = divmod(row.get("gpus", 0), 1000)
+    pods: int = row.get("pods") or math.ceil(gpus * 1000 / (row.get("gpus-per-pod") or 1000)) or 1
+    if fraction:
+        return row.get("pods") or 1
+    return int(gpus) if gpus % pods else min(pods, INT32_MAX)
+
+
+def _texts(column: Column) -> list[str | None]:
+    return [cell or None for cell in column.cells]
+
+
+def _priority(column: Column, cell: str) -> int | str:
+    if cell[0].isalpha():
+        return cell.lower()
+    return -column.whole(cell[1:]) if cell[0] in "-\N{MINUS SIGN}" else column.whole(cell)
+
+
+def _trackable_resources(column: Column, cell: str) -> Row:
+    """The fields in a list of Slurm's, such as cpu=8,gres/gpu=1,gres/gpu:h100=1,mem=64G,node=1."""
+    given = dict(pair.split("=") for pair in cell.split(","))
+    typed = {name.partition(":")[2]: int(count) for name, count in given.items() if name.startswith("gres/gpu:")}
+    row: Row = {
+        "gpus": int(given.get("gres/gpu", sum(typed.values()))) * 1000,
+        "cpus": int(given.get("cpu", 0)) * 1000,
+        "memory": column.memory(given.get("mem", "0")),
+        "pods": int(given.get("node", 0)),
+    }
+    if min(row.values()) < 0 or max(row["pods"], row["gpus"] // 1000) > INT32_MAX:
+        raise ValueError(cell)
+    return row | ({"flavor": next(iter(typed))} if len(typed) == 1 else {})
+
+
+_READERS: Mapping[str, Callable[[Column], list[Any]]] = {
+    **dict.fromkeys(("arrival", "start", "end"), Column.moments),
+    **dict.fromkeys(("run", "limit"), Column.durations),
+    **dict.fromkeys(("pods", "minimum"), Column.counts),
+    **dict.fromkeys(_AMOUNTS, Column.amounts),
+    "backfill": Column.flags,
+    "priority": lambda column: column.read(partial(_priority, column), "a whole number or the name of a class"),
+    "tres": lambda column: column.read(partial(_trackable_resources, column), "a list such as cpu=8,gres/gpu=1"),
+}

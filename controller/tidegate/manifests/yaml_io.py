@@ -1,0 +1,210 @@
+"""Parses a YAML or JSON document as kubectl does, and writes YAML that kubectl reads back unchanged.
+
+The data is built from libyaml's events, not by PyYAML's loader. That gives every field a line, bounds nesting and
+aliases before they cost anything, and is several times quicker.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import yaml
+
+from tidegate.api.fields import Json
+from tidegate.manifests.documents import Lines
+
+MAX_DEPTH = 100
+MAX_ALIASED_VALUES = 100_000
+
+_TOO_DEEP = f"nested too deeply: the limit is {MAX_DEPTH} levels"
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# YAML 1.1, which kubectl speaks.
+_WORDS = {
+    spelling: value
+    for value, words in ((None, " ~ null"), (True, "true yes y on"), (False, "false no n off"))
+    for word in words.split(" ")
+    for spelling in (word, word.title(), word.upper())
+}
+_INTEGER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,22}|0|[1-9](?:_?[0-9]){0,30})")
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
+
+
+class _Quoted(str):
+    """Text that was in quotes and has a `$`. It is written in quotes, so that it stays text after envsubst."""
+
+
+class SyntaxFault(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def parse_document(text: str, first_line: int) -> tuple[Any, int, Lines]:
+    """The value, the line on which it starts, and the lines of its parts. An empty document is None."""
+    try:
+        return _Builder(iter(_PARSER(text).get_event, None), first_line).document()
+    except yaml.MarkedYAMLError as error:
+        line = min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
+        if "nesting" in str(error.problem):  # libyaml reads ahead, and can meet its own, higher limit first
+            raise SyntaxFault(first_line + line, _TOO_DEEP) from None
+        tabbed = text.split("\n")[line].lstrip(" ").startswith("\t")
+        cause = "a tab is used to indent, and only spaces may be" if tabbed else error.problem
+        raise SyntaxFault(first_line + line, f"not valid YAML or JSON: {cause}") from None
+    except yaml.reader.ReaderError as error:
+        line = first_line + text[: text.find(chr(error.character))].count("\n")
+        raise SyntaxFault(line, f"not valid YAML or JSON: it holds the character {chr(error.character)!r}") from None
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], first_line: int) -> None:
+        self._events = events
+        self._first_line = first_line
+        self._lines: Lines = {}
+        self._anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its number of values, and its height
+        self._values = 0
+        self._aliased_values = 0
+        self._deepest = 0
+
+    def document(self) -> tuple[Any, int, Lines]:
+        roots = [
+            (self._value(event, 0), self._line(event)) for event in self._events if isinstance(event, yaml.NodeEvent)
+        ]
+        value, line = roots[0] if roots else (None, self._first_line)
+        return value, line, self._lines
+
+    def _line(self, event: Any) -> int:
+        return self._first_line + int(event.start_mark.line)
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if event.anchor is None:
+            return self._build(event, depth)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, depth)
+        values, deepest, self._deepest = self._values, self._deepest, depth
+        value = self._build(event, depth)
+        self._anchors[event.anchor] = value, self._values - values, self._deepest - depth
+        self._deepest = max(self._deepest, deepest)
+        return value
+
+    def _build(self, event: Any, depth: int) -> Any:
+        self._values += 1
+        if isinstance(event, yaml.ScalarEvent):
+            typed = event.tag.endswith(("int", "float", "bool", "null")) if event.tag else event.implicit[0]
+            return _typed(event.value) if typed else _text(event)
+        self._descend(event, depth + 1)
+        return self._mapping(depth + 1) if isinstance(event, yaml.MappingStartEvent) else self._sequence(depth + 1)
+
+    def _descend(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise SyntaxFault(self._line(event), _TOO_DEEP)
+        self._deepest = max(self._deepest, depth)
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            raise SyntaxFault(self._line(event), f"the alias *{event.anchor} has no complete anchor before it")
+        value, count, height = self._anchors[event.anchor]
+        self._descend(event, depth + height)
+        self._values += count
+        self._aliased_values += count
+        if self._aliased_values > MAX_ALIASED_VALUES:
+            raise SyntaxFault(self._line(event), f"aliases expand too far: the limit is {MAX_ALIASED_VALUES:,} values")
+        return value
+
+    def _sequence(self, depth: int) -> list[Any]:
+        items: list[Any] = []
+        lines: dict[str | int, int] = {}
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            lines[len(items)] = self._line(event)
+            items.append(self._value(event, depth))
+        self._lines[id(items)] = lines
+        return items
+
+    def _mapping(self, depth: int) -> Json:
+        fields: Json = {}
+        lines: dict[str | int, int] = {}
+        events, first_line = self._events, self._first_line
+        # Most of the time of a large file is spent in this loop, so plain scalars are dealt with in place.
+        for event in events:
+            if (kind := type(event)) is yaml.MappingEndEvent:
+                break
+            key = event.value if kind is yaml.ScalarEvent and event.anchor is None else self._key(event, depth)
+            line = first_line + event.start_mark.line
+            if key in lines:
+                hint = "; is a '---' missing between two objects?" if depth == 1 else ""
+                raise SyntaxFault(line, f"{key!r} is given twice, first on line {lines[key]}{hint}")
+            lines[key], inner = line, next(events)
+            if type(inner) is yaml.ScalarEvent and inner.anchor is None and inner.tag is None:
+                self._values += 1
+                fields[key] = _typed(inner.value) if inner.implicit[0] else _text(inner)
+            else:
+                fields[key] = self._value(inner, depth)
+        if "<<" in fields:
+            fields = _merged(fields.pop("<<"), lines["<<"]) | fields
+        # To Kubernetes, a null is a field left out.
+        if None in fields.values():
+            fields = {key: value for key, value in fields.items() if value is not None}
+        self._lines[id(fields)] = lines
+        return fields
+
+    def _key(self, event: Any, depth: int) -> str:
+        key = self._value(event, depth)
+        if not isinstance(key, str):
+            raise SyntaxFault(self._line(event), "a key must be text; is this a {{ template }} that was not rendered?")
+        return key
+
+
+def _merged(sources: Any, line: int) -> Json:
+    sources = sources if isinstance(sources, list) else [sources]
+    if not all(isinstance(source, dict) for source in sources):
+        raise SyntaxFault(line, "only mappings can be merged with '<<'")
+    return {key: value for source in reversed(sources) for key, value in source.items()}
+
+
+def _text(event: Any) -> str:
+    return _Quoted(event.value) if "$" in event.value and event.style in ("'", '"') else str(event.value)
+
+
+@lru_cache(maxsize=4096)
+def _typed(text: str) -> Any:
+    """The value of a scalar without quotes. Dates stay text, as do numbers too long for any field."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if _INTEGER.fullmatch(text):
+        digits = text.lstrip("+-")
+        return int(text, 8 if digits.startswith("0") and digits.isdecimal() else 0)
+    if _DECIMAL.fullmatch(text):
+        number = float(text)
+        return int(number) if number.is_integer() else number
+    return text
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = '"' if isinstance(text, _Quoted) else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
+
+
+for _type in (str, _Quoted):
+    _Dumper.add_representer(_type, _Dumper.represent_text)
+
+# Strings that PyYAML would leave bare, although kubectl takes them for numbers or booleans.
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"([-+]?[0-9.]+([eE][-+]?[0-9]+)?|0o[0-7]+|[yYnN])$"), None
+)
+
+
+def to_yaml(manifests: Iterable[Json]) -> str:
+    return yaml.dump_all(manifests, Dumper=_Dumper, sort_keys=False, width=120)
+
+
+def quote_fractions(value: Any) -> Any:
+    """A copy with each fraction as text, which is how the API server takes a quantity. No part of it is shared."""
+    if isinstance(value, dict):
+        return {key: quote_fractions(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(quote_fractions, value))
+    return str(value) if isinstance(value, float) else value

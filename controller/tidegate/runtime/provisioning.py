@@ -1,0 +1,53 @@
+"""Runs the watches that a ProvisioningRequest admission check needs, for as long as there is one."""
+
+import asyncio
+from typing import Any, NoReturn
+
+from tidegate.api import kinds, names
+from tidegate.api.kinds import Kind
+from tidegate.kube.client import Client
+from tidegate.kube.errors import Forbidden, KubeError, NotFound
+from tidegate.kube.watch import watch
+from tidegate.runtime.event_queue import EventQueue, WatchHandler
+from tidegate.state.reconciler import Reconciler
+
+LOOK_AGAIN_AFTER = 3.0
+
+
+class ProvisioningWatches:
+    """Watches requests and their templates. Only Workloads behind such a check wait for these lists."""
+
+    def __init__(self, client: Client, queue: EventQueue, reconciler: Reconciler) -> None:
+        self._client, self._queue, self._reconciler, self._store = client, queue, reconciler, reconciler.state.store
+        self._watches: list[asyncio.Task[NoReturn]] = []
+
+    def follow(self, group: asyncio.TaskGroup) -> None:
+        """Start or stop them. They go on while a request is left to delete."""
+        catalog = self._store.catalog
+        checks = catalog.all(kinds.ADMISSION_CHECK).values()
+        if not any(check.spec.controller_name == names.PROVISIONING_CONTROLLER for check in checks):
+            if not catalog.provisioning.by_workload:
+                self.stop()
+        elif not self._watches:
+            self._watches = [group.create_task(self._watch(kind)) for kind in kinds.PROVISIONING]
+
+    def stop(self) -> None:
+        if self._watches:
+            self._queue.put(lambda _: self._store.catalog.provisioning.listable.clear())
+        while self._watches:
+            self._watches.pop().cancel()
+
+    async def _watch(self, kind: Kind[Any]) -> NoReturn:
+        while not await self._is_served(kind):  # noqa: ASYNC110 (a CRD is not worth a watch of its own)
+            await asyncio.sleep(LOOK_AGAIN_AFTER)
+        selector = f"{names.MANAGED_LABEL}=true" if kind.namespaced else ""
+        await watch(self._client, kind, WatchHandler(kind, self._queue, self._reconciler), label_selector=selector)
+
+    async def _is_served(self, kind: Kind[Any]) -> bool:
+        try:
+            await self._client.request("GET", kind.path(), params={"limit": "1"})
+        except KubeError as error:
+            if isinstance(error, NotFound | Forbidden):
+                self._queue.put(lambda _: self._store.set_listable(kind, False))
+            return False
+        return True

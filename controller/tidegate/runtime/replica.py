@@ -1,0 +1,163 @@
+"""One replica, from start to stop. What is started last is stopped first."""
+
+import asyncio
+import gc
+import socket
+import ssl
+import time
+import uuid
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from tidegate.api.configuration import Configuration
+from tidegate.api.settings import Address, parse_address
+from tidegate.kube.client import Client
+from tidegate.kube.lease import Lease
+from tidegate.runtime.cert_rotation import MountedCertificate, SharedCertificate, keep_current
+from tidegate.runtime.controller import Controller
+from tidegate.runtime.install import LOOPBACK, Installer
+from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.process import supervised
+from tidegate.runtime.serving import MetricsEndpoint, Probes, listening
+from tidegate.webhooks.certificates import issue
+from tidegate.webhooks.reviews import Reviewer
+from tidegate.webhooks.server import WebhookServer
+
+log = structlog.get_logger()
+
+_FREE_LOOPBACK_PORT = Address(LOOPBACK, 0)
+_TLS_VERSIONS = {"VersionTLS12": ssl.TLSVersion.TLSv1_2, "VersionTLS13": ssl.TLSVersion.TLSv1_3}
+
+
+async def run_in_cluster(client: Client, configuration: Configuration) -> None:
+    """Run as the chart does: as one of several replicas, of which all serve webhooks and one leads."""
+    async with AsyncExitStack() as stack:
+        replica = Replica(stack, client, configuration, await _username(client))
+        await replica.start(
+            probes=parse_address(configuration.health.health_probe_bind_address),
+            metrics=parse_address(configuration.metrics.bind_address),
+        )
+        await replica.keep_certificate()
+        await replica.serve_webhooks(Address(configuration.webhook.host or None, configuration.webhook.port))
+        if configuration.leader_election.leader_elect:
+            await replica.win_election()
+        await replica.lead()
+        await _ready()
+
+
+async def run_installed(admin: Client, configuration: Configuration) -> None:
+    """Set everything up on a local API server, and run there alone."""
+    installer = Installer(admin, configuration)
+    client = await installer.prepare()
+    async with AsyncExitStack() as stack:
+        replica = Replica(stack, client, configuration, await _username(client))
+        pair = issue(LOOPBACK, datetime.now(UTC))
+        replica.webhooks.present(pair)
+        await installer.register_webhooks(await replica.serve_webhooks(_FREE_LOOPBACK_PORT), pair.certificate)
+        # Only now, since a change to a CRD ends the watches of its kind.
+        await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT)
+        await replica.lead()
+        await installer.wait_until_called(replica.webhooks)
+        await _ready()
+
+
+class Replica:
+    """The steps of a start. Each leaves what it started on the stack, which stops it."""
+
+    def __init__(self, stack: AsyncExitStack, client: Client, configuration: Configuration, username: str) -> None:
+        self._keep = stack.enter_async_context
+        self._at_exit = stack.push_async_callback
+        self._client, self._configuration = client, configuration
+        self._metrics = Metrics()
+        self._controller = Controller(client, configuration, self._metrics)
+        self._reviewer = Reviewer(self._controller.state, username)
+        self._serving = False
+        self.webhooks = WebhookServer(
+            self._review,
+            self._controller.synced,
+            _TLS_VERSIONS[configuration.tls.min_version],
+            partial(self._review, final=True),
+            self._reviewer.warn,
+        )
+
+    async def start(self, probes: Address | None, metrics: Address | None) -> None:
+        if system := self._configuration.selected_system_namespaces:
+            log.warning("system namespaces are left alone, although managedJobsNamespaceSelector matches", names=system)
+        if probes:
+            answers = Probes(self._configuration.health, self._waiting_for, self._controller.stalled_for)
+            await self._keep(listening("probes", answers.handle, probes))
+        if metrics:
+            await self._keep(listening("metrics", MetricsEndpoint(self._metrics).handle, metrics))
+            await self._keep(supervised("lag", self._metrics.time_the_loop))
+        await self._keep(supervised("watch", self._controller.watch))
+
+    async def keep_certificate(self) -> None:
+        settings, namespace = self._configuration.internal_cert_management, self._configuration.namespace
+        source = (
+            SharedCertificate(
+                self._client.separate(), namespace, settings.webhook_secret_name, settings.webhook_service_name
+            )
+            if settings.enable
+            else MountedCertificate(Path(self._configuration.webhook.cert_dir))
+        )
+        await self._keep(supervised("certificate", lambda: keep_current(self.webhooks, source.fetch)))
+
+    async def serve_webhooks(self, at: Address) -> int:
+        port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.webhooks.tls))
+        self._serving = True
+        return port
+
+    async def win_election(self) -> None:
+        settings = self._configuration.leader_election
+        lease = Lease(
+            self._client.separate(),
+            settings.resource_namespace or self._configuration.namespace,
+            settings.resource_name,
+            f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}",
+            settings.lease_duration,
+            settings.renew_deadline,
+            settings.retry_period,
+        )
+        self._client.before_write = lease.check
+        self._metrics.role = "follower"
+        await self._fill_cache()
+        log.info("standing by", identity=lease.identity)
+        await lease.acquire()
+        self._at_exit(lease.release)
+        await self._keep(supervised("lease", lease.keep))
+        self._metrics.role = "leader"
+
+    async def lead(self) -> None:
+        await self._fill_cache()
+        await self._keep(supervised("lead", self._controller.lead))
+        await self._controller.leading.wait()
+
+    async def _fill_cache(self) -> None:
+        await self._controller.synced.wait()
+        gc.freeze()  # most of what exists now will stay, so no collection need look at it again
+
+    def _review(self, body: bytes, final: bool = False) -> bytes:
+        started = time.perf_counter()
+        answer = self._reviewer.review(body, final)
+        self._metrics.reviewed(time.perf_counter() - started)
+        return answer
+
+    def _waiting_for(self) -> str | None:
+        if not (self._serving and self.webhooks.presenting):
+            return "the webhook certificate"
+        return None if self._controller.synced.is_set() else "the first list of the cluster's objects"
+
+
+async def _username(client: Client) -> str:
+    answer = await client.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+    return str(answer["status"]["userInfo"]["username"])
+
+
+async def _ready() -> None:
+    """Log "ready", and wait until cancelled."""
+    log.info("ready")
+    await asyncio.Event().wait()

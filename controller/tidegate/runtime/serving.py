@@ -1,0 +1,76 @@
+"""HTTP listeners, and the answers to the kubelet's probes and to Prometheus.
+
+They run on the event loop that does the work, so a loop that is blocked fails its probes by silence.
+"""
+
+import contextlib
+import os
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from tidegate.api.settings import Address, Health
+from tidegate.runtime.metrics import Metrics
+
+STALL_LIMIT = 120.0
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
+log = structlog.get_logger()
+
+
+class CannotListen(Exception):
+    """The address is taken, or is not ours."""
+
+
+@contextlib.asynccontextmanager
+async def listening(what: str, handle: Handler, at: Address, tls: ssl.SSLContext | None = None) -> AsyncIterator[int]:
+    """Serve for as long as the block lasts. Yields the port, which the system picks if `at` gives 0."""
+    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, at.host, at.port, ssl_context=tls, backlog=1024).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise CannotListen(f"cannot serve {what} on {at.host or ''}:{at.port}: {cause}") from None
+        host, port = runner.addresses[0][:2]
+        log.info("listening", serves=what, host=host, port=port)
+        yield port
+    finally:
+        await runner.cleanup()
+
+
+@dataclass(frozen=True)
+class Probes:
+    settings: Health
+    waiting_for: Callable[[], str | None]
+    stalled_for: Callable[[], float]
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        name = request.path.strip("/")
+        if name == self.settings.readiness_endpoint_name.strip("/"):
+            missing = self.waiting_for()
+            return _probe_answer(missing and f"waiting for {missing}")
+        if name == self.settings.liveness_endpoint_name.strip("/"):
+            stalled = self.stalled_for()
+            return _probe_answer(f"work has gone unattended for {stalled:.0f} s" if stalled > STALL_LIMIT else None)
+        return web.Response(status=404, text="no such probe\n")
+
+
+@dataclass(frozen=True)
+class MetricsEndpoint:
+    metrics: Metrics
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.path != "/metrics":
+            return web.Response(status=404, text="the metrics are at /metrics\n")
+        return web.Response(body=await self.metrics.scrape(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+def _probe_answer(fault: str | None) -> web.Response:
+    return web.Response(status=503 if fault else 200, text=f"{fault or 'ok'}\n")

@@ -1,0 +1,148 @@
+"""Which flavors of a queue a pod set could use at all, whatever is free."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice, product
+from typing import NamedTuple
+
+from tidegate.api.meta import Requirement
+from tidegate.api.names import PODS_RESOURCE
+from tidegate.api.pod import Toleration
+from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.scheduling.model import ONE_POD, Demand, FlavorGroup, Placement, PodSet, Usage
+from tidegate.scheduling.topology.flavors import topology_objection
+from tidegate.scheduling.topology.model import Levels
+
+MAX_COMBINATIONS = 256
+
+
+class Option(NamedTuple):
+    flavor: str
+    unit: Usage  # what one pod takes from it
+
+
+Choices = tuple[tuple[Option, ...], ...]  # for each resource group that the pods draw on, the flavors that suit them
+
+
+class EligibleFlavors(NamedTuple):
+    """The flavors that a pod set may have, or in `misfit` why it can have none.
+
+    A pod gets the node labels of all its flavors, so those must agree. Within one of the `combinations`, any do.
+    """
+
+    choices: Choices = ()
+    misfit: str = ""
+    combinations: tuple[Choices, ...] = ()
+
+    def unit_with(self, flavor: str) -> Usage:
+        """One pod's usage on that flavor if it may have it, and otherwise on the first that it may."""
+        choices = (_only(self, flavor).combinations or self.combinations or ((),))[0]
+        return {slot: amount for options in choices for slot, amount in options[0].unit.items()}
+
+
+def eligible_flavors(
+    pods: PodSet, groups: tuple[FlavorGroup, ...], topologies: Mapping[str, Levels] | None = None
+) -> EligibleFlavors:
+    covered = {resource for group in groups for resource in group.resources}
+    if lacking := [resource for resource, _ in pods.requests if resource not in covered]:
+        return EligibleFlavors(misfit=f"has no quota for {', '.join(lacking)}")
+    requests = dict(pods.requests) | {PODS_RESOURCE: ONE_POD}
+    topologies, request, choices = topologies or {}, pods.placement.topology, []
+    for group in groups:
+        if asked := {resource: requests[resource] for resource in group.resources if resource in requests}:
+            has_a_choice = not all(name in topologies for name in group.flavors)
+            objections = {
+                name: _objection(pods.placement, flavor)
+                or topology_objection(request, topologies.get(name), has_a_choice=has_a_choice)
+                for name, flavor in group.flavors.items()
+            }
+            if all(objections.values()):
+                causes = "; ".join(f"{name} {objection}" for name, objection in objections.items())
+                return EligibleFlavors(misfit=f"has no flavor of {', '.join(asked)} that suits the pods: {causes}")
+            choices.append(tuple(_option(name, asked) for name, objection in objections.items() if not objection))
+    if request and not choices:
+        return EligibleFlavors(misfit="gives no flavor, and so no Topology, to pods that request nothing")
+    if len(choices) < 2:
+        return EligibleFlavors(tuple(choices), "", (tuple(choices),))
+    labels = {name: flavor.node_labels for group in groups for name, flavor in group.flavors.items()}
+    return _combine(tuple(choices), labels, pods.placement)
+
+
+def with_shared_flavors(demand: Demand, flavors: list[EligibleFlavors]) -> list[list[EligibleFlavors]] | None:
+    """Each way to narrow the pod sets' flavors so that those of a group share one, or None if there is no group."""
+    names = [pods.placement.topology.group if pods.placement.topology else "" for pods in demand.pod_sets]
+    shared: dict[str, list[str]] = {}
+    for group, eligible in zip(names, flavors, strict=True):
+        own = [option.flavor for option in chain(*eligible.choices)]
+        shared[group] = [flavor for flavor in shared.get(group, own) if flavor in own]
+    shared.pop("", None)
+    ways = (dict(zip(shared, way, strict=True)) for way in islice(product(*shared.values()), MAX_COMBINATIONS))
+    narrowed = [[_only(each, way.get(group)) for group, each in zip(names, flavors, strict=True)] for way in ways]
+    return narrowed if shared else None
+
+
+def _only(eligible: EligibleFlavors, flavor: str | None) -> EligibleFlavors:
+    """The same with no other flavor in that flavor's resource group."""
+    combinations = tuple(
+        tuple(tuple(each for each in options if each.flavor == flavor) or options for options in choices)
+        for choices in eligible.combinations
+        if any(option.flavor == flavor for option in chain(*choices))
+    )
+    return eligible._replace(combinations=combinations) if flavor else eligible
+
+
+def _combine(choices: Choices, labels: Mapping[str, dict[str, str]], placement: Placement) -> EligibleFlavors:
+    """Split the choices by the values of the labels that two resource groups set, or that the affinity tests."""
+    groups_with = Counter(key for options in choices for key in {k for name, _ in options for k in labels[name]})
+    tested = {key for key, *_ in chain(*placement.affinity)}
+    shared = {key for key, groups in groups_with.items() if groups > 1} | tested
+    labels = {name: {key: value for key, value in own.items() if key in shared} for name, own in labels.items()}
+    nodes: list[dict[str, str]] = [{}]
+    for options in choices:
+        agreeing = (node | labels[name] for node in nodes for name, _ in options if not _differ(node, labels[name]))
+        nodes = list({frozenset(node.items()): node for node in agreeing if _has_affinity(placement, node)}.values())
+        if not nodes:
+            names = ", ".join(name for name, _ in chain(*choices))
+            return EligibleFlavors(misfit=f"has no flavors whose node labels go together for the pods, among {names}")
+        if len(nodes) > MAX_COMBINATIONS:
+            return EligibleFlavors(misfit=f"has flavors whose node labels combine in more than {MAX_COMBINATIONS} ways")
+    combinations = tuple(
+        tuple(tuple(each for each in options if labels[each.flavor].items() <= node.items()) for options in choices)
+        for node in nodes
+    )
+    return EligibleFlavors(choices, "", combinations)
+
+
+def _option(flavor: str, asked: dict[str, int]) -> Option:
+    return Option(flavor, {(flavor, resource): amount for resource, amount in asked.items()})
+
+
+def _objection(placement: Placement, flavor: ResourceFlavorSpec) -> str:
+    labels = flavor.node_labels
+    for key, value in placement.selector:
+        if labels.get(key, value) != value:
+            return f"has {key}={labels[key]}, not {value}"
+    if not _has_affinity(placement, labels):
+        return "does not match their node affinity"
+    for taint in flavor.node_taints:
+        if taint.effect != "PreferNoSchedule" and not any(t.tolerates(taint) for t in _tolerations(placement, flavor)):
+            return f"has the taint {taint.key}, which they do not tolerate"
+    return ""
+
+
+def _differ(ours: dict[str, str], theirs: dict[str, str]) -> bool:
+    return any(ours.get(key, value) != value for key, value in theirs.items())
+
+
+def _has_affinity(placement: Placement, labels: dict[str, str]) -> bool:
+    """Whether the labels pass the pods' node affinity. Tests of other labels are left to kube-scheduler."""
+    return not placement.affinity or any(
+        all(Requirement(key=k, operator=op, values=values).matches(labels) for k, op, values in term if k in labels)
+        for term in placement.affinity
+    )
+
+
+def _tolerations(placement: Placement, flavor: ResourceFlavorSpec) -> Iterator[Toleration]:
+    yield from flavor.tolerations
+    for key, operator, value, effect in placement.tolerations:
+        yield Toleration(key=key, operator=operator, value=value, effect=effect)

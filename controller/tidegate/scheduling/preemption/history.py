@@ -1,0 +1,67 @@
+"""Ends rings of preemption.
+
+Each policy is sound alone, but they share no order. Reclaiming looks at one flavor, fair sharing at all of them, and
+a queue's own policy at priority, so A may preempt B, B C, and C A. Three rules end such a ring:
+
+- Within a cycle, a Workload loses its quota at most twice. So a cycle ends.
+- A Workload that has preempted and is then evicted itself does not preempt in order to borrow, until some Workload
+  in the tree ends. It may still take back its queue's own quota, or replace a new victim in its own queue.
+- A queue with many Workloads could send a fresh one into each round. So once it has twice preempted for fair sharing
+  and then lost a Workload to another queue, all that it has by then are barred in the same way.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Set
+
+from tidegate.scheduling.model import Reason, WorkloadInfo
+
+MAX_LOSSES = 2  # with 1, a contested cohort evicts twice as many Workloads just after their admission
+MAX_ROUNDS = 2  # one round can be two teams that arrive in turn
+
+
+class PreemptionHistory:
+    def __init__(self) -> None:
+        self.losses: Counter[str] = Counter()  # how often each has lost its quota in this cycle
+        self._victims: dict[str, set[str]] = defaultdict(set)
+        self._barred: dict[str, set[str]] = defaultdict(set)
+        self._have_taken: set[str] = set()  # the queues that have preempted for fair sharing since their last loss
+        self._rounds: Counter[str] = Counter()
+        self._barred_queues: dict[str, float] = {}  # the last `queued_at` that is barred in each
+
+    def __bool__(self) -> bool:
+        return bool(self._barred or self._barred_queues)
+
+    def note(self, preemptor: str, victim: str, evicted: bool) -> None:
+        self._victims[preemptor].add(victim)
+        if evicted and victim in self._victims:
+            self._barred[victim] |= self._victims.pop(victim)
+
+    def note_queues(self, ours: str, theirs: str, reason: Reason, evicted: bool, last_queued_at: float) -> None:
+        """Note the same preemption for the preemptor's queue and the victim's, whose newest Workload is that old."""
+        if reason == "InCohortFairSharing":
+            self._have_taken.add(ours)
+        if evicted and theirs != ours and theirs in self._have_taken:
+            self._have_taken.remove(theirs)
+            self._rounds[theirs] += 1
+            if self._rounds[theirs] >= MAX_ROUNDS:
+                self._barred_queues[theirs] = last_queued_at
+
+    def is_barred(self, entry: WorkloadInfo) -> bool:
+        """Whether it may not preempt in order to borrow."""
+        return entry.key in self._barred or self.bars(entry.queue, entry.queued_at)
+
+    def bars(self, queue: str, queued_at: float) -> bool:
+        """Whether all that were queued there by then are barred."""
+        return queue in self._barred_queues and queued_at <= self._barred_queues[queue]
+
+    def barred_to(self, preemptor: str) -> Set[str]:
+        """Those whom it preempted before it was evicted itself."""
+        return self._barred.get(preemptor, frozenset())
+
+    def is_exempt(self, key: str) -> bool:
+        """Whether it keeps whatever quota it has until the cycle ends."""
+        return self.losses.get(key, 0) >= MAX_LOSSES
+
+    def forget(self) -> None:
+        for facts in (self._victims, self._barred, self._have_taken, self._rounds, self._barred_queues):
+            facts.clear()

@@ -1,0 +1,190 @@
+"""Whom a pending Workload may preempt, and why not. Every test expects the preemptor to be added in a simulation."""
+
+from collections.abc import Callable, Set
+from enum import Enum, auto
+from typing import NamedTuple
+
+from tidegate.api.configuration import PreemptionStrategy
+from tidegate.scheduling.model import FlavorResource, Policy, Reason, Usage, WorkloadInfo, scaled, units_to_cover
+from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import QuotaNode, Share
+from tidegate.scheduling.simulation import Simulation
+
+
+class Allowed(NamedTuple):
+    """The reason for a preemption, and a test of whether it still holds as victims are given back."""
+
+    reason: Reason
+    holds: Callable[[], bool] = lambda: True
+
+
+class Refused(Enum):
+    """Why a Workload may not be preempted."""
+
+    WITHIN_QUEUE_POLICY = auto()  # withinClusterQueue does not reach it
+    RECLAIM_POLICY = auto()  # reclaimWithinCohort does not reach it
+    BORROW_POLICY = auto()  # the preemptor would borrow too, and borrowWithinCohort does not reach it
+    NOT_BORROWING = auto()  # its queue borrows none of what is short
+    NO_LARGER_SHARE = auto()
+    ABOVE_NOMINAL_QUOTA = auto()  # the preemptor asks for more than its queue owns
+    NOT_EVICTABLE = auto()  # writes to it fail, or its Job is gone
+    RING = auto()  # see `history`
+    MIN_RUN_TIME = auto()  # it has not had its `minRunSeconds`
+
+
+IN_QUEUE = Allowed("InClusterQueue")
+LOAN = Allowed("Loan")
+WHILE_BORROWING = Allowed("InCohortReclaimWhileBorrowing")
+FOR_FAIRNESS = Allowed("InCohortFairSharing")
+
+
+class Neighbour(NamedTuple):
+    """A queue of the preemptor's tree, with the paths up from ours and from it to just below where they meet."""
+
+    queue: Queue
+    ours: tuple[QuotaNode, ...]
+    theirs: tuple[QuotaNode, ...]
+
+    def borrowed(self, slot: FlavorResource) -> int:
+        theirs = self.theirs
+        return min([node.borrowed(slot) for node in theirs]) if theirs[1:] else theirs[0].borrowed(slot)
+
+    def borrowed_units(self, unit: Usage, short: Usage) -> int:
+        """How many units it borrows, of what is short."""
+        return max([units_to_cover(self.borrowed(slot), unit[slot]) for slot in short if unit.get(slot)], default=0)
+
+    def share_without(self, unit: Usage, units: int) -> Share:
+        if not units:
+            return self.theirs[-1].share()
+        if self.theirs[-1] is self.queue:
+            return self.queue.share_with(scaled(unit, -units))
+        with Simulation() as simulation:
+            simulation.add(self.queue, unit, -units)
+            return self.theirs[-1].share()
+
+
+class Preemptor(NamedTuple):
+    """A pending Workload at one size."""
+
+    entry: WorkloadInfo
+    queue: Queue
+    usage: Usage
+    at_minimum: bool
+    contested: Usage | None = None  # under fair sharing, what is short: only that need be its queue's own
+    barred: Set[str] = frozenset()
+
+    def may_preempt_for(self, slot: FlavorResource, policy: Policy) -> bool:
+        """Whether it may preempt for that much. More than its own part of the tree has takes a policy for borrowing."""
+        queue = self.queue
+        if self.usage[slot] <= queue.total[slot] or queue.preempts_to_borrow(policy):
+            return True
+        return any(node.borrowed(slot) <= 0 for node in queue.path[1:-1])
+
+    def outranks_in_queue(self, holder: WorkloadInfo) -> bool:
+        policy = self.queue.rules.preemption.within_cluster_queue
+        if holder.priority == self.entry.priority:
+            return policy == "LowerOrNewerEqualPriority" and holder.queued_at > self.entry.queued_at
+        return policy != "Never" and holder.priority < self.entry.priority
+
+    def may_reclaim_from(self, holder: WorkloadInfo) -> bool:
+        policy = self.queue.rules.preemption.reclaim_within_cohort
+        return policy == "Any" or (policy == "LowerPriority" and holder.priority < self.entry.priority)
+
+    def stays_within(self, nodes: tuple[QuotaNode, ...]) -> bool:
+        """Whether one of these nodes has room for it in its own quota."""
+        for node in nodes:
+            for slot, amount in (self.contested or self.usage).items():
+                if amount and node.borrowed(slot) > 0:
+                    break
+            else:
+                return True
+        return False
+
+    def as_owner(self, neighbour: Neighbour) -> Allowed | None:
+        if not self.stays_within(neighbour.ours):
+            return None
+        return Allowed("InCohortReclamation", lambda: self.stays_within(neighbour.ours))
+
+    def as_borrower(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
+        policy = self.queue.rules.preemption.borrow_within_cohort
+        cheap = policy.max_priority_threshold is None or holder.priority <= policy.max_priority_threshold
+        outranked = queue.rank(holder) < self.queue.rank(self.entry)
+        return WHILE_BORROWING if policy.policy == "LowerPriority" and cheap and outranked else None
+
+    def for_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
+        """Whether the holder must return a loan to it. No policy has a say in that."""
+        ours, theirs = self.queue.rank(self.entry), queue.rank(holder)
+        if ours > theirs or (ours == theirs and self.at_minimum):
+            return LOAN
+        return self._for_loan_as_owner(queue)
+
+    def for_whole_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
+        """Whether a holder that started as a loan is evicted for it. At equal rank that takes a reservation."""
+        if holder.granted.floor or not holder.granted.evictable or queue.tree.history.is_exempt(holder.key):
+            return None
+        if self.queue.rank(self.entry) == queue.rank(holder) and not self.queue.is_reserved_for(self.entry):
+            return self._for_loan_as_owner(queue)
+        return self.for_loan(holder, queue)
+
+    def _for_loan_as_owner(self, queue: Queue) -> Allowed | None:
+        allowed = Allowed("Loan", lambda: self.stays_within((self.queue,)))
+        return allowed if queue is not self.queue and allowed.holds() else None
+
+    def has_smaller_share_than(self, neighbour: Neighbour) -> bool:
+        in_reach = neighbour.queue.rules.priority <= self.queue.rules.priority
+        return in_reach and neighbour.ours[-1].share() < neighbour.theirs[-1].share()
+
+    def for_fairness(
+        self, neighbour: Neighbour, before: Share, after: Share, rule: PreemptionStrategy
+    ) -> Allowed | None:
+        """Whether a strategy allows the neighbour's share to fall from `before` to `after`."""
+
+        def holds() -> bool:
+            share = neighbour.ours[-1].share()  # below `before` under either strategy, or the two could swap for ever
+            return share < before and (rule == "LessThanInitialShare" or share <= after)
+
+        return Allowed("InCohortFairSharing", holds) if holds() else None
+
+
+def may_preempt(
+    preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage, policy: Policy
+) -> Allowed | Refused:
+    """Whether the victim, of the queue `theirs`, may be shrunk or evicted to make up what is short.
+
+    Under fair sharing, the strategies then say by how many pods.
+    """
+    if theirs.queue is preemptor.queue:
+        verdict = IN_QUEUE if preemptor.outranks_in_queue(victim) else Refused.WITHIN_QUEUE_POLICY
+    else:
+        verdict = _across_queues(preemptor, victim, theirs, short, policy)
+    if isinstance(verdict, Refused):
+        return verdict
+    for slot in short:
+        if not preemptor.may_preempt_for(slot, policy):
+            return Refused.ABOVE_NOMINAL_QUOTA
+    if not victim.granted.evictable:
+        return Refused.NOT_EVICTABLE
+    if theirs.queue.rules.min_run and theirs.queue.protected_until(victim) > theirs.queue.tree.now:
+        return Refused.MIN_RUN_TIME
+    if victim.key in preemptor.barred or theirs.queue.tree.history.is_exempt(victim.key):
+        return Refused.RING
+    return verdict
+
+
+def _across_queues(
+    preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage, policy: Policy
+) -> Allowed | Refused:
+    if all(theirs.borrowed(slot) <= 0 for slot in short):
+        return Refused.NOT_BORROWING
+    if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
+        return Refused.RECLAIM_POLICY
+    as_owner = preemptor.as_owner(theirs)
+    if (as_owner or policy.fair_strategies) and not preemptor.may_reclaim_from(victim):
+        return Refused.RECLAIM_POLICY
+    if as_owner:
+        return as_owner
+    if preemptor.queue.tree.history.is_barred(preemptor.entry):
+        return Refused.RING
+    if policy.fair_strategies:
+        return FOR_FAIRNESS if preemptor.has_smaller_share_than(theirs) else Refused.NO_LARGER_SHARE
+    return preemptor.as_borrower(victim, theirs.queue) or Refused.BORROW_POLICY

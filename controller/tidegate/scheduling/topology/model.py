@@ -1,0 +1,75 @@
+"""What the scheduler is told about nodes, and the places that it gives to pods."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tidegate.api.pod import Taint
+
+Levels = tuple[str, ...]  # a Topology's node labels, the widest first
+Requests = tuple[tuple[str, int], ...]  # of one pod, by resource name, without zeros
+NodeTest = tuple[str, str, tuple[str, ...]]  # (label, operator, values)
+
+
+class NodeInfo(NamedTuple):
+    name: str
+    labels: Mapping[str, str]
+    allocatable: Mapping[str, int]
+    taints: tuple[Taint, ...] = ()
+    schedulable: bool = True  # it is Ready, and not cordoned
+
+
+class TopologyRequest(NamedTuple):
+    """How close together a pod set's pods must be. With no level it is unconstrained."""
+
+    level: str = ""
+    required: bool = False  # or else the level is preferred
+    slices: tuple[tuple[str, int], ...] = ()  # (level, size), the widest first
+    group: str = ""  # the pod sets of one group share a flavor and a domain
+
+
+class NodeNeeds(NamedTuple):
+    """What one pod needs of a node, its flavors' labels and tolerations included."""
+
+    levels: Levels
+    requests: Requests  # with `pods`
+    selector: tuple[tuple[str, str], ...] = ()
+    affinity: tuple[tuple[NodeTest, ...], ...] = ()
+    tolerations: tuple[tuple[str, str, str, str], ...] = ()
+
+
+class PlacedPods(NamedTuple):
+    """The pods of one pod set, `total` in all, and the nodes of those that have a place."""
+
+    pod_set: int
+    needs: NodeNeeds
+    request: TopologyRequest
+    total: int
+    elastic: bool = False  # whether the grant's units are these pods
+    nodes: tuple[tuple[str, int], ...] = ()
+    awaits: tuple[str, ...] = ()  # if `nodes` is a guess: the nodes on which a shrink will surely free enough
+    provisioned: bool = False  # they wait for nodes that were asked for, however long those take
+
+    @property
+    def missing(self) -> int:
+        """How many pods have no place."""
+        return self.total - sum(pods for _, pods in self.nodes)
+
+    def trimmed(self, count: int, kept: tuple[tuple[str, int], ...] = ()) -> "PlacedPods":
+        """The same with places for only `count` pods: those that are `kept`, and then the first."""
+        keep, nodes = Counter(dict(kept)), []
+        spare = count - keep.total()
+        for name, pods in self.nodes:
+            more = min(pods - keep[name], spare)
+            spare -= more
+            nodes.append((name, keep[name] + more))
+        return self._replace(total=count, nodes=tuple(place for place in nodes if place[1]))
+
+
+Places = tuple[PlacedPods, ...]  # of one Workload, for the pod sets whose flavor has a Topology
+
+
+def trimmed(places: Places, count: int, kept: Places = ()) -> Places:
+    """The places with only `count` pods in the elastic pod set, among them those that are `kept`."""
+    staying = next((each.nodes for each in kept if each.elastic), ())
+    return tuple(each.trimmed(count, staying) if each.elastic else each for each in places)

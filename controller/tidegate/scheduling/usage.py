@@ -1,0 +1,122 @@
+"""Kueue's usage-based fair sharing: in a ClusterQueue, the LocalQueue that has used the least goes first.
+
+Samples fall on whole multiples of the interval. Nobody has to be awake for one: between two cycles usage does not
+change, so the samples that were missed are taken in one step.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tidegate.scheduling.model import Consumption, Grant, Usage, UsageRules, WorkloadInfo
+
+
+@dataclass(slots=True)
+class _Account:
+    """One LocalQueue. Amounts are by resource."""
+
+    consumed: dict[str, float] = field(default_factory=dict)
+    sampled_at: float | None = None
+    held: Counter[str] = field(default_factory=Counter)
+    seen: dict[str, int] | None = None  # what it held when the last cycle ended
+
+
+class UsageLedger:
+    """The past usage of one ClusterQueue's LocalQueues."""
+
+    def __init__(self, rules: UsageRules) -> None:
+        self._accounts: dict[str, _Account] = defaultdict(_Account)
+        self._scores: dict[str, float] = {}
+        self._changed: set[str] = set()
+        self._penalties: dict[str, dict[str, float]] = {}  # since the last sample, by Workload
+        self.configure(rules)
+
+    def configure(self, rules: UsageRules) -> None:
+        """Take new rules, and forget what is held, which is booked again. Stored usage counts until the first cycle."""
+        self._rules, self._sampled_at = rules, -math.inf
+        for name in self._accounts.keys() - rules.weights.keys():
+            del self._accounts[name]
+        for name in rules.weights:
+            account = self._accounts[name]
+            account.held.clear()
+            if account.seen is None and (stored := rules.stored.get(name)):
+                account.consumed, account.sampled_at = dict(stored.resources), stored.at
+        self._changed = set(self._accounts)
+        self._scores.clear()
+
+    @property
+    def next_sample(self) -> float:
+        return self._sampled_at + self._rules.interval
+
+    def book(self, local_queue: str, grant: Grant, sign: int) -> None:
+        held = self._accounts[local_queue].held
+        for (_, resource), amount in grant.usage(grant.held).items():
+            held[resource] += sign * amount
+        self._changed.add(local_queue)
+
+    def sample(self, now: float) -> None:
+        """Take the samples that are due, and note what is held from now on."""
+        if (at := now - now % self._rules.interval) != self._sampled_at:
+            for account in self._accounts.values():
+                account.consumed, account.sampled_at = self._consumed(account, at), at
+            self._sampled_at = at
+            self._scores.clear()
+            self._penalties.clear()
+        while self._changed:
+            account = self._accounts[self._changed.pop()]
+            account.seen = dict(account.held)
+
+    def consumption(self, local_queue: str, now: float) -> Consumption:
+        at = now - now % self._rules.interval
+        return Consumption(self._consumed(self._accounts.get(local_queue) or _Account(), at), at)
+
+    def score(self, local_queue: str) -> float:
+        """The lowest goes first."""
+        if (score := self._scores.get(local_queue)) is None:
+            score = self._scores[local_queue] = self._score(local_queue, self._accounts[local_queue].consumed.items())
+        return score
+
+    def interleave(self, ordered: list[tuple[WorkloadInfo, Usage]]) -> list[tuple[WorkloadInfo, Usage]]:
+        """The order in which pending Workloads would go, as each admission adds to its LocalQueue's score."""
+        part, reached, scores = self._part(self._rules.interval), dict[str, float](), {}
+        for entry, usage in ordered:
+            name = entry.local_queue
+            scores[entry] = reached[name] if name in reached else self.score(name)
+            penalty = ((resource, part * amount) for (_, resource), amount in usage.items())
+            reached[name] = scores[entry] + self._score(name, penalty)
+        return sorted(ordered, key=lambda each: scores[each[0]])
+
+    def _score(self, local_queue: str, amounts: Iterable[tuple[str, float]]) -> float:
+        total = sum(self._rules.resource_weights.get(resource, 1) * amount for resource, amount in amounts)
+        weight = self._rules.weights.get(local_queue, 1)
+        return total / weight if weight else math.inf
+
+    def add_penalty(self, entry: WorkloadInfo) -> None:
+        """Count one sample of an admission at once, so that a burst cannot outrun the samples."""
+        self.cancel_penalty(entry)
+        grant, part = entry.granted, self._part(self._rules.interval)
+        penalty = self._penalties[entry.key] = defaultdict(float)
+        for (_, resource), amount in grant.usage(grant.held).items():
+            penalty[resource] += part * amount
+        self._add(entry.local_queue, penalty, +1)
+
+    def cancel_penalty(self, entry: WorkloadInfo) -> None:
+        self._add(entry.local_queue, self._penalties.pop(entry.key, {}), -1)
+
+    def _add(self, local_queue: str, amounts: dict[str, float], sign: int) -> None:
+        consumed = self._accounts[local_queue].consumed
+        for resource, amount in amounts.items():
+            consumed[resource] = max(0, consumed.get(resource, 0) + sign * amount)
+        self._scores.pop(local_queue, None)
+
+    def _consumed(self, account: _Account, at: float) -> dict[str, float]:
+        since = self._sampled_at if account.sampled_at is None else account.sampled_at
+        part = self._part(at - since) if -math.inf < since < at else 0
+        before, held = account.consumed, account.held if account.seen is None else account.seen
+        return {name: (1 - part) * before.get(name, 0) + part * held.get(name, 0) for name in {**before, **held}}
+
+    def _part(self, seconds: float) -> float:
+        """How much of the consumption is replaced in that time."""
+        half_life = self._rules.half_life
+        return 1 - math.pow(0.5, seconds / half_life) if half_life else 1

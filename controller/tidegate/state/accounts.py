@@ -1,0 +1,145 @@
+"""Adds up the Workloads' resource-seconds for the metrics, and makes each Workload's usage record when it ends."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tidegate.api import names
+from tidegate.api.timestamps import from_seconds
+from tidegate.api.usage import RecordedPodSet, UsageRecord, to_amount
+from tidegate.api.workload import Workload
+from tidegate.lifecycle.conditions import true_condition
+from tidegate.lifecycle.metering import Reading, reading_of
+from tidegate.state.catalog import Catalog
+from tidegate.state.trimming import is_stub
+
+Series = tuple[str, str, str, str]  # namespace, LocalQueue, flavor, resource
+
+
+def usage_record(workload: Workload, catalog: Catalog, deleted_at: float | None = None) -> UsageRecord:
+    metadata, spec, status = workload.metadata, workload.spec, workload.status
+    finished, reading = true_condition(status.conditions, "Finished"), reading_of(workload)
+    ended_at, outcome = (finished.last_transition_time, finished.reason) if finished else (None, "")
+    if deleted_at is not None and not finished:
+        ended_at, outcome, reading = from_seconds(deleted_at), "Deleted", reading and reading.changed(deleted_at, {})
+    owner = next(iter(metadata.owner_references), None)
+    is_group = names.GROUP_WORKLOAD_ANNOTATION in metadata.annotations  # its owners are its pods
+    pod_sets = tuple(
+        RecordedPodSet(
+            count=pods.count,
+            min_count=pods.min_count,
+            requests={k: to_amount(v) for k, v in catalog.pod_requests(metadata.namespace, pods.template).items()},
+        )
+        for pods in spec.pod_sets
+    )
+    return UsageRecord(
+        uid=metadata.uid,
+        namespace=metadata.namespace,
+        workload=metadata.name,
+        kind=owner.kind if owner else "",
+        job=metadata.name if is_group else owner.name if owner else "",
+        user=metadata.annotations.get(names.SUBMITTER_ANNOTATION, ""),
+        local_queue=spec.queue_name,
+        cluster_queue=catalog.cluster_queue_name(workload),
+        priority=spec.priority or 0,
+        limit_seconds=spec.maximum_execution_time_seconds,
+        created_at=metadata.creation_timestamp,
+        ended_at=ended_at,
+        outcome=outcome,
+        evictions=sum(each.count for each in status.scheduling_stats.evictions) if status.scheduling_stats else 0,
+        pod_sets=pod_sets,
+        usage=reading.stored() if reading else None,
+    )
+
+
+@dataclass(slots=True)
+class _Total:
+    """A total that grows steadily: at time t it is `base + rate * t`."""
+
+    base: int = 0
+    rate: int = 0
+    reported: int = 0
+
+
+@dataclass(slots=True)
+class _Account:
+    workload: Workload
+    reading: Reading | None = None
+    is_recorded: bool = False
+
+
+class Accounts:
+    """Follows the stored Workloads. Every replica counts, from its own start; only the leader makes records."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.records: list[UsageRecord] = []  # to be logged before the next write is sent
+        self.leading = False
+        self._catalog = catalog
+        self._accounts: dict[str, _Account] = {}
+        self._closed: dict[str, str] = {}  # the uids of the Workloads of which only a stub is kept, by key
+        self._totals: dict[Series, _Total] = defaultdict(_Total)
+        self._began: int | None = None
+
+    def follow(self, key: str, workload: Workload | None, now: float) -> None:
+        """Take in what is now stored under the key."""
+        self._began = int(now) if self._began is None else self._began
+        if workload and self._closed.get(key) == workload.metadata.uid:
+            return
+        self._closed.pop(key, None)
+        account = self._accounts.get(key)
+        if account and (workload is None or workload.metadata.uid != account.workload.metadata.uid):
+            self._move(self._accounts.pop(key), account.reading and account.reading.changed(now, {}))
+            self._record(account, now)
+            account = None
+        if workload is None:
+            return
+        if is_stub(workload):
+            self._closed[key] = workload.metadata.uid
+            self._accounts.pop(key, None)
+            return
+        if account is None:
+            account = self._accounts[key] = self._opened(workload, self._began)
+        elif account.workload is not workload:
+            account.workload = workload
+            self._move(account, reading_of(workload))
+        if true_condition(workload.status.conditions, "Finished"):
+            # The leader drops its finalizer only after it has logged the record.
+            account.is_recorded |= not self.leading and names.FINALIZER not in workload.metadata.finalizers
+            self._record(account, now)
+
+    def release(self, key: str, now: float) -> None:
+        """Make the record of a Workload that is about to lose our finalizer, and perhaps to vanish."""
+        if account := self._accounts.get(key):
+            self._record(account, now)
+
+    def totals(self, now: float) -> Iterator[tuple[Series, float]]:
+        """The resource-seconds so far. They never fall, though an end may be dated before it was seen."""
+        for series, total in list(self._totals.items()):
+            total.reported = max(total.reported, total.base + total.rate * int(now))
+            yield series, total.reported / 1000
+            if not total.rate and f"{series[0]}/{series[1]}" not in self._catalog.local_queues:
+                del self._totals[series]
+
+    def _opened(self, workload: Workload, began: int) -> _Account:
+        account, reading = _Account(workload), reading_of(workload)
+        if reading and reading.since < began:  # what it used before this process began is not counted
+            account.reading = reading.changed(began, {})
+        self._move(account, reading)
+        return account
+
+    def _move(self, account: _Account, new: Reading | None) -> None:
+        old, account.reading = account.reading, new or account.reading
+        if new is None or new == old:
+            return
+        namespace, queue = account.workload.metadata.namespace, account.workload.spec.queue_name
+        for slot in new.totals | new.held:
+            for reading, sign in ((old, -1), (new, 1)):
+                if reading:
+                    total, held = self._totals[namespace, queue, *slot], reading.held.get(slot, 0)
+                    total.base += sign * (reading.totals.get(slot, 0) - held * reading.until)
+                    total.rate += sign * held
+
+    def _record(self, account: _Account, now: float) -> None:
+        if self.leading and not account.is_recorded:
+            account.is_recorded = True
+            self.records.append(usage_record(account.workload, self._catalog, deleted_at=now))

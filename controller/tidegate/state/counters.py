@@ -1,0 +1,79 @@
+"""Running totals for each queue, from what is stored on the Workloads, and shares of a queue's ceiling."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from tidegate.api.quantity import format_quantity
+from tidegate.scheduling import FlavorResource, Queue, Usage, units_to_cover
+from tidegate.state.workload_info import Shape
+
+
+class Contribution(NamedTuple):
+    """What one Workload adds to the totals of its queues."""
+
+    local_queue: str
+    cluster_queue: str
+    phase: Literal["aside", "pending", "reserved", "admitted"]  # aside: deactivated or on hold, so not pending
+    usage: Usage | None = None
+    pods_short: int = 0
+
+
+@dataclass(slots=True)
+class QueueTotals:
+    pending: int = 0
+    reserving: int = 0  # the admitted included
+    admitted: int = 0
+    pods_short: int = 0
+    reserved: Counter[FlavorResource] = field(default_factory=Counter)
+    used: Counter[FlavorResource] = field(default_factory=Counter)
+
+    def add(self, part: Contribution, sign: int) -> None:
+        self.pods_short += sign * part.pods_short
+        if part.phase == "pending":
+            self.pending += sign
+        elif part.phase != "aside":
+            admitted = part.phase == "admitted"
+            self.reserving += sign
+            self.admitted += sign * admitted
+            for key, amount in (part.usage or {}).items():
+                self.reserved[key] += sign * amount
+                self.used[key] += sign * amount * admitted
+
+
+class QueueCounters:
+    def __init__(self) -> None:
+        self.of_cluster_queue: dict[str, QueueTotals] = defaultdict(QueueTotals)
+        self.of_local_queue: dict[str, QueueTotals] = defaultdict(QueueTotals)
+        # Those whose statuses may be out of date.
+        self.changed_cluster_queues: set[str] = set()
+        self.changed_local_queues: set[str] = set()
+
+    def move(self, old: Contribution | None, new: Contribution | None) -> None:
+        for part, sign in ((old, -1), (new, +1)):
+            if part:
+                self.of_cluster_queue[part.cluster_queue].add(part, sign)
+                self.of_local_queue[part.local_queue].add(part, sign)
+                self.changed_cluster_queues.add(part.cluster_queue)
+                self.changed_local_queues.add(part.local_queue)
+
+
+def by_resource(queue: Queue, amounts: Mapping[FlavorResource, int]) -> dict[str, int]:
+    """The amounts summed over the queue's flavors, with a zero for each covered resource that has nothing."""
+    totals: dict[str, int] = {}
+    for key in queue.quotas:
+        totals[key[1]] = totals.get(key[1], 0) + amounts.get(key, 0)
+    return totals
+
+
+def largest_share(amounts: Iterable[tuple[str, int]], queue: Queue) -> str:
+    """The largest fraction of the queue's ceiling among the amounts. What is shown is capped at 1, never a charge."""
+    ceilings = by_resource(queue, queue.ceiling)
+    shares = (units_to_cover(1000 * amount, ceilings.get(resource) or 1) for resource, amount in amounts)
+    return format_quantity(min(1000, max(shares, default=0)))
+
+
+def pod_share(shape: Shape, queue: Queue | None) -> str | None:
+    asked = (request for pods in shape.pod_sets for request in pods.requests if request[0] in ("cpu", "memory"))
+    return largest_share(asked, queue) if queue else None

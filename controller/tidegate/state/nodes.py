@@ -1,0 +1,127 @@
+"""Tells the scheduler's ledger of the nodes and of every pod on them, and keeps the pods that have places."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from tidegate.api import kinds, names
+from tidegate.api.kinds import Kind
+from tidegate.api.node import Node, Pod
+from tidegate.api.quantity import parse_quantity
+from tidegate.api.topology import TopologyAssignment
+from tidegate.lifecycle.context import GatedPod
+from tidegate.scheduling import ONE_POD, NodeInfo, Nodes, PlacedPods, Requests
+from tidegate.state.pod_requests import effective_requests
+
+_shared: Callable[[tuple[str, Requests]], tuple[str, Requests]] = lru_cache(4096)(lambda room: room)
+_shared_requests: Callable[[Requests], Requests] = lru_cache(4096)(lambda requests: requests)
+
+
+class NodeIndex:
+    """The nodes and their pods. Each method that changes it returns the keys of the Workloads to reconcile.
+
+    A pod that names a Workload takes room through that Workload's places, and only otherwise by itself.
+    """
+
+    def __init__(self, ledger: Nodes | None = None) -> None:
+        self.ledger = ledger or Nodes()
+        self.unlisted: set[Kind[Any]] = set()  # while there are any, nothing is placed
+        self.placed: set[str] = set()  # the Workloads that have a topology assignment
+        self._others: dict[str, tuple[str, Requests]] = {}  # by pod: its node and its requests
+        self._workload_of: dict[str, str] = {}  # by pod
+        self._pods: dict[str, dict[str, GatedPod]] = {}  # by Workload, then by pod
+        self._unplaced: dict[str, Counter[tuple[str, Requests]]] = {}  # by Workload: its pods beyond its places
+
+    def keys(self, kind: Kind[Any]) -> Iterable[str]:
+        if kind is kinds.NODE:
+            return [name for name, node in self.ledger.by_name.items() if node.info]
+        return [*self._others, *self._workload_of]
+
+    def put(self, obj: Node | Pod) -> list[str]:
+        if isinstance(obj, Pod):
+            return self._put_pod(obj)
+        name, labels = obj.metadata.name, obj.metadata.labels
+        allocatable = {resource: parse_quantity(amount) for resource, amount in obj.status.allocatable.items()}
+        info = NodeInfo(name, labels, allocatable, obj.spec.taints, obj.is_ready and not obj.spec.unschedulable)
+        return self._holders_of(name, labels.get(names.HOSTNAME_LABEL, name)) if self.ledger.put(info) else []
+
+    def put_answer(self, pod: Pod) -> list[str]:
+        """Take in the answer to a patch, unless the watch has already seen the pod go."""
+        known = self._known(pod.metadata.key)
+        return self._put_pod(pod) if known and known.metadata.uid == pod.metadata.uid else []
+
+    def remove(self, kind: Kind[Any], key: str, uid: str = "") -> list[str]:
+        if uid and (known := self._known(key)) and known.metadata.uid != uid:
+            return []  # a late answer, about an earlier pod of that name
+        if kind is kinds.NODE:
+            self.ledger.remove(key)
+            return self._holders_of(key)
+        if room := self._others.pop(key, None):
+            self.ledger.add_other_pods(*room, -1)
+        if (workload := self._workload_of.pop(key, None)) is None:
+            return []
+        del self._pods[workload][key]
+        if not self._pods[workload]:
+            del self._pods[workload]
+        return [workload]
+
+    def pods_of(self, workload: str) -> Collection[GatedPod]:
+        return self._pods[workload].values() if workload in self._pods else ()
+
+    def count_unplaced(self, workload: str, places: Iterable[tuple[str, PlacedPods]]) -> None:
+        """Let the Workload's pods take room by themselves where its places, given by pod set, do not cover them."""
+        if workload not in self._pods and workload not in self._unplaced:
+            return
+        spare = Counter({(name, node): pods for name, placed in places for node, pods in placed.nodes})
+        before, after = self._unplaced.pop(workload, Counter()), Counter[tuple[str, Requests]]()
+        for pod in self.pods_of(workload):
+            spare[place := (pod.pod_set, pod.node)] -= 1
+            if pod.node and spare[place] < 0:
+                after[pod.node, pod.requests] += 1
+        if after:
+            self._unplaced[workload] = after
+        for room in before.keys() | after.keys():
+            if change := after[room] - before[room]:
+                self.ledger.add_other_pods(*room, change)
+
+    def stored(self, placed: PlacedPods) -> TopologyAssignment:
+        """The places as a status keeps them. Those on a node that has just gone are left out, and so are missing."""
+        levels, domains = placed.needs.levels, Counter[tuple[str, ...]]()
+        first = len(levels) - 1 if levels[-1] == names.HOSTNAME_LABEL else 0
+        for name, pods in placed.nodes:
+            if path := self.ledger.path_of(levels, name):
+                domains[path[first:]] += pods
+        return TopologyAssignment.of(levels[first:], domains)
+
+    def _known(self, key: str) -> GatedPod | None:
+        return self._pods[self._workload_of[key]][key] if key in self._workload_of else None
+
+    def _holders_of(self, *names: str) -> list[str]:
+        return [holder.key for name in names if (node := self.ledger.by_name.get(name)) for holder in node.holders]
+
+    def _put_pod(self, pod: Pod) -> list[str]:
+        metadata, spec, key = pod.metadata, pod.spec, pod.metadata.key
+        known, workload = self._known(key), metadata.annotations.get(names.WORKLOAD_ANNOTATION)
+        if known and known.metadata.uid == metadata.uid and known.metadata.version > metadata.version:
+            return []  # the watch is behind an answer
+        if pod.status.phase in ("Succeeded", "Failed") or not (workload or spec.node_name):
+            return self.remove(kinds.ANY_POD, key)
+        requests = _shared_requests((*effective_requests(spec, (), {}).items(), (names.PODS_RESOURCE, ONE_POD)))
+        if not workload:
+            if self._others.get(key) == (room := (spec.node_name, requests)):
+                return []
+            affected = self.remove(kinds.ANY_POD, key)
+            self._others[key] = _shared(room)
+            self.ledger.add_other_pods(*room, +1)
+            return affected
+        affected, workload = self.remove(kinds.ANY_POD, key), f"{metadata.namespace}/{workload}"
+        gates = tuple(gate.name for gate in spec.scheduling_gates)
+        slim = replace(metadata, owner_references=(), finalizers=())
+        new = self._pods.setdefault(workload, {})[key] = GatedPod(
+            slim, gates, spec.node_selector, spec.node_name, requests
+        )
+        self._workload_of[key] = workload
+        is_news = not known or (known[1:], known.stopping, affected) != (new[1:], new.stopping, [workload])
+        return [*affected, workload] if is_news else []

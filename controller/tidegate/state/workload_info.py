@@ -1,0 +1,268 @@
+"""Reads a stored Workload into the scheduler's WorkloadInfo, or says what keeps it out of the queue."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from tidegate import scheduling
+from tidegate.api import kinds
+from tidegate.api.core import RuntimeClass
+from tidegate.api.meta import find_condition
+from tidegate.api.names import PODS_RESOURCE, QUEUE_LABEL, RESIZE_ANNOTATION
+from tidegate.api.pod import PodSpec
+from tidegate.api.validation import faults
+from tidegate.api.workload import Admission, PodSetAssignment, Resize, Workload
+from tidegate.api.workload import PodSet as PodSetSpec
+from tidegate.lifecycle.admission import unit_of
+from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
+from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo
+from tidegate.state.catalog import Catalog
+from tidegate.state.places import request_of
+from tidegate.state.pod_requests import charged, limit_faults
+from tidegate.state.queue_rules import InactiveReason
+
+
+class Shape(NamedTuple):
+    """A Workload's pod sets in the scheduler's terms, and why they cannot run, if that is so."""
+
+    pod_sets: tuple[PodSet, ...]
+    fault: str = ""
+
+
+# One object for all equal values, as most Workloads ask for the same as many others.
+_shared_shape: Callable[[Shape], Shape] = lru_cache(4096)(lambda shape: shape)
+_shared_demand: Callable[[Demand], Demand] = lru_cache(4096)(lambda demand: demand)
+_NO_RUNTIME_CLASS = RuntimeClass()
+
+
+def shape_of(workload: Workload, catalog: Catalog) -> Shape:
+    namespace, specs = workload.metadata.namespace, workload.spec.pod_sets
+    # A priority that waits for its class is no fault: the missing class is reported by name.
+    ranked = replace(workload, spec=replace(workload.spec, priority=0)) if workload.spec.priority is None else workload
+    if found := faults(ranked):
+        # It may hold quota all the same, and is then charged what its admission says.
+        return Shape(tuple(PodSet((), pods.count, pods.count) for pods in specs), f"It is invalid: {'; '.join(found)}")
+    fault = next(filter(None, (_refusal(pods.template.spec, namespace, catalog) for pods in specs)), "")
+    return _shared_shape(Shape(tuple(_pod_set(pods, namespace, catalog) for pods in specs), fault))
+
+
+def _refusal(spec: PodSpec, namespace: str, catalog: Catalog) -> str:
+    """Why the API server would refuse these pods, or ""."""
+    runtime_class = catalog.all(kinds.RUNTIME_CLASS).get(spec.runtime_class_name)
+    if spec.runtime_class_name and runtime_class is None:
+        return f"There is no RuntimeClass {spec.runtime_class_name}"
+    for key, value in runtime_class.scheduling.node_selector.items() if runtime_class else ():
+        if spec.node_selector.get(key, value) != value:
+            return f"Its pods select {key}={spec.node_selector[key]}, but their RuntimeClass needs {key}={value}"
+    found = "; ".join(limit_faults(spec, limits)) if (limits := catalog.limits(namespace)) else ""
+    return found and f"A LimitRange would refuse its pods: {found}"
+
+
+def _pod_set(pods: PodSetSpec, namespace: str, catalog: Catalog) -> PodSet:
+    spec, terms = pods.template.spec, pods.template.spec.required_node_terms
+    added = catalog.all(kinds.RUNTIME_CLASS).get(spec.runtime_class_name, _NO_RUNTIME_CLASS).scheduling
+    on_node = catalog.node_requests(namespace, pods.template)
+    requests = charged(on_node, catalog.configuration.resources)
+    placement = scheduling.Placement(
+        tuple(sorted((spec.node_selector | added.node_selector).items())),
+        tuple(
+            tuple((t.key, t.operator, t.values) for t in (*term.match_expressions, *term.match_fields))
+            for term in terms
+        ),
+        tuple((t.key, t.operator, t.value, t.effect) for t in (*spec.tolerations, *added.tolerations)),
+        None if catalog.ignores_nodes else request_of(pods),
+        None if on_node == requests else tuple(sorted(on_node.items())),
+    )
+    return PodSet(tuple(sorted(requests.items())), pods.count, pods.min_count or pods.count, placement)
+
+
+def why_inactive(context: ReconcileContext) -> Wait | None:
+    """Why the Workload is on hold or deactivated, or None. Such Workloads are left out of `pendingWorkloads`."""
+    if context.job and context.job.on_hold:
+        return Wait("Suspended", ON_HOLD_MESSAGE)
+    if context.workload.spec.active and not context.has("DeactivationTarget") and not context.checks_in("Rejected"):
+        return None
+    if (eviction := context.has("Evicted")) and eviction.reason.startswith("Deactivated"):
+        return Wait("Suspended", eviction.message)
+    return Wait("Suspended", "The Workload is deactivated")
+
+
+def obstacle(
+    context: ReconcileContext, shape: Shape, catalog: Catalog, inactive: Mapping[str, InactiveReason]
+) -> Wait | None:
+    """What keeps a pending Workload from being considered at all, or None."""
+    if fault := shape.fault or _misconfiguration(context, catalog):
+        return Wait("Misconfigured", fault)
+    if context.job and context.job.lacking:
+        return Wait("Suspended", context.job.lacking)
+    if stop := catalog.stop_for(context.workload):
+        return Wait("Suspended", stop.message)
+    if why := inactive.get(queue := catalog.cluster_queue_name(context.workload)):
+        return Wait("Misconfigured", f"ClusterQueue {queue} is inactive: {why.cause}")
+    if retries := context.checks_in("Retry"):
+        return Wait("Suspended", f"The admission check {retries[0].name} asks for a retry")
+    if in_backoff(context) and (state := context.status.requeue_state):
+        return Wait("Suspended", f"After its eviction it stays out of its queue until {state.requeue_at}")
+    return None
+
+
+def _misconfiguration(context: ReconcileContext, catalog: Catalog) -> str:
+    spec, namespace = context.workload.spec, context.workload.metadata.namespace
+    if not spec.queue_name:
+        return f"It names no queue: set the label {QUEUE_LABEL}" if context.job else "It names no queue"
+    if (local := catalog.local_queue_of(context.workload)) is None:
+        return f"There is no LocalQueue {spec.queue_name} in namespace {namespace}"
+    if (queue := catalog.cluster_queues.get(name := local.spec.cluster_queue)) is None:
+        return f"There is no ClusterQueue {name or '(none is named)'}, which LocalQueue {spec.queue_name} leads to"
+    if spec.priority_class_ref and priority_of(context) is None:
+        return f"There is no {spec.priority_class_ref.kind} {spec.priority_class_ref.name}"
+    if queue.spec.namespace_selector is None:
+        return f"ClusterQueue {name} has no namespaceSelector, so it admits nobody"
+    if not queue.spec.namespace_selector.matches(catalog.namespace_labels(namespace)):
+        return f"Namespace {namespace} does not match the namespaceSelector of ClusterQueue {name}"
+    return ""
+
+
+def pending_info(context: ReconcileContext, shape: Shape, queue: str) -> WorkloadInfo:
+    eviction, metadata = context.has("Evicted"), context.workload.metadata
+    waiting_since = changed_at(eviction) if eviction else seconds_of(metadata.creation_timestamp)
+    demand = _demand(context, _with_work_left(context, shape), context.resizable)
+    return _info(context, queue, demand, waiting_since, None)
+
+
+def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission, *, writable: bool) -> WorkloadInfo:
+    """Read a Workload that has quota. While it is not `writable`, it is neither resized nor preempted."""
+    pod_sets, job = _with_work_left(context, shape), context.job
+    by_pod = is_counted_by_pod(context)
+    base, unit, held = _usage(context, pod_sets, by_pod)
+    resize = context.resize if by_pod else Resize(for_workload=context.resize.for_workload)
+    planned = 0 if _is_leaving(context) else held if resize.target is None else min(held, resize.target)
+    floor = planned if resize.loan_above is None else min(planned, max(1, resize.loan_above))
+    since = changed_at(find_condition(context.status.conditions, "QuotaReserved"))
+    freed_for = (resize.for_workload or "") if planned < held else ""
+    evictable = writable and not is_abandoned(context) and not context.lingers
+    grant = Grant(unit, held, planned, floor, since, freed_for, evictable, base)
+    resizable = context.resizable and evictable and by_pod
+    if job and resizable and (most := growth_limit(context, held)[0]) < pod_sets[job.elastic].wanted:
+        pod_sets = tuple(pods._replace(wanted=most) if n == job.elastic else pods for n, pods in enumerate(pod_sets))
+    demand = _demand(context, pod_sets, resizable)
+    return _info(context, admission.cluster_queue, demand, 0.0, grant.as_loan() if context.resize.backfill else grant)
+
+
+def _info(context: ReconcileContext, queue: str, demand: Demand, since: float, grant: Grant | None) -> WorkloadInfo:
+    metadata, by_usage = context.workload.metadata, context.cluster.configuration.admission_fair_sharing
+    local_queue = f"{metadata.namespace}/{context.workload.spec.queue_name}" if by_usage else ""
+    timing = _timing(context, queue, grant)
+    return WorkloadInfo(metadata.key, queue, demand, _queued_at(context), since, grant, timing, local_queue)
+
+
+def _timing(context: ReconcileContext, queue: str, grant: Grant | None) -> Timing:
+    """Read its time limit. That runs from the admission, so it counts as none while a check may put that off."""
+    limit, backfill = context.workload.spec.maximum_execution_time_seconds, bool(context.job and context.job.backfills)
+    if not (limit or backfill or context.status.admission_checks):
+        return UNTIMED
+    admitted = context.has("Admitted") if grant else None
+    delay = max(0, changed_at(admitted) - grant.since) if grant and admitted else 0
+    if not limit or not (admitted or (grant is None and not context.cluster.has_checks(queue))):
+        return Timing(math.inf, backfill, delay)
+    return Timing(max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0)), backfill, delay)
+
+
+def is_counted_by_pod(context: ReconcileContext) -> bool:
+    """Whether a grant's units are pods. With no elastic pod left to count, all of several pod sets are one unit."""
+    if len(context.workload.spec.pod_sets) == 1:
+        return True
+    return context.resizable and min(context.target, context.charged(context.elastic)) > 0
+
+
+def priority_of(context: ReconcileContext) -> int | None:
+    """The Workload's priority, or None while the class that it names does not exist."""
+    spec = context.workload.spec
+    if spec.priority is not None:
+        return spec.priority
+    return context.cluster.priority_value(spec.priority_class_ref) if spec.priority_class_ref else 0
+
+
+def is_abandoned(context: ReconcileContext) -> bool:
+    """Whether the Workload's job is gone. Nothing can then stop its pods."""
+    return context.job is None and bool(context.job_uid)
+
+
+def _is_leaving(context: ReconcileContext) -> bool:
+    """Whether all its pods are stopping."""
+    if context.lingers:
+        return False
+    ending = context.job and (context.job.outcome or context.workload.metadata.deletion_timestamp)
+    return bool(ending or context.has("Evicted") or (is_abandoned(context) and not context.pods.running))
+
+
+def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: bool) -> Demand:
+    elastic = context.job.elastic if context.job and resizable else 0
+    return _shared_demand(Demand(pod_sets, priority_of(context) or 0, resizable, elastic))
+
+
+def _queued_at(context: ReconcileContext) -> float:
+    """The time that orders it in its queue: its creation, or an eviction that it brought on itself."""
+    eviction, settings = context.has("Evicted"), context.cluster.configuration.wait_for_pods_ready
+    if eviction and not context.has_quota:
+        by_eviction = settings is not None and settings.requeuing_strategy.timestamp == "Eviction"
+        if eviction.reason == "AdmissionCheck" or (eviction.reason == "PodsReadyTimeout" and by_eviction):
+            return changed_at(eviction) + 1  # behind all that were created within that second
+    return seconds_of(context.workload.metadata.creation_timestamp)
+
+
+def _with_work_left(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ...]:
+    if not context.status.reclaimable_pods:
+        return shape.pod_sets
+    pairs = zip(shape.pod_sets, map(context.unreclaimed, context.workload.spec.pod_sets), strict=True)
+    return tuple(pods._replace(wanted=left, minimum=min(left, pods.minimum)) for pods, left in pairs)
+
+
+def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
+    """The count up to which a job with `held` pods may grow now, and a sentence that says why."""
+    job, cluster = context.job, context.cluster
+    if not cluster.configuration.resize.enabled:
+        return held, "It will not grow: resizing is turned off"
+    if job and job.winding_down:
+        return held, "It will not grow: it has no completions, and one of its pods has succeeded"
+    if job and job.resizable and not context.resizable:
+        return held, "It will not grow: pods in slices are not resized"
+    if not (job and context.resizable):
+        return held, f'It will not grow: that takes a minimum, and the annotation {RESIZE_ANNOTATION}: "true"'
+    if stop := cluster.stop_for(context.workload):
+        return held, f"It does not grow while {stop.message}"
+    most = min(job.size, job.work_left(job.size, job.elastic))
+    if context.behind_checks and (checked := context.resize.checked or held) < most:
+        most = checked
+        if most <= held:
+            return most, "It grows no further than the size that its admission checks approved"
+    may_grow = context.workload.spec.active and held >= context.granted
+    return most if may_grow else held, "It grows when quota is free, and never by preempting"
+
+
+def _usage(context: ReconcileContext, pod_sets: tuple[PodSet, ...], by_pod: bool) -> tuple[Usage, Usage, int]:
+    """What is charged: the fixed part, one unit, and the number of units."""
+    assert context.status.admission
+    specs = {spec.name: (spec.count, pods) for spec, pods in zip(context.workload.spec.pod_sets, pod_sets, strict=True)}
+    elastic_name, elastic = context.elastic.name if by_pod else None, None
+    fixed: Usage = {}
+    for assignment in context.status.admission.pod_set_assignments:
+        count, pods = specs.get(assignment.name) or (1, None)
+        count = count if assignment.count is None else assignment.count
+        unit, held = _unit(assignment, count, pods), min(count, pods.wanted) if pods else count
+        if assignment.name == elastic_name:
+            elastic = unit, held
+        elif held:
+            fixed |= {key: fixed.get(key, 0) + amount * held for key, amount in unit.items()}
+    return (fixed, *elastic) if elastic else ({}, fixed, 1)
+
+
+def _unit(assignment: PodSetAssignment, count: int, pods: PodSet | None) -> Usage:
+    if count and assignment.resource_usage:
+        return unit_of(assignment, count)
+    requests = dict(pods.requests if pods else ()) | {PODS_RESOURCE: scheduling.ONE_POD}
+    return {(flavor, name): requests[name] for name, flavor in assignment.flavors.items() if name in requests}

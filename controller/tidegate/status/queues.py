@@ -1,0 +1,189 @@
+"""Works out the statuses and metrics of queues and cohorts."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from tidegate.api.advice import USAGE_NOT_COUNTED
+from tidegate.api.cluster_queue import ClusterQueue, ClusterQueueStatus, Summary
+from tidegate.api.cohort import Cohort, CohortStatus
+from tidegate.api.local_queue import LocalFlavorUsage, LocalQueue, LocalQueueStatus, LocalResourceUsage
+from tidegate.api.meta import Conditions
+from tidegate.api.quantity import format_quantity, parse_quantity, summarize
+from tidegate.api.quota import FairSharingStatus, FlavorUsage, ResourceUsage
+from tidegate.lifecycle.conditions import ConditionUpdate, set_conditions, without
+from tidegate.scheduling import FlavorResource, Queue, QuotaNode
+from tidegate.state.cluster import ClusterState
+from tidegate.state.counters import by_resource, largest_share
+
+_READY = ConditionUpdate("Active", True, "Ready", "It can admit Workloads")
+_WEIGHTLESS_SHARE = 2**63 - 1
+_PRIORITY_FOUND = "PriorityClassFound"
+_USAGE_COUNTED = "UsageCounted"
+
+
+class QuotaRow(NamedTuple):
+    flavor: str
+    resource: str
+    nominal: int
+    borrowing_limit: int | None
+    lending_limit: int | None
+    reserved: int
+    used: int
+
+
+@dataclass(frozen=True, slots=True)
+class QueueReport:
+    """One ClusterQueue, for the metrics. Amounts are in thousandths."""
+
+    name: str
+    cohort: str
+    status: Literal["active", "pending", "terminating"]
+    pending_active: int
+    pending_inadmissible: int
+    reserving: int
+    admitted: int
+    pods_short: int
+    weighted_share: float
+    allocated: Mapping[str, int]
+    idle: Mapping[str, int]
+    quotas: tuple[QuotaRow, ...]
+
+
+def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) -> ClusterQueueStatus:
+    name = source.metadata.name
+    queue, totals = state.scheduler.queues[name], state.counters.of_cluster_queue[name]
+    allocated, free = _allocated(queue, totals.reserved), idle(queue)
+    share = largest_share(by_resource(queue, totals.reserved).items(), queue)
+    percent = f"{parse_quantity(share) / 1000:.0%}"
+    return ClusterQueueStatus(
+        conditions=_cluster_queue_conditions(source, state, now),
+        pending_workloads=totals.pending,
+        reserving_workloads=totals.reserving,
+        admitted_workloads=totals.admitted,
+        flavors_reservation=_flavor_usage(queue, totals.reserved),
+        flavors_usage=_flavor_usage(queue, totals.used),
+        allocated=_quantities(allocated),
+        idle=_quantities(free),
+        share=share,
+        summary=Summary(allocated=summarize(allocated), idle=summarize(free), share=percent),
+        fair_sharing=_fair_sharing(queue, state),
+    )
+
+
+def local_queue_status(source: LocalQueue, state: ClusterState, now: float) -> LocalQueueStatus:
+    totals, active = state.counters.of_local_queue[source.metadata.key], _local_activity(source, state)
+    queue = state.scheduler.queues.get(source.spec.cluster_queue) or Queue("")
+    allocated = _allocated(queue, totals.reserved)
+    return replace(
+        source.status,
+        conditions=set_conditions(source.status.conditions, now, source.metadata.generation, active),
+        pending_workloads=totals.pending,
+        reserving_workloads=totals.reserving,
+        admitted_workloads=totals.admitted,
+        flavors_reservation=_local_usage(queue, totals.reserved),
+        flavors_usage=_local_usage(queue, totals.used),
+        allocated=_quantities(allocated),
+        summary=Summary(allocated=summarize(allocated)),
+    )
+
+
+def cohort_status(source: Cohort, state: ClusterState, _now: float) -> CohortStatus:
+    node = state.scheduler.cohorts.get(source.metadata.name)
+    return CohortStatus(fair_sharing=_fair_sharing(node, state) if node else None)
+
+
+def idle(queue: Queue) -> dict[str, int]:
+    return by_resource(queue, {key: queue.free(key) for key in queue.quotas} if queue.active else {})
+
+
+def reports(state: ClusterState) -> Iterator[QueueReport]:
+    """Yields a report of each ClusterQueue. The state may change between two."""
+    for name, source in list(state.catalog.cluster_queues.items()):
+        if (queue := state.scheduler.queues.get(name)) is None:
+            continue
+        totals, share = state.counters.of_cluster_queue[name], queue.share()
+        yield QueueReport(
+            name=name,
+            cohort=source.spec.cohort_name,
+            status="terminating" if source.metadata.deletion_timestamp else "active" if queue.active else "pending",
+            pending_active=min(queue.untried, totals.pending),
+            pending_inadmissible=max(0, totals.pending - queue.untried),
+            reserving=totals.reserving,
+            admitted=totals.admitted,
+            pods_short=totals.pods_short,
+            weighted_share=math.inf if share.weightless else 1000 * share.rough,
+            allocated=_allocated(queue, totals.reserved),
+            idle=idle(queue),
+            quotas=tuple(
+                QuotaRow(*key, q.nominal, q.borrowing_limit, q.lending_limit, totals.reserved[key], totals.used[key])
+                for key, q in queue.quotas.items()
+            ),
+        )
+
+
+def _cluster_queue_conditions(source: ClusterQueue, state: ClusterState, now: float) -> Conditions:
+    why, conditions = state.inactive.get(source.metadata.name), source.status.conditions
+    updates = [ConditionUpdate("Active", False, why.reason, f"It admits nothing: {why.cause}") if why else _READY]
+    if state.catalog.queue_priority(source) is None:
+        name = source.spec.priority_class_name
+        message = f"There is no WorkloadPriorityClass or PriorityClass {name}: its priority is 0"
+        updates.append(ConditionUpdate(_PRIORITY_FOUND, False, "PriorityClassNotFound", message))
+    else:
+        conditions = without(conditions, _PRIORITY_FOUND)
+    if source.spec.goes_by_usage and not state.configuration.admission_fair_sharing:
+        updates.append(ConditionUpdate(_USAGE_COUNTED, False, "NotConfigured", f"Its {USAGE_NOT_COUNTED}"))
+    else:
+        conditions = without(conditions, _USAGE_COUNTED)
+    return set_conditions(conditions, now, source.metadata.generation, *updates)
+
+
+def _local_activity(source: LocalQueue, state: ClusterState) -> ConditionUpdate:
+    name, inactive = source.spec.cluster_queue, partial(ConditionUpdate, "Active", False)
+    if source.spec.stop_policy != "None":
+        return inactive("Stopped", f"It admits nothing: its stopPolicy is {source.spec.stop_policy}")
+    if name not in state.catalog.cluster_queues:
+        return inactive("ClusterQueueDoesNotExist", f"There is no ClusterQueue {name}")
+    why = state.inactive.get(name)
+    return inactive("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive: {why.cause}") if why else _READY
+
+
+def _allocated(queue: Queue, reserved: Counter[FlavorResource]) -> dict[str, int]:
+    """The quota held of each resource, also in flavors that have been taken out of the queue."""
+    totals = by_resource(queue, {})
+    for (_, resource), amount in (+reserved).items():
+        totals[resource] = totals.get(resource, 0) + amount
+    return totals
+
+
+def _quantities(amounts: Mapping[str, int]) -> dict[str, str]:
+    return {resource: format_quantity(amount, resource) for resource, amount in amounts.items()}
+
+
+def _flavor_usage(queue: Queue, amounts: Mapping[FlavorResource, int]) -> tuple[FlavorUsage, ...]:
+    def usage(key: FlavorResource) -> ResourceUsage:
+        total, name = amounts.get(key, 0), key[1]
+        borrowed = max(0, total - queue.quotas[key].nominal) if queue.parent else 0
+        return ResourceUsage(name=name, total=format_quantity(total, name), borrowed=format_quantity(borrowed, name))
+
+    flavors = groupby(queue.quotas, key=lambda key: key[0])
+    return tuple(FlavorUsage(name=flavor, resources=tuple(map(usage, sorted(keys)))) for flavor, keys in flavors)
+
+
+def _local_usage(queue: Queue, amounts: Mapping[FlavorResource, int]) -> tuple[LocalFlavorUsage, ...]:
+    def rows(flavor: FlavorUsage) -> tuple[LocalResourceUsage, ...]:
+        return tuple(LocalResourceUsage(name=row.name, total=row.total) for row in flavor.resources)
+
+    return tuple(LocalFlavorUsage(name=flavor.name, resources=rows(flavor)) for flavor in _flavor_usage(queue, amounts))
+
+
+def _fair_sharing(node: QuotaNode, state: ClusterState) -> FairSharingStatus | None:
+    if state.configuration.fair_sharing is None:
+        return None
+    share = node.share()
+    weighted = _WEIGHTLESS_SHARE if share.weightless else min(math.ceil(1000 * share.exact), _WEIGHTLESS_SHARE)
+    return FairSharingStatus(weighted_share=weighted)

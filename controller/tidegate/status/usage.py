@@ -1,0 +1,49 @@
+"""Keeps each LocalQueue's past usage in its status, from which a new leader goes on."""
+
+import math
+from dataclasses import replace
+
+from tidegate.api.local_queue import AdmissionFairSharingStatus, LocalFairSharingStatus, LocalQueue, LocalQueueStatus
+from tidegate.api.quantity import MAX_UNITS, format_quantity, is_bytes
+from tidegate.api.timestamps import from_seconds
+from tidegate.state.cluster import ClusterState
+
+WRITES_PER_SECOND = 5  # for past usage alone, over all LocalQueues
+
+
+class UsageStatuses:
+    """Past usage rides on each write of a LocalQueue's status. Between those, it is refreshed in rounds."""
+
+    def __init__(self, state: ClusterState) -> None:
+        self._state, self._settings = state, state.configuration.admission_fair_sharing
+        self._stale: set[str] = set()
+        self.due_at = -math.inf if self._settings else math.inf
+
+    def stale(self, now: float) -> set[str]:
+        """The LocalQueues to refresh. The more there are, the longer until the next round."""
+        if self._settings is None or now < self.due_at:
+            return set()
+        catalog = self._state.catalog
+        by_usage = {name for name, queue in catalog.cluster_queues.items() if queue.spec.goes_by_usage}
+        self._stale = {key for key, queue in catalog.local_queues.items() if queue.spec.cluster_queue in by_usage}
+        self.due_at = now + max(self._settings.usage_sampling_interval, len(self._stale) / WRITES_PER_SECOND)
+        return self._stale
+
+    def added_to(self, status: LocalQueueStatus, queue: LocalQueue, now: float) -> LocalQueueStatus:
+        key = queue.metadata.key
+        is_stale, is_written_anyway = key in self._stale, status != queue.status
+        self._stale.discard(key)
+        found = self._state.scheduler.consumption(queue.spec.cluster_queue, key, now)
+        if found is None or not (is_stale or is_written_anyway):
+            return status
+        amounts = {resource: _rounded(amount, resource) for resource, amount in found.resources.items()}
+        stored = status.fair_sharing and status.fair_sharing.admission_fair_sharing_status
+        if stored and stored.consumed_resources == amounts and not is_written_anyway:
+            return status
+        usage = AdmissionFairSharingStatus(consumed_resources=amounts, last_update=from_seconds(found.at))
+        sharing = LocalFairSharingStatus(weighted_share=0, admission_fair_sharing_status=usage)
+        return replace(status, fair_sharing=sharing)
+
+
+def _rounded(amount: float, resource: str) -> str:
+    return format_quantity(min(round(round(amount), -3 if is_bytes(resource) else 0), 1000 * MAX_UNITS), resource)

@@ -1,0 +1,127 @@
+"""Serves the page on loopback, to the one user who has its token.
+
+The token is sent in a header and never kept in a cookie, since a browser sends cookies to every port of a host, and
+another user may listen on one. Other web sites cannot set that header, and are also refused by Host and Origin.
+"""
+
+import contextlib
+import secrets
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from importlib.resources import files
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from tidegate.answers.usage import GROUPS
+from tidegate.api.fields import Json
+from tidegate.api.meta import ObjectMeta
+from tidegate.errors import CommandError
+from tidegate.integrations.generic import read_count
+from tidegate.kube.errors import KubeError
+from tidegate.web.live import Live
+
+History = Callable[[ObjectMeta], Awaitable[list[Json]]]  # reads a job's Events
+
+HOST = "127.0.0.1"
+ROWS, MOST_ROWS = 50, 2000
+
+_HOST_NAMES = (HOST, "localhost")  # with any port, so that a tunnel works
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@contextlib.asynccontextmanager
+async def serving(live: Live, history: History, listener: socket.socket) -> AsyncIterator[str]:
+    """Serve on the socket, and yield the link that lets its holder in."""
+    site = _Site(live, history)
+    app = web.Application(middlewares=[site.guard])
+    app.on_response_prepare.append(_add_headers)
+    for name in ("state", "overview", "job", "usage", "racks"):
+        app.router.add_get(f"/api/{name}", getattr(site, name))
+    app.router.add_get("/{file:[^/]*}", site.file)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield f"http://{HOST}:{listener.getsockname()[1]}/#/?token={site.token}"
+    finally:
+        await runner.cleanup()
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+class _Site:
+    def __init__(self, live: Live, history: History) -> None:
+        self._live, self._history, self.token = live, history, secrets.token_urlsafe(24)
+        self._files = {each.name: each.read_bytes() for each in (files("tidegate.web") / "static").iterdir()}
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        host, own = request.headers.get("Host", ""), f"http://{request.headers.get('Host')}"
+        if host.partition(":")[0] not in _HOST_NAMES or request.headers.get("Origin", own) != own:
+            raise web.HTTPForbidden(text=f"This page answers only as {' or '.join(_HOST_NAMES)}, and to no other site.")
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        if "file" not in request.match_info and not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
+            raise web.HTTPUnauthorized(text="Open the link that `tidegate web` printed.")
+        return await handler(request)
+
+    async def file(self, request: web.Request) -> web.Response:
+        """The page itself, which holds no data and so needs no token."""
+        if (name := request.match_info["file"] or "index.html") not in self._files:
+            raise web.HTTPNotFound
+        return web.Response(body=self._files[name], content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8")
+
+    async def state(self, request: web.Request) -> web.Response:
+        await self._live.wait(_number(request, "seen"))
+        version, frame = self._live.version, await self._live.ask(lambda views: views.frame())
+        return web.json_response(frame | {"version": version, "trouble": self._live.trouble})
+
+    async def overview(self, request: web.Request) -> web.Response:
+        given = {name: request.query.get(name, "") for name in ("search", "namespace", "queue", "series")}
+        return web.json_response(await self._live.ask(lambda views: views.overview(**given, limit=_limit(request))))
+
+    async def job(self, request: web.Request) -> web.Response:
+        name, history = request.query.get("name", ""), None
+        try:
+            source = await self._live.ask(lambda views: views.find(name))
+            with contextlib.suppress(KubeError):
+                history = None if self._live.trouble else await self._history(source.metadata)
+            return web.json_response(await self._live.ask(lambda views: views.job(name, history)))
+        except CommandError as error:
+            raise web.HTTPNotFound(text=str(error)) from None
+
+    async def usage(self, request: web.Request) -> web.Response:
+        by, namespace = request.query.get("by", "namespace"), request.query.get("namespace", "")
+        if by not in GROUPS:
+            raise web.HTTPBadRequest(text=f"by: must be one of {', '.join(GROUPS)}")
+        seconds, limit = 3600 * _number(request, "hours"), _limit(request)
+        return web.json_response(
+            await self._live.ask(lambda views: views.usage(by=by, seconds=seconds, namespace=namespace, limit=limit))
+        )
+
+    async def racks(self, request: web.Request) -> web.Response:
+        search, limit = request.query.get("search", ""), _limit(request)
+        return web.json_response(await self._live.ask(lambda views: views.racks(search=search, limit=limit)))
+
+
+def _limit(request: web.Request) -> int:
+    return min(_number(request, "limit") or ROWS, MOST_ROWS)
+
+
+def _number(request: web.Request, name: str) -> int:
+    if (number := read_count(request.query.get(name) or "0")) is None:
+        raise web.HTTPBadRequest(text=f"{name}: must be a whole number")
+    return number

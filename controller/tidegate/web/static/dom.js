@@ -1,0 +1,48 @@
+// Makes elements, and updates the page in place. Strings only ever become text nodes and attribute values.
+
+const SVG = new Set(["svg", "path", "line"]);
+
+/** An element, from "tag.class.class", its attributes if any, and its children. Empty children are left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  element.classList.add(...classes.filter(Boolean));
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined && value !== false) set(element, name, value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+/** Give a parent these children, keeping the elements that are there, so that focus, scrolling and selection stay. */
+export function show(parent, ...children) {
+  const focused = parent.contains(document.activeElement) && document.activeElement.getAttribute("data-key");
+  update(parent, present(children).map((child) => (child instanceof Node ? child : new Text(child))));
+  if (focused) byKey(focused, parent)?.focus({ preventScroll: true });
+}
+
+export const byKey = (key, parent = document) => parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+function set(element, name, value) {
+  if (name === "style") element.style.cssText = value; // the page's security policy forbids the attribute
+  else element.setAttribute(name, value);
+}
+
+function update(parent, wanted) {
+  wanted.forEach((next, index) => {
+    const old = parent.childNodes[index];
+    if (!old) parent.append(next);
+    else if (old.nodeName !== next.nodeName) old.replaceWith(next);
+    else if (old.isEqualNode(next)) return;
+    else if (old instanceof Text) old.data = next.data;
+    else {
+      for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) set(old, name, value);
+      update(old, [...next.childNodes]);
+    }
+  });
+  while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
+}

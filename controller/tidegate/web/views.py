@@ -1,0 +1,214 @@
+"""What the page shows of one reading of the cluster, as JSON data. Amounts are already in words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from tidegate.answers.folding import flavors_of, fold, soonest
+from tidegate.answers.lookup import by_key, find
+from tidegate.answers.racks import NodeSummary, Rack, racks, topologies
+from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.status import QueueSummary, QuotaSummary, status
+from tidegate.answers.summary import HOPELESS, WITHOUT_QUOTA, JobSummary, cause_in_brief, requests_in_brief
+from tidegate.answers.usage import cluster_usage, hours, hours_title
+from tidegate.answers.why import why
+from tidegate.answers.wording import holder_lines, holders_heading, sentence, sentences
+from tidegate.api.fields import Json
+from tidegate.api.meta import Object
+from tidegate.api.quantity import by_scarcity, parse_total, rounded, short_name
+from tidegate.lifecycle.conditions import seconds_of
+
+_SIZE = re.compile(r"(?:Started with|Grew to|Shrunk to) (\d{1,10})\b")
+_AMOUNTS = ("used", "guarantee", "nominal", "borrowed", "capability", "idle")
+
+
+class Views:
+    """Making one is the slow part. Ask it one question at a time, since questions try things out on the model."""
+
+    def __init__(self, snapshot: Snapshot, notes: Sequence[str]) -> None:
+        self.snapshot, self._notes, self._model = snapshot, notes, Model(snapshot)
+        self._status = status(self._model, None)
+        self._jobs = (*self._status.running, *self._status.waiting)
+
+    def frame(self) -> Json:
+        """What surrounds every view."""
+        keys = (*self._model.catalog.local_queues, *(job.workload for job in self._jobs))
+        return {"namespaces": sorted({key.partition("/")[0] for key in keys}), "notes": self._notes}
+
+    def overview(self, *, search: str, namespace: str, queue: str, series: str, limit: int) -> Json:
+        words = search.lower().split()
+        chosen = [
+            job
+            for job in self._jobs
+            if job.workload.startswith(namespace and f"{namespace}/")
+            and queue in ("", job.cluster_queue, job.local_queue)
+            and series in ("", job.series)
+            and all(word in self._words[job.workload] for word in words)
+        ]
+        running = [job for job in chosen if job.state not in WITHOUT_QUOTA]
+        waiting = [job for job in chosen if job.state in WITHOUT_QUOTA]
+        return {
+            "queues": self._queues,
+            "running": _rows(running, limit, unfold=bool(series)),
+            "waiting": _rows(waiting, limit, unfold=bool(series)),
+        }
+
+    def find(self, name: str) -> Object:
+        return by_key(name, self._model) or find(name, self._model)
+
+    def job(self, name: str, history: list[Json] | None) -> Json:
+        """The answer of `why`, and the job's sizes. `history` is None if its Events cannot be read."""
+        answer = why(self.find(name), self._model)
+        standing, fixed = answer.standing, 0
+        if standing:
+            context = self._model.context(standing.workload)
+            fixed = sum(pods.count for pods in context.workload.spec.pod_sets if pods is not context.elastic)
+        return {
+            "name": answer.job,
+            "headline": sentence(f"It {answer.summary}"),
+            "sentences": [*sentences(answer)],
+            "lists": [
+                {"heading": holders_heading(answer), "items": holder_lines(answer)},
+                {"heading": "What would get it in", "items": answer.remedies},
+                {"heading": "Likely mistakes", "items": answer.warnings},
+            ],
+            "row": standing and _row([standing]) | {"requests": requests_in_brief(standing.requests, every=True)},
+            "minimum": standing and standing.minimum,
+            "history": None if history is None else [*self._history(history, fixed)],
+        }
+
+    def usage(self, *, by: str, seconds: int, namespace: str, limit: int) -> Json:
+        since = self.snapshot.now - seconds if seconds else None
+        report = cluster_usage(self.snapshot, (by,), since, namespace=namespace or None)
+        resources = report.resources
+        rows = [
+            ([hours(name, row.resource_seconds.get(name, 0)) for name in resources], row.group[by], row.workloads)
+            for row in report.rows
+        ]
+        rows.sort(key=lambda row: row[0], reverse=True)
+        return {
+            "titles": [hours_title(name) for name in resources],
+            "rows": [{"name": name, "workloads": count, "hours": amounts} for amounts, name, count in rows[:limit]],
+            "more": len(rows[limit:]),
+            "notes": report.notes,
+        }
+
+    def racks(self, *, search: str, limit: int) -> Json:
+        words = search.lower().split()
+        chosen = [rack for rack in self._racks if all(word in _rack_words(rack) for word in words)]
+        return {
+            "inUse": bool(topologies(self._model)),
+            "hidden": self._model.visibility == "namespace" or "Node" in self.snapshot.hidden,
+            "racks": [_rack(rack) for rack in chosen[:limit]],
+            "more": len(chosen[limit:]),
+        }
+
+    @cached_property
+    def _queues(self) -> list[Json]:
+        return [_queue(root) for root in self._status.queues]
+
+    @cached_property
+    def _racks(self) -> list[Rack]:
+        return racks(self._model)
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
+        """What a search looks through, for each Workload."""
+
+        def words(job: JobSummary) -> Iterator[str]:
+            yield from (job.job, job.workload, job.local_queue, job.cluster_queue, job.state)
+            yield from job.flavors or job.possible_flavors
+            yield from (f"{key.rpartition('/')[2]}={value}" for key, value in self._labels(job).items())
+
+        return {job.workload: " ".join(words(job)).lower() for job in self._jobs}
+
+    def _labels(self, job: JobSummary) -> dict[str, str]:
+        labels = self._model.metadata(job.workload).labels
+        return {key: value for key, value in labels.items() if not key.endswith("uid")}
+
+    def _history(self, events: list[Json], fixed_pods: int) -> Iterator[Json]:
+        """Each Event with the size that it tells of, if any. A resize counts only the elastic pod set."""
+        for event in events:
+            pods = 0 if event["reason"] == "Stopped" else None
+            if found := _SIZE.match(event["message"]):
+                pods = int(found[1]) + fixed_pods * (event["reason"] != "Started")
+            yield event | {"ago": max(0, self.snapshot.now - seconds_of(event["time"])), "pods": pods}
+
+
+def _queue(queue: QueueSummary) -> Json:
+    quotas = sorted(queue.quotas, key=lambda quota: (by_scarcity(quota.resource), quota.flavor))
+    return {
+        "kind": queue.kind,
+        "name": queue.name,
+        "trouble": queue.trouble,
+        "allocated": None if queue.allocated is None else requests_in_brief(queue.allocated, every=True),
+        "quotas": [_quota(quota) for quota in quotas if (quota.capability, quota.used) != ("0", "0")],
+        "members": [_queue(member) for member in queue.members],
+    }
+
+
+def _quota(quota: QuotaSummary) -> Json:
+    amounts = {name: parse_total(getattr(quota, name)) for name in _AMOUNTS}
+    return {
+        "flavor": quota.flavor,
+        "resource": short_name(quota.resource),
+        "scarce": quota.scarce,
+        "amounts": amounts,
+        "words": {name: rounded(amount, quota.resource) for name, amount in amounts.items()},
+    }
+
+
+def _rows(jobs: list[JobSummary], limit: int, unfold: bool) -> Json:
+    rows = [[job] for job in jobs] if unfold else fold(jobs)
+    return {"jobs": len(jobs), "rows": [_row(row) for row in rows[:limit]], "more": len(rows[limit:])}
+
+
+def _row(jobs: list[JobSummary]) -> Json:
+    first, waits = jobs[0], jobs[0].state in WITHOUT_QUOTA
+    seconds, some_later = soonest(jobs)
+    return {
+        "name": first.series if jobs[1:] else first.job,
+        "count": len(jobs),
+        "places": [first.place, jobs[-1].place],
+        "queue": first.cluster_queue or first.local_queue,
+        "state": first.state,
+        "cause": cause_in_brief(first) if first.state == "waiting" else "",
+        "hopeless": first.state == "blocked" or first.reason in HOPELESS,
+        "granted": sum(job.granted for job in jobs),
+        "wanted": sum(job.wanted for job in jobs),
+        "requests": requests_in_brief(*(job.requests for job in jobs)),
+        "flavors": flavors_of(jobs),
+        "priority": first.priority,
+        "age": max(job.age_seconds for job in jobs),
+        "waits": waits,
+        "due": seconds,
+        "someLater": some_later,
+    }
+
+
+def _rack_words(rack: Rack) -> str:
+    return " ".join((*rack.path, *(word for node in rack.nodes for word in (node.name, *node.jobs)))).lower()
+
+
+def _rack(rack: Rack) -> Json:
+    resource = min((node.resource for node in rack.nodes), key=by_scarcity)
+    alike = [node for node in rack.nodes if node.resource == resource]
+    free = sum(max(0, node.allocatable - node.used) for node in alike if node.schedulable)
+    total = sum(node.allocatable for node in alike)
+    return {
+        "path": rack.path,
+        "levels": rack.levels,
+        "free": f"{rounded(free, resource)} of {rounded(total, resource)} {short_name(resource)} free",
+        "nodes": [_node(node) for node in rack.nodes],
+    }
+
+
+def _node(node: NodeSummary) -> Json:
+    return {
+        "name": node.name,
+        "schedulable": node.schedulable,
+        "allocatable": node.allocatable,
+        "used": node.used,
+        "words": f"{rounded(node.used, node.resource)}/{rounded(node.allocatable, node.resource)}",
+        "jobs": [*node.jobs.items()],
+    }

@@ -1,0 +1,92 @@
+"""Tables of past jobs, however they were saved."""
+
+import pytest
+
+from tidegate.answers.simulation.replay import Shape
+from tidegate.errors import CommandError
+from tidegate.manifests.history.columns import TableOptions
+from tidegate.manifests.history.tables import read_table
+
+NOON = 1_797_249_600  # of 14 December 2026
+SACCT = """\
+JobID|JobName|Account|Submit|Elapsed|Timelimit|AllocTRES|State
+7|"quoted|Lab_A|2026-12-14T12:00:00|1-00:00:30|30:00|cpu=8,gres/gpu=4,gres/gpu:new=4,mem=2G,node=2|TIMEOUT
+7.batch|batch|Lab_A|2026-12-14T12:00:01|1-00:00:30||cpu=8,gres/gpu=4,mem=2G,node=2|CANCELLED
+8|never|Lab_A|2026-12-14T12:00:00|00:00:00|UNLIMITED||CANCELLED by 1001
+9|still|Lab_A|2026-12-14T12:00:00|00:05:00|Partition_Limit|cpu=1,node=1|RUNNING
+"""
+
+
+def read(text, columns=(), values=(), units=()):
+    return read_table("jobs.csv", text, TableOptions.parse(columns, values, units))[0]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "arrival,run,gpus\n2026-12-14T12:00:00Z,1530,2",
+        "Report of December\n\nSubmit Time;Run time (min);Num GPUs\n14.12.2026 12:00;25,5;2\n;;\nTotal;25,5;2",
+        "gpus\tdurationSeconds\ttimestamp\n2.0\t1,530.0\t12/14/2026 12:00 PM",
+        'submitted, elapsed, gpu_count, note,\n2026-12-14 17:30+0530, 00:25:30, 2, "a, b",',
+        f"created,walltime,ngpus\n{NOON}000,25m30s,2",
+        "start,end,gpus\n14 Dec 2026 12:00,2026/12/14 12:25:30,2",
+        "arrival,run,gpus\n(s),(h),\n1797249600,0.425,2",
+    ],
+)
+def test_a_table_is_read_however_it_was_saved(table):
+    ((_, arrival, run, shape),) = read(table)
+    assert (arrival, run, shape) == (NOON, 1530, Shape(pods=2, requests=(("gpu", 1000),)))
+
+
+def test_sacct_gives_one_job_for_each_that_ran():
+    ((name, arrival, run, shape),) = read(SACCT)
+    requests = ("gpu", 2000), ("cpu", 4000), ("memory", 2**30 * 1000)
+    assert (name, arrival, run) == ("7", NOON, 86430)
+    assert shape == Shape(queue="lab-a", pods=2, requests=requests, limit=1800, flavors=("new",))
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "answer", "meant"),
+    [
+        ("arrival,run,gpus\n01/02/1970,1,1", r"2: column 'arrival': '01/02/1970'", "arrival=month-first", (86400, 1)),
+        ("arrival,Run,gpus\n0,15:00,1", r"column 'Run'.* run=hours or", "run=minutes", (0, 900)),
+        ("arrival;run;gpus\n0;1.500;1", r"column 'run'.*decimal-point or", "run=decimal-comma", (0, 1500)),
+        ("date,run,gpus\n46370.5,1,1", r"column 'date'.*arrival=days or", "arrival=days", (NOON, 1)),
+        ("arrival,run,mem\n0,1,64", r"column 'mem'.*memory=GiB", "memory=Gi", (0, 1)),
+    ],
+)
+def test_an_ambiguous_value_names_its_column_and_the_way_out(table, message, answer, meant):
+    with pytest.raises(CommandError, match=message):
+        read(table)
+    assert read(table, units=[answer])[0][1:3] == meant
+
+
+def test_columns_can_be_chosen_ignored_and_set():
+    table = "at,duration,elapsed,size,priority\n5,1,2,3,high"
+    with pytest.raises(CommandError, match=r"no column has a usual name for the arrival.*'at', 'duration'"):
+        read(table)
+    with pytest.raises(CommandError, match="columns 'duration' and 'elapsed' could each be the run"):
+        read(table, ["arrival=at"])
+    (found,) = read(table, ["arrival=at", "run=Elapsed", "priority="], ["cpus-per-pod=500m", "minimum=2"])
+    assert found == ("line-2", 5, 2, Shape(pods=3, requests=(("cpu", 500),), minimum=2))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("arrival,run,gpus\n0,1,1\n0,soon,1", "jobs.csv:3: column 'run': must be a duration"),
+        ("arrival,run,gpus\n0,-1,1", "must be a duration"),
+        ("arrival,run,gpus\n,1,1", "column 'arrival': is blank"),
+        ("arrival,run,gpus\n0,1,", "column 'gpus': is blank"),
+        ("arrival,run,gpus\n0,1,5,1", "more cells than the header"),
+        ("start,end,gpus\n9,1,1", "column 'end': gives a run time of -8"),
+        ("arrival,run\n0,1", "no column says what the jobs ask for"),
+        ("arrival,run,gpus\n0,1,1e12", "column 'gpus': must be a number"),
+        ("arrival (days),run,gpus\n1e12,1,1", "must be a time"),
+        pytest.param("arrival,run,gpus\n0," + "1" * 100_000 + ",1", "must be a duration", id="a long cell"),
+        ("just words", "is neither a manifest"),
+    ],
+)
+def test_a_faulty_table_names_its_cause(table, message):
+    with pytest.raises(CommandError, match=message):
+        read(table)

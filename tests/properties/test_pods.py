@@ -1,0 +1,154 @@
+"""The game of test_controller.py, with plain Pods, pod groups and StatefulSets among the Jobs."""
+
+import contextlib
+import os
+from collections import Counter
+
+import pytest
+
+from tests.pods.cluster import PodApi, Refused, has_ended, is_deleted, is_gated, occupies_a_node, pod, serving
+from tests.properties import test_controller
+from tests.properties.test_controller import QUOTAS, TAINT, Game
+from tests.properties.world import merged
+from tidegate.api import kinds, names
+from tidegate.api.configuration import WaitForPodsReady
+from tidegate.api.meta import is_true
+from tidegate.integrations.pods.member import QUEUED_POD
+from tidegate.integrations.pods.stateful_set import STATEFUL_SET
+
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
+FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
+
+
+class PodGame(Game):
+    def __init__(self, seed):
+        self.groups = {}  # the options of each one's pods, by its name
+        super().__init__(seed)
+
+    def restart(self):
+        # A group that lacks members is never ready, so admissions must not wait for that.
+        self.configuration = self.configuration.model_copy(
+            update={"wait_for_pods_ready": WaitForPodsReady(timeout="1h")}
+        )
+        self.blocking = False
+        super().restart()
+
+    def send(self, kind, body):
+        with contextlib.suppress(Refused):
+            self.api.send(self.process.reconciler.state, kind, body)
+
+    def submit(self):
+        chance, name = self.chance, f"run{self.api.version}"
+        options = {"queue": chance.choice([*QUOTAS]), "labels": {names.PRIORITY_CLASS_LABEL: f"p{chance.randrange(3)}"}}
+        match chance.choice(["job", "pod", "set", "group", "group"]):
+            case "job":
+                super().submit()
+            case "pod":
+                self.send(QUEUED_POD, pod(name, **options))
+            case "set":
+                self.send(STATEFUL_SET, serving(name, chance.randint(1, 4), **options))
+            case "group":
+                self.groups[name] = options | {"of": chance.randint(1, 4), "annotations": chance.choice(FLAGS)}
+                for _ in range(self.groups[name]["of"] + chance.choice([-1, 0, 0, 0, 1])):
+                    self.add_member(name)
+
+    def add_member(self, group):
+        options = merged(
+            self.groups[group], self.chance.choice([{}] * 9 + [{"annotations": {names.RETRIABLE_ANNOTATION: "false"}}])
+        )
+        role = {"tolerations": [TAINT]} if self.chance.random() < 0.15 else {}
+        self.send(QUEUED_POD, pod(f"{group}-{self.api.version}", group=group, **options, **role))
+
+    def edit(self):
+        chance, hold = self.chance, {"metadata": {"annotations": {names.HOLD_ANNOTATION: None}}}
+        hold["metadata"]["annotations"][names.HOLD_ANNOTATION] = chance.choice(["true", None, None])
+        match chance.choice(["member", "member", "scale", "hold"]):
+            case "member" if self.groups:
+                self.add_member(chance.choice([*self.groups]))
+            case "scale" if name := self.any(STATEFUL_SET):  # by its subresource, so unreviewed
+                self.api.patch(STATEFUL_SET, name, {"spec": {"replicas": chance.randint(0, 4)}})
+            case "hold" if name := self.any(kind := chance.choice([QUEUED_POD, STATEFUL_SET])):
+                self.api.patch(kind, name, hold)
+
+    def delete(self):
+        if name := self.any(STATEFUL_SET):
+            self.api.delete(STATEFUL_SET, name)
+
+    def succeed(self):
+        fate, name = self.chance.choice(["Succeeded", "Succeeded", "Failed", "deleted"]), self.any(QUEUED_POD)
+        if name and fate == "deleted":
+            self.api.delete(QUEUED_POD, name)
+        elif name and occupies_a_node(self.api.pods[name]):
+            self.api.end(name, fate)
+
+    def stop_pod(self):
+        stopping = [name for name, body in self.api.objects[kinds.POD].items() if is_deleted(body)]
+        if stopping and (name := self.chance.choice(stopping)) in self.api.pods:
+            self.api.end(name, self.chance.choice(["Succeeded", "Failed"]))
+        elif stopping:
+            self.api.remove(kinds.POD, name)
+        return bool(stopping)
+
+    def run_job_controller(self):
+        super().run_job_controller()
+        self.api.run_kubelet()
+        self.api.collect_garbage()
+        if self.api.objects[STATEFUL_SET]:
+            self.api.run_stateful_sets(self.process.reconciler.state)
+
+    def see(self):
+        kind = self.chance.choice([kind for kind, events in self.api.unseen.items() if events] or [kinds.POD])
+        for _ in range(self.chance.randint(0, len(self.api.unseen[kind]))):
+            self.process.see(kind)
+
+    def check(self):
+        """Beside what holds for Jobs: a pod that occupies a node is counted, in a pod set that has room for it."""
+        super().check()
+        granted = Counter[tuple[str, str]]()
+        for body, status in self.holders():
+            for pods in status["admission"]["podSetAssignments"]:
+                granted[body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL), pods["name"]] += pods["count"]
+        started = (body["metadata"]["labels"] for body in self.api.pods.values() if occupies_a_node(body))
+        assert Counter((labels[names.JOB_UID_LABEL], labels[names.POD_SET_LABEL]) for labels in started) <= granted
+
+    def check_rest(self):
+        state, (by_job, by_flavor) = self.process.reconciler.state, self.charges()
+        for key, job in state.store.jobs.by_key.items():
+            if job.kind is kinds.JOB:
+                continue
+            records = [state.store.records[each] for each in state.store.jobs.workloads_of(job.metadata.uid)]
+            bodies = [self.api.pods[member.metadata.name] for member in job.pods]
+            if not records or is_true(records[0].workload.status.conditions, "Finished"):
+                assert not any(has_ended(body) and body["metadata"].get("finalizers") for body in bodies), key
+                assert job.lacking or not any(map(is_gated, bodies)), key
+                continue
+            (record,) = records
+            context = state.context(record, record.workload, self.api.now)
+            assert context.job, key
+            if not context.has_quota:
+                wanted = sum(map(context.unreclaimed, record.workload.spec.pod_sets))
+                aside = context.job.lacking or context.job.on_hold or not record.workload.spec.active
+                assert aside or wanted > (self.quota - by_flavor)["any"], key
+            elif not context.job.lacking:
+                running = sum(map(occupies_a_node, bodies))
+                assert running == by_job[job.metadata.uid], key
+        self.check_that_all_can_be_deleted()
+
+    def check_that_all_can_be_deleted(self):
+        if self.chance.random() < 0.5:
+            for kind in (STATEFUL_SET, QUEUED_POD):
+                for name in list(self.api.objects[kind]):
+                    self.api.delete(kind, name)
+            self.come_to_rest()
+            assert self.api.pods == {}
+            assert all(name.startswith(("job", "bare")) for name in self.api.objects[kinds.WORKLOAD])
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_no_workload_has_more_pods_than_its_grant_and_in_the_end_no_pod_waits_or_lingers_in_vain(seed, monkeypatch):
+    monkeypatch.setattr(test_controller, "Api", PodApi)
+    game = PodGame(seed)
+    for _ in range(2):
+        game.play(400)
+        game.come_to_rest()
+        game.check_rest()

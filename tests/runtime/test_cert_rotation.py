@@ -1,0 +1,116 @@
+"""The real API server calls a webhook through a Service, while replicas make and rotate its certificate."""
+
+import asyncio
+import contextlib
+import json
+import ssl
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from tidegate.api.settings import Address
+from tidegate.kube.errors import ApiError, Conflict
+from tidegate.runtime import cert_rotation
+from tidegate.runtime.cert_rotation import MountedCertificate, SharedCertificate, keep_current
+from tidegate.runtime.process import supervised
+from tidegate.runtime.serving import listening
+from tidegate.webhooks import registration
+from tidegate.webhooks.certificates import PERIOD, issue
+from tidegate.webhooks.server import WebhookServer
+
+
+def allow(body):
+    review = json.loads(body)
+    return json.dumps(review | {"response": {"uid": review["request"]["uid"], "allowed": True}}).encode()
+
+
+async def until(holds):
+    async with asyncio.timeout(30):
+        while not holds():  # noqa: ASYNC110 - there is no event for these
+            await asyncio.sleep(0.01)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(cert_rotation, "CHECK_SECONDS", 0.02)
+    synced = asyncio.Event()
+    synced.set()
+    return WebhookServer(allow, synced, ssl.TLSVersion.TLSv1_2)
+
+
+@pytest.fixture
+async def shared(plane, server):
+    """The certificate of webhooks that review the Jobs of one new namespace, and never reuse a connection."""
+    client, name = plane.client, f"trust-{uuid.uuid4().hex[:8]}"
+
+    async def handle(request):
+        response = await server.handle(request)
+        response.force_close()
+        return response
+
+    await client.create("/api/v1/namespaces", {"metadata": {"name": name}})
+    service = {"metadata": {"name": name}, "spec": {"type": "ExternalName", "externalName": "localhost"}}
+    await client.create(f"/api/v1/namespaces/{name}/services", service)
+    async with listening("webhooks", handle, Address("127.0.0.1", 0), server.tls) as port:
+        mutating, validating = registration.webhook_configurations(
+            {"name": name},
+            lambda path: {"service": {"name": name, "namespace": name, "port": port, "path": path}},
+            "nobody",
+            {"matchLabels": {"kubernetes.io/metadata.name": name}},
+            ["CREATE"],
+        )
+        await client.create(registration.COLLECTIONS[0], mutating)
+        await client.create(registration.COLLECTIONS[1], validating | {"webhooks": []})
+        yield SharedCertificate(client, name, "keys", name)
+        for collection in registration.COLLECTIONS:
+            await client.delete(f"{collection}/{name}")
+
+
+async def send_job(shared):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}
+    job = {"metadata": {"name": "a", "labels": {"kueue.x-k8s.io/queue-name": "a"}}, "spec": {"template": {"spec": pod}}}
+    await shared.client.create(f"/apis/batch/v1/namespaces/{shared.namespace}/jobs", job, params={"dryRun": "All"})
+
+
+async def test_replicas_that_start_together_agree_on_one_certificate(shared):
+    outcomes = await asyncio.gather(*(shared.fetch() for _ in range(4)), return_exceptions=True)
+    assert {each for each in outcomes if not isinstance(each, Conflict)} == {await shared.fetch()}
+
+
+async def test_no_request_fails_while_the_certificate_rotates(shared, server):
+    now = datetime.now(UTC) - PERIOD
+    async with supervised("certificate", lambda: keep_current(server, replace(shared, clock=lambda: now).fetch)):
+        await until(lambda: server.presenting)
+        async with asyncio.timeout(30):
+            while not server.answered:
+                with contextlib.suppress(ApiError):
+                    await send_job(shared)
+        first, before, sent = server.presenting, server.answered, 0
+        now = datetime.now(UTC)
+        while server.presenting == first or sent < 50:
+            await send_job(shared)
+            sent += 1
+    assert server.answered == before + sent
+
+
+async def test_trust_that_was_wiped_is_put_back(shared):
+    path = f"{registration.COLLECTIONS[0]}/{shared.service}"
+    await shared.fetch()
+    trusting = (await shared.client.get(path))["webhooks"]
+    wiped = [hook | {"clientConfig": {"service": hook["clientConfig"]["service"]}} for hook in trusting]
+    await shared.client.patch(path, {"webhooks": wiped})
+    await shared.fetch()
+    assert (await shared.client.get(path))["webhooks"] == trusting
+
+
+async def test_mounted_files_are_waited_for_and_followed(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(cert_rotation, "_RETRY_SECONDS", 0.02)
+    async with supervised("certificate", lambda: keep_current(server, MountedCertificate(tmp_path).fetch)):
+        for pair in (issue("a", datetime.now(UTC)), issue("a", datetime.now(UTC))):
+            (tmp_path / "tls.crt").write_bytes(pair.certificate)
+            await asyncio.sleep(0.05)  # the pair is incomplete, or does not match
+            assert server.presenting != pair
+            (tmp_path / "tls.key").write_bytes(pair.key)
+            await until(lambda pair=pair: server.presenting == pair)

@@ -1,0 +1,93 @@
+"""The loop, in this process, so that a test can plant a bug in the core."""
+
+import contextlib
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from tests.runtime.test_metrics import values
+from tidegate.api.cluster_queue import ClusterQueue
+from tidegate.api.configuration import Configuration
+from tidegate.api.kinds import WORKLOAD
+from tidegate.api.meta import ObjectMeta
+from tidegate.api.quantity import format_quantity
+from tidegate.api.writes import Reread
+from tidegate.runtime.controller import Controller
+from tidegate.runtime.executor import Executor
+from tidegate.runtime.install import Installer
+from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.process import supervised
+from tidegate.state.cluster import ClusterState
+from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.store import WorkloadState
+from tidegate.status import queues
+
+
+@contextlib.asynccontextmanager
+async def leading(team, shared):
+    """The queues must exist already, since the webhooks go down with the shared controller."""
+    shared.kill()
+    metrics = Metrics()
+    loop = Controller(await Installer(team.client, Configuration()).prepare(), Configuration(), metrics)
+    async with supervised("watch", loop.watch), supervised("lead", loop.lead):
+        await loop.leading.wait()
+        yield loop, metrics
+
+
+async def test_a_bug_that_one_object_sets_off_stops_no_other(team, controller, monkeypatch):
+    def fussy(amount, resource):
+        assert amount != 7000
+        return format_quantity(amount, resource)
+
+    await team.queue("odd", cpu=7)
+    await team.queue(cpu=2)
+    await team.start("first", 2, completions=2)
+    monkeypatch.setattr("tidegate.runtime.controller.log", log := Mock())
+    monkeypatch.setattr(queues, "format_quantity", fussy)
+    async with leading(team, controller) as (loop, _):
+        store, put = loop.state.store, loop.state.store.put
+        monkeypatch.setattr(store, "put", lambda obj: 1 / 0 if obj.metadata.name == "bomb" else put(obj))
+        await team.submit("bomb", queue=None, suspend=True)
+        await team.end_pods("first", 2)
+        await team.is_charged(0)
+    assert {call.args[0] for call in log.exception.mock_calls} == {
+        "cannot take in an object",
+        "cannot work out a status",
+    }
+
+
+async def test_the_series_of_a_deleted_queue_go_with_it(team, controller):
+    await team.queue(cpu=1)
+    async with leading(team, controller) as (_, metrics):
+        metrics.admitted(team.own("main"), "", 1)
+        assert values(metrics.exposition(), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
+        await team.delete("main", "ClusterQueue")
+        await team.is_active(status="False", reason="ClusterQueueDoesNotExist")
+        assert team.own("main").encode() not in metrics.exposition()
+
+
+async def test_a_recursion_error_in_a_round_is_logged_and_the_work_is_taken_up_again(team, controller, monkeypatch):
+    def fail_once(*_):
+        del loop.state.scheduler.configure
+        raise RecursionError
+
+    await team.queue(cpu=2)
+    await team.start("first", 2, completions=2)
+    await team.enqueue("second", 2)
+    monkeypatch.setattr("tidegate.runtime.controller.log", log := Mock())
+    async with leading(team, controller) as (loop, _):
+        loop.state.scheduler.configure = fail_once
+        loop.state.store.redefined.add((ClusterQueue, team.own("main")))
+        await team.end_pods("first", 2)
+        await team.runs(second=2)
+    assert log.exception.call_count == 1
+
+
+async def test_an_answer_that_cannot_be_taken_in_still_ends_its_request(monkeypatch):
+    reconciler, record = Reconciler(ClusterState(Configuration())), WorkloadState("team/odd", in_flight=1)
+    monkeypatch.setattr(reconciler.state.store, "put_answer", Mock(side_effect=RecursionError))
+    executor = Executor(Mock(request=AsyncMock(return_value=b"{}")), reconciler, Metrics())
+    update = await executor.perform(Task(record, Reread(WORKLOAD, ObjectMeta(name="odd", namespace="team"))))
+    with pytest.raises(RecursionError):
+        update(100)
+    assert (record.in_flight, record.retry_at > 100) == (0, True)

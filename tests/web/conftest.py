@@ -1,0 +1,59 @@
+import asyncio
+import contextlib
+import socket
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from playwright.async_api import expect
+
+from tests.web.browser import chromium
+from tidegate.web.live import Live
+from tidegate.web.server import HOST, serving
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+async def browser():
+    async with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+async def page(browser):
+    """A tab that must neither throw, nor break its security policy, nor ask any other server for anything."""
+    context, faults = await browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    context.on("request", lambda sent: sent.url.startswith((f"http://{HOST}:", "file:")) or faults.append(sent.url))
+    yield await context.new_page()
+    await context.close()
+    assert faults == []
+
+
+def reading(model):
+    """What a reader would find in a cluster that has the model's queues and Jobs."""
+    jobs = (job.source for job in model.store.jobs.by_key.values())
+    return replace(model.snapshot, objects=[*model.snapshot.objects, *jobs]), []
+
+
+@pytest.fixture
+async def serve():
+    """Serves a model. What is put in `news` is the next reading."""
+
+    async def start(model, events=()):
+        async def history(job):
+            return list(events)
+
+        async def readings():
+            while True:
+                yield await news.get()
+
+        news, live = asyncio.Queue(), Live(reading(model))
+        link = await stack.enter_async_context(serving(live, history, socket.create_server((HOST, 0))))
+        stack.callback(asyncio.create_task(live.follow(readings())).cancel)
+        return SimpleNamespace(link=link, address=link.partition("#")[0], token=link.partition("=")[2], news=news)
+
+    async with contextlib.AsyncExitStack() as stack:
+        yield start
