@@ -6,19 +6,28 @@ import random
 import resource
 import time
 from collections.abc import Callable
+from itertools import product
 from statistics import mean
 
 from tidegate.api.cluster_queue import Preemption
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.decisions import Admit, GiveWay
-from tidegate.scheduling.demand import Demand, PodSet
-from tidegate.scheduling.entry import Entry
-from tidegate.scheduling.quota import Quota
-from tidegate.scheduling.rules import Group, Policy, QueueRules
-from tidegate.scheduling.scheduler import Scheduler
+from tidegate.runtime.process import COLLECTOR_THRESHOLDS
+from tidegate.scheduling import (
+    Admit,
+    Demand,
+    Duration,
+    FlavorGroup,
+    PodSet,
+    Policy,
+    Preempt,
+    QueueRules,
+    Quota,
+    Scheduler,
+    WorkloadInfo,
+)
 
 CPU, GIB = 1000, 1000 * 2**30
-GROUP = Group(("cpu", "memory"), {"any": ResourceFlavorSpec()})
+GROUP = FlavorGroup(("cpu", "memory"), {"any": ResourceFlavorSpec()})
 FAIR = Policy(("LessThanOrEqualToFinalShare", "LessThanInitialShare"))
 PREEMPTING = Preemption(within_cluster_queue="LowerPriority", reclaim_within_cohort="Any")
 SHAPES = [
@@ -32,11 +41,13 @@ SHAPES = [
 class Cluster:
     """Queues of 64 cpu, and Workloads of 36 shapes."""
 
-    def __init__(self, queues: int, cohort_size: int, waiting: int, *, contested: bool = False) -> None:
+    def __init__(
+        self, queues: int, cohort_size: int, waiting: int, *, contested: bool = False, preempting: bool = True
+    ) -> None:
         self.chance = random.Random(1)
         self.scheduler = Scheduler(FAIR if contested else Policy())
         quotas = {("any", "cpu"): Quota(64 * CPU), ("any", "memory"): Quota(256 * GIB)}
-        preemption = PREEMPTING if contested else Preemption()
+        preemption = PREEMPTING if contested and preempting else Preemption()
         rules = {
             f"q{n}": QueueRules(cohort=f"c{n // cohort_size}", groups=(GROUP,), quotas=quotas, preemption=preemption)
             for n in range(queues)
@@ -54,7 +65,7 @@ class Cluster:
     def arrive(self, queue: str = "") -> None:
         self.arrivals += 1
         queue, demand = queue or self.chance.choice(self.queues), self.chance.choice(SHAPES)
-        self.scheduler.put(Entry(f"w{self.arrivals}", queue, demand, self.arrivals, self.arrivals))
+        self.scheduler.put(WorkloadInfo(f"w{self.arrivals}", queue, demand, self.arrivals, self.arrivals))
 
     def finish(self) -> None:
         index = self.chance.randrange(len(self.running))
@@ -70,13 +81,13 @@ class Cluster:
             if isinstance(decision, Admit):
                 admissions += 1
                 self.running.append(decision.key)
-            elif isinstance(decision, GiveWay):
+            elif isinstance(decision, Preempt):
                 victims.append(decision.key)
             began = time.perf_counter()
         for key in dict.fromkeys(victims):
-            old = self.scheduler.books.entries[key]
+            old = self.scheduler.workloads[key]
             grant = old.granted._replace(held=old.granted.planned, freed_for="") if old.granted.planned else None
-            self.scheduler.put(Entry(key, old.queue, old.demand, old.queued_at, old.waiting_since, grant))
+            self.scheduler.put(WorkloadInfo(key, old.queue, old.demand, old.queued_at, old.waiting_since, grant))
             if grant is None:
                 self.running.remove(key)
         return admissions + (self.settle() if victims else 0)
@@ -126,15 +137,56 @@ def contention(queues: int, waiting: int) -> None:
     )
 
 
+def distinct_shapes(queues: int, *, fair: bool) -> None:
+    """One cohort that preempts is filled from 30 Workloads in each queue, no two alike, on three flavors."""
+    cluster, flavors = Cluster(0, 1, 0, contested=fair), dict.fromkeys("abc", ResourceFlavorSpec())
+    quotas = {(f, name): Quota(n) for f in flavors for name, n in (("cpu", 16 * CPU), ("memory", 64 * GIB))}
+    groups, chance = (FlavorGroup(("cpu", "memory"), flavors),), cluster.chance
+    rules = QueueRules(cohort="all", groups=groups, quotas=quotas, preemption=PREEMPTING)
+    cluster.scheduler.configure({f"q{n}": rules for n in range(queues)}, {})
+    for number in range(30 * queues):
+        pods = chance.choice((1, 2, 4, 8))
+        requests = ("cpu", chance.randrange(CPU, 6 * CPU)), ("memory", chance.randrange(2 * GIB, 30 * GIB))
+        demand = Demand((PodSet(requests, pods, 2 if pods == 8 else pods),), chance.randrange(3), pods == 8)
+        cluster.scheduler.put(WorkloadInfo(f"w{number}", f"q{chance.randrange(queues)}", demand, number, number))
+    began = time.process_time()
+    admissions = cluster.settle()
+    print(
+        f"{queues:>6,} queues, {30 * queues:>9,} waiting, all different, in one cohort{' with fair sharing' * fair}: "
+        f"{admissions:,} admissions, of which {len(cluster.running):,} stay, in {time.process_time() - began:.1f} s"
+    )
+
+
+def estimates(queues: int, waiting: int, *, preempting: bool) -> None:
+    """What `status` asks of the scheduler: the order of all that wait in one cohort, and a forecast."""
+    cluster = Cluster(queues, cohort_size=queues, waiting=waiting, contested=True, preempting=preempting)
+    for _ in range(cluster.settle()):
+        cluster.arrive()
+    cluster.settle()
+    scheduler, now, began = cluster.scheduler, cluster.arrivals, time.process_time()
+    places = len(scheduler.pending("q0", now))
+    ordered = time.process_time()
+    forecast = scheduler.forecast("q0", now, lambda _: Duration("run-seconds", total=cluster.chance.uniform(600, 7200)))
+    starts = sum(times.start is not None for times in forecast.times.values())
+    print(
+        f"{queues:>6,} queues, {places:>9,} waiting, fair sharing {'with' if preempting else 'without'} preemption: "
+        f"order in {ordered - began:.2f} s of CPU, {starts:,} starts estimated in {time.process_time() - ordered:.2f} s"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the queues and the Workloads")
     scale = parser.parse_args().scale
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(*COLLECTOR_THRESHOLDS)
     queues = round(1000 * scale)
     throughput(queues, 10 * queues)
     throughput(queues, 100 * queues)
     contention(100, 100 * queues)
+    for preempting in (False, True):
+        estimates(100, 10 * queues, preempting=preempting)
+    for count, fair in product((10, 30, 100), (False, True)):
+        distinct_shapes(count, fair=fair)
 
 
 if __name__ == "__main__":
