@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scheduling.bench import LOWER, RECLAIM, Bench, queue
+from tidegate.api.cluster_queue import FlavorFungibility
 from tidegate.api.codec import parse
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling import Demand, FlavorGroup, Placement, PodSet, QueueRules, Quota
@@ -115,3 +116,19 @@ def test_a_workload_does_not_borrow_in_one_resource_group_if_that_keeps_it_from_
     bench.put("job", "q", Demand((PodSet((("cpu", 1000), ("gpu", 1)), 1, 1),)))
     assert bench.settle() == {"job": 1}
     assert ("ours", "gpu") in bench.entries["job"].grant.unit
+
+
+def test_a_workload_takes_a_free_flavor_if_it_may_not_preempt_for_an_earlier_one_beside_what_it_borrows():
+    def rules(cpu, ours, theirs):
+        flavors = dict.fromkeys(("ours", "theirs"), ResourceFlavorSpec())
+        groups = FlavorGroup(("gpu",), flavors), FlavorGroup(("cpu",), {"any": ResourceFlavorSpec()})
+        quotas = {("ours", "gpu"): Quota(ours), ("theirs", "gpu"): Quota(theirs), ("any", "cpu"): Quota(cpu)}
+        eager = FlavorFungibility(when_can_preempt="MayStopSearch")
+        return QueueRules(cohort="all", groups=groups, quotas=quotas, preemption=RECLAIM, fungibility=eager)
+
+    bench, demand = Bench(q=rules(0, 1, 0), other=rules(2, 0, 1)), Demand((PodSet((("cpu", 1), ("gpu", 1)), 1, 1),))
+    bench.put("borrower", "other", demand)
+    bench.decide()
+    bench.put("job", "q", demand)
+    assert bench.decide() == {"job": 1}
+    assert ("theirs", "gpu") in bench.entries["job"].grant.unit

@@ -70,6 +70,10 @@ _FREE = Fit(Mode.FREE, 0)
 _FitTest = Callable[[Usage, bool, Places], Fit | None]  # given the usage, whether it is the minimum, and pods to place
 _Flavors = tuple[Usage, Usage]  # one pod's usage, and the Workload's usage so far
 _FlavorTest = Callable[[Usage, Usage], Fit | None]  # given those two, the Workload's first
+_Only = Callable[[Fit], bool]
+
+# Where the preferred flavors do not work together, those that borrow nothing may, or those that preempt nobody.
+_WITHOUT_CONFLICT: tuple[_Only, ...] = (lambda fit: not fit.borrowing_height, lambda fit: fit.mode is not Mode.PREEMPT)
 
 
 class FlavorAssigner:
@@ -128,12 +132,12 @@ class FlavorAssigner:
         return chosen and chosen[1]
 
     def _assign(
-        self, fewer: int, test: _FitTest, narrowed: list[EligibleFlavors] | None = None, *, may_borrow: bool = True
+        self, fewer: int, test: _FitTest, narrowed: list[EligibleFlavors] | None = None, only: _Only | None = None
     ) -> Assignment | None:
         def fit(usage: Usage, unit: Usage | None = None) -> Fit | None:
             places = to_place(demand, counts, [*units, unit or {}], rules) if rules.topologies else ()
             found = test(usage, fewer == self._slack, places)
-            if found and found.borrowing_height and not may_borrow:
+            if found and only and not only(found):
                 return None
             return None if found and self._allows and not self._allows(usage, found) else found
 
@@ -151,8 +155,8 @@ class FlavorAssigner:
             last, (unit, usage) = chosen
             units.append(unit)
         overall = last if len(units) == 1 == len(self._flavors[0].choices) else fit(usage)
-        if overall is None and may_borrow:  # borrowing in one resource group can cost the right to reclaim in another
-            return self._assign(fewer, test, narrowed, may_borrow=False)
+        if overall is None and not only:  # borrowing in one resource group can cost the right to preempt in another
+            return next(filter(None, (self._assign(fewer, test, narrowed, each) for each in _WITHOUT_CONFLICT)), None)
         return Assignment(counts, tuple(units), usage, overall) if overall else None
 
     def _assign_pods(self, choices: Choices, count: int, usage: Usage, fit: _FlavorTest) -> tuple[Fit, _Flavors] | None:
