@@ -20,31 +20,44 @@ async def add_node(team, name, cpu):
     await team.create("Node", name, metadata=metadata, spec={"taints": [taint]}, status=status)
 
 
-async def settled(team, **counts):
-    """The nodes of each Job's pods, once that many run and all are bound as its Workload says."""
-
-    def bound(job):
-        return Counter(pod.spec["nodeName"] for pod in team.pods(job))
-
-    def assigned(job):
-        (granted,) = team.workload(job).status["admission"]["podSetAssignments"]
-        return {
-            host: pods for (host,), pods in parse(TopologyAssignment, granted["topologyAssignment"]).domains().items()
-        }
-
-    await team.runs(**counts)
-    await team.until(lambda: all(team.granted(job) and bound(job) == assigned(job) for job in counts), "its places")
-    return {job: {node.removeprefix(team.own("")): pods for node, pods in bound(job).items()} for job in counts}
-
-
-async def test_pods_are_bound_where_they_were_assigned_through_a_growth_a_shrink_and_a_lost_node(team, controller):
-    for name, cpu in {"a1": 3, "b1": 2}.items():
+async def set_up(team, **sizes):
+    for name, cpu in sizes.items():
         await add_node(team, name, cpu)
     levels = {"levels": [{"nodeLabel": RACK}, {"nodeLabel": HOSTNAME_LABEL}]}
     await team.create("Topology", "racks", spec=levels)
     flavor = {"nodeLabels": {"pool": team.namespace}, "tolerations": [{"key": team.namespace, "operator": "Exists"}]}
     await team.create("ResourceFlavor", "standard", spec=flavor | {"topologyName": team.own("racks")})
     await team.queue(cpu=20, **PREEMPTING)
+
+
+async def tear_down(team, *jobs):
+    await team.delete("standard", "ResourceFlavor")
+    await team.delete("racks", "Topology")
+    for job in jobs:
+        await team.delete(job)
+    await team.delete("main", "ClusterQueue")
+
+
+def assigned(team, job):
+    (granted,) = team.workload(job).status["admission"]["podSetAssignments"]
+    return {host: pods for (host,), pods in parse(TopologyAssignment, granted["topologyAssignment"]).domains().items()}
+
+
+async def settled(team, **counts):
+    """The nodes of each Job's pods, once that many run and all are bound as its Workload says."""
+
+    def bound(job):
+        return Counter(pod.spec["nodeName"] for pod in team.pods(job))
+
+    await team.runs(**counts)
+    await team.until(
+        lambda: all(team.granted(job) and bound(job) == assigned(team, job) for job in counts), "its places"
+    )
+    return {job: {node.removeprefix(team.own("")): pods for node, pods in bound(job).items()} for job in counts}
+
+
+async def test_pods_are_bound_where_they_were_assigned_through_a_growth_a_shrink_and_a_lost_node(team, controller):
+    await set_up(team, a1=3, b1=2)
     slow = {f"{OWN_GROUP}/stop-seconds": "1"}
 
     await team.submit("train", 6, minimum=2, behaviour=ONE_RACK | slow, priority=1)
@@ -77,8 +90,22 @@ async def test_pods_are_bound_where_they_were_assigned_through_a_growth_a_shrink
     )
     assert await settled(team, train=3, urgent=3) == moved
     assert not [event for event in team.all("events") if event.reason == "Stopped"]
-    await team.delete("standard", "ResourceFlavor")
-    await team.delete("racks", "Topology")
-    for job in ("train", "urgent"):
-        await team.delete(job)
-    await team.delete("main", "ClusterQueue")
+    await tear_down(team, "train", "urgent")
+
+
+async def test_a_pod_that_was_sent_to_a_cordoned_node_is_deleted_unless_it_is_bound_after_all(team, controller):
+    def sent_to(node):
+        return [pod for pod in team.all("pods") if pod.spec["nodeSelector"].get(HOSTNAME_LABEL) == team.own(node)]
+
+    await set_up(team, a1=1, b1=2)
+    await team.submit("train", behaviour=ONE_RACK, pod={"schedulerName": "nobody"})
+    await team.until(lambda: sent_to("a1"), "a pod for a1")
+    await team.edit("Node", "a1", spec={"unschedulable": True})
+    (pod,) = await team.until(lambda: not sent_to("a1") and sent_to("b1"), "another pod for b1")
+    assert assigned(team, "train") == {team.own("b1"): 1}
+
+    # No test can time a binding between two of the controller's writes, so this one is bound against its selector.
+    binding = {"metadata": {"name": pod.metadata.name}, "target": {"name": team.own("a1")}}
+    await team.client.create(team.path("Pod", pod.metadata.name) + "/binding", binding)
+    assert await settled(team, train=1) == {"train": {"a1": 1}}
+    await tear_down(team, "train")

@@ -186,6 +186,21 @@ def test_a_cordoned_node_keeps_the_pods_that_run_and_loses_its_other_places():
     assert story.sent() == {"runs": "a1", "fails": "a1", "x": "a2", "y": "a2"}
 
 
+def test_a_pod_that_was_bound_just_before_its_node_was_cordoned_runs_on_and_the_others_join_it():
+    story = OnNodes({"a1": 2})
+    story.admit("job", 2)
+    story.add_pods("job", x={})
+    story.node("a2", 1)
+    story.node("b1", 2)
+    story.late = {kinds.ANY_POD}
+    story.api.patch(kinds.ANY_POD, "x", {"spec": {"nodeName": "a1"}})
+    story.edit(kinds.NODE, "a1", spec={"unschedulable": True})
+    assert any("host-b1" in json.dumps(write.body) for write in story.writes)
+    story.late = set()
+    story.add_pods("job", y={})
+    assert (story.places("job"), story.sent()) == ({"a1": 1, "a2": 1}, {"x": "a1", "y": "a2"})
+
+
 def test_a_pod_that_was_sent_to_a_node_since_lost_is_deleted():
     story = OnNodes({"a1": 1, "a2": 1})
     story.admit("job", 1)

@@ -15,7 +15,7 @@ from tests.properties.world import Api, job_of, merged
 from tidegate.api import kinds, names
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-5").split("-"))
-ONCE_FAILED = (20,)
+ONCE_FAILED = (20, 1229000653)
 SLICES = {f"{names.GROUP}/podset-slice-required-topology": HOST, f"{names.GROUP}/podset-slice-size": "2"}
 REQUESTS = ({}, {REQUIRED: RACK}, {REQUIRED: RACK} | SLICES, {f"{names.GROUP}/podset-preferred-topology": RACK})
 

@@ -56,8 +56,9 @@ def patch(kind: Kind[Any], target: ObjectMeta, body: Json, *events: Event, statu
     return Write("status" if status else "patch", kind, target, body | {"metadata": metadata}, events)
 
 
-def delete(kind: Kind[Any], target: ObjectMeta) -> Write:
-    return Write("delete", kind, target, {"preconditions": {"uid": target.uid}, "propagationPolicy": "Background"})
+def delete(kind: Kind[Any], target: ObjectMeta, *events: Event, if_unchanged: bool = False) -> Write:
+    required = {"uid": target.uid} | ({"resourceVersion": target.resource_version} if if_unchanged else {})
+    return Write("delete", kind, target, {"preconditions": required, "propagationPolicy": "Background"}, events)
 
 
 def set_finalizer(kind: Kind[Any], target: ObjectMeta, wanted: bool) -> Write | None:

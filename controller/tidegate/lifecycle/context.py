@@ -72,7 +72,7 @@ class GatedPod(NamedTuple):
 
 
 class PodsOnNodes(NamedTuple):
-    """The pods of a pod set with a topology assignment, and what has become of the nodes that this names."""
+    """The pods of a pod set with a topology assignment, and what has become of the nodes that either names."""
 
     pods: Sequence[GatedPod]
     unusable: Set[Domain]  # they take no new pod of this pod set

@@ -50,7 +50,7 @@ def follow_members(context: ReconcileContext, job: PodGroup) -> Step | None:
 
 def _delete_surplus(context: ReconcileContext, pod: Member) -> Write:
     message = f"Deleted the pod {pod.metadata.name}: the group has no place for it, or it is unlike the other pods"
-    return delete(QUEUED_POD, pod.metadata)._replace(events=(context.event("ExcessPodDeleted", message),))
+    return delete(QUEUED_POD, pod.metadata, context.event("ExcessPodDeleted", message))
 
 
 def _own(context: ReconcileContext, job: PodGroup) -> Write | None:

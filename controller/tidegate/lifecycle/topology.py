@@ -3,7 +3,9 @@ reports nodes that have failed. `ungating` then sends the pods to their places.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.topology import Domains, TopologyAssignment
@@ -35,14 +37,7 @@ def trimmed(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatus
         return status
     after = replace(context, workload=replace(context.workload, status=status))
     charged = {pods.name: after.charged(pods) for pods in context.workload.spec.pod_sets}
-
-    def trim(old: PodSetAssignment) -> PodSetAssignment:
-        if not (stored := old.topology_assignment) or old.name not in context.on_nodes:
-            return old
-        kept = _kept(stored.domains(), charged[old.name], context.on_nodes[old.name])
-        return old if kept is None else replace(old, topology_assignment=TopologyAssignment.of(stored.levels, kept))
-
-    return _with_assignments(status, tuple(map(trim, status.admission.pod_set_assignments)))
+    return _edited(context, status, lambda name, places, seen: _kept(places, charged[name], seen))
 
 
 def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
@@ -57,9 +52,25 @@ def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
     return {domain: pods for domain, pods in kept.items() if pods}
 
 
+def _regained(places: Domains, seen: PodsOnNodes) -> Domains | None:
+    """The places, if a pod turns out to run on a node that was replaced while it seemed unbound, and otherwise None.
+
+    The empty places are left out, so that the scheduler finds them anew, near that pod.
+    """
+    living = [pod for pod in seen.pods if not pod.stopping]
+    on_failed = (
+        pod.domain for pod in living if pod.node and pod.domain in seen.unusable and pod.domain not in seen.gone
+    )
+    if not (without_place := Counter(on_failed) - Counter(places)):
+        return None
+    in_use = Counter(pod.domain for pod in living) & Counter(places)
+    regained = Counter(islice(without_place.elements(), sum(places.values()) - in_use.total()))
+    return dict(in_use + regained) if regained else None
+
+
 def follow_nodes(context: ReconcileContext) -> Write | None:
-    """Give up places that are no longer needed, and list the nodes that have failed, for the scheduler to replace."""
-    status = trimmed(context, context.status)
+    """Keep the places with the pods, and list the nodes that have failed, for the scheduler to replace."""
+    status = _edited(context, trimmed(context, context.status), lambda _, places, seen: _regained(places, seen))
     assert status.admission
     known = {node.name for node in status.unhealthy_nodes}
     failed = {
@@ -84,6 +95,21 @@ def _failed(context: ReconcileContext, places: Domains, seen: PodsOnNodes, known
         for node in places
         if node in seen.gone or (node in vacant and (node[-1] in known or (is_needed and node in seen.unusable)))
     ]
+
+
+def _edited(
+    context: ReconcileContext, status: WorkloadStatus, edit: Callable[[str, Domains, PodsOnNodes], Domains | None]
+) -> WorkloadStatus:
+    """The status with the places that `edit` returns for each pod set, given its name. None leaves them as they are."""
+
+    def edited(old: PodSetAssignment) -> PodSetAssignment:
+        if not (stored := old.topology_assignment) or old.name not in context.on_nodes:
+            return old
+        new = edit(old.name, stored.domains(), context.on_nodes[old.name])
+        return old if new is None else replace(old, topology_assignment=TopologyAssignment.of(stored.levels, new))
+
+    assert status.admission
+    return _with_assignments(status, tuple(map(edited, status.admission.pod_set_assignments)))
 
 
 def _with_assignments(status: WorkloadStatus, assignments: tuple[PodSetAssignment, ...]) -> WorkloadStatus:

@@ -46,7 +46,8 @@ def _deletions(context: ReconcileContext, places: Domains, seen: PodsOnNodes) ->
     for pod in seen.pods:
         if pod.domain and pod.domain not in vacant and not (pod.node or pod.stopping):
             message = f"Deleted the pod {pod.metadata.name}: it was sent to {pod.domain[-1]}, which cannot take it now"
-            yield delete(ANY_POD, pod.metadata)._replace(events=(context.event("PodDeleted", message),))
+            told = context.event("PodDeleted", message)
+            yield delete(ANY_POD, pod.metadata, told, if_unchanged=True)  # it may have been bound since
 
 
 def _releases(

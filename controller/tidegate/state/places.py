@@ -53,11 +53,12 @@ class PlaceReader:
         found = {}
         for _, pods, assignment, needs in self._with_topology():
             if stored := assignment.topology_assignment:
-                members = {domain: self._members(stored.levels, domain) for domain in stored.domains()}
+                own = [self._in_domain(pod, stored.levels) for pod in self._pods if pod.pod_set == pods.name]
+                domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
+                members = {domain: self._members(stored.levels, domain) for domain in domains}
                 hosts = members if stored.levels[-1] == HOSTNAME_LABEL else {}
                 tolerates = NodeFilter(needs).tolerates
                 usable = {host for host in hosts for node in hosts[host] if node.schedulable and tolerates(node)}
-                own = [self._in_domain(pod, stored.levels) for pod in self._pods if pod.pod_set == pods.name]
                 gone, path_of = {host for host in hosts if not hosts[host]}, partial(self._path, needs.levels, members)
                 found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of)
         return found
