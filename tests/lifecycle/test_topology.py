@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, deque
+from unittest.mock import patch
 
 import pytest
 
@@ -199,6 +200,21 @@ def test_a_pod_that_was_bound_just_before_its_node_was_cordoned_runs_on_and_the_
     story.late = set()
     story.add_pods("job", y={})
     assert (story.places("job"), story.sent()) == ({"a1": 1, "a2": 1}, {"x": "a1", "y": "a2"})
+
+
+def test_no_pod_goes_to_another_rack_while_one_could_still_be_bound_in_the_first():
+    story = OnNodes({"a1": 2})
+    story.admit("job", 2)
+    story.add_pods("job", x={})
+    story.node("b1", 2)
+    with patch.object(story.api, "delete"):  # its deletion is under way
+        story.edit(kinds.NODE, "a1", spec={"unschedulable": True})
+        story.add_pods("job", y={})
+    assert (story.places("job"), story.sent()) == ({"b1": 2}, {"x": "a1"})
+    story.api.patch(kinds.NODE, "a1", {"spec": {"unschedulable": False}})
+    story.api.patch(kinds.ANY_POD, "x", {"spec": {"nodeName": "a1"}})
+    story.wait()
+    assert (story.places("job"), story.sent()) == ({"a1": 2}, {"x": "a1", "y": "a1"})
 
 
 def test_a_pod_that_was_sent_to_a_node_since_lost_is_deleted():

@@ -11,6 +11,7 @@ from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.topology import Domains, TopologyAssignment
 from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
+from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import PodsOnNodes, ReconcileContext
 from tidegate.scheduling import Places
 
@@ -52,17 +53,19 @@ def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
     return {domain: pods for domain, pods in kept.items() if pods}
 
 
-def _regained(places: Domains, seen: PodsOnNodes) -> Domains | None:
-    """The places, if a pod turns out to run on a node that was replaced while it seemed unbound, and otherwise None.
+def _regained(context: ReconcileContext, places: Domains, seen: PodsOnNodes) -> Domains | None:
+    """The places, if a pod has been bound to a node after its place there was replaced, and otherwise None.
 
     The empty places are left out, so that the scheduler finds them anew, near that pod.
     """
-    living = [pod for pod in seen.pods if not pod.stopping]
-    on_failed = (
-        pod.domain for pod in living if pod.node and pod.domain in seen.unusable and pod.domain not in seen.gone
-    )
-    if not (without_place := Counter(on_failed) - Counter(places)):
+    living = [pod for pod in seen.pods if pod.domain and not pod.stopping]
+    bound = [pod for pod in living if pod.node and pod.domain not in seen.gone]
+    if not Counter(pod.domain for pod in bound) - Counter(places):
         return None
+    # An older pod on a sound node may be of an earlier admission, and long gone behind a late watch.
+    since = changed_at(context.has("QuotaReserved"))
+    sure = (pod for pod in bound if pod.domain in seen.unusable or seconds_of(pod.metadata.creation_timestamp) >= since)
+    without_place = Counter(pod.domain for pod in sure) - Counter(places)
     in_use = Counter(pod.domain for pod in living) & Counter(places)
     regained = Counter(islice(without_place.elements(), sum(places.values()) - in_use.total()))
     return dict(in_use + regained) if regained else None
@@ -70,7 +73,8 @@ def _regained(places: Domains, seen: PodsOnNodes) -> Domains | None:
 
 def follow_nodes(context: ReconcileContext) -> Write | None:
     """Keep the places with the pods, and list the nodes that have failed, for the scheduler to replace."""
-    status = _edited(context, trimmed(context, context.status), lambda _, places, seen: _regained(places, seen))
+    status = trimmed(context, context.status)
+    status = _edited(context, status, lambda _, places, seen: _regained(context, places, seen))
     assert status.admission
     known = {node.name for node in status.unhealthy_nodes}
     failed = {

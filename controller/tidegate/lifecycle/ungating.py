@@ -27,13 +27,13 @@ _JOB_INDEX, _JOBS = "jobset.sigs.k8s.io/job-index", "jobset.sigs.k8s.io/replicat
 
 
 def release_pods(context: ReconcileContext) -> list[Write]:
-    """One patch for each gated pod that has a free place. A pod that was sent to a node since lost is deleted."""
+    """Delete the pods that were sent to a node since lost, and then patch each gated pod that has a free place."""
     writes: list[Write] = []
     for pods in context.workload.spec.pod_sets if context.has("Admitted") else ():
         assignment, seen = context.assignment(pods), context.on_nodes.get(pods.name)
         if seen and assignment and (stored := assignment.topology_assignment) and not all(p.node for p in seen.pods):
-            writes += _deletions(context, stored.domains(), seen)
-            writes += _releases(context, pods, stored, seen)
+            # Until a pod is deleted it may yet be bound, and the others must then be sent near it.
+            writes += [*_deletions(context, stored.domains(), seen)] or _releases(context, pods, stored, seen)
     return writes
 
 
