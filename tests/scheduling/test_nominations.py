@@ -83,6 +83,28 @@ def test_a_blocked_head_keeps_its_unused_nominal_quota_from_borrowers(rules, pod
     assert bench.decide() == ({"borrower": pods} if admitted else {})
 
 
+@pytest.mark.parametrize(("spare", "decided"), [(0, {}), (1, {"grown": 3, "borrower": 1})])
+def test_a_borrower_cannot_get_the_kept_quota_by_taking_over_a_loan_of_it(spare, decided):
+    bench = Bench(q=queue(4, strict=True), other=queue(1), third=queue(spare))
+    bench.runs("running", 2)
+    bench.runs("grown", 3 + spare, "other", wanted=9, least=1, floor=1)
+    bench.waits("head", 4)
+    bench.waits("borrower", 3, "other", least=1, priority=9, resizable=False)
+    assert {key: pods for key, pods in bench.settle().items() if key in ("borrower", "grown")} == {"grown": 3} | decided
+    assert spare or "kept for the head of ClusterQueue q" in bench.why("borrower").message
+    bench.scheduler.remove("running")
+    assert bench.settle()["head"] == 4
+
+
+def test_a_loan_of_kept_quota_does_not_shield_a_workload_from_a_higher_priority_in_its_queue():
+    bench = Bench(q=queue(4, strict=True), other=queue(2, preemption=LOWER))
+    bench.runs("running", 2)
+    bench.runs("grown", 4, "other", least=2, floor=2)
+    bench.waits("head", 4)
+    bench.waits("urgent", 2, "other", priority=9)
+    assert bench.settle()["urgent"] == 2
+
+
 def test_a_strict_head_that_loses_its_room_in_a_cycle_keeps_its_quota_from_the_next_borrower():
     bench = Bench(q=queue(5, strict=True), other=queue(2))
     bench.runs("running", 2)

@@ -11,7 +11,7 @@ from tidegate.api.timestamps import from_seconds
 from tidegate.scheduling.assign import minimum_on_nodes, minimum_usage
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.flavors import eligible_flavors
-from tidegate.scheduling.heads import kept_from_borrowers, strictly_ahead
+from tidegate.scheduling.heads import kept_from_borrowers, loans_of_kept_quota, strictly_ahead
 from tidegate.scheduling.model import Demand, FlavorGroup, FlavorResource, PodSet, Policy, WorkloadInfo, pods_text
 from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor, Refused, may_preempt
 from tidegate.scheduling.queue import Queue
@@ -72,9 +72,13 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
     on_nodes = list(about_nodes(entry.demand, queue))
     if on_nodes and (ever := ". ".join(about_nodes(entry.demand, queue, "empty"))):
         return Wait("TopologyPlacementFailed", ever)  # whatever else it lacks now is beside the point
+    kept = kept_from_borrowers(queue.tree, cache.policy) if queue.tree.has_strict_queues else {}
+    keepers = ", ".join(other.name for other in kept)
+    if lacks and queue not in kept and loans_of_kept_quota(kept):
+        causes.append(f"Quota that is on loan is kept for the head of ClusterQueue {keepers}")
     if causes := [*causes, *on_nodes, *_about_reservations(entry, queue)]:
         return Wait("TopologyPlacementFailed" if on_nodes and not lacks else "WaitingForQuota", ". ".join(causes))
-    if keepers := ", ".join(other.name for other in kept_from_borrowers(queue.tree, cache.policy)):
+    if keepers:
         return Wait("WaitingForQuota", f"The quota that it would borrow is kept for the head of ClusterQueue {keepers}")
     return Wait("WaitingForQuota", f"Waiting for its turn in ClusterQueue {queue.name}")
 

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from tidegate.scheduling.assign import Assignment, Fit, FlavorAssigner, Mode, minimum_usage
 from tidegate.scheduling.cache import Nominations
-from tidegate.scheduling.model import Policy, Usage, WorkloadInfo
+from tidegate.scheduling.model import Policy, Usage, WorkloadInfo, units_to_cover
 from tidegate.scheduling.preemption.bounds import bounds_of, preemptible_within
+from tidegate.scheduling.preemption.policy import Neighbour
 from tidegate.scheduling.queue import CohortTree, EquivalenceClass, Needs, Queue
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.reservation import assign_around, reservations_over, with_a_chance
@@ -167,12 +168,33 @@ def _wanted_by_head(queue: Queue, *, may_borrow: bool) -> Usage:
     return {slot: min(amount, unused) for slot, amount in need.items() if (unused := -queue.borrowed(slot)) > 0}
 
 
+def loans_of_kept_quota(kept: dict[Queue, Usage]) -> dict[WorkloadInfo, int]:
+    """The units on loan that the blocked heads count on, since that much of what they keep is not free."""
+    loans = {queue: bounds_of(queue.tree).loans_near(queue) for queue in kept}
+    found: dict[WorkloadInfo, int] = {}
+    with Simulation() as simulation:
+        for queue, usage in kept.items():
+            simulation.add(queue, usage)
+            for holder, other in reversed(loans[queue]):
+                grant, theirs = holder.granted, Neighbour(other, *queue.branches_to(other))
+                short = {slot: over for slot in usage if grant.unit.get(slot) and (over := queue.overdraft(slot))}
+                if short and other is not queue:
+                    needed = max(units_to_cover(over, grant.unit[slot]) for slot, over in short.items())
+                    count = simulation.count(holder)
+                    if (units := min(needed, count - grant.floor, theirs.borrowed_units(grant.unit, short))) > 0:
+                        simulation.resize(holder, other, count - units)
+                        found[holder] = found.get(holder, 0) + units
+    return found
+
+
 @contextmanager
 def keeping(kept: dict[Queue, Usage], owner: Queue | None = None) -> Iterator[None]:
     """Simulate that the kept quota is in use, as far as it is free and not the `owner`'s own.
 
-    Nobody is preempted to make up the rest.
+    Nobody is preempted to make up the rest. Where that is on loan, the `owner` cannot take the loan over.
     """
+    if owner:
+        owner.tree.kept_loans = loans_of_kept_quota(kept)
     unused = {slot: max(0, -owner.borrowed(slot)) for slot in owner.quotas} if owner else {}
     with Simulation() as simulation:
         if owner:
@@ -181,9 +203,11 @@ def keeping(kept: dict[Queue, Usage], owner: Queue | None = None) -> Iterator[No
             simulation.add(queue, {slot: min(n, queue.available(slot, PLANNED)) for slot, n in usage.items()})
         if owner:
             simulation.add(owner, unused, -1)
-        yield
-    for queue in kept:
-        queue.tree.bounds = None
+        try:
+            yield
+        finally:
+            for queue in kept:
+                queue.tree.bounds, queue.tree.kept_loans = None, {}
 
 
 def without_kept_quota(

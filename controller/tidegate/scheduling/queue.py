@@ -73,6 +73,7 @@ class CohortTree:
         self.growers: dict[WorkloadInfo, GrowthGroup] = {}  # the Workloads that have fewer pods than they want
         self.growth_groups: dict[GrowthGroup, list[WorkloadInfo]] = {}  # the same, each list in queue order
         self.bounds: object = None  # cached until a grant changes
+        self.kept_loans: dict[WorkloadInfo, int] = {}  # while a borrower is tried: the units that it may not take over
         self.just_admitted: list[str] = []  # since the last cycle that was not cut short
         self.idle_turns = 0  # turns in a row that were cut short with nothing decided
         self.failed_at = -math.inf  # when its last cycle raised, if it did

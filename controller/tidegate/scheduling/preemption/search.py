@@ -174,14 +174,15 @@ class _Search:
 
     def _take_loans(self) -> bool:
         """Shrink those that have grown, and then evict those that started as a loan."""
-        loans = self._bounds.loans_near(self._queue)
+        loans, kept = self._bounds.loans_near(self._queue), self._queue.tree.kept_loans
         for holder, queue in loans:
             if holder.demand.resizable and (allowed := self._preemptor.for_loan(holder, queue)):
-                self._cut(Candidate(holder, queue, loan_floor(holder) or smallest_size(holder)), allowed)
+                least = max(holder.granted.floor + kept.get(holder, 0), smallest_size(holder))
+                self._cut(Candidate(holder, queue, least), allowed)
                 if self._done:
                     return True
         for holder, queue in loans:
-            if not holder.granted.floor and (allowed := self._preemptor.for_whole_loan(holder, queue)):
+            if holder not in kept and (allowed := self._preemptor.for_whole_loan(holder, queue)):
                 self._cut(Candidate(holder, queue, 0), allowed)
                 if self._done:
                     return True
