@@ -13,6 +13,7 @@ from tidegate.api.configuration import Integrations, WaitForPodsReady
 from tidegate.api.paths import with_value
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-19").split("-"))
+ONCE_FAILED = (1229101315,)
 REPLICAS = {
     "JobSet": ("replicatedJobs", 1, "replicas"),
     "PyTorchJob": ("pytorchReplicaSpecs", "Worker", "replicas"),
@@ -118,7 +119,7 @@ class DescribedGame(Game):
                 assert not (short and job.resizable and free) or workload.status.admission_checks
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), *ONCE_FAILED])
 def test_every_pod_set_stays_within_its_grant_and_in_the_end_nothing_is_idle(seed):
     game = DescribedGame(seed)
     for _ in range(2):

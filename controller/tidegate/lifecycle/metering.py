@@ -87,7 +87,7 @@ def metered(write: Write, context: ReconcileContext) -> Write:
     finished = true_condition(status.conditions, "Finished")
     runs = true_condition(status.conditions, "Admitted") and not finished
     spec = workload.spec
-    if context.job and status.reclaimable_pods != workload.status.reclaimable_pods:
+    if context.job and not context.job.outcome and status.reclaimable_pods != workload.status.reclaimable_pods:
         # They are counted from the size that the job now wants, which a write of the spec is about to store.
         elastic = context.elastic
         lowered = replace(elastic, count=min(elastic.count, count_in_spec(context, context.job)))
