@@ -5,6 +5,7 @@ Usage is booked twice, and a Workload starts only if it fits both ways: HELD is 
 is what they will occupy once the stopping ones have stopped and the nominated Workloads have started.
 """
 
+import sys
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
@@ -193,7 +194,7 @@ class QuotaNode:
         """The most of a resource that it can borrow without a share above the given one."""
         pool, exact, weight = self._pool.get(resource, 0), share.exact, self.weight
         if share.weightless:
-            return pool
+            return sys.maxsize  # not just the pool: more is in use after a cut in quota
         return pool * exact.numerator * weight.numerator // (exact.denominator * weight.denominator)
 
     def branches_to(self, other: "QuotaNode") -> tuple[tuple["QuotaNode", ...], tuple["QuotaNode", ...]]:
