@@ -16,7 +16,8 @@ from tidegate.scheduling import Admit, CycleError, Grant, Grow, Preempt, Schedul
 from tidegate.scheduling.preemption.bounds import Bounds
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
-ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
+ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939, 1229100236)
+WIDE_ONCE_FAILED = (1229000100, 1229100092)
 ROUNDS_TO_REST = 100
 TRIES_FOR_EACH_WORKLOAD = 40  # the most that a whole cycle may take
 
@@ -224,7 +225,8 @@ def outranks(ours, theirs):
 
 def games(kind, queue_count):
     """A wide game costs several plain ones, so every fourth seed gets one."""
-    for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED) if kind is Game else range(FIRST + -FIRST % 4, LAST + 1, 4):
+    every_fourth = range(FIRST + -FIRST % 4, LAST + 1, 4)
+    for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED) if kind is Game else (*every_fourth, *WIDE_ONCE_FAILED):
         print("seed", seed)
         yield kind(seed, queue_count)
 

@@ -86,6 +86,7 @@ class Transaction:
             node
             for victim, cuts in self._cuts.items()
             for cut in cuts
+            if not self._is_by_rank(cut, victim)
             for node in queues[cut.preemptor.queue].branches_to(queues[victim.queue])[0]
         }
 
@@ -181,6 +182,11 @@ class Transaction:
         else:
             del self._cuts[victim]
         self._cache.regrant(victim, grant)
+
+    def _is_by_rank(self, cut: _Cut, victim: WorkloadInfo) -> bool:
+        """Whether the preemptor has a right to the cut however much its queue borrows."""
+        ours, theirs = (self._cache.queues[each.queue].rank(each) for each in (cut.preemptor, victim))
+        return cut.reason in ("Loan", "InCohortReclaimWhileBorrowing") and ours > theirs
 
     def _most_that_fit(self, victim: WorkloadInfo, entitled: set[QuotaNode]) -> int:
         """The largest size for which the victim could keep its quota."""
