@@ -92,7 +92,8 @@ class Cluster:
         is_owner = any(theirs.borrowed(slot) < amount for slot, amount in usage.items())
         for holder in map(self.scheduler.workloads.get, [*self.promised]):
             ours = self.scheduler.queues[holder.queue]
-            if theirs.rank(entry) > ours.rank(holder) or (is_owner and theirs is not ours):
+            loan_stays = entry in theirs.with_loans and is_owned_by(self.promised[holder.key], entry, theirs, ours)
+            if theirs.rank(entry) > ours.rank(holder) or (is_owner and theirs is not ours) or loan_stays:
                 del self.promised[holder.key]
 
     def check(self):
@@ -115,6 +116,19 @@ def keeps_its_own(queue, reserved):
     branch = queue.branches_to(reserved)[0]
     is_owned = (node.borrowed(slot) < unit[slot] * pods for node in branch for unit, pods in loans for slot in unit)
     return queue.rules.strict or any(is_owned)
+
+
+def is_owned_by(moment, entry, queue, reserved):
+    """Whether so much ends by then that a loan which is borrowed now stays, as its own branch's quota."""
+    if entry.grant.since + entry.timing.limit <= moment:
+        return False
+    ended = [(holder.grant, other) for deadline, _, holder, other in queue.tree.limited if deadline <= moment]
+    for node in queue.branches_to(reserved)[0]:
+        for slot, amount in entry.grant.unit.items():
+            freed = sum(grant.usage(grant.planned).get(slot, 0) for grant, other in ended if node in other.path)
+            if node.borrowed(slot) - freed < amount * (entry.grant.planned - entry.grant.floor):
+                return True
+    return False
 
 
 def play_reservations(seed):
@@ -150,7 +164,7 @@ def _play(cluster, chance):
 
 def test_a_reserved_workload_starts_by_its_reserved_start():
     kept = 0
-    for seed in SEEDS:
+    for seed in (*SEEDS, 1229201356, 1229202057):
         try:
             kept += play_reservations(seed)
         except AssertionError as error:
