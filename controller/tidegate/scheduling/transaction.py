@@ -80,33 +80,10 @@ class Transaction:
     def reprieve(self) -> None:
         """Give the victims back what no preemptor needs any more, the highest rank first and loans last."""
         self._nominations.close_tentative(self._tree)
-        queues = self._cache.queues
-        # What these nodes use is what entitles their preemptors to another branch's pods, so they must not borrow more.
-        entitled = {
-            node
-            for victim, cuts in self._cuts.items()
-            for cut in cuts
-            if not self._is_by_rank(cut, victim)
-            for node in queues[cut.preemptor.queue].branches_to(queues[victim.queue])[0]
-        }
-
-        def worth(victim: WorkloadInfo) -> tuple[object, ...]:
-            return self._cuts[victim][-1].reason != "Loan", queues[victim.queue].rules.priority, victim.victim_order()
-
-        promised = self._promised_on_nodes() if any(victim.granted.places for victim in self._cuts) else {}
-        for victim in sorted(self._cuts, key=worth, reverse=True):
-            cuts, count = self._cuts[victim], self._most_that_fit(victim, entitled)
-            if victim.granted.places:
-                count = self._most_on_nodes(victim, count, promised)
-            over = self._before[victim].planned - count
-            is_a_size = not over or (victim.demand.resizable and count >= smallest_size(victim))
-            if is_a_size and count > victim.granted.planned:
-                kept = []
-                for cut in cuts:
-                    if over > 0:
-                        kept.append(cut._replace(units=over if cut.evicts else min(over, cut.units), evicts=False))
-                        over -= kept[-1].units
-                self._set_cuts(victim, kept)
+        before = None
+        while (entitled := self._entitled()) != before:  # one victim's reprieve can make another's cut needless
+            self._reprieve_beside(entitled)
+            before = entitled
 
     def commit(self) -> list[Decision]:
         """The decisions, at most one for each Workload."""
@@ -182,6 +159,38 @@ class Transaction:
         else:
             del self._cuts[victim]
         self._cache.regrant(victim, grant)
+
+    def _entitled(self) -> set[QuotaNode]:
+        """The nodes whose usage entitles their preemptors to another branch's pods. They must not borrow more."""
+        queues = self._cache.queues
+        return {
+            node
+            for victim, cuts in self._cuts.items()
+            for cut in cuts
+            if not self._is_by_rank(cut, victim)
+            for node in queues[cut.preemptor.queue].branches_to(queues[victim.queue])[0]
+        }
+
+    def _reprieve_beside(self, entitled: set[QuotaNode]) -> None:
+        queues = self._cache.queues
+
+        def worth(victim: WorkloadInfo) -> tuple[object, ...]:
+            return self._cuts[victim][-1].reason != "Loan", queues[victim.queue].rules.priority, victim.victim_order()
+
+        promised = self._promised_on_nodes() if any(victim.granted.places for victim in self._cuts) else {}
+        for victim in sorted(self._cuts, key=worth, reverse=True):
+            cuts, count = self._cuts[victim], self._most_that_fit(victim, entitled)
+            if victim.granted.places:
+                count = self._most_on_nodes(victim, count, promised)
+            over = self._before[victim].planned - count
+            is_a_size = not over or (victim.demand.resizable and count >= smallest_size(victim))
+            if is_a_size and count > victim.granted.planned:
+                kept = []
+                for cut in cuts:
+                    if over > 0:
+                        kept.append(cut._replace(units=over if cut.evicts else min(over, cut.units), evicts=False))
+                        over -= kept[-1].units
+                self._set_cuts(victim, kept)
 
     def _is_by_rank(self, cut: _Cut, victim: WorkloadInfo) -> bool:
         """Whether the preemptor has a right to the cut however much its queue borrows."""
