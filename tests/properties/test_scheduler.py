@@ -16,7 +16,8 @@ from tidegate.scheduling import Admit, CycleError, Grant, Grow, Preempt, Schedul
 from tidegate.scheduling.preemption.bounds import Bounds
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
-ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939, 1229100236)
+ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
+ONCE_FAILED += (1229100236, 1229201148, 1229203386)
 WIDE_ONCE_FAILED = (1229000100, 1229100092)
 ROUNDS_TO_REST = 100
 TRIES_FOR_EACH_WORKLOAD = 40  # the most that a whole cycle may take

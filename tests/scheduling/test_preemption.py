@@ -84,6 +84,16 @@ def test_borrowing_within_a_cohort_compares_ranks(reclaim):
     assert bench.settle() == {"plain": 2}
 
 
+def test_a_job_is_tried_again_once_it_would_borrow_and_so_goes_by_rank():
+    policy = preempt(reclaim="LowerPriority", borrow="LowerPriority")
+    bench = Bench(all=cohort(1), q=queue(3, preemption=policy, priority=1), low=queue(0))
+    bench.runs("borrower", 3, "low")
+    bench.waits("job", 3)
+    assert bench.decide() == {}
+    bench.waits("small", 1)
+    assert bench.settle() == {"small": 1, "job": 3}
+
+
 @pytest.mark.parametrize(
     ("needed", "sizes"),
     [

@@ -254,3 +254,4 @@ class Cycle:
         self._changes += 1
         if self._tree.reclaims or queue.with_loans:
             self._has_borrowed |= any(node.is_borrowing() for node in queue.path[:-1])
+            self._has_borrowed |= self._tree.borrowing_reaches_further  # those that wait may have to borrow now

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from tidegate.scheduling.flavors import EligibleFlavors, eligible_flavors
@@ -96,6 +97,13 @@ class CohortTree:
     @property
     def is_due(self) -> bool:
         return bool(self.touched) or self.has_stops or self.last_pass_at != self.epoch
+
+    @cached_property
+    def borrowing_reaches_further(self) -> bool:
+        """Whether some queue may preempt more as a borrower, which goes by rank, than as an owner, by priority."""
+        lowest = min(queue.rules.priority for queue in self.queues)
+        policies = (queue.rules.preemption for queue in self.queues if queue.rules.priority > lowest)
+        return any(p.reclaim_within_cohort == p.borrow_within_cohort.policy == "LowerPriority" for p in policies)
 
     def add_grower(self, entry: WorkloadInfo, queue: "Queue") -> None:
         group = self.growers[entry] = queue, tuple(entry.granted.unit.items())
