@@ -68,7 +68,7 @@ scheduling.growth:next_growth(kin) -> group
 scheduling.heads:find_head -> scheduling.heads:next_head
 scheduling.heads:find_head(claims) -> nominations
 scheduling.heads:claimant_ahead -> _adapters.scheduling:claimant_ahead
-scheduling.heads:set_aside -> scheduling.heads:keeping
+scheduling.heads:set_aside -> _adapters.scheduling:set_aside
 scheduling.options -> scheduling.flavors
 scheduling.options:Menu -> scheduling.flavors:EligibleFlavors
 scheduling.options:menu_for -> scheduling.flavors:eligible_flavors

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from tests.scheduling.bench import Bench, queue
 from tidegate._renamed import TABLE, OldNames
 
 ROWS = [tuple(map(str.strip, line.split(" -> "))) for line in TABLE.splitlines() if line and line[0] != "#"]
@@ -161,3 +162,10 @@ def test_old_and_new_keywords_both_work(sample):
     assert sample("cache").Key(title="b").name == "b"
     assert list(inspect.signature(type(cache)).parameters) == ["entries", "key"]
     assert list(inspect.signature(type(cache).put).parameters) == ["self", "entry"]
+
+
+def test_set_aside_books_the_free_part_of_kept_quota_for_a_while():
+    ours, cpu = Bench(q=queue(4)).scheduler.queues["q"], ("any", "cpu")
+    with find("scheduling.heads:set_aside")({ours: {cpu: 9000}}):
+        assert ours.borrowed(cpu) == 0
+    assert ours.borrowed(cpu) == -4000

@@ -13,7 +13,7 @@ from tidegate.scheduling import Admit, Grow, NodeInfo, Placement, Preempt, Reass
 
 LEVELS = ("block", "rack", "host")
 FLAVORS = {"a": ResourceFlavorSpec(), "b": ResourceFlavorSpec(node_labels={"block": "b"})}  # they overlap
-ONCE_FAILED = ()
+ONCE_FAILED = (1229300816,)
 
 
 class NodeGame(Game):

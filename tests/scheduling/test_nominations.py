@@ -123,6 +123,21 @@ def test_a_strict_head_behind_a_nominated_workload_keeps_its_quota_from_borrower
     assert bench.decide() == {}
 
 
+@pytest.mark.parametrize(
+    ("nominal", "lent", "decided"), [(8, 6, {"large": 0}), (6, 1, {"large": 0, "wide": 2, "first": 1, "second": 3})]
+)
+def test_a_victim_is_spared_with_its_queues_own_quota_but_not_with_what_a_blocked_head_keeps(nominal, lent, decided):
+    bench = Bench(strict=queue(14 - nominal, strict=True), q=queue(nominal, preemption=LOWER), greedy=queue(0))
+    bench.runs("borrower", lent, "greedy")
+    bench.runs("wide", 3, least=1)
+    bench.runs("large", 5, priority=1)
+    bench.waits("head", 14 - nominal, "strict")
+    assert bench.decide() == {}
+    bench.waits("first", 1, priority=9)
+    bench.waits("second", 3, priority=8)
+    assert bench.decide() == decided
+
+
 def test_a_blocked_head_keeps_nothing_of_another_queues_own_quota():
     bench = Bench(q=queue(6, strict=True), other=queue(2), greedy=queue(0))
     bench.runs("borrower", 4, "greedy")

@@ -1,10 +1,15 @@
 """Released functions of `scheduling` and `answers.line` that are now folded into others."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tidegate.answers.snapshot import Model
 from tidegate.scheduling.assign import Assignment, minimum_usage
 from tidegate.scheduling.cache import Cache, Nominations
+from tidegate.scheduling.heads import keeping
 from tidegate.scheduling.model import Demand, Grant, Usage, WorkloadInfo
 from tidegate.scheduling.queue import CohortTree, Queue
+from tidegate.scheduling.topology.nodes import Nodes
 
 STORM = 16
 shares = property(list)
@@ -35,3 +40,13 @@ def line_of(tree: CohortTree, model: Model) -> list[WorkloadInfo]:
 
 def least_usage(entry: WorkloadInfo, queue: Queue) -> Usage:
     return minimum_usage(entry.demand.pod_sets, queue, queue.ceiling.__getitem__).usage
+
+
+@contextmanager
+def set_aside(kept: dict[Queue, Usage]) -> Iterator[None]:
+    try:
+        with keeping(kept, Queue("", Nodes())):
+            yield
+    finally:
+        for queue in kept:
+            queue.tree.bounds = None

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tidegate.scheduling.assign import Assignment, FlavorAssigner, Mode
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.growth import first_growth
-from tidegate.scheduling.heads import assign, keeping, kept_from_borrowers, next_head, without_kept_quota
+from tidegate.scheduling.heads import assign, kept_from_borrowers, next_head, without_kept_quota
 from tidegate.scheduling.model import Decision, Usage, WorkloadInfo, scaled
 from tidegate.scheduling.order import Contenders, SortKey, first, sort_key
 from tidegate.scheduling.queue import CohortTree, GrowthGroup, Queue
@@ -102,8 +102,7 @@ class Cycle:
     def _end_pass(self) -> None:
         """Reprieve the victims that are not needed, and ask for another pass if this one may let others start."""
         if self._has_preempted:
-            with keeping(kept_from_borrowers(self._tree, self._policy)):
-                self._transaction.reprieve()
+            self._transaction.reprieve(kept_from_borrowers(self._tree, self._policy))
         has_moved = any(not e.grant or e.grant.usage(e.grant.planned) != usage for e, usage in self._expected.items())
         has_growers_left = bool(self._groups or self._growers.items)
         if self._has_preempted or self._has_borrowed or self._has_overtaken or has_moved or has_growers_left:

@@ -1,11 +1,11 @@
 """Finds a queue's head, the first of its Workloads that could start, and holds the rules of StrictFIFO."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from tidegate.scheduling.assign import Assignment, Fit, FlavorAssigner, Mode, minimum_usage
 from tidegate.scheduling.cache import Nominations
-from tidegate.scheduling.model import Policy, Usage, WorkloadInfo, units_to_cover
+from tidegate.scheduling.model import FlavorResource, Policy, Usage, WorkloadInfo, units_to_cover
 from tidegate.scheduling.preemption.bounds import bounds_of, preemptible_within
 from tidegate.scheduling.preemption.policy import Neighbour
 from tidegate.scheduling.queue import CohortTree, EquivalenceClass, Needs, Queue
@@ -188,26 +188,34 @@ def loans_of_kept_quota(kept: dict[Queue, Usage]) -> dict[WorkloadInfo, int]:
 
 
 @contextmanager
-def keeping(kept: dict[Queue, Usage], owner: Queue | None = None) -> Iterator[None]:
-    """Simulate that the kept quota is in use, as far as it is free and not the `owner`'s own.
+def keeping(kept: dict[Queue, Usage], borrower: Queue) -> Iterator[None]:
+    """Simulate that the quota that other queues keep is in use, as far as it is free and not the borrower's own.
 
-    Nobody is preempted to make up the rest. Where that is on loan, the `owner` cannot take the loan over.
+    Nobody is preempted to make up the rest.
     """
-    if owner:
-        owner.tree.kept_loans = loans_of_kept_quota(kept)
-    unused = {slot: max(0, -owner.borrowed(slot)) for slot in owner.quotas} if owner else {}
+    others = {queue: usage for queue, usage in kept.items() if queue is not borrower}
+    unused = _unused(borrower, borrower.quotas) if others else {}
     with Simulation() as simulation:
-        if owner:
-            simulation.add(owner, unused)
-        for queue, usage in kept.items():
-            simulation.add(queue, {slot: min(n, queue.available(slot, PLANNED)) for slot, n in usage.items()})
-        if owner:
-            simulation.add(owner, unused, -1)
-        try:
-            yield
-        finally:
-            for queue in kept:
-                queue.tree.bounds, queue.tree.kept_loans = None, {}
+        simulation.add(borrower, unused)
+        for queue, usage in others.items():
+            left = _unused(queue, usage)  # less than it kept, once one of its own has been reprieved
+            simulation.add(queue, {s: min(n, left[s], queue.available(s, PLANNED)) for s, n in usage.items()})
+        simulation.add(borrower, unused, -1)
+        yield
+
+
+def _unused(queue: Queue, slots: Iterable[FlavorResource]) -> Usage:
+    return {slot: max(0, -queue.borrowed(slot)) for slot in slots}
+
+
+@contextmanager
+def _keeping_loans(kept: dict[Queue, Usage], tree: CohortTree) -> Iterator[None]:
+    """Simulate that nobody can take over a loan of the kept quota."""
+    tree.kept_loans = loans_of_kept_quota(kept)
+    try:
+        yield
+    finally:
+        tree.bounds, tree.kept_loans = None, {}
 
 
 def without_kept_quota(
@@ -220,7 +228,7 @@ def without_kept_quota(
         kept.pop(queue, None)
         if kept:
             reservations = reservations_over(entry, queue)
-            with keeping(kept, queue):
+            with _keeping_loans(kept, queue.tree), keeping(kept, queue):
                 found = assign_around(reservations, entry, queue, policy)
             if not (found and found.fit.borrowing_height):  # nothing is kept from one that stays within its own quota
                 return assign_around(reservations, entry, queue, policy, may_borrow=False) or found

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
-from tidegate.scheduling.model import Admit, Decision, Grant, Grow, Preempt, Reason, WorkloadInfo
+from tidegate.scheduling.heads import keeping
+from tidegate.scheduling.model import Admit, Decision, Grant, Grow, Preempt, Reason, Usage, WorkloadInfo
 from tidegate.scheduling.preemption.search import Target, smallest_size
 from tidegate.scheduling.queue import CohortTree, Queue
 from tidegate.scheduling.quota import PLANNED, QuotaNode
@@ -77,12 +78,15 @@ class Transaction:
         while overdrawn := next((each for each in reversed(nominations.values()) if each.is_overdrawn()), None):
             self._withdraw(overdrawn.entry)
 
-    def reprieve(self) -> None:
-        """Give the victims back what no preemptor needs any more, the highest rank first and loans last."""
+    def reprieve(self, kept: dict[Queue, Usage]) -> None:
+        """Give the victims back what no preemptor needs any more, the highest rank first and loans last.
+
+        None of them borrows the quota that is `kept` from borrowers for that.
+        """
         self._nominations.close_tentative(self._tree)
         before = None
         while (entitled := self._entitled()) != before:  # one victim's reprieve can make another's cut needless
-            self._reprieve_beside(entitled)
+            self._reprieve_beside(entitled, kept)
             before = entitled
 
     def commit(self) -> list[Decision]:
@@ -171,7 +175,7 @@ class Transaction:
             for node in queues[cut.preemptor.queue].branches_to(queues[victim.queue])[0]
         }
 
-    def _reprieve_beside(self, entitled: set[QuotaNode]) -> None:
+    def _reprieve_beside(self, entitled: set[QuotaNode], kept: dict[Queue, Usage]) -> None:
         queues = self._cache.queues
 
         def worth(victim: WorkloadInfo) -> tuple[object, ...]:
@@ -179,18 +183,19 @@ class Transaction:
 
         promised = self._promised_on_nodes() if any(victim.granted.places for victim in self._cuts) else {}
         for victim in sorted(self._cuts, key=worth, reverse=True):
-            cuts, count = self._cuts[victim], self._most_that_fit(victim, entitled)
+            with keeping(kept, queues[victim.queue]):
+                count = self._most_that_fit(victim, entitled)
             if victim.granted.places:
                 count = self._most_on_nodes(victim, count, promised)
             over = self._before[victim].planned - count
             is_a_size = not over or (victim.demand.resizable and count >= smallest_size(victim))
             if is_a_size and count > victim.granted.planned:
-                kept = []
-                for cut in cuts:
+                needed = []
+                for cut in self._cuts[victim]:
                     if over > 0:
-                        kept.append(cut._replace(units=over if cut.evicts else min(over, cut.units), evicts=False))
-                        over -= kept[-1].units
-                self._set_cuts(victim, kept)
+                        needed.append(cut._replace(units=over if cut.evicts else min(over, cut.units), evicts=False))
+                        over -= needed[-1].units
+                self._set_cuts(victim, needed)
 
     def _is_by_rank(self, cut: _Cut, victim: WorkloadInfo) -> bool:
         """Whether the preemptor has a right to the cut however much its queue borrows."""
