@@ -55,6 +55,7 @@ class Cluster:
             _, key, since = heapq.heappop(self.ends)
             if (entry := self.scheduler.workloads.get(key)) and entry.grant and entry.grant.since == since:
                 self.scheduler.remove(key)
+        self._forget_promises_of_kept_quota()  # a borrower that starts in this second would hide them
 
     def settle(self):
         for _ in range(100):
@@ -102,9 +103,15 @@ class Cluster:
             each.entry.key: min(each.start, self.promised.get(each.entry.key, math.inf))
             for tree in trees
             for each in reservations_of(tree)[:1]
-            if not any(keeps_its_own(queue, each.queue) for queue in tree.queues if queue is not each.queue)
         }
+        self._forget_promises_of_kept_quota()
         assert all(at > self.now for at in self.promised.values()), (self.now, self.promised)
+
+    def _forget_promises_of_kept_quota(self):
+        for key in [*self.promised]:
+            ours = self.scheduler.queues[self.scheduler.workloads[key].queue]
+            if any(keeps_its_own(queue, ours) for queue in ours.tree.queues if queue is not ours):
+                del self.promised[key]
 
 
 def keeps_its_own(queue, reserved):
@@ -164,7 +171,7 @@ def _play(cluster, chance):
 
 def test_a_reserved_workload_starts_by_its_reserved_start():
     kept = 0
-    for seed in (*SEEDS, 1229201356, 1229202057):
+    for seed in (*SEEDS, 1229201356, 1229202057, 1230100943):
         try:
             kept += play_reservations(seed)
         except AssertionError as error:
