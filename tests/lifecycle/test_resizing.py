@@ -70,6 +70,19 @@ def test_the_grant_falls_only_when_the_shrunk_pods_have_stopped(restart):
     assert (story.running(), story.charged()) == ({"wide": 2, "urgent": 4}, 6)
 
 
+def test_the_grant_does_not_fall_while_a_pod_stops_and_a_finished_one_is_yet_to_be_replaced():
+    story = Story(cpu=6)
+    story.submit("wide", 6, least=2)
+    story.submit("urgent", 1, urgent=True)
+    story.job_controller_runs = False
+    story.succeed("wide", 1)
+    story.wait(60)
+    assert (story.running(), story.condition("urgent", "Admitted")) == ({"wide": 5}, None)
+    story.job_controller_runs = True
+    story.pods_stop()
+    assert (story.running(), story.charged()) == ({"wide": 5, "urgent": 1}, 6)
+
+
 def test_with_resizing_off_a_job_keeps_the_size_that_it_started_with():
     story = Story(cpu=3, resize={"enabled": False})
     story.submit("wide", 8, least=2)

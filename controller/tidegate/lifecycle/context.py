@@ -248,8 +248,13 @@ def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSe
 
     Quota moves only through here. The watch, the job's status and a fresh count must all agree.
     """
+
+    def is_down(counts: PodCounts) -> bool:
+        # A pod set that runs on fills up to its size beside a stopping pod, as when another has just succeeded.
+        return context.live(counts, of) <= pods and not (of and counts.stopping)
+
     job = context.job
-    if context.live(context.pods, of) > pods:
+    if not is_down(context.pods):
         return None
     if job and not job.has_run and not context.pods_added_at:
         return step()
@@ -258,7 +263,7 @@ def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSe
     told_at = max(seconds_of(context.resize.since), context.pods_added_at)
     if job and not job.status_agrees(context.pods.running) and not context.check_timer(told_at + STATUS_PATIENCE):
         return None
-    return once_counted(context, lambda counts: context.live(counts, of) <= pods, step)
+    return once_counted(context, is_down, step)
 
 
 def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], step: LazyStep) -> Step | None:
