@@ -226,7 +226,7 @@ def test_with_exact_durations_and_no_arrivals_every_estimate_comes_true(fair):
 
 
 def test_a_cycle_leaves_nothing_that_a_fresh_look_would_start():
-    for seed in SEEDS[: len(SEEDS) // 3]:
+    for seed in (*SEEDS[: len(SEEDS) // 3], 1230200206):
         cluster = Cluster(chance := random.Random(seed))
         for number in range(60):
             cluster.tick()

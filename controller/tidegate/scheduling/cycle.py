@@ -1,9 +1,9 @@
 """One tree's scheduling cycle.
 
 A cycle is a series of passes. A pass admits the nominated Workloads whose victims have stopped, and then lets the
-heads and the growing Workloads go in order until nothing more fits. A preemption, a new borrower or an admission while
-there is a reservation can change what others may have, so another pass follows those. Nobody is told anything before
-the last pass has ended. A cycle that runs out of tries ends early, and the tree's next turn carries on from there.
+heads and the growing Workloads go in order until nothing more fits. A preemption, a new borrower, and an admission or a
+growth beside a reservation can change what others may have, so another pass follows those. Nobody is told anything
+before the last pass has ended. A cycle that runs out of tries ends early, and the tree's next turn carries on.
 """
 
 from collections.abc import Iterator
@@ -233,7 +233,6 @@ class Cycle:
             self._choose_reserved()
             found = self._assign(entry, queue, patient=patient)
         if found and found.fit.mode is Mode.FREE and not patient:
-            self._has_overtaken |= bool(self._tree.reserved)
             self._transaction.admit(entry, queue, found)
             self._note_gain(queue)
         elif found:
@@ -251,6 +250,7 @@ class Cycle:
     def _note_gain(self, queue: Queue) -> None:
         """Note that a queue holds more. The more it borrows, the more of that is within others' reach."""
         self._changes += 1
+        self._has_overtaken |= bool(self._tree.reserved)  # a reserved start may have moved, and with it who may pass
         if self._tree.reclaims or queue.with_loans:
             self._has_borrowed |= any(node.is_borrowing() for node in queue.path[:-1])
             self._has_borrowed |= self._tree.borrowing_reaches_further  # those that wait may have to borrow now
