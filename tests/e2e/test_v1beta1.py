@@ -50,6 +50,8 @@ async def test_old_manifests_of_every_kind_admit_a_job_and_read_back_in_both_ver
 async def test_older_spellings_read_back_as_written_and_can_be_changed_and_removed(team, flags):
     async def checks_after(**spec):
         await apply(team, old_queue(team, **spec), flags=flags)
+        # `kubectl diff` reads twice, and would show the finalizer or the status being written in between.
+        await team.is_active("main", "ClusterQueue", "False")
         assert "@@" not in await team.kubectl("diff", "-f-", *flags, manifest=old_queue(team, **spec))
         stored = (await team.client.get(team.path("ClusterQueue", "main")))["spec"]
         assert stored["flavorFungibility"]["whenCanBorrow"] == "MayStopSearch"
