@@ -12,7 +12,3 @@ Every command starts from one question: which change on the main branch is each 
 
 Each imports only from those below it. The commands are the interface; the Python is internal.
 """
-
-from tidegate_release import _renamed
-
-_renamed.install()
