@@ -1,5 +1,7 @@
 """RFC 3339 timestamps, as Kubernetes writes them, to and from seconds since the epoch."""
 
+import contextlib
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 
@@ -13,3 +15,12 @@ def to_seconds(text: str) -> float:
 def from_seconds(seconds: float) -> str:
     """The timestamp, rounded down to a whole second as in Kubernetes."""
     return datetime.fromtimestamp(seconds // 1, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def latest(values: Iterable[object]) -> float:
+    """The latest of the values that are timestamps, in seconds, or 0."""
+    found = 0.0
+    for value in values:
+        with contextlib.suppress(ValueError):
+            found = max(found, to_seconds(str(value)))
+    return found

@@ -22,7 +22,7 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.workload_sync import count_in_spec
 from tidegate.scheduling import Usage
 
-_PODS_HAVE_STOPPED = ("Complete", "Failed")
+_PODS_HAVE_STOPPED = ("Complete", "Failed")  # a Job's conditions, whose times say when its last pod did
 
 
 class Reading(NamedTuple):
@@ -79,8 +79,11 @@ def reading_of(workload: Workload) -> Reading | None:
     return reading.changed(changed_at(finished), {}) if finished else reading
 
 
-def metered(write: Write, context: ReconcileContext) -> Write:
-    """The write, with the new totals if it changes what an admitted Workload is charged."""
+def metered(write: Write, context: ReconcileContext, missed_end: float = 0) -> Write:
+    """The write, with the new totals if it changes what an admitted Workload is charged.
+
+    `missed_end` is when its job ended, if no controller ran then. The time until one noticed is not charged.
+    """
     workload, status = context.workload, write.status
     if status is None or not (status.admission or workload.status.usage or context.has_quota):
         return write
@@ -97,9 +100,9 @@ def metered(write: Write, context: ReconcileContext) -> Write:
     if held == reading.held:
         return write
     outcome = context.job.outcome if context.job and finished else None
-    # A job that ended while no controller ran is not charged for the time until one noticed.
-    ended_at = changed_at(outcome) if outcome and outcome.type in _PODS_HAVE_STOPPED else 0
-    usage = reading.changed(min(ended_at or context.now, context.now), held).stored()
+    stopped_at = changed_at(outcome) if outcome and outcome.type in _PODS_HAVE_STOPPED else 0
+    moment = stopped_at or missed_end or context.now
+    usage = reading.changed(min(moment, context.now), held).stored()
     return write._replace(body=write.body | {"status": write.body["status"] | {"usage": dump(usage)}})
 
 
