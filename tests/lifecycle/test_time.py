@@ -108,3 +108,10 @@ def test_a_queue_says_so_if_its_usage_is_not_counted():
     story.edit(kinds.CLUSTER_QUEUE, "q", spec=BY_USAGE)
     status = cluster_queue_status(story.api.get(kinds.CLUSTER_QUEUE, "q"), story.state, story.api.now)
     assert [(each.type, each.status) for each in status.conditions] == [("Active", "True"), ("UsageCounted", "False")]
+
+
+def test_a_local_queue_that_has_used_nothing_says_zero():
+    story = Story(admission_fair_sharing=HISTORY)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=BY_USAGE)
+    write_statuses(story, 2)
+    assert consumed(story, "q") == 0

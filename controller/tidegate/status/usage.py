@@ -36,13 +36,19 @@ class UsageStatuses:
         found = self._state.scheduler.consumption(queue.spec.cluster_queue, key, now)
         if found is None or not (is_stale or is_written_anyway):
             return status
-        amounts = {resource: _rounded(amount, resource) for resource, amount in found.resources.items()}
+        consumed = dict.fromkeys(self._covered(queue), 0.0) | dict(found.resources)
+        amounts = {resource: _rounded(amount, resource) for resource, amount in consumed.items()}
         stored = status.fair_sharing and status.fair_sharing.admission_fair_sharing_status
         if stored and stored.consumed_resources == amounts and not is_written_anyway:
             return status
         usage = AdmissionFairSharingStatus(consumed_resources=amounts, last_update=from_seconds(found.at))
         sharing = LocalFairSharingStatus(weighted_share=0, admission_fair_sharing_status=usage)
         return replace(status, fair_sharing=sharing)
+
+    def _covered(self, queue: LocalQueue) -> list[str]:
+        """The resources of its ClusterQueue. As in Kueue, those that it has not used are written as 0."""
+        quotas = self._state.scheduler.queues[queue.spec.cluster_queue].quotas
+        return [resource for _, resource in quotas]
 
 
 def _rounded(amount: float, resource: str) -> str:
