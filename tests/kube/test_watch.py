@@ -3,8 +3,9 @@ import contextlib
 from dataclasses import dataclass, field
 
 import pytest
+from aiohttp import web
 
-from tests.support.proxy import expire, fall_silent, hang, refuse, send_event
+from tests.support.proxy import expire, fall_silent, hang, refuse, send_event, status
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
 from tidegate.kube import watch as watching
@@ -139,7 +140,7 @@ async def test_after_a_410_the_list_tells_what_was_deleted_meanwhile(plane, prox
     await sink.gets(("changed", "b", {}), ("listed", {"b"}))
 
 
-@pytest.mark.parametrize("fault", [refuse(500), refuse(403), refuse(429, retry_after=0)], ids=["500", "403", "429"])
+@pytest.mark.parametrize("fault", [refuse(429, retry_after=0), send_event("ERROR", status(429))], ids=["429", "event"])
 async def test_a_broken_watch_resumes_where_it_was_without_listing(proxy, put, start, fault):
     sink = start()
     await sink.gets(("listed", set()))
@@ -152,6 +153,18 @@ async def test_a_broken_watch_resumes_where_it_was_without_listing(proxy, put, s
     await put("c")
     await sink.gets(("changed", "b", {}), ("changed", "c", {}))
     assert lists(proxy) == 1
+
+
+async def garble(proxy, request):
+    return web.Response(text="<html>\n")
+
+
+@pytest.mark.parametrize("fault", [refuse(500), send_event("ERROR", status(504)), garble], ids=["500", "504", "junk"])
+async def test_a_watch_that_fails_in_any_other_way_lists_again(proxy, put, start, fault):
+    await put("a")
+    proxy.inject(fault, "WATCH")
+    listing = ("changed", "a", {}), ("listed", {"a"})
+    await start().gets(*listing, *listing)
 
 
 async def test_a_failed_list_is_tried_again(proxy, start):

@@ -17,6 +17,10 @@ class Unreachable(KubeError):
     """No complete answer came. A write may or may not have happened."""
 
 
+class Garbled(Unreachable):
+    """An answer came, but it is not what the API server sends."""
+
+
 class ApiError(KubeError):
     """The API server answered with an error status."""
 
@@ -46,7 +50,11 @@ class Gone(ApiError):
     """410: the resourceVersion is too old to go on from."""
 
 
-_BY_STATUS: dict[int, type[ApiError]] = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Gone}
+class TooManyRequests(ApiError):
+    """429: the same request may succeed later."""
+
+
+_BY_STATUS: dict[int, type[ApiError]] = {403: Forbidden, 404: NotFound, 409: Conflict, 410: Gone, 429: TooManyRequests}
 
 
 def api_error(status: int, reason: str, message: str) -> ApiError:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from tidegate.api.codec import Adapter, adapter, describe_error, parse
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.nesting import load_json
-from tidegate.kube.errors import Unreachable, api_error
+from tidegate.kube.errors import Garbled, api_error
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Object)
@@ -89,4 +89,4 @@ def _fields(raw: bytes, *names: str) -> list[Any]:
         data = load_json(raw)
         return [data[name] for name in names]
     except (ValueError, KeyError, TypeError) as error:
-        raise Unreachable(f"the API server's answer is garbled: {raw[:80]!r}") from error
+        raise Garbled(f"the API server's answer is garbled: {raw[:80]!r}") from error

@@ -13,7 +13,7 @@ import structlog
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.kube.client import Client
-from tidegate.kube.errors import ApiError, Gone, KubeError, NotFound, Unreachable
+from tidegate.kube.errors import ApiError, Garbled, Gone, KubeError, NotFound, TooManyRequests, Unreachable
 from tidegate.kube.parsing import Page, Parser, Unreadable
 
 T = TypeVar("T", bound=Object)
@@ -102,6 +102,8 @@ async def watch(
             version, failure, pause = "", None, LONGEST_PAUSE / 2
         elif refused and isinstance(failure, ApiError) and not version:
             refused()
+        if failure and not _can_resume_after(failure):
+            version = ""
         if time.monotonic() - began > STEADY:
             pause, last_failure = FIRST_PAUSE, None
         if failure and type(failure) is not last_failure:
@@ -109,6 +111,14 @@ async def watch(
             pause, last_failure = FIRST_PAUSE, type(failure)
         await asyncio.sleep(pause * random.uniform(0.5, 1))
         pause = min(2 * pause, LONGEST_PAUSE_IF_UNREACHABLE if last_failure is Unreachable else LONGEST_PAUSE)
+
+
+def _can_resume_after(failure: KubeError) -> bool:
+    """Whether a watch can go on from its resourceVersion. If not, the kind is listed again, as client-go does.
+
+    Any other answer may be about that version, as after etcd is restored from a backup, and would then come for good.
+    """
+    return isinstance(failure, Unreachable | TooManyRequests) and not isinstance(failure, Garbled)
 
 
 async def _list(client: Client, path: str, parser: Parser[T], label_selector: str, sink: Sink[T]) -> str:
