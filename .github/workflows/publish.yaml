@@ -58,9 +58,22 @@ jobs:
           docker buildx build --platform linux/amd64,linux/arm64 --tag "$IMAGE:$VERSION" --push .
           helm push "dist/tidegate-$VERSION.tgz" "oci://$IMAGE/charts"
 
-      - name: Attach the wheel and the chart to the release
+      # An immutable release takes no files once it is published, so they go to a draft. A second run goes on from there.
+      - name: Publish the release with the wheel and the chart
         run: |
-          flags=(--verify-tag --generate-notes)
+          tag=$GITHUB_REF_NAME
+          flags=(--draft --verify-tag --generate-notes)
           if [[ $VERSION == *-* ]]; then flags+=(--prerelease); fi
-          gh release view "$GITHUB_REF_NAME" > /dev/null || gh release create "$GITHUB_REF_NAME" "${flags[@]}"
-          gh release upload "$GITHUB_REF_NAME" dist/* --clobber
+          gh release view "$tag" > /dev/null || gh release create "$tag" "${flags[@]}"
+
+          draft=$(gh release view "$tag" --json isDraft --jq .isDraft)
+          attached=$(gh release view "$tag" --json assets --jq '.assets | length')
+          if [[ $draft == true || $attached == 0 ]]; then gh release upload "$tag" dist/* --clobber; fi
+          if [[ $draft == false ]]; then exit 0; fi
+
+          # A patch of an older branch must not become the latest release.
+          others=$(gh release list --exclude-drafts --exclude-pre-releases --limit 1000 --json tagName --jq '.[].tagName')
+          highest=$(printf '%s\n' "$others" "$tag" | sort --version-sort | tail -n 1)
+          latest=false
+          if [[ $highest == "$tag" && $VERSION != *-* ]]; then latest=true; fi
+          gh release edit "$tag" --draft=false --latest="$latest"
