@@ -161,6 +161,11 @@ async def test_with_cert_manager_the_controller_reads_files_and_touches_no_secre
         ({"configuration": {"multiKueue": {"origin": "here"}}}, "multiKueue"),
         ({"configuration": {"namespace": "other"}}, "use --namespace"),
         ({"configuration": {"leaderElection": {"leaderElect": False}}}, "even one replica needs it"),
+        (
+            {"configuration": {"metrics": {"bindAddress": "0"}}, "serviceMonitor": {"enabled": True}},
+            "needs the metrics",
+        ),
+        ({"configuration": {"metrics": {"bindAddress": "0"}}, "alerts": {"enabled": True}}, "needs the metrics"),
         ({"image": {"digest": "latest"}}, "/image/digest"),
         ({"env": [{"name": "RETRIES", "value": 3}]}, "/env/0/value"),
         (from_kueue("a: [b"), "managerConfig.controllerManagerConfigYaml: .*line 1"),

@@ -1,3 +1,9 @@
+{{- $metricsPort := include "tidegate.port" (include "tidegate.settings" . | fromYaml).metrics.bindAddress | int }}
+{{- range $needsMetrics := list "serviceMonitor" "alerts" }}
+{{- if and (get $.Values $needsMetrics).enabled (not $metricsPort) }}
+{{- fail (print $needsMetrics ".enabled: it needs the metrics, which configuration.metrics.bindAddress turns off") }}
+{{- end }}
+{{- end }}
 {{- if .Values.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
