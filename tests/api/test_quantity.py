@@ -40,7 +40,13 @@ def test_junk_is_refused_by_name(junk):
     assert repr(junk) in str(refusal.value)
 
 
-@pytest.mark.parametrize("text", ["1e999999999", "1e-999999999", "9" * 5000, "8Ei"])
+@pytest.mark.parametrize("text", ["8Ei", "5000000000Ti", "1e30", "9223372036854775808"])
+def test_a_quantity_beyond_64_bits_is_capped_as_in_kubernetes(text):
+    assert parse_quantity(text) == 1000 * (2**63 - 1)
+    assert parse_quantity(f"-{text}") == -1000 * (2**63 - 1)
+
+
+@pytest.mark.parametrize("text", ["1e999999999", "1e-999999999", "9" * 5000])
 def test_an_outsized_quantity_is_refused_with_the_limit(text):
     with pytest.raises(QuantityError, match="the limit"):
         parse_quantity(text)

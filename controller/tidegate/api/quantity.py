@@ -19,7 +19,7 @@ _SYNTAX = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i|[n
 
 
 class QuantityError(ValueError):
-    """The text is not a quantity, or is beyond the limits above."""
+    """The text is not a quantity, or its length or exponent is beyond the limits above."""
 
 
 @lru_cache(maxsize=4096)
@@ -38,7 +38,10 @@ def parse_total(text: str) -> int:
 
 
 def exact_quantity(text: str) -> Fraction:
-    """The value in whole units, not rounded. Fair-sharing weights need this."""
+    """The value in whole units, not rounded. Fair-sharing weights need this.
+
+    As in Kubernetes, a value beyond 2^63 - 1 is capped. People write one for a quota that is to have no limit.
+    """
     if len(text) > MAX_LENGTH:
         raise QuantityError(f"{text[:16]!r}... is too long for a quantity: the limit is {MAX_LENGTH} characters")
     match = _SYNTAX.fullmatch(text.strip())
@@ -48,9 +51,7 @@ def exact_quantity(text: str) -> Fraction:
     if exponent and abs(int(exponent)) > MAX_EXPONENT:
         raise QuantityError(f"{text!r} is out of range: the limit for an exponent is {MAX_EXPONENT}")
     value = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SCALES[suffix])
-    if abs(value) > MAX_UNITS:
-        raise QuantityError(f"{text!r} is too large: the limit is 2^63 - 1, just under 8Ei")
-    return value
+    return max(Fraction(-MAX_UNITS), min(value, Fraction(MAX_UNITS)))
 
 
 def is_bytes(resource: str) -> bool:

@@ -116,7 +116,7 @@ def _readable(model: type[Any], stored: Json | None) -> Any:
 def _answer(uid: str, verdict: Verdict, obj: Json) -> bytes:
     response: Json = {"uid": uid, "allowed": not verdict.faults}
     if verdict.faults:
-        response["status"] = {"code": 422, "message": "; ".join(verdict.faults)}
+        response["status"] = {"code": 403, "reason": "Forbidden", "message": "; ".join(verdict.faults)}
     elif verdict.changes:
         operations = [_operation(obj, path, value) for path, value in verdict.changes.items()]
         response |= {"patchType": "JSONPatch", "patch": base64.b64encode(to_json(operations)).decode()}
