@@ -79,7 +79,7 @@ def _rules() -> Json:
         "lease": rbac.lease_rules(_text("leaseName")),
         "secret": rbac.secret_rules(_text("secretName")),
         "trust": rbac.trust_rules(_text("webhookName")),
-        "batchAdmin": rbac.BATCH_ADMIN,
+        "batchAdmin": rbac.batch_admin_rules(_text("name")),
         "batchUser": rbac.BATCH_USER,
         "namespaceViewer": rbac.NAMESPACE_VIEWER,
         "clusterViewer": rbac.cluster_viewer_rules(_text("name")),

@@ -1,6 +1,10 @@
+import pytest
+
 from tests.answers.plays import cluster, job, play, queue
-from tests.api.manifests import groups
+from tests.api.manifests import groups, model
+from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
+from tidegate.api.configuration import Configuration
 
 
 def test_gauges_show_what_is_kept_borrowed_and_idle():
@@ -33,11 +37,23 @@ def test_the_line_is_the_order_in_which_jobs_then_start():
 
 
 def test_asking_leaves_the_usage_as_they_were():
-    model = cluster(queue(2), job("first", 2), job("second", 2), job("third", 1))
-    assert status(model, None) == status(model, None)
-    assert model.scheduler.queues["main"].used == ({("standard", "cpu"): 2000},) * 2
+    asked = cluster(queue(2), job("first", 2), job("second", 2), job("third", 1))
+    assert status(asked, None) == status(asked, None)
+    assert asked.scheduler.queues["main"].used == ({("standard", "cpu"): 2000},) * 2
 
 
 def test_a_namespace_sees_only_the_queues_that_it_leads_to():
     model = cluster(queue(2), job("mine"))
     assert [len(status(model, namespace).queues) for namespace in ("default", "other")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("hidden", "shown"), [("Node", 1), ("Namespace", 1), ("ClusterQueue", 1), ("Job", 0), ("LocalQueue", 0)]
+)
+def test_another_namespaces_jobs_are_shown_to_whoever_may_list_them(hidden, shown):
+    queues = queue(1, namespaceSelector={"matchLabels": {"team": "true"}})
+    theirs = job("theirs", suspend=True)
+    theirs["metadata"]["uid"] = "1"
+    objects = [model(each) for each in (*queues, theirs)]
+    snapshot = Snapshot(objects, Configuration(), now=1000, namespace="mine", hidden=frozenset([hidden]))
+    assert len(status(Model(snapshot), None).waiting) == shown

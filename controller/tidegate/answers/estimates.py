@@ -47,7 +47,7 @@ class Estimator:
             return None
         queue, waits = model.scheduler.queues[entry.queue], not (entry.grant and entry.grant.held)
         if waits and model.visibility != "cluster":
-            return Estimate(message="Its start cannot be estimated while other Jobs are hidden from you")
+            return Estimate(message=f"Its start cannot be estimated while {_hidden_part(model)} hidden from you")
         if waits and self._never_fits(entry.demand, queue):
             return None
         if waits and any(about_nodes(entry.demand, queue, "empty")):
@@ -61,6 +61,10 @@ class Estimator:
         if times is None or (times.start or 0) > model.now + LATEST:
             return Estimate(message=_no_start(forecast))
         return _estimate(times, model.now)
+
+
+def _hidden_part(model: Model) -> str:
+    return "part of the cluster is" if model.snapshot.has_every_job else "other Jobs are"
 
 
 def _no_start(forecast: Forecast) -> str:

@@ -21,11 +21,11 @@ from tidegate.lifecycle.next_step import first_step
 from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo
 from tidegate.state.cluster import ClusterState
 
-# Everything; the queues, and one namespace's Jobs; or that namespace alone.
+# All that decisions rest on; the queues, but not all of the rest; or no ClusterQueues.
 Visibility = Literal["cluster", "queues", "namespace"]
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
-_JOB_KINDS = {"Job", "Workload", "LocalQueue", "Node"}  # only with all of these can the decisions be repeated
+_JOB_KINDS = {"Job", "Workload", "LocalQueue"}  # another namespace's Workloads mean little without the other two
 _HIDDEN_HOLDERS = "hidden:"
 _SERIAL = re.compile(r"(?<=[-.])[a-z]*\d.*|\d+$")  # from the first later word with a digit, or else the last digits
 
@@ -43,7 +43,12 @@ class Snapshot:
         if self.hidden & _QUEUE_KINDS:
             return "namespace"
         unsure = any(self.hides_who_may_use(obj) for obj in self.objects if isinstance(obj, ClusterQueue))
-        return "queues" if unsure or self.hidden & _JOB_KINDS else "cluster"
+        return "queues" if unsure or "Node" in self.hidden or not self.has_every_job else "cluster"
+
+    @property
+    def has_every_job(self) -> bool:
+        """Whether the Jobs of all namespaces are in sight, even if the decisions about them cannot be repeated."""
+        return not self.hidden & _JOB_KINDS
 
     def hides_who_may_use(self, queue: ClusterQueue) -> bool:
         return "Namespace" in self.hidden and queue.spec.namespace_selector not in (None, LabelSelector())
@@ -139,12 +144,12 @@ class Model:
         return f"{prefix}/{stem}*" if prefix and stem != name else ""
 
     def _is_usable(self, obj: Object) -> bool:
-        """Whether to model the object. Another namespace's Workloads mean little without its Jobs and LocalQueues."""
+        """Whether to model the object."""
         if self.visibility == "namespace" and isinstance(obj, ClusterQueue):
             return False
         if (integration := self.frameworks.by_model.get(type(obj))) and not integration.watched:
             return False
-        return self.visibility == "cluster" or obj.metadata.namespace in ("", self.snapshot.namespace)
+        return self.snapshot.has_every_job or obj.metadata.namespace in ("", self.snapshot.namespace)
 
     def _with_benefit_of_doubt(self, obj: Object) -> Object:
         if isinstance(obj, ClusterQueue) and self.snapshot.hides_who_may_use(obj):

@@ -58,7 +58,9 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None) -
     root_of = {name: queue.path[-1] for name, queue in model.scheduler.queues.items()}
     roots = sorted({root for name, root in root_of.items() if namespace is None or name in reached}, key=_name)
     trees = (_queue_summary(root, model, reached if namespace else ()) for root in roots)
-    queues = map(_local_queue_summary, local) if model.visibility == "namespace" else trees
+    of_several = namespace is None and model.snapshot.has_every_job
+    locals_only = (_local_queue_summary(queue, with_namespace=of_several) for queue in local)
+    queues = locals_only if model.visibility == "namespace" else trees
     if only:
         only = replace(only, patterns=[each for given in only.patterns for each in spellings(given, model.frameworks)])
         shown = [j for j in shown if only.passes(j, model.metadata(j.workload).labels, other_names(j.job, model))]
@@ -144,9 +146,8 @@ def _quota_summary(node: QuotaNode, slot: FlavorResource, scarce: bool) -> Quota
     return QuotaSummary(flavor=slot[0], resource=slot[1], scarce=scarce, **texts)
 
 
-def _local_queue_summary(queue: LocalQueue) -> QueueSummary:
+def _local_queue_summary(queue: LocalQueue, *, with_namespace: bool) -> QueueSummary:
     active = find_condition(queue.status.conditions, "Active")
     trouble = active.message if active and active.status != "True" else ""
-    return QueueSummary(
-        kind="LocalQueue", name=queue.metadata.name, allocated=queue.status.allocated or {}, trouble=trouble
-    )
+    name = queue.metadata.key if with_namespace else queue.metadata.name
+    return QueueSummary(kind="LocalQueue", name=name, allocated=queue.status.allocated or {}, trouble=trouble)

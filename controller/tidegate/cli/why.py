@@ -38,7 +38,7 @@ def command(
         async with connect(kubeconfig, context) as client:
             snapshot, notes = await read_cluster(client, namespace or client.namespace, config)
             home, _, _ = split_name(job, Frameworks(snapshot.configuration.integrations))
-            if home not in ("", snapshot.namespace) and snapshot.visibility != "cluster":
+            if home not in ("", snapshot.namespace) and not snapshot.has_every_job:
                 snapshot, notes = await read_cluster(client, home, config)
             found = find(job, model := Model(snapshot))
             try:

@@ -42,9 +42,13 @@ CONTROLLER = [
 # A Workload decides who holds quota, so those who send Jobs only read it.
 NAMESPACE_VIEWER = [_rule(GROUP, "localqueues workloads", _READ)]
 
-BATCH_USER = [*NAMESPACE_VIEWER, _rule("batch", "jobs", _EDIT), *_EVENTS, *_PRIORITY_CLASSES]
-
-BATCH_ADMIN = [_rule(GROUP, " ".join(kind.plural for kind in CUSTOM_KINDS), _EDIT), *BATCH_USER]
+BATCH_USER = [
+    *NAMESPACE_VIEWER,
+    _rule("batch", "jobs", _EDIT),
+    _rule("", "limitranges pods", _READ),  # for what a Job is charged, and why its pods are not ready
+    *_EVENTS,
+    *_PRIORITY_CLASSES,
+]
 
 QUEUE_VIEWER = [
     _rule(GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies", _READ),
@@ -69,6 +73,12 @@ def kind_rules(integration: Integration) -> dict[str, list[Json]]:
 def cluster_viewer_rules(config_map: str) -> list[Json]:
     """To read all that the controller's decisions rest on, and what it has said."""
     return [*_WATCHED, *_EVENTS, _rule("", "configmaps", _READ, config_map)]
+
+
+def batch_admin_rules(config_map: str) -> list[Json]:
+    """To edit the queues and everyone's Jobs, and to get the whole of every answer about them."""
+    queues = _rule(GROUP, " ".join(kind.plural for kind in CUSTOM_KINDS), _EDIT)
+    return [queues, _rule("batch", "jobs", _EDIT), *cluster_viewer_rules(config_map)]
 
 
 def lease_rules(name: str) -> list[Json]:

@@ -41,7 +41,7 @@ class Views:
             job
             for job in self._jobs
             if job.workload.startswith(namespace and f"{namespace}/")
-            and queue in ("", job.cluster_queue, job.local_queue)
+            and queue in ("", *_queue_names(job))
             and series in ("", job.series)
             and all(word in self._words[job.workload] for word in words)
         ]
@@ -133,6 +133,12 @@ class Views:
             if found := _SIZE.match(event["message"]):
                 pods = int(found[1]) + fixed_pods * (event["reason"] != "Started")
             yield event | {"ago": max(0, self.snapshot.now - seconds_of(event["time"])), "pods": pods}
+
+
+def _queue_names(job: JobSummary) -> tuple[str, ...]:
+    """The names under which the job's queues may be shown."""
+    namespace = job.workload.partition("/")[0]
+    return job.cluster_queue, job.local_queue, f"{namespace}/{job.local_queue}"
 
 
 def _queue(queue: QueueSummary) -> Json:

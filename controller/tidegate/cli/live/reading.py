@@ -136,15 +136,15 @@ def _has_orphans(objects: list[Object], frameworks: Frameworks) -> bool:
 
 
 def _what_is_hidden(snapshot: Snapshot) -> str:
+    if snapshot.has_every_job and snapshot.visibility != "cluster":
+        return (
+            f"Hidden from you: {_hidden_grounds(snapshot)}. So places go by priority and age alone, and reasons are "
+            "the controller's last word. The role tidegate-cluster-viewer shows everything."
+        )
     if snapshot.visibility == "namespace":
         return (
             f"Hidden from you: the ClusterQueues, and Jobs outside namespace {snapshot.namespace}. Places count only "
             "your Jobs, and reasons are the controller's last word. The role tidegate-queue-viewer shows the quota."
-        )
-    if kinds.NODE.kind in snapshot.hidden and kinds.JOB.kind not in snapshot.hidden:
-        return (
-            f"Hidden from you: the nodes and their pods. So only the Jobs of namespace {snapshot.namespace} are shown, "
-            "and reasons are the controller's last word. The role tidegate-cluster-viewer shows everything."
         )
     if snapshot.visibility == "queues":
         return (
@@ -155,3 +155,12 @@ def _what_is_hidden(snapshot: Snapshot) -> str:
         kinds.BY_NAME[kind].plural if kind in kinds.BY_NAME else kind for kind in sorted(snapshot.hidden)
     )
     return plurals and f"Hidden from you, and taken to change nothing: {plurals}."
+
+
+def _hidden_grounds(snapshot: Snapshot) -> str:
+    """What keeps a reader who sees every Job from repeating the controller's decisions."""
+    if snapshot.visibility == "namespace":
+        return "the ClusterQueues"
+    if kinds.NODE.kind in snapshot.hidden:
+        return "the nodes and their pods"
+    return "the namespaces' labels, which a ClusterQueue selects by"
