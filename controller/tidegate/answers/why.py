@@ -64,6 +64,7 @@ def why(source: Object, model: Model) -> Why:
         answer.summary = f"is not queued: {job.exemption}"
     elif not model.catalog.manages(job):
         cause = "its namespace is not managed" if job.queue_name else f"it has no label {names.QUEUE_LABEL}"
+        cause = model.frameworks.why_not_queued(job.kind.api_version, job.kind.kind) or cause
         answer.summary = f"is not queued, so no quota limits it: {cause}"
     elif isinstance(job, Deployment):
         return _why_deployment(job, answer, model)
