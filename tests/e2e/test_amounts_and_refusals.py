@@ -13,7 +13,7 @@ async def test_quotas_beyond_64_bits_admit_and_are_shown(team):
     await team.queue(resourceGroups=endless, cohortName=team.own("all"))
     await team.start("train", pod={"containers": [container(cpu=1, **{"ephemeral-storage": "1Ti"})]})
     await team.shows("ClusterQueue", "main", "status", allocated={"cpu": "1", "ephemeral-storage": "1Ti"})
-    assert "8Ei" in await tidegate(team, "status", "-owide")
+    assert "8Ei" in await tidegate(team, "status", "--wide")
 
 
 async def test_a_refusal_is_forbidden_and_names_its_cause(team):
