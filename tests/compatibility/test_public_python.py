@@ -12,7 +12,7 @@ MANUAL = (ROOT / "docs" / "python.md").read_text()
 
 
 def test_the_manual_lists_exactly_the_public_names():
-    sections = dict(re.findall(r"^## tidegate\.(\w+)\n(.*?)(?=^## )", MANUAL, re.MULTILINE | re.DOTALL))
+    sections = dict(re.findall(r"^## tidegate\.(\w+)\n(.*?)(?=^## |\Z)", MANUAL, re.MULTILINE | re.DOTALL))
     assert list(sections) == tidegate.__all__
     for name, text in sections.items():
         package = importlib.import_module(f"tidegate.{name}")

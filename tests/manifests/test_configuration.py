@@ -33,7 +33,7 @@ def test_it_is_parsed_as_any_manifest_is(read, text):
 
 def test_by_default_jobs_are_resized_pods_are_awaited_and_writes_are_not_throttled():
     defaults = Configuration()
-    assert (defaults.resize.enabled, defaults.pod_stop_timeout, defaults.fair_sharing) == (True, 600, None)
+    assert (defaults.resize.enabled, defaults.pod_stop_timeout, defaults.fair_sharing) == (True, None, None)
     assert (defaults.wait_for_pods_ready.timeout, defaults.wait_for_pods_ready.recovery_timeout) == (1800, 1800)
     assert defaults.client_connection.qps == 0
 

@@ -201,7 +201,7 @@ class Configuration(Settings):
     resources: Resources = Field(default_factory=Resources)
     object_retention_policies: ObjectRetentionPolicies = Field(default_factory=ObjectRetentionPolicies)
     resize: Resize = Field(default_factory=Resize)
-    pod_stop_timeout: Seconds = 600.0
+    pod_stop_timeout: Seconds | None = None
     integrations: Integrations = Field(default_factory=Integrations)
 
     webhook: process.Webhook = Field(default_factory=process.Webhook)

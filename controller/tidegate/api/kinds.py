@@ -12,10 +12,10 @@ from tidegate.api.codec import dump
 from tidegate.api.cohort import Cohort
 from tidegate.api.core import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.api.job import Job
+from tidegate.api.live_pod import Pod
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, Unstructured
 from tidegate.api.names import API_VERSION
-from tidegate.api.pod import Pod
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.provisioning import PodTemplate, ProvisioningRequest, ProvisioningRequestConfig
 from tidegate.api.resource_flavor import ResourceFlavor

@@ -41,7 +41,7 @@ class PodPhase:
 
 @dataclass(slots=True, kw_only=True)
 class Pod(Object):
-    """Any pod of the cluster, with its requests. `pod.Pod` is slimmer, for counting those of queued jobs."""
+    """Any pod of the cluster, with its requests. `live_pod.Pod` is slimmer, for counting those of queued jobs."""
 
     spec: BoundPodSpec = field(default_factory=BoundPodSpec)
     status: PodPhase = field(default_factory=PodPhase)

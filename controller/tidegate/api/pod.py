@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tidegate.api.fields import Resources, Timestamp
-from tidegate.api.meta import Object, Requirement
+from tidegate.api.meta import Requirement
 
 
 @dataclass(slots=True, kw_only=True)
@@ -117,23 +117,6 @@ class PodTemplate:
 
 
 @dataclass(slots=True, kw_only=True)
-class PodPlacement:
-    node_name: str = ""
-
-
-@dataclass(slots=True, kw_only=True)
 class PodCondition:
     type: str
     status: str = ""
-
-
-@dataclass(slots=True, kw_only=True)
-class PodStatus:
-    phase: str = ""
-    conditions: tuple[PodCondition, ...] = ()
-
-
-@dataclass(slots=True, kw_only=True)
-class Pod(Object):
-    spec: PodPlacement = field(default_factory=PodPlacement)
-    status: PodStatus = field(default_factory=PodStatus)

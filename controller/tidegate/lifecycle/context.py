@@ -21,6 +21,7 @@ from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pod_templates import pod_selector
 from tidegate.lifecycle.conditions import ConditionUpdate, seconds_of, set_conditions, true_condition
+from tidegate.lifecycle.pods import PodCounts
 from tidegate.scheduling import Levels, PlacedPods, Requests
 
 # An Event is only published. Several writes are sent together.
@@ -33,19 +34,6 @@ STATUS_PATIENCE = 30.0  # for this long we also wait until the job's status agre
 RECOUNT_INTERVAL = 1.0
 
 _NO_RESIZE = Resize()
-
-
-class PodCounts(NamedTuple):
-    """A job's pods that occupy quota."""
-
-    running: int = 0  # those that have not started included
-    stopping: int = 0
-    next_expiry: float = math.inf  # when a stopping one no longer counts
-    by_pod_set: Mapping[str, int] = {}  # running and stopping together
-
-    @property
-    def live(self) -> int:
-        return self.running + self.stopping
 
 
 class GatedPod(NamedTuple):

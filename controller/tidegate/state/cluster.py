@@ -98,7 +98,7 @@ class ClusterState:
 
     def context(self, record: WorkloadState, workload: Workload, now: float) -> ReconcileContext:
         uid = self.catalog.frameworks.job_uid_of(workload)
-        job, pods = self._job_served_by(record, uid), self.store.pods.of(uid, now, record.key if uid else "")
+        job, pods = self._job_served_by(record, uid), self.store.pods.of(record.key, uid, now)
         if isinstance(job, PodGroup):
             job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
             pods = self.store.pods.with_members(pods, job, now)

@@ -1,29 +1,15 @@
-"""Indexes of jobs, with the Workloads that serve each, and of their pods that still occupy quota."""
+"""The index of jobs, with the Workloads that serve each."""
 
-import math
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-from tidegate.api import names
 from tidegate.api.kinds import Kind
-from tidegate.api.meta import Object, ObjectMeta
-from tidegate.api.pod import Pod
+from tidegate.api.meta import Object
 from tidegate.api.workload import Workload
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import GenericJob, group_uid, job_key
+from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.integration import Integration
-from tidegate.integrations.pods.group import PodGroup
-from tidegate.integrations.pods.stateful_set import set_of
-from tidegate.lifecycle.conditions import seconds_of
-from tidegate.lifecycle.context import PodCounts
 from tidegate.lifecycle.workload_sync import name_for
-
-OVERDUE_AFTER = 30.0  # seconds past its grace period, after which a pod is taken to have stopped
-
-_NO_PODS = PodCounts()
-_NONE_RUNNING: Counter[str] = Counter()
 
 
 def workload_key_for(job: GenericJob) -> str:
@@ -135,98 +121,3 @@ class JobIndex:
     def job_without_workload(self, key: str) -> GenericJob | None:
         uid = self._uid_for.get(key)
         return self.by_uid[uid] if uid and uid not in self._workloads else None
-
-
-class PodIndex:
-    """The pods that occupy quota. Each change returns what they are counted under: uids, or Workloads' keys."""
-
-    def __init__(self, stop_timeout: float) -> None:
-        self._stop_timeout = stop_timeout
-        self._owners: dict[str, tuple[str, str]] = {}  # by pod: its job's uid, and its pod set
-        self._running: dict[str, Counter[str]] = {}  # by job, then by pod set
-        self._stopping: dict[str, dict[str, float]] = {}  # by job, then by pod: when it no longer counts
-
-    def keys(self) -> Iterable[str]:
-        return self._owners.keys()
-
-    def put(self, pod: Pod) -> set[str]:
-        key, metadata, labels = pod.metadata.key, pod.metadata, pod.metadata.labels
-        known, pod_set = self._owners.get(key), sys.intern(labels.get(names.POD_SET_LABEL, ""))
-        job = _counted_under(metadata) or (known and known[0])
-        if not job or pod.status.phase in ("Succeeded", "Failed"):
-            return self.remove(key)
-        if known == (job, pod_set) and not metadata.deletion_timestamp and key not in self._stopping.get(job, ()):
-            return set()
-        changed = self.remove(key) | {job}
-        self._owners[key] = job, pod_set
-        if metadata.deletion_timestamp:
-            self._stopping.setdefault(job, {})[key] = self._counts_until(metadata)
-        else:
-            self._running.setdefault(job, Counter())[pod_set] += 1
-        return changed
-
-    def remove(self, key: str) -> set[str]:
-        if key not in self._owners:
-            return set()
-        job, pod_set = self._owners.pop(key)
-        if self._stopping.get(job, {}).pop(key, None) is None:
-            self._running[job][pod_set] -= 1
-            if not self._running[job].total():
-                del self._running[job]
-        elif not self._stopping[job]:
-            del self._stopping[job]
-        return {job}
-
-    def of(self, job_uid: str, now: float, workload_key: str = "") -> PodCounts:
-        """Count a job's pods, with those that name its Workload."""
-        found = [job for job in (job_uid, workload_key) if job in self._running or job in self._stopping]
-        if not found:
-            return _NO_PODS
-        live: dict[str, int] = {}
-        for job in found:
-            for pod_set, count in self._running.get(job, _NONE_RUNNING).items():
-                live[pod_set] = live.get(pod_set, 0) + count
-        running = sum(live.values())
-        stopping = {key: at for job in found for key, at in self._stopping.get(job, {}).items() if at > now}
-        for _, pod_set in map(self._owners.__getitem__, stopping):
-            live[pod_set] = live.get(pod_set, 0) + 1
-        return PodCounts(running, len(stopping), min(stopping.values(), default=math.inf), live)
-
-    def with_members(self, counts: PodCounts, job: PodGroup, now: float) -> PodCounts:
-        """The larger of these counts and the group's own. They come from two watches, and either may be behind."""
-        stopping = [(pod, at) for pod in job.by_state["stopping"] if (at := self._counts_until(pod.metadata)) > now]
-        live = job.count("running") + Counter(job.pod_set_of(pod) for pod, _ in stopping)
-        running, expiry = max(counts.running, len(job.running)), min([counts.next_expiry, *(at for _, at in stopping)])
-        return PodCounts(running, max(counts.live, live.total()) - running, expiry, live | Counter(counts.by_pod_set))
-
-    def _counts_until(self, deleted: ObjectMeta) -> float:
-        grace_ends = seconds_of(deleted.deletion_timestamp)
-        told_at = grace_ends - (deleted.deletion_grace_period_seconds or 0)
-        return min(grace_ends + OVERDUE_AFTER, told_at + self._stop_timeout)
-
-    def count(self, pods: Iterable[Pod], job_uid: str, now: float, workload_key: str = "") -> PodCounts:
-        """Count a job's pods in a fresh list, which is not kept."""
-        index = PodIndex(self._stop_timeout)
-        for pod in pods:
-            index.put(pod)
-        return index.of(job_uid, now, workload_key)
-
-
-def _counted_under(pod: ObjectMeta) -> str:
-    """The uid of a pod's job, or else the key of its Workload, or "".
-
-    Most pods that we start carry the label that their Workload has. The rest is for a Job's, and for Kueue's.
-    """
-    labels, annotations = pod.labels, pod.annotations
-    if uid := labels.get(names.JOB_UID_LABEL):
-        return uid
-    group = labels.get(names.POD_GROUP_LABEL) or annotations.get(names.POD_GROUP_LABEL)
-    if names.MANAGED_LABEL in labels:
-        return owner.uid if (owner := set_of(pod)) else group_uid(pod.namespace, group) if group else pod.uid
-    # A Job's own pods are known by its uid, which outlasts any one Workload.
-    if (workload := annotations.get(names.WORKLOAD_ANNOTATION)) and not workload.startswith("job-"):
-        return f"{pod.namespace}/{workload}"
-    if group and names.CONTROLLER_UID_LABEL not in labels:
-        return group_uid(pod.namespace, group)
-    owners = (owner.uid for owner in pod.owner_references if owner.controller or owner.kind == "Job")
-    return next(owners, "") or labels.get(names.CONTROLLER_UID_LABEL, "")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tidegate.api.kinds import PROVISIONING, WORKLOAD
+from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object, OwnerReference
 from tidegate.api.names import FINALIZER
-from tidegate.api.pod import Pod
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Recount, Reread, Write, set_status, undone_field
 from tidegate.integrations.generic import TemplateDropped
@@ -161,7 +161,7 @@ class Reconciler:
         known = job and self._store.jobs.by_uid.get(job.metadata.uid)
         edited_since = job and known and job.metadata.generation != known.metadata.generation  # so the count is stale
         if (record := self._close(task, now)) and not edited_since:
-            record.recounted = self._store.pods.count(pods, task.request.job_uid, now, record.key)
+            record.recounted = self._store.pods.count(pods, record.key, task.request.job_uid, now)
 
     def _close(self, task: Task, now: float) -> WorkloadState | None:
         """Note that a request is answered. Return its record if that ends the step, which counts once."""

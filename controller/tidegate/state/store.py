@@ -13,17 +13,18 @@ from tidegate.api.admission_check import AdmissionCheck
 from tidegate.api.configuration import Configuration
 from tidegate.api.job import Job
 from tidegate.api.kinds import Kind
+from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object, ObjectMeta, is_true
-from tidegate.api.pod import Pod
 from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob, job_key
-from tidegate.lifecycle.context import PodCounts
+from tidegate.lifecycle.pods import PodCounts
 from tidegate.scheduling import Decision, Wait
 from tidegate.state.catalog import Catalog
 from tidegate.state.counters import Contribution
 from tidegate.state.events import REPEAT_AFTER
-from tidegate.state.jobs import JobIndex, PodIndex
+from tidegate.state.jobs import JobIndex
+from tidegate.state.pods import PodIndex
 from tidegate.state.trimming import is_stub, share_templates, stub_of, trimmed_job
 from tidegate.state.workload_info import Shape
 

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
@@ -35,7 +36,9 @@ class Meter:
 class Simulator:
     def __init__(self, objects: Iterable[Object], jobs: Sequence[Submission], configuration: Configuration) -> None:
         self.state = empty_cluster(objects, configuration)
-        resolver, longest_stop = QueueResolver(self.state), round(configuration.pod_stop_timeout * SECOND)
+        resolver = QueueResolver(self.state)
+        stop_timeout = configuration.pod_stop_timeout
+        longest_stop = sys.maxsize if stop_timeout is None else round(stop_timeout * SECOND)
         in_order = sorted(jobs, key=lambda job: job.arrival)
         self.jobs = {job.key: SimulatedJob(job, resolver.resolve(job.job), longest_stop) for job in in_order}
         self.meters: dict[tuple[str, str], Meter] = defaultdict(Meter)  # by ClusterQueue and resource

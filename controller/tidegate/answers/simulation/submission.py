@@ -9,7 +9,7 @@ from tidegate.api.spelling import nearest
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.scheduling import SECOND as SECOND
-from tidegate.state.jobs import OVERDUE_AFTER
+from tidegate.state.pods import OVERDUE_AFTER
 
 MAX_SECONDS = 10**10
 TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)

@@ -1,0 +1,225 @@
+"""The index of the pods that occupy quota, by the job that they belong to."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from tidegate.api import names
+from tidegate.api.live_pod import Pod, PodStatus
+from tidegate.api.meta import ObjectMeta
+from tidegate.api.pod import PodSpec
+from tidegate.integrations.generic import group_uid
+from tidegate.integrations.pods.group import PodGroup
+from tidegate.integrations.pods.stateful_set import set_of
+from tidegate.lifecycle.conditions import seconds_of
+from tidegate.lifecycle.pods import PodCounts, PodSize, Trouble
+from tidegate.state.pod_requests import effective_requests
+
+T = TypeVar("T")
+
+OVERDUE_AFTER = 30.0  # seconds past its grace period, after which a pod is taken to have stopped
+
+_ENDED = ("Succeeded", "Failed")
+_LONGEST_MESSAGE = 300
+_NO_PODS = PodCounts()
+_shared_size = lru_cache(4096)(PodSize)
+_shared_trouble = lru_cache(4096)(Trouble)
+
+
+class _Stop(NamedTuple):
+    since: float
+    counts_until: float
+
+
+class _Counted(NamedTuple):
+    under: str  # see `_counted_under`
+    size: PodSize
+    stop: _Stop | None
+    trouble: Trouble | None
+
+
+@dataclass(slots=True)
+class _JobPods:
+    running: Counter[PodSize] = field(default_factory=Counter)
+    troubles: Counter[Trouble] = field(default_factory=Counter)
+    stopping: dict[str, tuple[PodSize, _Stop]] = field(default_factory=dict)  # by the pod's key
+
+
+class PodIndex:
+    """Each change returns what the pods are counted under: their jobs' uids, or their Workloads' keys.
+
+    A pod counts only for a job in its own namespace, whatever its labels claim.
+    """
+
+    def __init__(self, stop_timeout: float | None) -> None:
+        self._stop_timeout = stop_timeout
+        self._pods: dict[str, _Counted] = {}
+        self._jobs: dict[tuple[str, str], _JobPods] = {}  # by namespace, and what they are counted under
+
+    def keys(self) -> Iterable[str]:
+        return self._pods.keys()
+
+    def put(self, pod: Pod) -> set[str]:
+        metadata = pod.metadata
+        old = self._pods.get(metadata.key)
+        under = _counted_under(metadata) or (old and old.under)
+        changed = self.remove(metadata.key)
+        if not under or pod.status.phase in _ENDED:
+            return changed
+
+        new = _Counted(under, _size_of(pod), self._stop_of(metadata), _trouble_of(pod.status))
+        self._add(metadata, new)
+        if old and old._replace(trouble=new.trouble) == new:
+            return set()
+        return changed | {under}
+
+    def _add(self, metadata: ObjectMeta, pod: _Counted) -> None:
+        self._pods[metadata.key] = pod
+        job = metadata.namespace, pod.under
+        if job not in self._jobs:
+            self._jobs[job] = _JobPods()
+        pods = self._jobs[job]
+        if pod.stop:
+            pods.stopping[metadata.key] = pod.size, pod.stop
+            return
+        pods.running[pod.size] += 1
+        if pod.trouble:
+            pods.troubles[pod.trouble] += 1
+
+    def remove(self, key: str) -> set[str]:
+        pod = self._pods.pop(key, None)
+        if pod is None:
+            return set()
+        job = _namespace_of(key), pod.under
+        pods = self._jobs[job]
+        if pod.stop:
+            del pods.stopping[key]
+        else:
+            _count_down(pods.running, pod.size)
+            if pod.trouble:
+                _count_down(pods.troubles, pod.trouble)
+        if not pods.running and not pods.stopping:
+            del self._jobs[job]
+        return {pod.under}
+
+    def of(self, workload_key: str, job_uid: str, now: float) -> PodCounts:
+        """Count a job's pods, with those that name its Workload."""
+        namespace = _namespace_of(workload_key)
+        candidates = (self._jobs.get((namespace, job_uid)), self._jobs.get((namespace, workload_key)))
+        found = [pods for pods in candidates if pods]
+        if not found or not job_uid:
+            return _NO_PODS
+
+        running = _totals(item for pods in found for item in pods.running.items())
+        stops = [(size, stop) for pods in found for size, stop in pods.stopping.values() if stop.counts_until > now]
+        stopping = _totals((size, 1) for size, _ in stops)
+        return PodCounts(
+            running=sum(running.values()),
+            stopping=len(stops),
+            next_expiry=min([stop.counts_until for _, stop in stops], default=math.inf),
+            by_pod_set=_totals((size.pod_set, count) for size, count in (*running.items(), *stopping.items())),
+            running_sizes=running,
+            stopping_sizes=stopping,
+            stopping_since=min([stop.since for _, stop in stops], default=math.inf),
+            troubles=_totals(item for pods in found for item in pods.troubles.items()),
+        )
+
+    def with_members(self, counts: PodCounts, job: PodGroup, now: float) -> PodCounts:
+        """The larger of these counts and the group's own. They come from two watches, and either may be behind."""
+        live = job.count("running")
+        expiry = counts.next_expiry
+        for pod in job.by_state["stopping"]:
+            stop = self._stop_of(pod.metadata)
+            if stop and stop.counts_until > now:
+                live = live + Counter([job.pod_set_of(pod)])
+                expiry = min(expiry, stop.counts_until)
+        running = max(counts.running, len(job.running))
+        stopping = max(counts.live, live.total()) - running
+        by_pod_set = live | Counter(counts.by_pod_set)
+        return counts._replace(running=running, stopping=stopping, next_expiry=expiry, by_pod_set=by_pod_set)
+
+    def count(self, pods: Sequence[Pod], workload_key: str, job_uid: str, now: float) -> PodCounts:
+        """Count a job's pods in a fresh list, which is not kept."""
+        own = [pod for pod in pods if _counted_under(pod.metadata) in (job_uid, workload_key)]
+        index = PodIndex(self._stop_timeout)
+        for pod in own:
+            index.put(pod)
+        not_deleted = [pod for pod in own if not pod.metadata.deletion_timestamp]
+        running = [pod.metadata for pod in not_deleted if pod.status.phase not in _ENDED]
+        succeeded = sum(pod.status.phase == "Succeeded" for pod in not_deleted)
+        return index.of(workload_key, job_uid, now)._replace(running_pods=running, succeeded=succeeded)
+
+    def _stop_of(self, pod: ObjectMeta) -> _Stop | None:
+        if not pod.deletion_timestamp:
+            return None
+        grace_ends = seconds_of(pod.deletion_timestamp)
+        deleted_at = grace_ends - (pod.deletion_grace_period_seconds or 0)
+        counts_until = grace_ends + OVERDUE_AFTER
+        if self._stop_timeout is not None:
+            counts_until = min(counts_until, deleted_at + self._stop_timeout)
+        return _Stop(deleted_at, counts_until)
+
+
+def _namespace_of(key: str) -> str:
+    return key.rpartition("/")[0]
+
+
+def _count_down(counts: Counter[T], key: T) -> None:
+    counts[key] -= 1
+    if not counts[key]:
+        del counts[key]
+
+
+def _totals(counts: Iterable[tuple[T, int]]) -> dict[T, int]:
+    totals: dict[T, int] = {}
+    for key, count in counts:
+        totals[key] = totals.get(key, 0) + count
+    return totals
+
+
+def _size_of(pod: Pod) -> PodSize:
+    live = pod.spec
+    spec = PodSpec(containers=live.containers, init_containers=live.init_containers, resources=live.resources)
+    requests = effective_requests(spec, (), live.overhead)
+    pod_set = pod.metadata.labels.get(names.POD_SET_LABEL, "")
+    return _shared_size(pod_set, tuple(sorted(requests.items())), len(live.containers) + len(live.init_containers))
+
+
+def _trouble_of(status: PodStatus) -> Trouble | None:
+    """Why the pod is not ready, or None if it is."""
+    conditions = {condition.type: condition for condition in status.conditions}
+    if "Ready" in conditions and conditions["Ready"].status == "True":
+        return None
+    scheduled = conditions.get("PodScheduled")
+    if scheduled and scheduled.status == "False":
+        return _shared_trouble(scheduled.reason or "Unschedulable", scheduled.message[:_LONGEST_MESSAGE])
+    for container in (*status.init_container_statuses, *status.container_statuses):
+        waiting = container.state.waiting
+        if waiting and waiting.reason == "CrashLoopBackOff":
+            return _shared_trouble(waiting.reason)  # its message only names the pod
+        if waiting and waiting.reason:
+            return _shared_trouble(waiting.reason, waiting.message[:_LONGEST_MESSAGE])
+    return _shared_trouble("NotReady" if status.phase == "Running" else "Pending")
+
+
+def _counted_under(pod: ObjectMeta) -> str:
+    """The uid of a pod's job, or else the key of its Workload, or "".
+
+    Most pods that we start carry the label that their Workload has. The rest is for a Job's, and for Kueue's.
+    """
+    labels, annotations = pod.labels, pod.annotations
+    if uid := labels.get(names.JOB_UID_LABEL):
+        return uid
+    group = labels.get(names.POD_GROUP_LABEL) or annotations.get(names.POD_GROUP_LABEL)
+    if names.MANAGED_LABEL in labels:
+        return owner.uid if (owner := set_of(pod)) else group_uid(pod.namespace, group) if group else pod.uid
+    # A Job's own pods are known by its uid, which outlasts any one Workload.
+    if (workload := annotations.get(names.WORKLOAD_ANNOTATION)) and not workload.startswith("job-"):
+        return f"{pod.namespace}/{workload}"
+    if group and names.CONTROLLER_UID_LABEL not in labels:
+        return group_uid(pod.namespace, group)
+    owners = (owner.uid for owner in pod.owner_references if owner.controller or owner.kind == "Job")
+    return next(owners, "") or labels.get(names.CONTROLLER_UID_LABEL, "")
