@@ -2,7 +2,7 @@
 {{- define "tidegate.kinds" -}}
 {{- $integrations := (include "tidegate.settings" . | fromYaml).integrations | default dict -}}
 {{- $known := .Files.Get "generated/kinds.yaml" | fromYaml -}}
-{{- $listed := append ($integrations.frameworks | default list) "batch/job" -}}
+{{- $listed := $integrations.frameworks | default (list "batch/job") -}}
 {{- $wanted := $listed -}}
 {{- range $known.builtIn }}{{ if has .framework $listed }}{{ $wanted = concat $wanted .needs }}{{ end }}{{ end -}}
 {{- $enabled := list }}{{ $described := list }}{{ $replaced := list -}}
@@ -23,20 +23,21 @@
 {{/* The webhooks' rules for the enabled kinds, as `registration.job_rules` gives them. */}}
 {{- define "tidegate.jobRules" -}}
 {{- $all := (include "tidegate.settings" . | fromYaml).manageJobsWithoutQueueName -}}
-{{- $labelled := list }}{{ $unlabelled := list }}{{ $created := list }}{{ $scaled := list -}}
+{{- $labelled := list }}{{ $unlabelled := list }}{{ $starting := list }}{{ $created := list }}{{ $scaled := list -}}
 {{- range include "tidegate.kinds" . | fromYamlArray -}}
 {{- $creation := set (deepCopy .webhook) "operations" (list "CREATE") -}}
 {{- $labelled = append $labelled .webhook -}}
 {{- $scaled = concat $scaled .scale -}}
 {{- if .listed }}{{ $unlabelled = append $unlabelled (ternary .webhook $creation (not (empty $all))) }}{{ end -}}
-{{- if ne .framework "batch/job" }}{{ $created = append $created $creation }}{{ end -}}
+{{- if eq .framework "batch/job" }}{{ $starting = list .webhook }}{{ else }}{{ $created = append $created $creation }}{{ end -}}
 {{- end -}}
-{{- dict "labelled" $labelled "unlabelled" $unlabelled "created" $created "scaled" ($scaled | default list) | toYaml -}}
+{{- dict "labelled" $labelled "unlabelled" $unlabelled "starting" $starting "created" $created "scaled" ($scaled | default list) | toYaml -}}
 {{- end }}
 
-{{/* The condition under which a Job's namespace may not be managed. */}}
+{{/* The condition under which a labelled Job may not be queued. */}}
 {{- define "tidegate.unmanagedNamespace" -}}
-{{- if hasKey (include "tidegate.settings" . | fromYaml) "managedJobsNamespaceSelector" }}true
+{{- $queuesJobs := (include "tidegate.jobRules" . | fromYaml).starting -}}
+{{- if or (not $queuesJobs) (hasKey (include "tidegate.settings" . | fromYaml) "managedJobsNamespaceSelector") }}true
 {{- else }}request.namespace in ["kube-system", "{{ .Release.Namespace }}"]{{ end -}}
 {{- end }}
 

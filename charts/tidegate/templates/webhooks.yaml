@@ -135,16 +135,7 @@ webhooks:
       namespace: {{ .Release.Namespace | toJson }}
       port: {{ .Values.webhookService.port | toJson }}
       path: /review/starting-jobs
-  rules:
-  - apiGroups:
-    - batch
-    apiVersions:
-    - v1
-    resources:
-    - jobs
-    operations:
-    - CREATE
-    - UPDATE
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).starting | toJson }}
   matchConditions:
   - name: not-the-controller
     expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"

@@ -37,7 +37,10 @@ def _descriptions() -> list[Description]:
 
 
 class Frameworks:
-    """The enabled integrations. Jobs are always among them, and come first."""
+    """The enabled integrations. Jobs are always among them, and come first.
+
+    Other kinds run their pods through Jobs, so Jobs are watched even where `queues_jobs` is false.
+    """
 
     def __init__(self, settings: Integrations | None = None) -> None:
         settings = settings or Integrations()
@@ -50,15 +53,23 @@ class Frameworks:
         self.by_kind: dict[Kind[Any], Integration] = {each.kind: each for each in self.enabled}
         self.by_model = {each.kind.model: each for each in self.enabled}
         self.by_name = {(each.kind.group, each.kind.kind): each for each in self.enabled}
+        self.queues_jobs = not settings.listed or JOB_FRAMEWORK in settings.listed
         # The `default` LocalQueue and `manageJobsWithoutQueueName` reach only these.
-        self.listed = {JOB, *(known[name].kind for name in listed)}
+        self.listed = {known[name].kind for name in listed}
+        if self.queues_jobs:
+            self.listed.add(JOB)
         self.lacking = [name for name in (*settings.listed, *settings.external_frameworks) if name not in known]
         self._owners = {(each.kind.group, each.kind.kind) for each in self.watched}
+
+    def queues(self, kind: Kind[Any]) -> bool:
+        """Whether the objects of an enabled kind can be queued."""
+        return kind is not JOB or self.queues_jobs
 
     def why_not_queued(self, api_version: str, kind: str) -> str:
         """Why the objects of a kind are left alone, or "" if it is enabled."""
         name = api_version.rpartition("/")[0], kind
-        if enabled := self.by_name.get(name):
+        enabled = self.by_name.get(name)
+        if enabled and self.queues(enabled.kind):
             ours = enabled.kind.api_version
             return "" if ours == api_version else f"Tidegate queues this kind only if the cluster serves it as {ours}"
         known = (key for key, each in built_in().items() if (each.kind.group, each.kind.kind) == name)

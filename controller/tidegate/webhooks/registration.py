@@ -87,9 +87,10 @@ class JobRules(NamedTuple):
 
     labelled: list[Json]
     unlabelled: list[Json]
+    starting: list[Json]  # Job, if it is queued
     created: list[Json]  # all kinds but Job
     scaled: list[Json]
-    warned: str  # the condition under which a Job's namespace may not be managed
+    warned: str  # the condition under which a labelled Job may not be queued
 
 
 def kind_rule(kind: Kind[Any], operations: list[str] = _WRITES) -> Json:
@@ -103,13 +104,14 @@ def scale_rule(kind: Kind[Any]) -> Json:
 
 def job_rules(frameworks: Frameworks, unlabelled: list[str], configuration: Configuration | None = None) -> JobRules:
     system = f'request.namespace in ["kube-system", "{configuration.namespace}"]' if configuration else "true"
-    kinds = [integration.kind for integration in frameworks.enabled]
+    kinds = [integration.kind for integration in frameworks.enabled if frameworks.queues(integration.kind)]
     return JobRules(
         [kind_rule(kind) for kind in kinds],
         [kind_rule(kind, unlabelled) for kind in kinds if kind in frameworks.listed],
-        [kind_rule(kind, ["CREATE"]) for kind in kinds[1:]],
+        [kind_rule(kind) for kind in kinds if kind is JOB],
+        [kind_rule(kind, ["CREATE"]) for kind in kinds if kind is not JOB],
         [scale_rule(integration.kind) for integration in frameworks.enabled if integration.guards_scale],
-        "true" if configuration and configuration.given_selector else system,
+        "true" if not frameworks.queues_jobs or (configuration and configuration.given_selector) else system,
     )
 
 
@@ -163,7 +165,7 @@ def webhook_configurations(
             "ValidatingWebhookConfiguration",
             webhook("queues", QUEUES, _rule(GROUP, VERSION, _VALIDATED, _WRITES)),
             webhook("workload-status", QUEUES, statuses, checked=_CHECKED_STATUS) | _FAILS_OPEN,
-            job_webhook("starting-jobs", STARTING_JOBS, [kind_rule(JOB)], starting=_STARTING) | _LABELLED,
+            job_webhook("starting-jobs", STARTING_JOBS, rules.starting, starting=_STARTING) | _LABELLED,
             job_webhook("starting-other-kinds", STARTING_JOBS, rules.created) | _LABELLED,
             job_webhook("scaling", OTHER_JOBS, rules.scaled) | _FAILS_OPEN,
             webhook("unqueued", UNQUEUED, _EVERY_KIND, **warned) | _NO_QUEUED_POD | _FAILS_OPEN,

@@ -87,7 +87,7 @@ class Reviewer:
         known_kind = kinds.BY_NAME.get(kind)
         group = request["kind"].get("group", known_kind.group if known_kind else "")
         integration = self._catalog.frameworks.by_name.get((group, kind))
-        if integration:
+        if integration and self._catalog.frameworks.queues(integration.kind):
             known_kind = integration.kind
         elif known_kind not in kinds.CUSTOM_KINDS:
             return Verdict()
