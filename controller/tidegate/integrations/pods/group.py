@@ -19,6 +19,7 @@ from tidegate.api.workload import MAX_POD_SETS, Workload
 from tidegate.api.writes import Write, delete
 from tidegate.integrations.generic import GenericJob, JobPodSet, PodSetInfo, group_uid
 from tidegate.integrations.pod_templates import requesting_parts
+from tidegate.integrations.pods.ending import last_end
 from tidegate.integrations.pods.member import QUEUED_POD, Member, State
 
 Requests = Callable[[PodTemplate], Mapping[str, int]]
@@ -207,6 +208,10 @@ class PodGroup(GenericJob):
     @cached_property
     def is_gone(self) -> bool:
         return all(pod.deleted or pod.state == "retired" for pod in self.pods)
+
+    @property
+    def ended_at(self) -> float:
+        return last_end(pod.pod for pod in self.pods)
 
     @cached_property
     def on_hold(self) -> bool:
