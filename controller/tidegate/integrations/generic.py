@@ -10,6 +10,7 @@ from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.kinds import JOB, Kind
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference
 from tidegate.api.pod import PodTemplate
+from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import name_faults
 from tidegate.api.validation.templates import unsupported_key_faults
 from tidegate.api.validation.topology import pod_sets_faults
@@ -147,6 +148,11 @@ class GenericJob(ABC):
     def is_gone(self) -> bool:
         """Whether it will have no more pods, whatever it is granted. Its Workload goes with the last of them."""
         return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ended_at(self) -> float:
+        """When it ended, by its own status, or 0 if that does not say."""
+        return latest([self.outcome.last_transition_time]) if self.outcome else 0
 
     @property
     def lacking(self) -> str:

@@ -74,7 +74,7 @@ class UsageRules(NamedTuple):
 
     half_life: float
     interval: float
-    resource_weights: Mapping[str, float]  # 1 where there is none
+    resource_weights: Mapping[str, float]  # 1 where there is none; with none at all, shares of the quota count
     weights: Mapping[str, float]  # of each LocalQueue
     stored: Mapping[str, Consumption] = {}  # what they had consumed before this scheduler began
 

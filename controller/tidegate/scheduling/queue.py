@@ -154,6 +154,8 @@ class Queue(QuotaNode):
         tree.has_strict_queues |= self.rules.strict
         if self.ledger or self.rules.reserve_after is not None:
             tree.timed.append(self)
+        if self.ledger:
+            self.ledger.set_quota({slot: self.ceiling.get(slot, 0) for slot in self.quotas})
         for alike in self.pending:
             alike.inadmissible_at, alike.needs, alike.minimum = -1, None, False
         for holder in self.holders:

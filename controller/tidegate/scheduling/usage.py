@@ -2,6 +2,8 @@
 
 Samples fall on whole multiples of the interval. Nobody has to be awake for one: between two cycles usage does not
 change, so the samples that were missed are taken in one step.
+
+Consumption is kept in each resource's own units, and weighted only when it is compared.
 """
 
 import math
@@ -30,6 +32,7 @@ class UsageLedger:
         self._scores: dict[str, float] = {}
         self._changed: set[str] = set()
         self._penalties: dict[str, dict[str, float]] = {}  # since the last sample, by Workload
+        self._quota: Counter[str] = Counter()  # by resource
         self.configure(rules)
 
     def configure(self, rules: UsageRules) -> None:
@@ -43,6 +46,13 @@ class UsageLedger:
             if account.seen is None and (stored := rules.stored.get(name)):
                 account.consumed, account.sampled_at = dict(stored.resources), stored.at
         self._changed = set(self._accounts)
+        self._scores.clear()
+
+    def set_quota(self, ceiling: Usage) -> None:
+        """Take the most that the ClusterQueue could get."""
+        self._quota = Counter()
+        for (_, resource), amount in ceiling.items():
+            self._quota[resource] += amount
         self._scores.clear()
 
     @property
@@ -88,9 +98,16 @@ class UsageLedger:
         return sorted(ordered, key=lambda each: scores[each[0]])
 
     def _score(self, local_queue: str, amounts: Iterable[tuple[str, float]]) -> float:
-        total = sum(self._rules.resource_weights.get(resource, 1) * amount for resource, amount in amounts)
+        total = sum(self._weighted(resource, amount) for resource, amount in amounts)
         weight = self._rules.weights.get(local_queue, 1)
         return total / weight if weight else math.inf
+
+    def _weighted(self, resource: str, amount: float) -> float:
+        """What the amount counts for: with no weights set, its share of the quota, so that bytes compare with GPUs."""
+        if weights := self._rules.resource_weights:
+            return weights.get(resource, 1) * amount
+        quota = self._quota[resource]
+        return amount / quota if quota else 0
 
     def add_penalty(self, entry: WorkloadInfo) -> None:
         """Count one sample of an admission at once, so that a burst cannot outrun the samples."""

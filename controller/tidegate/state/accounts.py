@@ -8,7 +8,9 @@ from tidegate.api import names
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.usage import RecordedPodSet, UsageRecord, to_amount
 from tidegate.api.workload import Workload
-from tidegate.lifecycle.conditions import true_condition
+from tidegate.integrations.generic import GenericJob
+from tidegate.lifecycle.conditions import seconds_of, true_condition
+from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.metering import Reading, reading_of
 from tidegate.state.catalog import Catalog
 from tidegate.state.trimming import is_stub
@@ -66,6 +68,8 @@ class _Account:
     workload: Workload
     reading: Reading | None = None
     is_recorded: bool = False
+    live_pods: int | None = None  # when this leader last looked, if it has
+    missed_end: float = 0  # when its job ended, if that was before the first look and no pod has stopped since
 
 
 class Accounts:
@@ -88,7 +92,8 @@ class Accounts:
         self._closed.pop(key, None)
         account = self._accounts.get(key)
         if account and (workload is None or workload.metadata.uid != account.workload.metadata.uid):
-            self._move(self._accounts.pop(key), account.reading and account.reading.changed(now, {}))
+            ended_at = account.missed_end or now
+            self._move(self._accounts.pop(key), account.reading and account.reading.changed(ended_at, {}))
             self._record(account, now)
             account = None
         if workload is None:
@@ -106,6 +111,24 @@ class Accounts:
             # The leader drops its finalizer only after it has logged the record.
             account.is_recorded |= not self.leading and names.FINALIZER not in workload.metadata.finalizers
             self._record(account, now)
+
+    def missed_end(self, context: ReconcileContext, job: GenericJob | None) -> float:
+        """When the Workload's job ended or was deleted, if no controller saw that happen, or else 0.
+
+        Call it at every reconcile, with the job even if that is on its way out. Pods that outlive their job are
+        counted up to when they are seen to stop.
+        """
+        account = self._accounts.get(context.workload.metadata.key)
+        if account is None:
+            return 0
+        if context.job and not context.job.outcome:
+            account.missed_end = 0
+        elif account.live_pods is None:
+            account.missed_end = min(_end_of(context, job), context.now)
+        elif context.pods.live != account.live_pods:
+            account.missed_end = 0
+        account.live_pods = context.pods.live
+        return account.missed_end
 
     def release(self, key: str, now: float) -> None:
         """Make the record of a Workload that is about to lose our finalizer, and perhaps to vanish."""
@@ -142,4 +165,13 @@ class Accounts:
     def _record(self, account: _Account, now: float) -> None:
         if self.leading and not account.is_recorded:
             account.is_recorded = True
-            self.records.append(usage_record(account.workload, self._catalog, deleted_at=now))
+            self.records.append(usage_record(account.workload, self._catalog, deleted_at=account.missed_end or now))
+
+
+def _end_of(context: ReconcileContext, job: GenericJob | None) -> float:
+    """When the job ended, by its own word. If it is gone, its Workload was deleted along with it."""
+    if job and job.ended_at:
+        return job.ended_at
+    if context.job or not context.job_uid:
+        return 0
+    return seconds_of(context.workload.metadata.deletion_timestamp)

@@ -230,13 +230,14 @@ class Reconciler:
         record.recounted = None
         if context.job is None and (owner := context.owner) and self._is_unlisted(owner):
             return []
+        missed_end = self.accounts.missed_end(context, self._store.jobs.by_uid.get(context.job_uid))
         # Before an admission the Workload is made true to its job, which may void the decision.
         step = next_step(context) if not record.decisions or isinstance(record.decisions[0], Admit) else None
         self.state.wake(record, context.wake_at)
         if not record.decisions and (not step or isinstance(step, Event)):
             step = self._let_go(record, context.job_uid, now) or step or self._name_taken(record)
         if isinstance(step, Write):
-            step = metered(step, context)
+            step = metered(step, context, missed_end)
             if step.kind is WORKLOAD and FINALIZER not in step.body.get("metadata", {}).get("finalizers", [FINALIZER]):
                 self.accounts.release(record.key, now)
         return [self._decided(record, context)] if record.decisions and not step else self._as_tasks(record, step, now)
