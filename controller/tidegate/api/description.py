@@ -155,6 +155,7 @@ class Description(Settings):
     succeeded: _Tests | None = None
     failed: _Tests | None = None
     message: _AnyPath | None = None  # why it ended, where no condition says
+    ended_at: _AnyPath | None = None  # when it ended, where no condition says
     ready: tuple[Test, ...] = ()
     active: _Tests | None = None
     progress: Progress | None = None

@@ -11,6 +11,7 @@ from tidegate.api.kinds import BY_MODEL
 from tidegate.api.meta import Condition, Unstructured
 from tidegate.api.paths import EVERY, parse_path, value_at, values_at, with_value
 from tidegate.api.pod import PodTemplate
+from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import repeat_faults, short_name_faults
 from tidegate.api.workload import MAX_POD_SETS
 from tidegate.api.writes import Write, merge_patch, merged, patch
@@ -90,6 +91,16 @@ class DescribedJob(GenericJob):
         messages += [value_at(self.data, parse_path(description.message))] if description.message else []
         message = str(next(filter(None, messages), f"The {self.kind.kind} has ended"))[:_LONGEST_MESSAGE]
         return Condition(type="Succeeded" if self.succeeded else "Failed", status="True", message=message)
+
+    @property
+    def ended_at(self) -> float:
+        description = self.description
+        if not self.outcome:
+            return 0
+        if description.ended_at:
+            return latest([value_at(self.data, parse_path(description.ended_at))])
+        tests = description.succeeded if self.succeeded else description.failed
+        return latest(value_at(test.true_condition(self.data), ("lastTransitionTime",)) for test in tests or ())
 
     def start(self, infos: Sequence[PodSetInfo]) -> list[Write]:
         if not self.suspended:

@@ -59,6 +59,7 @@
   succeeded: [{path: status.jobDeploymentStatus, in: [Complete]}, {path: status.jobStatus, in: [SUCCEEDED]}]
   failed: [{path: status.jobDeploymentStatus, in: [Complete, Failed, ValidationFailed]}]
   message: status.message
+  endedAt: status.endTime
   ready: [{path: status.rayClusterStatus.state, in: [ready]}]
   active: [{path: status.jobDeploymentStatus, in: [Initializing, Running, Suspending, Retrying, Waiting]}]
   leaveAlone:
