@@ -108,3 +108,17 @@ def test_a_long_run_shows_its_progress_apart_from_the_figures(monkeypatch):
     result = tidegate("simulate", "-", "-ojson", stdin=as_yaml(*queue(1), job("a"), job("b")))
     assert "as given: 1 of 2 Jobs played" in result.stderr
     assert json.loads(result.stdout)["scenarios"][0]["total"]["finished"] == 2
+
+
+def test_priorities_beyond_32_bits_keep_their_order(replay):
+    priorities = 0, -(2**40), 2**31 - 1, 2**32 - 2, 2**32 - 1
+    rows = [f"0,10,1,{priority}" for priority in priorities]
+    assert waits(replay(queue(1), "\n".join(["arrival,run,cpus,priority", *rows]))) == [30, 40, 20, 10, 0]
+
+
+def test_the_limit_on_jobs_is_for_all_tables_together(replay, tmp_path):
+    table = "arrival,run,cpus\n0,1,1\n0,1,1\n"
+    (tmp_path / "more.csv").write_text(table)
+    assert len(waits(replay(queue(1), table, tmp_path / "more.csv", "--max-jobs=4"))) == 4
+    with pytest.raises(CommandError, match="more than 3 jobs"):
+        replay(queue(1), table, tmp_path / "more.csv", "--max-jobs=3")

@@ -90,3 +90,96 @@ def test_columns_can_be_chosen_ignored_and_set():
 def test_a_faulty_table_names_its_cause(table, message):
     with pytest.raises(CommandError, match=message):
         read(table)
+
+
+def notes_on(text):
+    return read_table("jobs.csv", text, TableOptions())[1][0]
+
+
+def test_a_job_may_be_called_total_or_sum():
+    table = "name,submit,run,gpus\nload,0,30,1\nTotal,5,30,1\nsum,9,60,2"
+    assert [job.name for job in read(table)] == ["load", "Total", "sum"]
+
+
+@pytest.mark.parametrize("totals", ["Total,,90,3", "Sum,12,90,3", ",Total,90,3"])
+def test_a_row_of_totals_has_no_arrival_or_adds_up_and_is_reported(totals):
+    table = f"name,submit,run,gpus\nload,5,30,1\nfit,7,60,2\n{totals}"
+    assert [job.name for job in read(table)] == ["load", "fit"]
+    assert "Skipped the totals on line 4" in notes_on(table)
+
+
+@pytest.mark.parametrize("separator", "|,")
+@pytest.mark.parametrize("title", ["JobID", "JobIDRaw"])
+def test_steps_are_part_of_their_job_under_either_id(title, separator):
+    rows = [f"{name}|0|10:00|2|1G" for name in ("31", "31.batch", "31.0", "32_1", "32_1.extern")]
+    table = "\n".join([f"{title}|Submit|Elapsed|NCPUS|Mem", *rows]).replace("|", separator)
+    assert [(job.name, job.run) for job in read(table)] == [("31", 600), ("32_1", 600)]
+    assert dict(read(table)[0].shape.requests)["memory"] == 2**30 * 1000
+    assert "Skipped job steps: 3" in notes_on(table)
+
+
+def test_a_dot_in_an_id_does_not_make_a_step():
+    assert [job.name for job in read("job_id|submit|run|gpus\nfit.v2|0|1|1\n4.0|0|1|1")] == ["fit.v2", "4.0"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "JobName|Submit|Elapsed|AllocCPUS\nfit|0|5|1\nbatch|0|5|1",
+        "Submit|Elapsed|AllocTRES\n0|5|billing=1,cpu=1\n0|5|cpu=1",
+    ],
+)
+def test_steps_without_ids_are_refused(table):
+    with pytest.raises(CommandError, match="add JobID"):
+        read(table)
+
+
+def test_each_run_of_a_requeued_job_counts():
+    rows = "5|0|700|1|REQUEUED", "5|700|0|1|REQUEUED", "5|800|20|1|COMPLETED", "6|0|0|1|DEADLINE"
+    table = "\n".join(["JobID|Submit|ElapsedRaw|NCPUS|State", *rows])
+    assert [(job.arrival, job.run) for job in read(table)] == [(0, 700), (800, 20)]
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "second"), [("queue", "0", "12.5"), ("Queue", "00:00:10", "3m"), ("queue (s)", "0", "1")]
+)
+def test_a_column_of_waits_is_no_queue(title, first, second):
+    table = f"submit,run,gpus,team,{title}\n0,1,1,ant,{first}\n0,1,1,bee,{second}"
+    assert [job.shape.queue for job in read(table)] == ["ant", "bee"]
+
+
+def test_queues_may_be_called_like_times():
+    jobs, _ = read_table("jobs.csv", "submit,run,gpus,queue\n0,1,1,1\n0,1,1,24h", TableOptions(), {"1", "24h"})
+    assert [job.shape.queue for job in jobs] == ["1", "24h"]
+
+
+def test_a_title_with_another_fields_unit_is_not_that_field():
+    (job,) = read("submit,run,cpus,gpu_hours,size (GB)\n0,1,2,40,7")
+    assert job.shape == Shape(requests=(("cpu", 2000),))
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"), [("NNodes|AllocNodes", "2|2"), ("AllocNodes|NNodes", "0|2"), ("workers|replicas", "2|2")]
+)
+def test_two_columns_for_the_pods_need_no_choice_if_one_is_usual_or_they_agree(titles, cells):
+    assert read(f"JobID|Submit|Elapsed|NCPUS|{titles}\n1|0|5|4|{cells}")[0].shape.pods == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [("cpu_milli", "2500"), ("CPU (m)", "2500"), ("cpuMillicores", "2500"), ("millicores", "2500"), ("cpu", "2500m")],
+)
+def test_millicores_are_thousandths_of_a_cpu(title, cell):
+    assert read(f"submit,run,{title}\n0,1,{cell}")[0].shape.requests == (("cpu", 2500),)
+
+
+def test_a_pod_runs_from_its_scheduling_to_its_deletion():
+    (job,) = read("creation_time,scheduled_time,deletion_time,num_gpu,gpu_milli\n3,10,50,1,1000\n4,,60,1,1000")
+    assert job[1:] == (3, 40, Shape(requests=(("gpu", 1000),)))
+
+
+def test_a_table_is_refused_at_the_first_job_past_the_limit():
+    table = "JobID|Submit|Elapsed|NCPUS\n1|0|5|1\n1.batch|0|5|1\n2|0|5|1\n"
+    assert len(read_table("jobs.txt", table, TableOptions(max_jobs=2))[0]) == 2
+    with pytest.raises(CommandError, match=r"more than 2 jobs.*--max-jobs"):
+        read_table("jobs.txt", table + "3|0|5|1\nthis|is|never|read|at|all", TableOptions(max_jobs=2))

@@ -21,6 +21,7 @@ from tidegate.integrations.frameworks import Frameworks
 from tidegate.manifests.configuration import read_configuration
 from tidegate.manifests.files import collector_paused
 from tidegate.manifests.history.columns import TableOptions
+from tidegate.manifests.history.rows import MAX_JOBS
 from tidegate.manifests.simulation import read_queues, read_simulation
 
 NOT_SIMULATED = (
@@ -76,6 +77,7 @@ def command(
     as_recorded: Annotated[
         bool, _history(None, "Play exported Jobs as they ran, whatever their annotations say.", "--as-recorded")
     ] = False,
+    max_jobs: Annotated[int, _history("N", "The most jobs to replay. Each takes 3 to 10 KiB.", min=1)] = MAX_JOBS,
 ) -> None:
     """Play Jobs against queues in virtual time, with the controller's own scheduler and no cluster.
 
@@ -100,7 +102,7 @@ def command(
 
     with collector_paused():
         settings = read_configuration(config)
-        tables = TableOptions.parse(column or (), set_ or (), read_as or ())
+        tables = TableOptions.parse(column or (), set_ or (), read_as or ())._replace(max_jobs=max_jobs)
         assumptions = Assumptions(assume_limit, assume_backfill, any_flavor, gpu_resource, as_recorded)
         objects, jobs, notes = read_simulation(files, namespace, tables, assumptions, Frameworks(settings.integrations))
         results, drawn = [], []

@@ -25,6 +25,7 @@ from tidegate.manifests.files import SUFFIXES, read_texts, split_documents
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.exports import is_exported, past_job
 from tidegate.manifests.history.records import has_records, past_jobs, read_records
+from tidegate.manifests.history.rows import too_many_jobs
 from tidegate.manifests.history.tables import read_table
 from tidegate.manifests.objects import load_all, read_objects
 
@@ -90,16 +91,25 @@ def _read(
     past: list[PastJob] = []
     notes: list[str] = []
     records: list[UsageRecord] = []
+    table_texts: list[tuple[str, str]] = []
     for file, text in read_texts(files, findings.append):
         if has_records(text):
             records += read_records(file, text)
         elif PurePath(file).suffix.lower() in SUFFIXES or "apiVersion" in text or not text.strip():
             documents += split_documents(file, text, findings.append)
         else:
-            jobs, remarks = read_table(file, text, tables)
-            past += jobs
-            notes += remarks
-    return load_all(documents, findings, namespace, frameworks), past + past_jobs(records), notes
+            table_texts.append((file, text))
+    queues = {document.name for document in documents if document.kind in ("LocalQueue", "ClusterQueue")}
+    for file, text in table_texts:
+        jobs, remarks = read_table(file, text, tables, queues)
+        past += jobs
+        notes += remarks
+        if len(past) > tables.max_jobs:
+            raise too_many_jobs(file, tables.max_jobs)
+    past += past_jobs(records)
+    if len(past) > tables.max_jobs:
+        raise too_many_jobs("the usage records", tables.max_jobs)
+    return load_all(documents, findings, namespace, frameworks), past, notes
 
 
 def _other_kinds(

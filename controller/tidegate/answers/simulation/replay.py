@@ -9,6 +9,7 @@ from tidegate.answers.simulation.submission import SECOND, Submission
 from tidegate.api import names
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
+from tidegate.api.fields import INT32_MAX
 from tidegate.api.job import Job, JobSpec
 from tidegate.api.local_queue import LocalQueue, LocalQueueSpec
 from tidegate.api.meta import Object, ObjectMeta
@@ -70,6 +71,18 @@ def size_of(pods: int, requests: Iterable[tuple[str, int]]) -> tuple[int, str]:
     return (math.ceil(pods * gpus / 1000), "GPU") if gpus else (pods, "pod")
 
 
+def within_32_bits(priorities: Iterable[int]) -> dict[int, int]:
+    """Give each priority a value that Kubernetes takes, in the same order. As few as possible change."""
+    ordered = sorted(set(priorities))
+    lowest = -INT32_MAX - 1
+    values = {}
+    for index, priority in enumerate(ordered):
+        highest = INT32_MAX - (len(ordered) - 1 - index)  # leaves room for those above it
+        values[priority] = max(lowest, min(priority, highest))
+        lowest = values[priority] + 1
+    return values
+
+
 class Replay:
     """Time 0 of the `submissions` is `origin`. They need the objects in `added`, and `notes` says what was supposed."""
 
@@ -96,6 +109,7 @@ class Replay:
         self._only_queue = self._catch_all(
             {name for job in past for name in (job.shape.queue, job.shape.cluster_queue)}
         )
+        self._priorities = within_32_bits(job.shape.priority for job in past if isinstance(job.shape.priority, int))
         self._added: dict[tuple[type, str], Object] = {}
         self._notes: dict[str, None] = {}
         self._readings: dict[Shape, BatchJob] = {}
@@ -180,7 +194,8 @@ class Replay:
         if not isinstance(priority, int):
             return priority
         name = f"replayed.{priority}".replace("-", "minus")
-        self._added[WorkloadPriorityClass, name] = WorkloadPriorityClass(metadata=ObjectMeta(name=name), value=priority)
+        value = self._priorities[priority]
+        self._added[WorkloadPriorityClass, name] = WorkloadPriorityClass(metadata=ObjectMeta(name=name), value=value)
         return name
 
     def _requests(self, shape: Shape) -> dict[str, str]:

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import TypeVar
 
 from tidegate.api.fields import INT32_MAX
-from tidegate.api.quantity import parse_quantity
 from tidegate.errors import CommandError
 
 T = TypeVar("T")
@@ -22,7 +21,7 @@ _BYTES = {"bytes": 1} | {
     for power, prefix in enumerate("KMGT", start=1)
     for suffix, base in (("B", 1000), ("iB", 1024))
 }
-UNITS = (*_SECONDS, *_BYTES, "day-first", "month-first", "decimal-point", "decimal-comma")
+UNITS = (*_SECONDS, *_BYTES, "milli", "day-first", "month-first", "decimal-point", "decimal-comma")
 _SPELLINGS = (
     {unit.lower(): unit for unit in UNITS}
     | {unit[:-1].lower(): unit for unit in UNITS if unit.endswith(("s", "iB"))}
@@ -30,7 +29,9 @@ _SPELLINGS = (
     | dict.fromkeys(("s", "sec", "secs"), "seconds")
     | dict.fromkeys(("m", "min", "mins"), "minutes")
     | dict.fromkeys(("h", "hr", "hrs"), "hours")
+    | dict.fromkeys(("millis", "millicore", "millicores", "millicpu", "mcpu"), "milli")
 )
+_TIME_FIELDS = ("arrival", "run", "start", "end", "limit")
 
 _BLANK = {"", "-", "n/a", "na", "nan", "none", "null", "unknown", "unlimited", "partition_limit", "invalid"}
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
@@ -47,8 +48,35 @@ _LARGEST = 1e14
 _LATEST = 2e11  # seconds; a date must have four digits
 
 
-def unit_named(word: str) -> str:
-    return _SPELLINGS.get(word.strip("()[] ").lower(), "")
+def unit_named(word: str, field: str = "") -> str:
+    """The unit that a word stands for in a column of that field, or ""."""
+    word = word.strip("()[] ").lower()
+    if word == "m" and field.startswith("cpus"):
+        return "milli"
+    if word in ("milli", "millis") and field in _TIME_FIELDS:
+        return "milliseconds"
+    return _SPELLINGS.get(word, "")
+
+
+def unit_suits(unit: str, field: str) -> bool:
+    if field in _TIME_FIELDS:
+        return unit in _SECONDS
+    if field.startswith("memory"):
+        return unit in _BYTES or unit == "minutes"  # an M, which is asked about as if there were no unit
+    return unit == "milli" and field.startswith(("cpus", "gpus"))
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in _BLANK
+
+
+def looks_like_a_duration(cell: str) -> bool:
+    if len(cell) > LONGEST_CELL:
+        return False
+    if _CLOCK.fullmatch(cell) or _with_point(cell.removeprefix("-").replace(",", ".", 1)) is not None:
+        return True
+    units = [unit_named(unit) for _, unit in _NUMBER_AND_UNIT.findall(cell)]
+    return not _NUMBER_AND_UNIT.sub("", cell) and all(unit in _SECONDS for unit in units)
 
 
 class _Ambiguous(ValueError):
@@ -78,7 +106,7 @@ class Column:
                 if len(cell) > LONGEST_CELL:
                     raise ValueError(cell)
                 if cell not in values:
-                    values[cell] = None if cell.lower() in _BLANK else parse(cell)
+                    values[cell] = None if is_blank(cell) else parse(cell)
             except _Ambiguous as error:
                 ways = " or ".join(f"--read-as {self.field}={unit}" for unit in error.args)
                 raise self.fault(row, f"{cell[:64]!r} is ambiguous; say what is meant with {ways}") from None
@@ -105,9 +133,9 @@ class Column:
         """Read points in time, as seconds. A time without a zone is taken as UTC."""
         return self.read(self._moment, "a time such as 2026-12-01T09:00:00, or a number of seconds")
 
-    def whole(self, cell: str) -> int:
+    def whole(self, cell: str, most: float = INT32_MAX) -> int:
         number = self._number(cell)
-        if number % 1 or number > INT32_MAX:
+        if number % 1 or number > most:
             raise ValueError(cell)
         return int(number)
 
@@ -121,7 +149,10 @@ class Column:
         return round(self._number(match[1]) * _BYTES[letter if letter in _BYTES else unit_named(match[2])]) * 1000
 
     def _amount(self, cell: str) -> int:
-        amount = parse_quantity(cell) if re.fullmatch(r"\d+m", cell) else round(self._number(cell) * 1000)
+        if cell.endswith("m"):
+            amount = round(self._number(cell[:-1].rstrip()))
+        else:
+            amount = round(self._number(cell) * (1 if self.unit == "milli" else 1000))
         if amount > INT32_MAX * 1000:
             raise ValueError(cell)
         return amount
@@ -190,7 +221,7 @@ class Column:
     @cached_property
     def _plain_numbers(self) -> list[float]:
         """The cells that are numbers, if most are."""
-        found = [_with_point(cell.replace(",", ".")) for cell in self.cells if cell.lower() not in _BLANK]
+        found = [_with_point(cell.replace(",", ".")) for cell in self.cells if not is_blank(cell)]
         numbers = [number for number in found if number is not None]
         return numbers if len(numbers) * 2 > len(found) else []
 

@@ -1,48 +1,28 @@
 """Finds a table's header, and the column that holds each field."""
 
-import csv
-import io
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from tidegate.api.spelling import suggestion
 from tidegate.errors import CommandError
-from tidegate.manifests.history.cells import UNITS, Column, unit_named
+from tidegate.manifests.history.cells import UNITS, Column, is_blank, looks_like_a_duration, unit_named
+from tidegate.manifests.history.rows import MAX_JOBS, NAMED_STEPS, JobRows, Row, split_rows
+from tidegate.manifests.history.titles import USUAL_NAMES, name_and_unit, plain, usual_places
 
-# Each field's usual names, without case, spaces and punctuation. After a "/" come those that count only if no column
-# has an earlier one. Two columns with names of the same standing are ambiguous.
-USUAL_NAMES = {
-    "arrival": "arrival arrivaltime arrived arrivedat submit submitted submittedat submittime submittedtime submitdate "
-    "submission submissiontime / created createdat creationtime creationtimestamp queuedat / timestamp time date",
-    "run": "run runtime duration elapsed elapsedtime executiontime / elapsedraw / walltime",
-    "start": "start started startedat starttime",
-    "end": "end ended endedat endtime finish finished finishedat finishtime completiontime",
-    "name": "jobid / jobidraw id / name jobname job workload",
-    "queue": "queue queuename localqueue / clusterqueue / account team project / partition / vc cluster",
-    "namespace": "namespace",
-    "pods": "pods numpods parallelism replicas workers numworkers / nodes nnodes numnodes nodenum allocnodes / size",
-    "minimum": "minimum minpods minparallelism minsize",
-    "gpus": "gpus gpu numgpus numgpu ngpus gpucount gpunum",
-    "cpus": "cpus cpu numcpus ncpus cpucount cpunum cores / alloccpus / reqcpus",
-    "memory": "memory mem",
-    "gpus-per-pod": "gpusperpod gpuspernode gpusperworker",
-    "cpus-per-pod": "cpusperpod cpuspernode cpusperworker",
-    "memory-per-pod": "memoryperpod mempernode memorypernode",
-    "tres": "alloctres tres / reqtres",
-    "flavor": "flavor gputype gpumodel",
-    "priority": "priority / priorityclass",
-    "limit": "limit timelimit maxexectime / timelimitraw",
-    "backfill": "backfill",
-    "state": "state status",
-}
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # rows
 
-_WORD = re.compile(r"[^\W_]+")
-_TOTALS = ("total", "totals", "sum", "grandtotal")
+_SLURMS_TITLES = {
+    "jobidraw",
+    "alloctres",
+    "reqtres",
+    "alloccpus",
+    "reqcpus",
+    "allocnodes",
+    "elapsedraw",
+    "timelimitraw",
+}
 
 
 class TableOptions(NamedTuple):
@@ -51,12 +31,13 @@ class TableOptions(NamedTuple):
     columns: Mapping[str, str] = {}  # its column, or "" for none
     values: Mapping[str, str] = {}  # its value in every row
     units: Mapping[str, str] = {}
+    max_jobs: int = MAX_JOBS
 
     @classmethod
     def parse(cls, columns: Iterable[str], values: Iterable[str], units: Iterable[str]) -> "TableOptions":
         options = cls(_by_field("--column", columns), _by_field("--set", values), _by_field("--read-as", units))
         for field, unit in options.units.items():
-            if not unit_named(unit):
+            if not unit_named(unit, field):
                 raise CommandError(f"--read-as {field}: {unit!r} is none of {', '.join(UNITS)}")
         return options
 
@@ -71,57 +52,54 @@ def _by_field(option: str, pairs: Iterable[str]) -> dict[str, str]:
     return found
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+def read_columns(
+    file: str, text: str, options: TableOptions, queues: Collection[str]
+) -> tuple[dict[str, Column], list[str]]:
+    """The columns of the fields that the table has, without the rows that are no jobs; and notes on what is left out.
 
-
-def read_columns(file: str, text: str, options: TableOptions) -> dict[str, Column]:
-    """The columns of the fields that the table has, without the rows that are no jobs."""
+    `queues` are the names of the queues that the jobs could go to.
+    """
     separator, header = _header(file, text, options)
     titles = header.cells
-    places = {field: _place(file, field, titles, options) for field in USUAL_NAMES if field not in options.values}
-    rows = [row for row in _rows(file, text, separator) if row.line > header.line and _is_data(row, titles)]
-    units = rows.pop(0).cells if rows and all(unit_named(cell) for cell in rows[0].cells if cell) else []
-    for line, cells in rows:
-        if any(cells[len(titles) :]):
-            raise CommandError(f"{file}:{line}: has more cells than the header; is there a {separator!r} in a value?")
-    is_slurm = "jobid" in map(_plain, titles) and (separator == "|" or places.get("tres") is not None)
-    if is_slurm:
-        job_id = [*map(_plain, titles)].index("jobid")
-        rows = [row for row in rows if "." not in _cell(row.cells, job_id)]  # steps are part of their job
-    lines = [row.line for row in rows]
+    candidates = {field: _candidates(field, titles, options) for field in USUAL_NAMES if field not in options.values}
+    _require_chosen(file, titles, options, candidates)
+    places = {place for groups in candidates.values() for place in chain(*groups)}
+    arrivals = candidates.get("arrival") or candidates.get("start") or [[]]
+    runs = candidates.get("run") or [[]]
+    rows = JobRows(file, separator, header, places)
+    rows.read(text, arrivals[0], runs[0], options.max_jobs)
+
+    notes = _skipped_rows(rows)
+    if "queue" in candidates and "queue" not in options.columns:
+        notes += _drop_waits(candidates["queue"], titles, rows, queues)
+    is_slurm = _is_slurm(titles, separator, rows, has_tres=bool(candidates.get("tres")))
     columns = {}
-    for field, place in places.items():
-        if place is not None:
-            title, cells = titles[place], [_cell(row.cells, place) for row in rows]
-            unit = unit_named(options.units.get(field, "")) or unit_named(_cell(units, place)) or _split(title)[1]
-            columns[field] = Column(file, field, f"column {title!r}", lines, cells, unit, is_slurm, separator)
+    for field, groups in candidates.items():
+        if groups:
+            place = _only_place(file, field, titles, groups[0], rows)
+            title = titles[place]
+            unit = unit_named(options.units.get(field, ""), field) or unit_named(rows.units.cell(place), field)
+            unit = unit or name_and_unit(title, field)[1]
+            cells = rows.cells[place]
+            columns[field] = Column(file, field, f"column {title!r}", rows.lines, cells, unit, is_slurm, separator)
+    if is_slurm and not rows.has_job_ids:
+        _refuse_steps(file, columns)
     for field, value in options.values.items():
-        unit = unit_named(options.units.get(field, ""))
-        columns[field] = Column(file, field, f"--set {field}", lines, [value] * len(lines), unit)
-    return columns
+        unit = unit_named(options.units.get(field, ""), field)
+        columns[field] = Column(file, field, f"--set {field}", rows.lines, [value] * len(rows.lines), unit)
+    return columns, notes
 
 
-def _rows(file: str, text: str, separator: str) -> Iterator[_Row]:
-    # sacct does not quote, and a job's name may hold a quotation mark.
-    quote = None if separator == "|" and '"|' not in text[:2000] else '"'
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, quotechar=quote)
-    try:
-        for cells in reader:
-            yield _Row(reader.line_num, [unicodedata.normalize("NFKC", cell).strip() for cell in cells])
-    except csv.Error as error:
-        raise CommandError(f"{file}:{reader.line_num}: {error}") from None
-
-
-def _header(file: str, text: str, options: TableOptions) -> tuple[str, _Row]:
+def _header(file: str, text: str, options: TableOptions) -> tuple[str, Row]:
     """The separator and the row that between them name the most fields. Titles and the like may come before it."""
 
-    def fields(row: _Row) -> int:
+    def fields(row: Row) -> int:
         return sum(bool(_candidates(field, row.cells, options)) for field in USUAL_NAMES)
 
     top = "\n".join(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN])
-    rows = [(separator, row) for separator in SEPARATORS for row in islice(_rows(file, top, separator), HEADER_WITHIN)]
+    rows = [
+        (separator, row) for separator in SEPARATORS for row in islice(split_rows(file, top, separator), HEADER_WITHIN)
+    ]
     if not any(len(row.cells) > 1 for _, row in rows):
         raise CommandError(f"{file}: is neither a manifest, usage records, nor a table with commas, tabs, ; or |")
     separator, header = max(rows, key=lambda each: (fields(each[1]), len(each[1].cells)))
@@ -136,49 +114,74 @@ def _header(file: str, text: str, options: TableOptions) -> tuple[str, _Row]:
     return separator, header
 
 
-def _place(file: str, field: str, titles: Sequence[str], options: TableOptions) -> int | None:
-    found = _candidates(field, titles, options)
-    if len(found) > 1:
-        which = " and ".join(repr(titles[place]) for place in found)
+def _candidates(field: str, titles: Sequence[str], options: TableOptions) -> list[list[int]]:
+    """The columns that could hold the field, grouped by standing, the best first."""
+    chosen = options.columns.get(field)
+    if chosen is None:
+        return usual_places(field, titles, taken=set(map(plain, options.columns.values())))
+    exact = [place for place, title in enumerate(titles) if title == chosen]
+    found = exact or [place for place, title in enumerate(titles) if plain(title) == plain(chosen)]
+    return [found] if chosen and found else []
+
+
+def _require_chosen(
+    file: str, titles: Sequence[str], options: TableOptions, candidates: Mapping[str, list[list[int]]]
+) -> None:
+    for field, groups in candidates.items():
+        name = options.columns.get(field)
+        if name and not groups:
+            raise CommandError(f"{file}: --column {field}: there is no column {name!r}{suggestion(name, titles)}")
+
+
+def _only_place(file: str, field: str, titles: Sequence[str], places: Sequence[int], rows: JobRows) -> int:
+    """The first of these columns, provided that the others say the same."""
+    readings = [(rows.cells[place], name_and_unit(titles[place], field)[1]) for place in places]
+    if any(reading != readings[0] for reading in readings):
+        which = " and ".join(repr(titles[place]) for place in places)
         raise CommandError(f"{file}: columns {which} could each be the {field}; choose with --column {field}=NAME")
-    if not found and (name := options.columns.get(field)):
-        raise CommandError(f"{file}: --column {field}: there is no column {name!r}{suggestion(name, titles)}")
-    return found[0] if found else None
+    return places[0]
 
 
-def _candidates(field: str, titles: Sequence[str], options: TableOptions) -> list[int]:
-    if (chosen := options.columns.get(field)) is not None:
-        exact = [place for place, title in enumerate(titles) if chosen and title == chosen]
-        return exact or [place for place, title in enumerate(titles) if chosen and _plain(title) == _plain(chosen)]
-    taken = set(map(_plain, options.columns.values()))
-    stems = ["" if _plain(title) in taken else _split(title)[0] for title in titles]
-    for names in map(str.split, USUAL_NAMES[field].split("/")):
-        if found := [place for place, stem in enumerate(stems) if stem in names]:
-            return found
-    return []
+def _drop_waits(groups: list[list[int]], titles: Sequence[str], rows: JobRows, queues: Collection[str]) -> list[str]:
+    """Take a column called "queue" out of the groups if it holds the time spent in one. Return a note for each."""
+    notes = []
+    for group in groups:
+        for place in list(group):
+            if plain(titles[place]) == "queue" and _are_waits(rows.cells[place], queues):
+                group.remove(place)
+                notes.append(f"Column {titles[place]!r} is not read: it holds times, and not the names of queues.")
+    groups[:] = filter(None, groups)
+    return notes
 
 
-def _plain(title: str) -> str:
-    return "".join(_WORD.findall(title.lower()))
+def _are_waits(cells: Sequence[str], queues: Collection[str]) -> bool:
+    values = {cell.lower() for cell in cells if not is_blank(cell)}
+    # A queue may well be called 1 or 24h.
+    named = sum(value in queues for value in values)
+    return named * 2 < len(values) and all(map(looks_like_a_duration, values))
 
 
-def _split(title: str) -> tuple[str, str]:
-    """The name and the unit in a title such as "Run time (min)" or "runSeconds"."""
-    if _plain(title) == "timelimitraw":
-        return "timelimitraw", "minutes"
-    *words, last = _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", title).lower()) or [""]
-    if words and (unit := unit_named(last)):
-        return "".join(words[:-1] if words[-1] == "in" else words), unit
-    return _plain(title), ""
+def _is_slurm(titles: Sequence[str], separator: str, rows: JobRows, *, has_tres: bool) -> bool:
+    if rows.has_named_steps or not _SLURMS_TITLES.isdisjoint(map(plain, titles)):
+        return True
+    return rows.has_job_ids and (separator == "|" or has_tres)
 
 
-def _is_data(row: _Row, titles: Sequence[str]) -> bool:
-    """Whether it is not empty, a header again, a comment, or a spreadsheet's row of totals."""
-    first = next(filter(None, row.cells), "")
-    is_total = _plain(first) in _TOTALS and not any(":" in cell and "-" in cell for cell in row.cells)
-    is_remark = first.startswith(("#", "```")) and not any(row.cells[1:])
-    return bool(first) and row.cells != titles and not is_total and not is_remark
+def _refuse_steps(file: str, columns: Mapping[str, Column]) -> None:
+    """Refuse output of sacct that shows signs of steps, since only their ids tell them from jobs."""
+    names = columns["name"].cells if "name" in columns else ()
+    lists = columns["tres"].cells if "tres" in columns else ()
+    billed = {"billing=" in cell for cell in lists if cell}  # a job is, and its steps are not
+    if len(billed) > 1 or any(name in NAMED_STEPS for name in names):
+        cure = "add JobID to sacct's --format, or pass it --allocations"
+        raise CommandError(f"{file}: it seems to list the steps of jobs, and no column tells which they are; {cure}")
 
 
-def _cell(cells: Sequence[str], place: int) -> str:
-    return cells[place] if place < len(cells) else ""
+def _skipped_rows(rows: JobRows) -> list[str]:
+    notes = []
+    if rows.steps:
+        notes.append(f"Skipped job steps: {rows.steps}.")
+    if rows.totals:
+        more = f" and {len(rows.totals) - 1} more" if len(rows.totals) > 1 else ""
+        notes.append(f"Skipped the totals on line {rows.totals[0]}{more}.")
+    return notes

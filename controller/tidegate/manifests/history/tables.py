@@ -1,7 +1,7 @@
 """Reads a table with one row for each job: a CSV file, or the output of Slurm's `sacct --parsable2`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,12 +16,16 @@ Row = dict[str, Any]  # by field, without those that are blank
 
 _RESOURCES = {"gpus": GPU, "cpus": "cpu", "memory": "memory"}
 _AMOUNTS = (*_RESOURCES, *(f"{field}-per-pod" for field in _RESOURCES))
-_UNFINISHED = ("pending", "running", "suspended", "requeued", "queued", "waiting")
+_UNFINISHED = ("pending", "running", "suspended", "queued", "waiting", "configuring")
+# How states begin that a job can reach without having run. A run that ended in one took its resources like any other.
+_MAY_NOT_HAVE_RUN = ("cancel", "requeue", "deadline", "boot_fail", "revoked")
 
 
-def read_table(file: str, text: str, options: TableOptions) -> tuple[list[PastJob], list[str]]:
-    """The jobs that ran to an end, and notes on how the table was read."""
-    columns = read_columns(file, text, options)
+def read_table(
+    file: str, text: str, options: TableOptions, queues: Collection[str] = ()
+) -> tuple[list[PastJob], list[str]]:
+    """The runs that came to an end, and notes on how the table was read. `queues` are the names of those that exist."""
+    columns, notes = read_columns(file, text, options, queues)
     if not columns.keys() & {"tres", *_AMOUNTS}:
         raise CommandError(
             f"{file}: no column says what the jobs ask for; name one, as in --column gpus=NAME, "
@@ -49,15 +53,16 @@ def read_table(file: str, text: str, options: TableOptions) -> tuple[list[PastJo
         jobs.append(PastJob(name, row[arrivals.field], run, shapes.setdefault(shape, shape)))
     read = ", ".join(f"{field} from {columns[field].title.removeprefix('column ')}" for field in values)
     left_out = len(arrivals.lines) - len(jobs)
-    note = f" Left out {left_out} of {len(arrivals.lines)} jobs, which never ran or have not ended." if left_out else ""
-    return jobs, [f"{file}: read {read}.{note}"]
+    if left_out:
+        notes.append(f"Left out {left_out} of {len(arrivals.lines)} jobs, which never ran or have not ended.")
+    return jobs, [" ".join([f"{file}: read {read}.", *notes])]
 
 
 def _run_time(row: Row, is_slurm: bool) -> float | None:
     """How long the job ran, or None if it never did or has not ended."""
     state = row.get("state", "").lower()
     run = row.get("run", row["end"] - row["start"] if "start" in row and "end" in row else None)
-    never_ran = run == 0 and (state.startswith("cancel") or (is_slurm and not row.keys() & _AMOUNTS))
+    never_ran = run == 0 and (state.startswith(_MAY_NOT_HAVE_RUN) or (is_slurm and not row.keys() & _AMOUNTS))
     return None if never_ran or state in _UNFINISHED else run
 
 
@@ -93,7 +98,9 @@ def _texts(column: Column) -> list[str | None]:
 def _priority(column: Column, cell: str) -> int | str:
     if cell[0].isalpha():
         return cell.lower()
-    return -column.whole(cell[1:]) if cell[0] in "-\N{MINUS SIGN}" else column.whole(cell)
+    if cell[0] in "-\N{MINUS SIGN}":
+        return -column.whole(cell[1:], most=math.inf)
+    return column.whole(cell, most=math.inf)
 
 
 def _trackable_resources(column: Column, cell: str) -> Row:
