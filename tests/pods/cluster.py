@@ -4,6 +4,7 @@ import base64
 import copy
 import json
 import re
+import zlib
 from pathlib import Path
 
 import yaml
@@ -20,6 +21,7 @@ _PAGE = (Path(__file__).parents[2] / "docs" / "pods.md").read_text(encoding="utf
 _DOCUMENTS = [each for block in re.findall(r"```yaml\n(.*?)```", _PAGE, re.S) for each in yaml.safe_load_all(block)]
 MANIFESTS = {each["metadata"]["name"]: each for each in _DOCUMENTS}
 GRACE = 3600
+REVISION = "controller-revision-hash"
 
 
 class Refused(Exception):
@@ -55,6 +57,15 @@ def has_ended(body):
 
 def is_deleted(body):
     return "deletionTimestamp" in body["metadata"]
+
+
+def is_ready(body):
+    ready = {"type": "Ready", "status": "True"} in body.get("status", {}).get("conditions", ())
+    return ready and not is_deleted(body) and not has_ended(body)
+
+
+def revision_of(owner):
+    return str(zlib.crc32(json.dumps(owner["spec"]["template"], sort_keys=True).encode()))
 
 
 def occupies_a_node(body):
@@ -131,16 +142,52 @@ class PodApi(Api):
                 self.patch(QUEUED_POD, name, {"status": {"phase": "Running", "conditions": conditions}})
 
     def run_stateful_sets(self, state):
-        """With the podManagementPolicy Parallel."""
-        for name, owner in self.objects[STATEFUL_SET].items():
-            wanted = [f"{name}-{index}" for index in range(owner["spec"]["replicas"])]
-            for each, body in list(self.pods.items()):
-                if each.rpartition("-")[0] == name and (each not in wanted or has_ended(body)):
-                    self.delete(QUEUED_POD, each)
-            for each in wanted:
-                if each not in self.pods:
-                    body = merged(owner["spec"]["template"], {"metadata": {"name": each, "namespace": NAMESPACE}})
-                    self.send(state, QUEUED_POD, merged(body, owned_by(STATEFUL_SET, owner)))
+        """Their podManagementPolicy is Parallel, unless they name another."""
+        for name in list(self.objects[STATEFUL_SET]):
+            self._note_revision(name)
+            self._run_stateful_set(state, self.objects[STATEFUL_SET][name])
+
+    def _note_revision(self, name):
+        owner = self.objects[STATEFUL_SET][name]
+        status = {"updateRevision": revision_of(owner), "observedGeneration": owner["metadata"]["generation"]}
+        self.patch(STATEFUL_SET, name, {"status": status})
+
+    def _run_stateful_set(self, state, owner):
+        name, spec = owner["metadata"]["name"], owner["spec"]
+        in_order, first = spec.get("podManagementPolicy") == "OrderedReady", spec.get("ordinals", {}).get("start", 0)
+        wanted = [f"{name}-{first + index}" for index in range(spec["replicas"])]
+        own = sorted(each for each in self.pods if each.rpartition("-")[0] == name)
+        for each in own:
+            if not self.pods[each]["metadata"].get("ownerReferences"):
+                self.patch(QUEUED_POD, each, owned_by(STATEFUL_SET, owner))
+        for each in wanted:
+            if each in self.pods and has_ended(self.pods[each]):
+                self.delete(QUEUED_POD, each)
+            if each not in self.pods:
+                metadata = {"name": each, "namespace": NAMESPACE, "labels": {REVISION: revision_of(owner)}}
+                body = merged(spec["template"], {"metadata": metadata})
+                self.send(state, QUEUED_POD, merged(body, owned_by(STATEFUL_SET, owner)))
+            if in_order and not is_ready(self.pods[each]):
+                return
+        for each in reversed(own):
+            if each not in wanted:
+                self.delete(QUEUED_POD, each)
+                if in_order:
+                    return
+        for each in reversed(wanted):
+            if self.pods[each]["metadata"]["labels"].get(REVISION, revision_of(owner)) != revision_of(owner):
+                self.delete(QUEUED_POD, each)
+            if each not in self.pods or not is_ready(self.pods[each]):
+                return
+
+    def orphan(self, name):
+        """Delete a StatefulSet, and leave its pods and its Workload."""
+        uid = self.objects[STATEFUL_SET][name]["metadata"]["uid"]
+        self.remove(STATEFUL_SET, name)
+        for kind in (kinds.WORKLOAD, QUEUED_POD):
+            for each, body in list(self.objects[kind].items()):
+                if any(owner["uid"] == uid for owner in body["metadata"].get("ownerReferences", ())):
+                    self.patch(kind, each, {"metadata": {"ownerReferences": None}})
 
     def collect_garbage(self):
         uids = {body["metadata"]["uid"] for objects in self.objects.values() for body in objects.values()}

@@ -56,13 +56,6 @@ def test_scaling_down_frees_quota_once_the_pods_have_stopped(story):
     assert (story.started(), story.charged(), story.condition("db", "PodsReady")[0]) == (["db-0"], 1, "True")
 
 
-def test_pods_beyond_the_grant_wait_and_the_set_is_told(story):
-    story.stateful_set("db", 2)
-    story.scale("db", 4)
-    assert (story.started(), story.gated()) == (["db-0", "db-1"], ["db-2", "db-3"])
-    assert "no quota for 2 pods" in story.events()[-1]["message"]
-
-
 @pytest.mark.parametrize("stopped_meanwhile", [0, 1, 2])
 @pytest.mark.parametrize("replicas", [2, 4])
 def test_a_set_can_be_scaled_up_straight_after_it_was_scaled_to_zero(story, stopped_meanwhile, replicas):
@@ -141,11 +134,11 @@ def test_the_queue_changes_only_while_no_replica_is_ready(story, kind, queue):
         review(story.state, kind, new, old | READY)
 
 
-@pytest.mark.parametrize("changed", [serving("x", 3), serving("x", 2, cpu=2)])
-def test_a_running_set_cannot_outgrow_its_quota(story, changed):
+def test_a_running_set_may_ask_for_more_pods_but_not_for_larger_ones(story):
     old, _ = review(story.state, STATEFUL_SET, serving("x", 2))
+    assert review(story.state, STATEFUL_SET, serving("x", 3), old | READY)[0]["spec"]["replicas"] == 3
     with pytest.raises(Refused, match="scale to 0 first"):
-        review(story.state, STATEFUL_SET, changed, old | READY)
+        review(story.state, STATEFUL_SET, serving("x", 2, cpu=2), old | READY)
 
 
 def test_a_held_deployment_is_scaled_to_zero_and_resumes_at_the_size_last_asked_for(story):

@@ -2,50 +2,76 @@
 
 from tidegate.api.codec import dump
 from tidegate.api.kinds import WORKLOAD
-from tidegate.api.workload import Workload
+from tidegate.api.workload import PodSet, Workload
 from tidegate.api.writes import Write, delete, patch, set_status
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, Member
-from tidegate.lifecycle import eviction, running, workload_sync
+from tidegate.integrations.pods.stateful_set import StatefulSetPods
+from tidegate.lifecycle import eviction, replicas, running, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, true_condition
 from tidegate.lifecycle.context import ReconcileContext, Step
-from tidegate.scheduling import pods_text
 
 _AWAITING = "WaitingForReplacementPods"
+_OUTGROWN = "It needs more pods than it has quota for, so it queues again"
 
 
 def follow_grant(context: ReconcileContext, job: PodGroup) -> Step | None:
     """Ungate as many pods as the admitted Workload is charged for, beyond those that run or are still stopping."""
     if not job.gated:
         return None
+    if isinstance(job, StatefulSetPods):
+        return _follow_ordinals(context, job)
     pod_sets = context.workload.spec.pod_sets
     if job.suspended and any(job.work_left(0, index) > context.charged(pods) for index, pods in enumerate(pod_sets)):
-        return eviction.evict(context, "OutOfSync", "It needs more pods than it has quota for, so it queues again")
+        return eviction.evict(context, "OutOfSync", _OUTGROWN)
     if job.lacking and not job.has_run:
         return None
     if write := eviction.enforce_readiness(context) or eviction.refuse_conflict(context) or _own(context, job):
         return write
-    room = [max(0, context.charged(pods) - context.live(context.pods, pods)) for pods in pod_sets]
-    infos = [running.pod_set_info(context, p)._replace(granted=n) for p, n in zip(pod_sets, room, strict=True)]
-    events = [running.started_event(context, job)] if job.suspended else []
-    return [write._replace(adds_pods=True, events=() if n else (*events,)) for n, write in enumerate(job.start(infos))]
+    return _ungate(context, job, [_room(context, pods) for pods in pod_sets])
+
+
+def _follow_ordinals(context: ReconcileContext, job: StatefulSetPods) -> Step | None:
+    """Ungate the pods whose ordinals the grant covers."""
+    pods = context.elastic
+    charged = context.charged(pods)
+    if job.suspended and charged < min(context.granted, job.size):  # it gave quota back while it was scaled to 0
+        return eviction.evict(context, "OutOfSync", _OUTGROWN)
+    timeout = None if job.has_been_ready else eviction.enforce_readiness(context)
+    if write := timeout or eviction.refuse_conflict(context):
+        return write
+    covered = job.waiting_below(min(charged, context.target))
+    return _ungate(context, job, [min(covered, _room(context, pods))])
+
+
+def _room(context: ReconcileContext, pods: PodSet) -> int:
+    return max(0, context.charged(pods) - context.live(context.pods, pods))
+
+
+def _ungate(context: ReconcileContext, job: PodGroup, counts: list[int]) -> list[Write]:
+    """Start that many more pods of each pod set."""
+    pairs = zip(context.workload.spec.pod_sets, counts, strict=True)
+    infos = [running.pod_set_info(context, pods)._replace(granted=count) for pods, count in pairs]
+    writes = [write._replace(adds_pods=True) for write in job.start(infos)]
+    if writes and job.suspended:
+        writes[0] = writes[0]._replace(events=(running.started_event(context, job),))
+    return writes
 
 
 def follow_members(context: ReconcileContext, job: PodGroup) -> Step | None:
+    """Keep the members and the Workload true to each other, and tell of a pod that cannot start."""
+    step = replicas.follow(context, job) if isinstance(job, StatefulSetPods) else _follow_group(context, job)
+    if step or not (job.running and job.unplaced):
+        return step
+    message = f"The pod {job.unplaced[0].metadata.name} asks for other resources or nodes than were admitted"
+    return context.event("Pending", message, warning=True, topic="stuck")
+
+
+def _follow_group(context: ReconcileContext, job: PodGroup) -> Step | None:
     """Delete the pods that are too many, let go of those that were replaced, and tell of those that are missing."""
     writes = [_delete_surplus(context, pod) for pod in job.surplus]
-    if writes := writes + [pod.drop_finalizer() for pod in job.replaced if pod.has_finalizer]:
-        return writes
-    if write := _own(context, job) or _report_missing(context, job):
-        return write
-    if job.running and (unfunded := job.work_left(0) - context.charged(context.elastic)) > 0 and not job.is_group:
-        advice = "scale it to 0 and back to queue it at its new size"
-        message = f"It has no quota for {pods_text(unfunded)} that it has gained; {advice}"
-    elif job.running and job.unplaced:
-        message = f"The pod {job.unplaced[0].metadata.name} asks for other resources or nodes than were admitted"
-    else:
-        return None
-    return context.event("Pending", message, warning=True, topic="stuck")
+    writes += [pod.drop_finalizer() for pod in job.replaced if pod.has_finalizer]
+    return writes or _own(context, job) or _report_missing(context, job)
 
 
 def _delete_surplus(context: ReconcileContext, pod: Member) -> Write:

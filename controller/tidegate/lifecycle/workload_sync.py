@@ -18,6 +18,7 @@ from tidegate.api.workload import PodSet, Workload, WorkloadSpec
 from tidegate.api.writes import Write, patch
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pod_templates import has_pod_set_info, requesting_parts, same_metadata
+from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.context import ClusterView, ReconcileContext
 
 _LONGEST_STEM = 253 - len("-12345")
@@ -88,7 +89,7 @@ def difference(context: ReconcileContext, job: GenericJob) -> str:
         return "queue"
     if not _same_pods(job, context.workload, context.cluster):
         return "pod template"
-    started = job.wanted_parallelism is not None and not job.suspended
+    started = isinstance(job, StatefulSetPods) or (job.wanted_parallelism is not None and not job.suspended)
     follows_live = context.has_quota and (started or (context.resizable and not job.prebuilt_name))
     for index, (pods, copy) in enumerate(zip(job.pod_sets, spec.pod_sets, strict=True)):
         if not has_pod_set_info(pods.template) and not same_metadata(pods.template, copy.template):

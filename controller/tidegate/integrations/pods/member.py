@@ -117,6 +117,9 @@ class Member:
         others = [each for each in self.pod.status.get("conditions") or () if each["type"] != _EVICTED]
         return patch(QUEUED_POD, self.metadata, {"status": {"conditions": [*others, condition]}}, status=True)
 
+    def count_under(self, job_uid: str) -> Write:
+        return patch(QUEUED_POD, self.metadata, {"metadata": {"labels": {names.JOB_UID_LABEL: job_uid}}})
+
     def drop_finalizer(self) -> Write:
         return patch(QUEUED_POD, self.metadata, {"metadata": self._without_finalizer()})
 

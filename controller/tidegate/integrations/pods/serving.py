@@ -124,10 +124,11 @@ class StatefulSets(Serving):
         elif old.status.get("readyReplicas"):
             before, after = (template_pod(each).template.spec for each in (old, new))
             cause = "while the StatefulSet runs, since its quota is for the pods that it has; scale to 0 first"
-            if replicas(new) > replicas(old):
-                verdict.faults.append(f"spec.replicas: cannot be raised {cause}")
             if (requesting_parts(before), before.node_selector) != (requesting_parts(after), after.node_selector):
                 verdict.faults.append(f"spec.template.spec: the requests and the nodeSelector cannot change {cause}")
+        elif new.spec.get("updateStrategy") == {"type": "RollingUpdate"} and self._unmarked(old) != self._unmarked(new):
+            # Without a partition, Kubernetes makes a pod that we delete as outdated from the old template again.
+            verdict.changes["spec", "updateStrategy", "rollingUpdate"] = {"partition": 0}
 
 
 class Deployment(StatefulSetPods):
