@@ -15,6 +15,7 @@ from tidegate.api.core import PriorityClass
 from tidegate.api.job import Job
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, Unstructured
+from tidegate.api.node import Node
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import exact_quantity, parse_quantity
 from tidegate.api.quota import ResourceQuota
@@ -28,6 +29,7 @@ from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.batch_job_webhook import creation_faults
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.pods.member import QUEUED_POD, gated
+from tidegate.manifests.capacity import quotas_above_capacity
 from tidegate.manifests.configuration import in_manifest
 from tidegate.manifests.documents import Document, Finding, in_file_order
 from tidegate.manifests.files import read_manifests
@@ -67,6 +69,7 @@ def check(files: Sequence[Path | str], namespace: str = "default") -> tuple[list
     for document, obj in loaded:
         findings += _object_findings(document, obj, known, state)
     findings += [*cross_findings(objects), *_group_findings(loaded, state)]
+    findings += _capacity_findings(objects, state.configuration)
     return in_file_order(findings), len(documents) - skipped, skipped
 
 
@@ -205,6 +208,18 @@ def _flavor_findings(objects: Collection) -> Iterator[Finding]:
         document = objects.document(holder)
         for fault in missing_flavors(holder.spec.resource_groups, flavors):
             yield document.error(fault) if flavors else document.warning(f"{fault} in these files")
+
+
+def _capacity_findings(objects: Collection, configuration: Configuration) -> Iterator[Finding]:
+    nodes = list(objects.of(Node).values())
+    if not nodes:
+        return
+    holders: list[ClusterQueue | Cohort] = [*objects.of(ClusterQueue).values(), *objects.of(Cohort).values()]
+    valid = [holder for holder in holders if not faults(holder)]
+    flavors = list(objects.of(ResourceFlavor).values())
+    made_up = {output for rule in configuration.resources.transformations for output in rule.outputs}
+    for flavor, warning in quotas_above_capacity(flavors, valid, nodes, exempt=made_up):
+        yield objects.document(flavor).warning(warning)
 
 
 def _ancestry(cohort: str, parents: dict[str, str]) -> list[str]:
