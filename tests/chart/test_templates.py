@@ -63,6 +63,8 @@ async def test_any_release_name_gives_valid_names(release):
         {"managedJobsNamespaceSelector": {}},
         {"manageJobsWithoutQueueName": True, "integrations": {"frameworks": ["batch/job", "ray.io/rayjob", "other"]}},
         {"integrations": INTEGRATIONS | {"frameworks": ["batch/job", "example.com/render"]}},
+        {"manageJobsWithoutQueueName": True, "integrations": {"frameworks": ["ray.io/rayjob"]}},
+        {"integrations": {"frameworks": []}},
         {"managedJobsNamespaceSelector": {"matchExpressions": [{"key": "team", "operator": "Exists"}]}},
     ],
 )

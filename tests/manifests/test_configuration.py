@@ -108,7 +108,6 @@ def test_a_missing_feature_may_be_named_to_turn_it_off(read):
         ("featureGates: {PartialAdmission: false}", "does not support PartialAdmission=false"),
         ("{featureGates: {DisableWaitForPodsReady: true}, waitForPodsReady: {}}", "turns it off"),
         ("fairSharing: {preemptionStrategies: []}", "fairSharing.preemptionStrategies: give one strategy"),
-        ("integrations: {frameworks: [pod]}", "batch/job is missing"),
         ("leaderElection: {renewDeadline: 20s}", "leaseDuration must be above renewDeadline"),
         ("metrics: {bindAddress: nowhere}", "metrics.bindAddress: 'nowhere' is not an address"),
         ("apiVersion: config.kueue.x-k8s.io/v1", "apiVersion: should be 'config.kueue.x-k8s.io/v1beta2'"),

@@ -138,13 +138,6 @@ class Integrations(Settings):
             raise ValueError(f"more than one describes a kind called {', '.join(repeated)}")
         return given
 
-    @field_validator("frameworks")
-    @classmethod
-    def _include_jobs(cls, frameworks: tuple[str, ...]) -> tuple[str, ...]:
-        if frameworks and JOB_FRAMEWORK not in frameworks:
-            raise ValueError(f"{JOB_FRAMEWORK} is missing, and Tidegate always manages it")
-        return frameworks
-
     def enables(self, framework: str) -> bool:
         return not self.is_listed or framework in self.frameworks
 

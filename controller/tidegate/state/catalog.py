@@ -87,6 +87,8 @@ class Catalog:
 
     def asks(self, kind: Kind[Any], metadata: ObjectMeta) -> bool:
         """Whether the object names a queue, or is queued without one."""
+        if not self.frameworks.queues(kind):
+            return False
         if metadata.labels.get(names.QUEUE_LABEL):
             return True
         return self.configuration.manage_jobs_without_queue_name and kind in self.frameworks.listed
