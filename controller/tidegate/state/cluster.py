@@ -222,7 +222,9 @@ class ClusterState:
 
     def _redefine(self, changed: set[Identity]) -> None:
         """Rebuild the rules, and mark the Workloads that the changed objects bear on."""
-        names = {model: {key for other, key in changed if other is model} for model, _ in changed}
+        names: dict[type[Object], set[str]] = {}
+        for model, key in changed:
+            names.setdefault(model, set()).add(key)
         for name in sorted(names.get(ClusterQueue, set()) | self._configure(names)):
             holders = queue.holders if (queue := self.scheduler.queues.get(name)) else []
             self.store.mark((*self.waiting.get(name, ()), *(holder.key for holder in holders)))
