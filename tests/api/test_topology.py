@@ -3,6 +3,7 @@ import pytest
 from tests.api.manifests import manifest, model, workload
 from tidegate.api.codec import dump
 from tidegate.api.names import GROUP, HOSTNAME_LABEL
+from tidegate.api.pod import Taint, Toleration
 from tidegate.api.topology import TopologyAssignment
 from tidegate.api.validation import faults, update_faults
 
@@ -67,3 +68,12 @@ def test_a_flavors_topology_needs_a_node_label_and_stays():
     plain, racks = (model(manifest("ResourceFlavor", spec=spec)) for spec in ({}, {"topologyName": "racks"}))
     assert faults(racks)[0].startswith("spec.nodeLabels: at least one is required")
     assert (len(update_faults(plain, racks)), len(update_faults(racks, plain))) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("operator", "taint", "tolerated"),
+    [("Gt", "950", True), ("Gt", "900", False), ("Lt", "850", True), ("Lt", "950", False), ("Gt", "high", False)],
+)
+def test_a_toleration_compares_the_taints_number_with_its_own(operator, taint, tolerated):
+    toleration = Toleration(key="sla", operator=operator, value="900")
+    assert toleration.tolerates(Taint(key="sla", value=taint, effect="NoSchedule")) == tolerated

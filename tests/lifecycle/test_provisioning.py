@@ -178,3 +178,11 @@ def test_the_longest_names_still_fit():
     story.submit("j" * 250, 1)
     made = [*story.api.objects[REQUEST], *story.api.objects[kinds.POD_TEMPLATE]]
     assert list(map(len, made)) == [253, 253]
+
+
+def test_a_check_that_is_reset_keeps_its_pause_and_its_count_through_a_deactivation():
+    story = with_check()
+    story.submit("job", 1)
+    say(story, "Failed")
+    story.edit_workload("job", spec={"active": False})
+    assert (check(story).state, check(story).requeue_after_seconds, check(story).retry_count) == ("Pending", 60, 1)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.lifecycle.story import Story
 from tidegate.api.codec import parse
 from tidegate.api.configuration import Resources
 from tidegate.api.core import LimitRangeItem
@@ -88,3 +89,19 @@ CREDITS = {"input": GPU, "outputs": {"credits": 5}}
 )
 def test_the_configuration_excludes_and_transforms_requests(rules, charge):
     assert charged({"cpu": 3000, GPU: 2000}, Resources.model_validate(rules)) == charge
+
+
+@pytest.mark.parametrize(("asked", "refused"), [("3", True), ("2000m", False)])
+def test_a_request_above_its_own_limit_waits_with_the_reason(asked, refused):
+    story = Story()
+    main = {"name": "main", "resources": {"requests": {"cpu": asked}, "limits": {"cpu": "2"}}}
+    story.submit("job", 1, template={"spec": {"containers": [main]}})
+    obstacle = story.state.store.records[story.workload("job").metadata.key].obstacle
+    assert (story.charged() == 0) == refused
+    assert not refused or "container main requests 3 cpu, above its limit of 2" in obstacle.message
+
+
+def test_a_request_of_zero_gives_the_pods_their_flavors_nodes():
+    story = Story()
+    story.submit("job", 1, template={"spec": {"containers": [{"resources": {"requests": {"cpu": "0"}}}]}})
+    assert story.job("job").spec.template["spec"]["nodeSelector"] == {"pool": "any"}

@@ -30,18 +30,31 @@ class Node(Object):
 
 
 @dataclass(slots=True, kw_only=True)
-class BoundPodSpec(PodSpec):
-    node_name: str = ""
+class SchedulingCondition:
+    type: str
+    reason: str = ""
+    message: str = ""
+    last_transition_time: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class PodPhase:
     phase: str = ""
+    conditions: tuple[SchedulingCondition, ...] = ()
+    nominated_node_name: str = ""
+
+    @property
+    def refusal(self) -> SchedulingCondition | None:
+        """The condition by which kube-scheduler has turned the pod down, unless it is making room for it."""
+        for condition in self.conditions:
+            if (condition.type, condition.reason) == ("PodScheduled", "Unschedulable"):
+                return None if self.nominated_node_name else condition
+        return None
 
 
 @dataclass(slots=True, kw_only=True)
 class Pod(Object):
     """Any pod of the cluster, with its requests. `live_pod.Pod` is slimmer, for counting those of queued jobs."""
 
-    spec: BoundPodSpec = field(default_factory=BoundPodSpec)
+    spec: PodSpec = field(default_factory=PodSpec)
     status: PodPhase = field(default_factory=PodPhase)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from tidegate.api.fields import Resources, Timestamp
-from tidegate.api.meta import Requirement
+from tidegate.api.meta import LabelSelector, Requirement
+
+_ANY_ADDRESS = "0.0.0.0"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,7 +29,7 @@ class Toleration:
     key: str = ""
     """The key of the taints that it matches. Empty, with the operator Exists, it matches every key."""
     operator: str = ""
-    """Equal, which is the default, or Exists."""
+    """Equal, which is the default, or Exists. A pod's own may also be Gt or Lt."""
     value: str = ""
     """The value that Equal compares with."""
     effect: str = ""
@@ -36,11 +38,12 @@ class Toleration:
     """How long a pod may stay on a node with a NoExecute taint."""
 
     def tolerates(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value))
-        )
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            comparison = Requirement(key=taint.key, operator=self.operator, values=(self.value,))
+            return comparison.matches({taint.key: taint.value})
+        return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -50,10 +53,19 @@ class ResourceRequirements:
 
 
 @dataclass(slots=True, kw_only=True)
+class ContainerPort:
+    container_port: int = 0
+    host_port: int = 0
+    host_i_p: str = ""  # so spelled that it is read and written as hostIP
+    protocol: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
 class Container:
     name: str = ""
     resources: ResourceRequirements = field(default_factory=ResourceRequirements)
     restart_policy: str = ""
+    ports: tuple[ContainerPort, ...] = field(default=(), repr=False)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -73,8 +85,24 @@ class NodeAffinity:
 
 
 @dataclass(slots=True, kw_only=True)
+class PodAffinityTerm:
+    label_selector: LabelSelector | None = None
+    topology_key: str = ""
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class PodAntiAffinity:
+    required_during_scheduling_ignored_during_execution: tuple[PodAffinityTerm, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
 class Affinity:
     node_affinity: NodeAffinity | None = None
+    pod_anti_affinity: PodAntiAffinity | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -95,6 +123,28 @@ class PodSpec:
     priority_class_name: str = ""
     termination_grace_period_seconds: int | None = None
     scheduling_gates: tuple[SchedulingGate, ...] = ()
+    # A pod's stored role hash is a digest of the repr, so the fields that came later are left out of that.
+    node_name: str = field(default="", repr=False)
+    host_network: bool | None = field(default=None, repr=False)
+
+    @property
+    def anti_affinity_terms(self) -> tuple[PodAffinityTerm, ...]:
+        """The terms of the required pod anti-affinity. All must hold."""
+        pods = self.affinity.pod_anti_affinity if self.affinity else None
+        return pods.required_during_scheduling_ignored_during_execution if pods else ()
+
+    @property
+    def host_ports(self) -> set[tuple[str, int, str]]:
+        """The ports that it takes on its node, as (address, number, protocol). No address stands for all."""
+        sidecars = [container for container in self.init_containers if container.restart_policy == "Always"]
+        taken = set()
+        for container in (*sidecars, *self.containers):
+            for port in container.ports:
+                number = port.container_port if self.host_network else port.host_port
+                address = "" if port.host_i_p == _ANY_ADDRESS else port.host_i_p
+                if number > 0:
+                    taken.add((address, number, port.protocol or "TCP"))
+        return taken
 
     @property
     def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:

@@ -26,6 +26,7 @@ from tidegate.api.topology import TopologyAssignment, TopologyRequest, requested
 from tidegate.api.usage import WorkloadUsage
 
 MAX_POD_SETS = 18
+MAX_REFUSED_HOSTS = 256
 
 CheckState = Literal["Pending", "Ready", "Retry", "Rejected"]
 
@@ -227,6 +228,18 @@ class UnhealthyNode:
 
 
 @dataclass(slots=True, kw_only=True)
+class RefusedPlaces:
+    hosts: Annotated[tuple[ShortName, ...], Field(max_length=MAX_REFUSED_HOSTS)]
+    """The hostnames of the nodes."""
+    message: Message
+    """What kube-scheduler said last."""
+    since: Timestamp
+    """When the first node was added."""
+    until: Timestamp
+    """When the nodes may be tried again."""
+
+
+@dataclass(slots=True, kw_only=True)
 class WorkloadStatus:
     conditions: Conditions = ()
     """QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued and Finished."""
@@ -258,6 +271,8 @@ class WorkloadStatus:
     """For preemption gates, which are not supported."""
     unhealthy_nodes: Annotated[tuple[UnhealthyNode, ...], keyed("name", most=8)] = ()
     """The nodes of its topology assignment that have failed, until they are replaced."""
+    refused_places: RefusedPlaces | None = None
+    """The nodes on which kube-scheduler has turned its pods down. It gets no new place there for a while."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -55,7 +55,8 @@ def inject_pod_set_info(template: PodTemplate, updates: Iterable[PodSetUpdate]) 
         for added in map(dump, update.tolerations):
             if all(_EQUAL | added != _EQUAL | present for present in parts["spec"]["tolerations"]):
                 parts["spec"]["tolerations"].append(added)
-        if isinstance(update, TopologyGate) and _GATE not in parts["spec"]["schedulingGates"]:
+        is_gated = isinstance(update, TopologyGate) and not template.spec.node_name  # no pod may have both
+        if is_gated and _GATE not in parts["spec"]["schedulingGates"]:
             parts["spec"]["schedulingGates"].append(_GATE)
     return merge_patch(mutable_parts(template), parts)
 
@@ -67,7 +68,7 @@ def remove_pod_set_info(template: PodTemplate, original: PodTemplate | None) -> 
     parts["metadata"]["labels"] = {key: value for key, value in labels.items() if key not in _OUR_LABELS}
     gates = [*map(dump, template.spec.scheduling_gates)]
     parts["spec"]["schedulingGates"] = [gate for gate in gates if gate != _GATE]
-    if _GATE in gates and not original:
+    if (_GATE in gates or template.spec.node_name) and not original:
         parts["metadata"]["annotations"].pop(names.WORKLOAD_ANNOTATION, None)
     return merge_patch(mutable_parts(template), parts)
 

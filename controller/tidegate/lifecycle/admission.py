@@ -115,7 +115,7 @@ def regranted(context: ReconcileContext, pods: int, unit: Usage, resize: Resize)
     admission, new = context.status.admission, _assignment(context.elastic.name, pods, unit)
     assert admission
     assignments = tuple(
-        replace(old, count=pods, flavors=new.flavors, resource_usage=new.resource_usage)
+        replace(old, count=pods, flavors=old.flavors | new.flavors, resource_usage=new.resource_usage)
         if old.name == new.name
         else old
         for old in admission.pod_set_assignments
@@ -200,12 +200,12 @@ def check_states(context: ReconcileContext, names: list[str]) -> tuple[Admission
 
 
 def reset_checks(context: ReconcileContext, *, deactivating: bool = False) -> tuple[AdmissionCheckState, ...]:
-    """The checks, all Pending. Retries are counted until a check has passed, or the Workload is deactivated."""
+    """The checks, all Pending. Retries are counted until a check has passed or has rejected the Workload."""
 
     def reset(check: AdmissionCheckState) -> AdmissionCheckState:
-        retries = (check.retry_count or 0) + 1 if check.state == "Retry" else check.retry_count
-        retries = None if deactivating or check.state == "Ready" else retries
-        return _pending_check(context, check.name, f"Reset by an eviction; it was {check.state}", retries)
+        retries = {"Retry": (check.retry_count or 0) + 1, "Pending": check.retry_count}.get(check.state)
+        pending = _pending_check(context, check.name, f"Reset by an eviction; it was {check.state}", retries)
+        return replace(pending, requeue_after_seconds=check.requeue_after_seconds)
 
     return tuple(c if c.state == "Rejected" and not deactivating else reset(c) for c in context.status.admission_checks)
 

@@ -1,28 +1,27 @@
 """ReconcileContext: everything that bears on one Workload at one moment, and the wait for its pods to stop."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from tidegate.api import workload as api
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import WORKLOAD
-from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, find_condition
-from tidegate.api.names import POD_SET_LABEL, TOPOLOGY_GATE
+from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.api.topology import Domain, TopologyAssignment
+from tidegate.api.topology import TopologyAssignment
 from tidegate.api.workload import Admission, PodSet, PriorityClassRef, Resize, Workload, WorkloadStatus
 from tidegate.api.writes import Event, Recount, Write
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pod_templates import pod_selector
 from tidegate.lifecycle.conditions import ConditionUpdate, seconds_of, set_conditions, true_condition
+from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 from tidegate.lifecycle.pods import PodCounts
-from tidegate.scheduling import Levels, PlacedPods, Requests
+from tidegate.scheduling import Levels, PlacedPods
 
 # An Event is only published. Several writes are sent together.
 Step = Write | list[Write] | Recount | Event
@@ -34,43 +33,6 @@ STATUS_PATIENCE = 30.0  # for this long we also wait until the job's status agre
 RECOUNT_INTERVAL = 1.0
 
 _NO_RESIZE = Resize()
-
-
-class GatedPod(NamedTuple):
-    """A pod that has not ended, of a Workload with places. It is gated until it is sent to one."""
-
-    metadata: ObjectMeta
-    gates: tuple[str, ...]
-    selector: Mapping[str, str]
-    node: str  # once it is bound
-    requests: Requests
-    domain: Domain = ()  # where it was sent, in the terms of the topology assignment
-
-    @property
-    def is_gated(self) -> bool:
-        return TOPOLOGY_GATE in self.gates
-
-    @property
-    def stopping(self) -> bool:
-        return self.metadata.deletion_timestamp is not None
-
-    @property
-    def pod_set(self) -> str:
-        return self.metadata.labels.get(POD_SET_LABEL, "")
-
-
-class PodsOnNodes(NamedTuple):
-    """The pods of a pod set with a topology assignment, and what has become of the nodes that either names."""
-
-    pods: Sequence[GatedPod]
-    unusable: Set[Domain]  # they take no new pod of this pod set
-    gone: Set[Domain]  # those of them that were deleted
-    path_of: Callable[[Domain], Domain]  # a value for every level, where the assignment has only the hostname
-
-    def vacant(self, places: Mapping[Domain, int]) -> Set[Domain]:
-        """The domains with more places than pods that are on a node and not stopping."""
-        bound = Counter(pod.domain for pod in self.pods if pod.domain and pod.node and not pod.stopping)
-        return (Counter(places) - bound).keys()
 
 
 class QueueStop(NamedTuple):
@@ -91,6 +53,7 @@ class ClusterView(Protocol):
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None: ...
     def priority_value(self, ref: PriorityClassRef) -> int | None: ...
     def provisioning_config(self, check: str) -> ProvisioningRequestConfigSpec | None: ...
+    def provisioning_fault(self, check: str) -> str: ...
     def provisioning_objects(self, workload: Workload) -> list[Object]: ...
     def checks_for(self, admission: Admission) -> list[str]: ...
     def has_checks(self, cluster_queue: str) -> bool: ...
@@ -111,6 +74,7 @@ class ReconcileContext:
     pods_added_at: float = 0.0  # when we last let the job have more pods
     wake_at: float = math.inf  # an output: when to reconcile again even if nothing changes
     on_nodes: Mapping[str, PodsOnNodes] = field(default_factory=dict)  # by pod set
+    gated_pods: Collection[GatedPod] = ()  # all that name the Workload, whether or not it has places
 
     def check_timer(self, moment: float) -> bool:
         """Return whether the moment has come. If not, ask to be reconciled again when it has."""

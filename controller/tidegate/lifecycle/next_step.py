@@ -18,7 +18,17 @@ from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Write, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.group import PodGroup
-from tidegate.lifecycle import admission, eviction, gates, removal, running, topology, ungating, workload_sync
+from tidegate.lifecycle import (
+    admission,
+    eviction,
+    gates,
+    refused_places,
+    removal,
+    running,
+    topology,
+    ungating,
+    workload_sync,
+)
 from tidegate.lifecycle.conditions import true_condition
 from tidegate.lifecycle.context import ClusterView, ReconcileContext, Step, once_down_to
 from tidegate.lifecycle.metering import catch_up
@@ -49,7 +59,13 @@ def first_step(job: GenericJob, prebuilt: Workload | None, cluster: ClusterView)
 
 def next_step(context: ReconcileContext) -> Step | None:
     """The next step for a Workload, or nothing if it and its job are as they should be."""
-    return _follow_job(context) or provision(context) or catch_up(context)
+    return (
+        ungating.release_strays(context)
+        or refused_places.forget(context)
+        or _follow_job(context)
+        or provision(context)
+        or catch_up(context)
+    )
 
 
 def _follow_job(context: ReconcileContext) -> Step | None:
@@ -130,7 +146,9 @@ def _cause_to_stop(context: ReconcileContext) -> Write | None:
 
 
 def _follow_places(context: ReconcileContext) -> Step | None:
-    return (topology.follow_nodes(context) or ungating.release_pods(context)) if context.on_nodes else None
+    if not context.on_nodes:
+        return None
+    return topology.follow_nodes(context) or refused_places.give_up(context) or ungating.release_pods(context)
 
 
 def _requeue(context: ReconcileContext) -> Step | None:

@@ -12,7 +12,8 @@ from tidegate.api.topology import Domains, TopologyAssignment
 from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
 from tidegate.lifecycle.conditions import changed_at, seconds_of
-from tidegate.lifecycle.context import PodsOnNodes, ReconcileContext
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.on_nodes import PodsOnNodes
 from tidegate.scheduling import Places
 
 MAX_UNHEALTHY_NODES = 8  # any more are reported once those are replaced
@@ -21,7 +22,7 @@ MAX_UNHEALTHY_NODES = 8  # any more are reported once those are replaced
 def with_places(context: ReconcileContext, status: WorkloadStatus, places: Places) -> WorkloadStatus:
     """The status with the scheduler's places."""
     assert status.admission
-    by_name = {context.workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
+    by_name = {context.workload.spec.pod_sets[placed.pod_set].name: placed for placed in places if not placed.observed}
 
     def placed(old: PodSetAssignment) -> PodSetAssignment:
         if old.name in by_name:

@@ -13,7 +13,9 @@ from tidegate.api.workload import PodSet
 from tidegate.api.writes import Write, delete, patch
 from tidegate.integrations.generic import read_count
 from tidegate.integrations.pods.group import PodGroup
-from tidegate.lifecycle.context import GatedPod, PodsOnNodes, ReconcileContext
+from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 
 # The first of these that a pod has is its index. A LeaderWorkerSet's pods also have a StatefulSet's.
 _INDEX_LABELS = (
@@ -24,6 +26,35 @@ _INDEX_LABELS = (
     f"{names.GROUP}/pod-group-pod-index",
 )
 _JOB_INDEX, _JOBS = "jobset.sigs.k8s.io/job-index", "jobset.sigs.k8s.io/replicatedjob-replicas"
+_JOB_TRACKING = "batch.kubernetes.io/job-tracking"
+
+STRAY_AFTER = 5  # seconds in which an operator deletes a pod that it made only for not having seen the stop yet
+
+
+def release_strays(context: ReconcileContext) -> list[Write]:
+    """Leave to kube-scheduler the gated pods that will get no place."""
+    strays = [pod for pod in context.gated_pods if pod.is_gated and _is_stray(context, pod)]
+    return [patch(ANY_POD, pod.metadata, {"spec": {"schedulingGates": _other_gates(pod)}}) for pod in strays]
+
+
+def _is_stray(context: ReconcileContext, pod: GatedPod) -> bool:
+    """Whether the pod has the gate only because its operator copied an earlier template.
+
+    A JobSet's Jobs keep the gate on a flavor with no Topology, and KubeRay makes a pod to clean up after a stop.
+    """
+    if pod.stopping or names.MANAGED_LABEL in pod.metadata.labels or not context.job_uid:
+        return False
+    if stop := context.has("Evicted") or context.has("Finished") or (context.job and context.job.outcome):
+        created = seconds_of(pod.metadata.creation_timestamp)
+        return created >= changed_at(stop) and context.check_timer(created + STRAY_AFTER)
+    admission = context.status.admission
+    if not (admission and context.has("Admitted")):
+        return False
+    return any(each.name == pod.pod_set and not each.has_topology for each in admission.pod_set_assignments)
+
+
+def _other_gates(pod: GatedPod) -> list[dict[str, str]]:
+    return [{"name": gate} for gate in pod.gates if gate != names.TOPOLOGY_GATE]
 
 
 def release_pods(context: ReconcileContext) -> list[Write]:
@@ -45,9 +76,17 @@ def _deletions(context: ReconcileContext, places: Domains, seen: PodsOnNodes) ->
     vacant = seen.vacant(places) - lost
     for pod in seen.pods:
         if pod.domain and pod.domain not in vacant and not (pod.node or pod.stopping):
-            message = f"Deleted the pod {pod.metadata.name}: it was sent to {pod.domain[-1]}, which cannot take it now"
-            told = context.event("PodDeleted", message)
-            yield delete(ANY_POD, pod.metadata, told, if_unchanged=True)  # it may have been bound since
+            yield _deletion(context, pod)
+
+
+def _deletion(context: ReconcileContext, pod: GatedPod) -> Write:
+    """Delete a pod that never ran. First its Job is made to forget it, or that would count as a failure."""
+    if _JOB_TRACKING in pod.metadata.finalizers:
+        others = [name for name in pod.metadata.finalizers if name != _JOB_TRACKING]
+        return patch(ANY_POD, pod.metadata, {"metadata": {"finalizers": others}})
+    message = f"Deleted the pod {pod.metadata.name}: it was sent to {pod.domain[-1]}, which cannot take it now"
+    told = context.event("PodDeleted", message)
+    return delete(ANY_POD, pod.metadata, told, if_unchanged=True)  # it may have been bound since
 
 
 def _releases(
@@ -66,8 +105,7 @@ def _releases(
     for pod, place in _nearest(wishes, [*free.elements(), *freeing.elements()], seen.path_of):
         if free[place] > 0:
             free[place] -= 1
-            gates = [{"name": gate} for gate in pod.gates if gate != names.TOPOLOGY_GATE]
-            spec = {"schedulingGates": gates, "nodeSelector": dict(zip(stored.levels, place, strict=True))}
+            spec = {"schedulingGates": _other_gates(pod), "nodeSelector": dict(zip(stored.levels, place, strict=True))}
             yield patch(ANY_POD, pod.metadata, {"spec": spec})
 
 

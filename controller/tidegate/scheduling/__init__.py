@@ -51,28 +51,32 @@ from tidegate.scheduling.preemption.policy import Refused
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, QuotaNode
 from tidegate.scheduling.scheduler import Scheduler
-from tidegate.scheduling.topology.domains import Domain, Node, NodeFilter, free_of
+from tidegate.scheduling.topology.domains import NAME_FIELD, Domain, Node, NodeFilter, free_of
+from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
 from tidegate.scheduling.topology.explain import ONE_NODE, NodeShortage
 from tidegate.scheduling.topology.flavors import levels_of, node_needs
 from tidegate.scheduling.topology.model import (
     Levels,
     NodeInfo,
     NodeNeeds,
+    NodeTest,
     PlacedPods,
     Places,
     Requests,
     TopologyRequest,
 )
 from tidegate.scheduling.topology.nodes import Nodes
+from tidegate.scheduling.topology.placement import can_place
 from tidegate.scheduling.work import SECOND, Work, first_moment_from
 
 __all__ = [
-    "EFFORT", "HELD", "ONE_NODE", "ONE_POD", "SECOND", "UNTIMED", "Admit", "Assignment", "Basis", "CohortRules",
-    "Consumption", "CycleError", "Decision", "Demand", "Domain", "Duration", "FlavorGroup", "FlavorResource",
-    "Forecast", "Grant", "Grow", "Holding", "Levels", "Need", "Node", "NodeFilter", "NodeInfo", "NodeNeeds",
-    "NodeShortage", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "Queue", "QueueRules",
-    "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler", "Times", "Timing",
-    "TopologyRequest", "Usage", "UsageRules", "Wait", "Work", "WorkloadInfo", "about_nodes", "first_moment_from",
-    "free_of", "levels_of", "main_needs", "never_fits", "node_needs", "pods_text", "possible_flavors", "scaled",
-    "units_to_cover",
+    "EFFORT", "HELD", "NAME_FIELD", "ONE_NODE", "ONE_POD", "SECOND", "SHARE", "UNTIMED", "WHOLE", "Admit", "Assignment",
+    "Basis", "CohortRules", "Consumption", "CycleError", "Decision", "Demand", "Domain", "Duration", "FlavorGroup",
+    "FlavorResource", "Forecast", "Grant", "Grow", "Holding", "Levels", "Need", "Node", "NodeFilter", "NodeInfo",
+    "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy",
+    "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler",
+    "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work", "WorkloadInfo", "about_nodes",
+    "can_place",
+    "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits", "node_needs", "pods_text",
+    "possible_flavors", "scaled", "units_to_cover",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from tidegate.api.names import PODS_RESOURCE
 from tidegate.api.pod import Toleration
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling.model import ONE_POD, Demand, FlavorGroup, Placement, PodSet, Usage
-from tidegate.scheduling.topology.flavors import topology_objection
+from tidegate.scheduling.topology.flavors import requests_on_node, topology_objection
 from tidegate.scheduling.topology.model import Levels
 
 MAX_COMBINATIONS = 256
@@ -33,6 +33,7 @@ class EligibleFlavors(NamedTuple):
     choices: Choices = ()
     misfit: str = ""
     combinations: tuple[Choices, ...] = ()
+    quota_only: frozenset[str] = frozenset()  # those that only keep a count, and so need no Topology
 
     def unit_with(self, flavor: str) -> Usage:
         """One pod's usage on that flavor if it may have it, and otherwise on the first that it may."""
@@ -47,25 +48,73 @@ def eligible_flavors(
     if lacking := [resource for resource, _ in pods.requests if resource not in covered]:
         return EligibleFlavors(misfit=f"has no quota for {', '.join(lacking)}")
     requests = dict(pods.requests) | {PODS_RESOURCE: ONE_POD}
-    topologies, request, choices = topologies or {}, pods.placement.topology, []
+    topologies = topologies or {}
+    choices = []
+    quota_only: set[str] = set()
     for group in groups:
-        if asked := {resource: requests[resource] for resource in group.resources if resource in requests}:
-            has_a_choice = not all(name in topologies for name in group.flavors)
-            objections = {
-                name: _objection(pods.placement, flavor)
-                or topology_objection(request, topologies.get(name), has_a_choice=has_a_choice)
-                for name, flavor in group.flavors.items()
-            }
-            if all(objections.values()):
-                causes = "; ".join(f"{name} {objection}" for name, objection in objections.items())
-                return EligibleFlavors(misfit=f"has no flavor of {', '.join(asked)} that suits the pods: {causes}")
-            choices.append(tuple(_option(name, asked) for name, objection in objections.items() if not objection))
-    if request and not choices:
-        return EligibleFlavors(misfit="gives no flavor, and so no Topology, to pods that request nothing")
+        asked = {resource: requests[resource] for resource in group.resources if resource in requests}
+        if not asked:
+            continue
+        if _is_quota_only(pods, group, topologies):
+            quota_only.update(group.flavors)
+        objections = _objections(pods, group, topologies)
+        if all(objections.values()):
+            causes = _listed(objections)
+            return EligibleFlavors(misfit=f"has no flavor of {', '.join(asked)} that suits the pods: {causes}")
+        choices.append(tuple(_option(name, asked) for name, objection in objections.items() if not objection))
+    if all(option.flavor in quota_only for option in chain(*choices)):
+        options, objections = _free_of_charge(pods, groups, topologies)
+        if options:
+            choices.append(options)
+        elif pods.placement.topology:
+            causes = _listed(objections) or "none has a Topology"
+            return EligibleFlavors(misfit=f"has no flavor that suits the pods' topology request: {causes}")
     if len(choices) < 2:
         return EligibleFlavors(tuple(choices), "", (tuple(choices),))
     labels = {name: flavor.node_labels for group in groups for name, flavor in group.flavors.items()}
-    return _combine(tuple(choices), labels, pods.placement)
+    return _combine(tuple(choices), labels, pods.placement)._replace(quota_only=frozenset(quota_only))
+
+
+def _is_quota_only(pods: PodSet, group: FlavorGroup, topologies: Mapping[str, Levels]) -> bool:
+    """Whether pods with a topology request may use the group without one, as they ask no node for its resources."""
+    if pods.placement.topology is None or any(name in topologies for name in group.flavors):
+        return False
+    return not any(resource in group.resources for resource, _ in requests_on_node(pods))
+
+
+def _objections(pods: PodSet, group: FlavorGroup, topologies: Mapping[str, Levels]) -> dict[str, str]:
+    """For each flavor of the group, why the pods cannot have it, or ""."""
+    request = None if _is_quota_only(pods, group, topologies) else pods.placement.topology
+    has_a_choice = not all(name in topologies for name in group.flavors)
+    return {
+        name: _objection(pods.placement, flavor)
+        or topology_objection(request, topologies.get(name), has_a_choice=has_a_choice)
+        for name, flavor in group.flavors.items()
+    }
+
+
+def _listed(objections: Mapping[str, str]) -> str:
+    return "; ".join(f"{name} {objection}" for name, objection in objections.items())
+
+
+def _free_of_charge(
+    pods: PodSet, groups: tuple[FlavorGroup, ...], topologies: Mapping[str, Levels]
+) -> tuple[tuple[Option, ...], dict[str, str]]:
+    """The flavors that could give nodes to pods whose requests lead to none, and the objections to the others.
+
+    They are those of the resources that the pods request 0 of. With a topology request, any other will do too.
+    """
+    options = []
+    objections: dict[str, str] = {}
+    zeros = set(pods.placement.zero_requests)
+    for group in sorted(groups, key=lambda group: zeros.isdisjoint(group.resources)):
+        named = [resource for resource in group.resources if resource in zeros]
+        if (named or pods.placement.topology) and not _is_quota_only(pods, group, topologies):
+            found = _objections(pods, group, topologies)
+            asked = dict.fromkeys(named or group.resources[:1], 0)
+            options += [_option(name, asked) for name, objection in found.items() if not objection]
+            objections |= found
+    return tuple(options), objections
 
 
 def with_shared_flavors(demand: Demand, flavors: list[EligibleFlavors]) -> list[list[EligibleFlavors]] | None:
@@ -73,7 +122,7 @@ def with_shared_flavors(demand: Demand, flavors: list[EligibleFlavors]) -> list[
     names = [pods.placement.topology.group if pods.placement.topology else "" for pods in demand.pod_sets]
     shared: dict[str, list[str]] = {}
     for group, eligible in zip(names, flavors, strict=True):
-        own = [option.flavor for option in chain(*eligible.choices)]
+        own = [option.flavor for option in chain(*eligible.choices) if option.flavor not in eligible.quota_only]
         shared[group] = [flavor for flavor in shared.get(group, own) if flavor in own]
     shared.pop("", None)
     ways = (dict(zip(shared, way, strict=True)) for way in islice(product(*shared.values()), MAX_COMBINATIONS))

@@ -114,6 +114,9 @@ class Placement(NamedTuple):
     tolerations: tuple[tuple[str, str, str, str], ...] = ()  # (key, operator, value, effect)
     topology: TopologyRequest | None = None
     on_node: Requests | None = None  # what it takes of a node, if the Configuration charges something else
+    zero_requests: tuple[str, ...] = ()  # the resources that it asks for 0 of
+    apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
+    refused_by: tuple[str, ...] = ()  # the hosts on which kube-scheduler has turned such pods down
 
 
 class PodSet(NamedTuple):
@@ -171,6 +174,8 @@ class Grant(NamedTuple):
     def of(cls, demand: Demand, counts: Counts, units: tuple[Usage, ...], now: float, places: Places = ()) -> "Grant":
         """The grant of a Workload that is admitted now, with these pods."""
         elastic = demand.elastic if len(counts) == 1 or (demand.resizable and counts[demand.elastic]) else None
+        # A flavor that is given for its nodes alone comes with an amount of 0, which is no charge.
+        units = tuple({slot: amount for slot, amount in unit.items() if amount} for unit in units)
         base: Usage = {}
         for index, unit in enumerate(units):
             if index != elastic:

@@ -9,7 +9,7 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.kinds import Kind
 from tidegate.api.local_queue import LocalQueue
-from tidegate.api.meta import Object, ObjectMeta, is_true
+from tidegate.api.meta import Object, ObjectMeta, find_condition, is_true
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
@@ -172,6 +172,14 @@ class Catalog:
         config = self.all(kinds.PROVISIONING_REQUEST_CONFIG).get(found.spec.parameters.name)
         usable = self.provisioning.is_complete and is_true(found.status.conditions, "Active")
         return config.spec if config and usable else None
+
+    def provisioning_fault(self, check: str) -> str:
+        """Why a ProvisioningRequest check is inactive, or ""."""
+        found = self.all(kinds.ADMISSION_CHECK).get(check)
+        if not (found and found.spec.controller_name == names.PROVISIONING_CONTROLLER):
+            return ""
+        active = find_condition(found.status.conditions, "Active")
+        return (active.message or active.reason) if active and active.status == "False" else ""
 
     def provisioning_objects(self, workload: Workload) -> list[Object]:
         return [*self.provisioning.by_workload.get(workload.metadata.key, {}).values()]

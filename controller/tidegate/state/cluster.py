@@ -14,15 +14,17 @@ from tidegate.api.core import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.priority_class import WorkloadPriorityClass
+from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.api.topology import Topology
 from tidegate.api.workload import Workload
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import PlacedPods, Policy, Scheduler, WorkloadInfo
+from tidegate.scheduling import Policy, Scheduler, WorkloadInfo
 from tidegate.state import workload_info
 from tidegate.state.counters import Contribution, QueueCounters
-from tidegate.state.places import PlaceReader
+from tidegate.state.places import PlaceReader, is_on_nodes
 from tidegate.state.queue_rules import InactiveReason, RuleCache
 from tidegate.state.store import Identity, Store, WorkloadState
 from tidegate.state.workload_info import Shape
@@ -103,6 +105,7 @@ class ClusterState:
             job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
             pods = self.store.pods.with_members(pods, job, now)
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
+        context.gated_pods = self.store.nodes.pods_of(record.key)
         if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
             context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()
         return context
@@ -191,21 +194,14 @@ class ClusterState:
         return info, part("aside" if aside or stopped else "pending")
 
     def _read_places(self, record: WorkloadState, context: ReconcileContext | None, info: WorkloadInfo | None) -> None:
-        """Add the places of its topology assignment, if any, to a grant."""
-        nodes, named = self.store.nodes, list[tuple[str, PlacedPods]]()
-        admission = context.status.admission if context and info and info.grant else None
-        if context and info and admission and any(each.has_topology for each in admission.pod_set_assignments):
-            nodes.placed.add(record.key)
-            if not nodes.unlisted:
-                known = self.scheduler.workloads.get(record.key)
-                reader = PlaceReader(context, self.shape(record, context.workload).pod_sets, self.catalog)
-                earlier = known.granted.places if known and known.grant else ()
-                places = reader.places(workload_info.is_counted_by_pod(context), earlier)
-                info.grant = info.granted._replace(places=places)
-                named = [(context.workload.spec.pod_sets[placed.pod_set].name, placed) for placed in places]
-        else:
-            nodes.placed.discard(record.key)
-        nodes.count_unplaced(record.key, named)
+        """Add its places on nodes, if it has any, to a grant."""
+        if not (context and info and info.grant and is_on_nodes(context)):
+            self.store.nodes.drop_places(record.key)
+            return
+        known = self.scheduler.workloads.get(record.key)
+        earlier = known.granted.places if known and known.grant else ()
+        reader = PlaceReader(context, self.shape(record, context.workload).pod_sets, self.catalog)
+        info.grant = info.granted._replace(places=reader.book(workload_info.is_counted_by_pod(context), earlier))
 
     def _count(self, record: WorkloadState, new: Contribution | None, now: float) -> None:
         old, record.contribution = record.contribution, new
@@ -228,6 +224,8 @@ class ClusterState:
         for name in sorted(names.get(ClusterQueue, set()) | self._configure(names)):
             holders = queue.holders if (queue := self.scheduler.queues.get(name)) else []
             self.store.mark((*self.waiting.get(name, ()), *(holder.key for holder in holders)))
+        if ResourceFlavor in names or Topology in names:  # those that run may have got a Topology, or lost it
+            self.store.mark(key for key, entry in self.scheduler.workloads.items() if entry.grant)
         classes = names.get(WorkloadPriorityClass, set()) | names.get(PriorityClass, set())
         namespaces = names.get(Namespace, set()) | {key.partition("/")[0] for key in names.get(LimitRange, ())}
         local, reshaped = names.get(LocalQueue, set()), RuntimeClass in names or LimitRange in names

@@ -4,19 +4,28 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidegate.api import kinds, names
 from tidegate.api.kinds import Kind
+from tidegate.api.meta import ObjectMeta
 from tidegate.api.node import Node, Pod
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.topology import TopologyAssignment
-from tidegate.lifecycle.context import GatedPod
+from tidegate.lifecycle.on_nodes import GatedPod
 from tidegate.scheduling import ONE_POD, NodeInfo, Nodes, PlacedPods, Requests
+from tidegate.state.exclusion import port_requests
 from tidegate.state.pod_requests import effective_requests
+from tidegate.state.pods import counted_under
 
 _shared: Callable[[tuple[str, Requests]], tuple[str, Requests]] = lru_cache(4096)(lambda room: room)
 _shared_requests: Callable[[Requests], Requests] = lru_cache(4096)(lambda requests: requests)
+
+
+class BoundPod(NamedTuple):
+    pod_set: str
+    node: str
+    requests: Requests
 
 
 class NodeIndex:
@@ -28,11 +37,16 @@ class NodeIndex:
     def __init__(self, ledger: Nodes | None = None) -> None:
         self.ledger = ledger or Nodes()
         self.unlisted: set[Kind[Any]] = set()  # while there are any, nothing is placed
-        self.placed: set[str] = set()  # the Workloads that have a topology assignment
+        self.placed: set[str] = set()  # the Workloads with quota on a flavor that has or had a Topology
         self._others: dict[str, tuple[str, Requests]] = {}  # by pod: its node and its requests
         self._workload_of: dict[str, str] = {}  # by pod
         self._pods: dict[str, dict[str, GatedPod]] = {}  # by Workload, then by pod
         self._unplaced: dict[str, Counter[tuple[str, Requests]]] = {}  # by Workload: its pods beyond its places
+        # The other pods that belong to a queued job. A job's key here is namespace/uid.
+        self._job_of: dict[str, str] = {}  # by pod
+        self._of_job: dict[str, dict[str, BoundPod]] = {}  # by job, then by pod
+        self._observed_job: dict[str, str] = {}  # by Workload: the job whose pods it gets its places from
+        self._observer: dict[str, str] = {}  # the same, by job
 
     def keys(self, kind: Kind[Any]) -> Iterable[str]:
         if kind is kinds.NODE:
@@ -60,6 +74,11 @@ class NodeIndex:
             return self._holders_of(key)
         if room := self._others.pop(key, None):
             self.ledger.add_other_pods(*room, -1)
+        if job := self._job_of.pop(key, None):
+            del self._of_job[job][key]
+            if not self._of_job[job]:
+                del self._of_job[job]
+            return self._observers_of(job)
         if (workload := self._workload_of.pop(key, None)) is None:
             return []
         del self._pods[workload][key]
@@ -70,15 +89,33 @@ class NodeIndex:
     def pods_of(self, workload: str) -> Collection[GatedPod]:
         return self._pods[workload].values() if workload in self._pods else ()
 
-    def count_unplaced(self, workload: str, places: Iterable[tuple[str, PlacedPods]]) -> None:
-        """Let the Workload's pods take room by themselves where its places, given by pod set, do not cover them."""
-        if workload not in self._pods and workload not in self._unplaced:
+    def bound_pods(self, workload: str, job: str) -> list[BoundPod]:
+        """The pods on nodes that name the Workload, and those of the job that do not."""
+        named = [BoundPod(pod.pod_set, pod.node, pod.requests) for pod in self.pods_of(workload) if pod.node]
+        return [*named, *self._of_job.get(job, {}).values()]
+
+    def drop_places(self, workload: str) -> None:
+        self.placed.discard(workload)
+        self.count_unplaced(workload, ())
+
+    def count_unplaced(self, workload: str, places: Iterable[tuple[str, PlacedPods]], job: str = "") -> None:
+        """Let the Workload's pods take room by themselves where its places, given by pod set, do not cover them.
+
+        With a `job`, the places also cover its pods that name no Workload, and change with those.
+        """
+        self._observer.pop(self._observed_job.pop(workload, ""), None)
+        if job:
+            self._observed_job[workload] = job
+            self._observer[job] = workload
+        elif workload not in self._pods and workload not in self._unplaced:
             return
         spare = Counter({(name, node): pods for name, placed in places for node, pods in placed.nodes})
         before, after = self._unplaced.pop(workload, Counter()), Counter[tuple[str, Requests]]()
-        for pod in self.pods_of(workload):
-            spare[place := (pod.pod_set, pod.node)] -= 1
-            if pod.node and spare[place] < 0:
+        for pod in self._of_job.get(job, {}).values():
+            after[pod.node, pod.requests] -= 1  # it was booked as one of the others
+        for pod in self.bound_pods(workload, job):
+            spare[pod.pod_set, pod.node] -= 1
+            if spare[pod.pod_set, pod.node] < 0:
                 after[pod.node, pod.requests] += 1
         if after:
             self._unplaced[workload] = after
@@ -98,6 +135,9 @@ class NodeIndex:
     def _known(self, key: str) -> GatedPod | None:
         return self._pods[self._workload_of[key]][key] if key in self._workload_of else None
 
+    def _observers_of(self, job: str) -> list[str]:
+        return [self._observer[job]] if job in self._observer else []
+
     def _holders_of(self, *names: str) -> list[str]:
         return [holder.key for name in names if (node := self.ledger.by_name.get(name)) for holder in node.holders]
 
@@ -108,20 +148,31 @@ class NodeIndex:
             return []  # the watch is behind an answer
         if pod.status.phase in ("Succeeded", "Failed") or not (workload or spec.node_name):
             return self.remove(kinds.ANY_POD, key)
-        requests = _shared_requests((*effective_requests(spec, (), {}).items(), (names.PODS_RESOURCE, ONE_POD)))
+        amounts = effective_requests(spec, (), {}) | port_requests(spec) | {names.PODS_RESOURCE: ONE_POD}
+        requests = _shared_requests(tuple(amounts.items()))
         if not workload:
-            if self._others.get(key) == (room := (spec.node_name, requests)):
-                return []
-            affected = self.remove(kinds.ANY_POD, key)
-            self._others[key] = _shared(room)
-            self.ledger.add_other_pods(*room, +1)
-            return affected
+            return self._put_other(metadata, spec.node_name, requests)
         affected, workload = self.remove(kinds.ANY_POD, key), f"{metadata.namespace}/{workload}"
         gates = tuple(gate.name for gate in spec.scheduling_gates)
-        slim = replace(metadata, owner_references=(), finalizers=())
-        new = self._pods.setdefault(workload, {})[key] = GatedPod(
-            slim, gates, spec.node_selector, spec.node_name, requests
-        )
+        slim = replace(metadata, owner_references=())
+        refusal = pod.status.refusal if metadata.controller and not spec.node_name else None
+        new = GatedPod(slim, gates, spec.node_selector, spec.node_name, requests, refusal)
+        self._pods.setdefault(workload, {})[key] = new
         self._workload_of[key] = workload
         is_news = not known or (known[1:], known.stopping, affected) != (new[1:], new.stopping, [workload])
         return [*affected, workload] if is_news else []
+
+    def _put_other(self, metadata: ObjectMeta, node: str, requests: Requests) -> list[str]:
+        key = metadata.key
+        pod_set = metadata.labels.get(names.POD_SET_LABEL)
+        job = f"{metadata.namespace}/{counted_under(metadata)}" if pod_set else None
+        if self._others.get(key) == (node, requests) and self._job_of.get(key) == job:
+            return []
+        affected = self.remove(kinds.ANY_POD, key)
+        self._others[key] = _shared((node, requests))
+        self.ledger.add_other_pods(node, requests, +1)
+        if job and pod_set:
+            self._job_of[key] = job
+            self._of_job.setdefault(job, {})[key] = BoundPod(pod_set, node, requests)
+            affected += self._observers_of(job)
+        return affected

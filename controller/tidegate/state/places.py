@@ -1,41 +1,65 @@
-"""Reads a stored topology assignment: as places on nodes for the scheduler, and beside its pods for the lifecycle."""
+"""Reads a Workload's places: as places on nodes for the scheduler, and beside its pods for the lifecycle."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tidegate import scheduling
 from tidegate.api import topology as api
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.api.workload import PodSet, PodSetAssignment
+from tidegate.api.workload import PodSet, PodSetAssignment, WorkloadStatus
 from tidegate.lifecycle.admission import check_updates
-from tidegate.lifecycle.context import GatedPod, PodsOnNodes, ReconcileContext
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
+from tidegate.lifecycle.refused_places import avoiding
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
 
 
-def request_of(pods: PodSet) -> TopologyRequest | None:
-    """What the pod set asks for, in the scheduler's terms."""
-    if (request := pods.requested_topology) is None:
-        return None
-    level, group = request.required or request.preferred or "", request.pod_set_group_name or ""
-    return TopologyRequest(level, bool(request.required), request.slices, group)
+def is_on_nodes(context: ReconcileContext) -> bool:
+    """Whether a pod set of the Workload has places, or a flavor that has a Topology by now."""
+    admission = context.status.admission
+    assignments = admission.pod_set_assignments if admission else ()
+    return any(each.has_topology or context.cluster.levels_of(each.flavors.values()) for each in assignments)
 
 
 class PlaceReader:
     """Reads the places of a Workload with quota. `pod_sets` are those of its Shape."""
 
     def __init__(self, context: ReconcileContext, pod_sets: Sequence[scheduling.PodSet], catalog: Catalog) -> None:
-        self._context, self._pod_sets, self._catalog = context, pod_sets, catalog
+        self._context, self._pod_sets, self._catalog = context, avoiding(context.status, tuple(pod_sets)), catalog
         self._ledger, self._pods = catalog.nodes.ledger, catalog.nodes.pods_of(context.workload.metadata.key)
 
-    def places(self, by_pod: bool, earlier: Places) -> Places:
+    def book(self, by_pod: bool, earlier: Places) -> Places:
+        """Read the places, and let its pods take room by themselves only where those do not cover them."""
+        nodes = self._catalog.nodes
+        workload = self._context.workload
+        nodes.placed.add(workload.metadata.key)
+        places = () if nodes.unlisted else self._places(by_pod, earlier)
+        named = [(workload.spec.pod_sets[placed.pod_set].name, placed) for placed in places]
+        observed = any(placed.observed for placed in places)
+        nodes.count_unplaced(workload.metadata.key, named, self._job_key if observed else "")
+        return places
+
+    @property
+    def _job_key(self) -> str:
+        return f"{self._context.workload.metadata.namespace}/{self._context.job_uid}"
+
+    def _places(self, by_pod: bool, earlier: Places) -> Places:
         """The stored places. Empty ones on unhealthy nodes are missing, as are those that waited for new nodes."""
         context, places = self._context, []
         unhealthy = context.status.unhealthy_nodes
         are_provisioned = all(check.state == "Ready" for check in context.status.admission_checks)
         for index, pods, assignment, needs in self._with_topology():
+            request = self._pod_sets[index].placement.topology or TopologyRequest()
+            elastic = by_pod and pods is context.elastic
+            if not assignment.has_topology:
+                bound_to = self._observed(pods, needs)
+                placed = PlacedPods(index, needs, TopologyRequest(), context.charged(pods), elastic, bound_to)
+                places.append(placed._replace(observed=True))
+                continue
             if not ((stored := assignment.topology_assignment) or are_provisioned):
                 continue
             before = next((dict(placed.nodes) for placed in earlier if placed.pod_set == index), {})
@@ -44,10 +68,20 @@ class PlaceReader:
             for domain, count in stored.domains().items() if stored else ():
                 if stored and (kept := self._kept(stored.levels, domain, count, pods) if unhealthy else count):
                     nodes.update(self._on_nodes(stored.levels, domain, kept, needs, (bound, Counter(before))))
-            request = self._pod_sets[index].placement.topology or TopologyRequest()
-            elastic, in_order = by_pod and pods is context.elastic, self._ledger.in_order(needs.levels, nodes)
+            in_order = self._ledger.in_order(needs.levels, nodes)
             places.append(PlacedPods(index, needs, request, context.charged(pods), elastic, in_order, (), not stored))
         return tuple(places)
+
+    def _observed(self, pods: PodSet, needs: NodeNeeds) -> tuple[tuple[str, int], ...]:
+        """Where kube-scheduler has put the pods of a pod set that started before its flavor had a Topology."""
+        bound = self._catalog.nodes.bound_pods(self._context.workload.metadata.key, self._job_key)
+        return self._ledger.in_order(needs.levels, Counter(pod.node for pod in bound if pod.pod_set == pods.name))
+
+    def _has_room(self, status: WorkloadStatus) -> bool:
+        """Whether the places that this status would give up could be replaced now."""
+        context = replace(self._context, workload=replace(self._context.workload, status=status))
+        places = PlaceReader(context, self._pod_sets, self._catalog)._places(False, ())
+        return scheduling.can_place(self._ledger, places, "now")
 
     def pods_on_nodes(self) -> dict[str, PodsOnNodes]:
         found = {}
@@ -57,16 +91,16 @@ class PlaceReader:
                 domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
                 members = {domain: self._members(stored.levels, domain) for domain in domains}
                 hosts = members if stored.levels[-1] == HOSTNAME_LABEL else {}
-                tolerates = NodeFilter(needs).tolerates
-                usable = {host for host in hosts for node in hosts[host] if node.schedulable and tolerates(node)}
+                is_open = NodeFilter(needs).is_open
+                usable = {host for host in hosts for node in hosts[host] if is_open(node)}
                 gone, path_of = {host for host in hosts if not hosts[host]}, partial(self._path, needs.levels, members)
-                found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of)
+                found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of, self._has_room)
         return found
 
     def _with_topology(self) -> Iterator[tuple[int, PodSet, PodSetAssignment, NodeNeeds]]:
         context, catalog = self._context, self._catalog
         for index, pods in enumerate(context.workload.spec.pod_sets):
-            if not ((assignment := context.assignment(pods)) and assignment.has_topology):
+            if (assignment := context.assignment(pods)) is None:
                 continue
             flavors, stored = {*assignment.flavors.values()}, assignment.topology_assignment
             if levels := catalog.levels_of(flavors) or (stored.levels if stored else ()):

@@ -7,6 +7,7 @@ from tidegate.api.configuration import Resources as ResourceRules
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.pod import Container, PodSpec
 from tidegate.api.quantity import format_quantity, parse_quantity
+from tidegate.api.validation.templates import resource_lists
 
 Amounts = dict[str, int]
 
@@ -55,6 +56,23 @@ def _default_requests(limits: Sequence[LimitRangeItem]) -> dict[str, str]:
 
 def _amounts(quantities: Mapping[str, str]) -> Counter[str]:
     return Counter({name: parse_quantity(quantity) for name, quantity in quantities.items()})
+
+
+def zero_requests(spec: PodSpec, requests: Amounts) -> tuple[str, ...]:
+    """The resources that the pod names, and of which these effective requests have none."""
+    named = {resource for _, amounts in resource_lists("", spec) for resource in amounts}
+    return tuple(sorted(named - requests.keys()))
+
+
+def requests_above_limits(spec: PodSpec) -> Iterator[str]:
+    """The requests that are above their own limits. The API server takes no such pod, but most CRDs do."""
+    owners = [(f"container {each.name}", each.resources) for each in (*spec.init_containers, *spec.containers)]
+    if spec.resources:
+        owners.append(("the pod", spec.resources))
+    for who, resources in owners:
+        for name, limit in resources.limits.items():
+            if name in resources.requests and parse_quantity(resources.requests[name]) > parse_quantity(limit):
+                yield f"{who} requests {resources.requests[name]} {name}, above its limit of {limit}"
 
 
 def limit_faults(spec: PodSpec, limits: Sequence[LimitRangeItem]) -> Iterator[str]:

@@ -35,7 +35,7 @@ class _Stop(NamedTuple):
 
 
 class _Counted(NamedTuple):
-    under: str  # see `_counted_under`
+    under: str  # see `counted_under`
     size: PodSize
     stop: _Stop | None
     trouble: Trouble | None
@@ -65,7 +65,7 @@ class PodIndex:
     def put(self, pod: Pod) -> set[str]:
         metadata = pod.metadata
         old = self._pods.get(metadata.key)
-        under = _counted_under(metadata) or (old and old.under)
+        under = counted_under(metadata) or (old and old.under)
         changed = self.remove(metadata.key)
         if not under or pod.status.phase in _ENDED:
             return changed
@@ -143,7 +143,7 @@ class PodIndex:
 
     def count(self, pods: Sequence[Pod], workload_key: str, job_uid: str, now: float) -> PodCounts:
         """Count a job's pods in a fresh list, which is not kept."""
-        own = [pod for pod in pods if _counted_under(pod.metadata) in (job_uid, workload_key)]
+        own = [pod for pod in pods if counted_under(pod.metadata) in (job_uid, workload_key)]
         index = PodIndex(self._stop_timeout)
         for pod in own:
             index.put(pod)
@@ -205,7 +205,7 @@ def _trouble_of(status: PodStatus) -> Trouble | None:
     return _shared_trouble("NotReady" if status.phase == "Running" else "Pending")
 
 
-def _counted_under(pod: ObjectMeta) -> str:
+def counted_under(pod: ObjectMeta) -> str:
     """The uid of a pod's job, or else the key of its Workload, or "".
 
     Most pods that we start carry the label that their Workload has. The rest is for a Job's, and for Kueue's.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from tidegate import scheduling
 from tidegate.api import kinds
-from tidegate.api.core import RuntimeClass
 from tidegate.api.meta import find_condition
 from tidegate.api.names import PODS_RESOURCE, QUEUE_LABEL, RESIZE_ANNOTATION
 from tidegate.api.pod import PodSpec
@@ -19,10 +18,11 @@ from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
+from tidegate.lifecycle.refused_places import avoiding
 from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo
 from tidegate.state.catalog import Catalog
-from tidegate.state.places import request_of
-from tidegate.state.pod_requests import charged, limit_faults
+from tidegate.state.placement import placement_of
+from tidegate.state.pod_requests import limit_faults, requests_above_limits
 from tidegate.state.queue_rules import InactiveReason
 
 
@@ -36,7 +36,6 @@ class Shape(NamedTuple):
 # One object for all equal values, as most Workloads ask for the same as many others.
 _shared_shape: Callable[[Shape], Shape] = lru_cache(4096)(lambda shape: shape)
 _shared_demand: Callable[[Demand], Demand] = lru_cache(4096)(lambda demand: demand)
-_NO_RUNTIME_CLASS = RuntimeClass()
 
 
 def shape_of(workload: Workload, catalog: Catalog) -> Shape:
@@ -47,7 +46,7 @@ def shape_of(workload: Workload, catalog: Catalog) -> Shape:
         # It may hold quota all the same, and is then charged what its admission says.
         return Shape(tuple(PodSet((), pods.count, pods.count) for pods in specs), f"It is invalid: {'; '.join(found)}")
     fault = next(filter(None, (_refusal(pods.template.spec, namespace, catalog) for pods in specs)), "")
-    return _shared_shape(Shape(tuple(_pod_set(pods, namespace, catalog) for pods in specs), fault))
+    return _shared_shape(Shape(tuple(_pod_set(workload, pods, catalog) for pods in specs), fault))
 
 
 def _refusal(spec: PodSpec, namespace: str, catalog: Catalog) -> str:
@@ -58,26 +57,15 @@ def _refusal(spec: PodSpec, namespace: str, catalog: Catalog) -> str:
     for key, value in runtime_class.scheduling.node_selector.items() if runtime_class else ():
         if spec.node_selector.get(key, value) != value:
             return f"Its pods select {key}={spec.node_selector[key]}, but their RuntimeClass needs {key}={value}"
+    if above := "; ".join(requests_above_limits(spec)):
+        return f"The API server would refuse its pods: {above}"
     found = "; ".join(limit_faults(spec, limits)) if (limits := catalog.limits(namespace)) else ""
     return found and f"A LimitRange would refuse its pods: {found}"
 
 
-def _pod_set(pods: PodSetSpec, namespace: str, catalog: Catalog) -> PodSet:
-    spec, terms = pods.template.spec, pods.template.spec.required_node_terms
-    added = catalog.all(kinds.RUNTIME_CLASS).get(spec.runtime_class_name, _NO_RUNTIME_CLASS).scheduling
-    on_node = catalog.node_requests(namespace, pods.template)
-    requests = charged(on_node, catalog.configuration.resources)
-    placement = scheduling.Placement(
-        tuple(sorted((spec.node_selector | added.node_selector).items())),
-        tuple(
-            tuple((t.key, t.operator, t.values) for t in (*term.match_expressions, *term.match_fields))
-            for term in terms
-        ),
-        tuple((t.key, t.operator, t.value, t.effect) for t in (*spec.tolerations, *added.tolerations)),
-        None if catalog.ignores_nodes else request_of(pods),
-        None if on_node == requests else tuple(sorted(on_node.items())),
-    )
-    return PodSet(tuple(sorted(requests.items())), pods.count, pods.min_count or pods.count, placement)
+def _pod_set(workload: Workload, pods: PodSetSpec, catalog: Catalog) -> PodSet:
+    requests = tuple(sorted(catalog.pod_requests(workload.metadata.namespace, pods.template).items()))
+    return PodSet(requests, pods.count, pods.min_count or pods.count, placement_of(workload, pods, catalog))
 
 
 def why_inactive(context: ReconcileContext) -> Wait | None:
@@ -202,7 +190,7 @@ def _is_leaving(context: ReconcileContext) -> bool:
 
 def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: bool) -> Demand:
     elastic = context.job.elastic if context.job and resizable else 0
-    return _shared_demand(Demand(pod_sets, priority_of(context) or 0, resizable, elastic))
+    return _shared_demand(Demand(avoiding(context.status, pod_sets), priority_of(context) or 0, resizable, elastic))
 
 
 def _queued_at(context: ReconcileContext) -> float:

@@ -73,7 +73,7 @@ spec:
                       description: The key of the taints that it matches. Empty, with the operator Exists, it matches every key.
                       type: string
                     operator:
-                      description: Equal, which is the default, or Exists.
+                      description: Equal, which is the default, or Exists. A pod's own may also be Gt or Lt.
                       type: string
                     value:
                       description: The value that Equal compares with.
@@ -156,7 +156,7 @@ spec:
                       description: The key of the taints that it matches. Empty, with the operator Exists, it matches every key.
                       type: string
                     operator:
-                      description: Equal, which is the default, or Exists.
+                      description: Equal, which is the default, or Exists. A pod's own may also be Gt or Lt.
                       type: string
                     value:
                       description: The value that Equal compares with.

@@ -463,7 +463,7 @@ spec:
                                   description: The key of the taints that it matches. Empty, with the operator Exists, it matches every key.
                                   type: string
                                 operator:
-                                  description: Equal, which is the default, or Exists.
+                                  description: Equal, which is the default, or Exists. A pod's own may also be Gt or Lt.
                                   type: string
                                 value:
                                   description: The value that Equal compares with.
@@ -708,6 +708,34 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              refusedPlaces:
+                properties:
+                  hosts:
+                    description: The hostnames of the nodes.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 256
+                    type: array
+                  message:
+                    description: What kube-scheduler said last.
+                    maxLength: 32768
+                    type: string
+                  since:
+                    description: When the first node was added.
+                    format: date-time
+                    type: string
+                  until:
+                    description: When the nodes may be tried again.
+                    format: date-time
+                    type: string
+                required:
+                - hosts
+                - message
+                - since
+                - until
+                type: object
+                description: The nodes on which kube-scheduler has turned its pods down. It gets no new place there for a while.
             type: object
             description: What was granted, or why nothing was.
           apiVersion:

@@ -1,6 +1,6 @@
 """Nodes, the domains that a Topology groups them in, and how many pods of one sort each has room for."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tidegate.api.fields import INT32_MAX
@@ -8,6 +8,7 @@ from tidegate.api.meta import Requirement
 from tidegate.api.pod import Toleration
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED
+from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, Requests
 
 When = Literal["now", "later", "empty"]  # later, all stops have ended; empty, no Workload has a place
@@ -24,14 +25,14 @@ class Node:
     def __init__(self, name: str) -> None:
         self.name = name
         self.info: NodeInfo | None = None
-        self.free: tuple[dict[str, int], ...] = ({}, {}, {})  # by book; below 0 if it is overfilled
+        self.free: tuple[Free, ...] = (Free(), Free(), Free())  # by book; below 0 if it is overfilled
         self.holders: dict[WorkloadInfo, None] = {}
         self.awaited = 0  # how many nominated Workloads count on a shrink here; nobody else starts here meanwhile
 
 
 def free_of(node: Node, resource: str, when: When) -> int:
-    free = node.free[EMPTY if when == "empty" else PLANNED].get(resource, 0)
-    if when == "now" and (held := node.free[HELD].get(resource, 0)) < free:
+    free = node.free[EMPTY if when == "empty" else PLANNED][resource]
+    if when == "now" and (held := node.free[HELD][resource]) < free:
         free = held
     return free if free > 0 else 0
 
@@ -107,11 +108,19 @@ class NodeFilter:
 
     def __init__(self, needs: NodeNeeds) -> None:
         self._selector = frozenset(needs.selector)
+        self._avoided = frozenset(needs.avoided)
         self._terms = [[Requirement(key=k, operator=op, values=vs) for k, op, vs in term] for term in needs.affinity]
         self._tolerations = [Toleration(key=k, operator=op, value=v, effect=e) for k, op, v, e in needs.tolerations]
 
     def allows(self, node: NodeInfo) -> bool:
-        return node.schedulable and self.selects(node) and (not node.taints or self.tolerates(node))
+        return self.is_open(node) and self.selects(node)
+
+    def is_open(self, node: NodeInfo) -> bool:
+        """Whether a node that the pods select takes a new one of them."""
+        return node.schedulable and (not node.taints or self.tolerates(node)) and not self.avoids(node)
+
+    def avoids(self, node: NodeInfo) -> bool:
+        return bool(self._avoided) and not self._avoided.isdisjoint(node.labels.items())
 
     def selects(self, node: NodeInfo) -> bool:
         if not node.labels.items() >= self._selector:
@@ -124,11 +133,11 @@ class NodeFilter:
         return all(any(each.tolerates(taint) for each in self._tolerations) for taint in taints)
 
 
-def pods_within(free: Mapping[str, int], requests: Requests) -> int:
+def pods_within(free: Free, requests: Requests) -> int:
     """How many such pods these resources hold."""
     most = INT32_MAX
     for resource, amount in requests:
-        if (pods := free.get(resource, 0) // amount) < most:
+        if (pods := free[resource] // amount) < most:
             most = pods
     return most if most > 0 else 0
 

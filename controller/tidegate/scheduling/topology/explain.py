@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from tidegate.api.quantity import by_scarcity, format_quantity
 from tidegate.scheduling.model import WorkloadInfo, pods_text
+from tidegate.scheduling.topology.apart import needs_of_more
 from tidegate.scheduling.topology.domains import Domain, Node, Room, When, free_of
-from tidegate.scheduling.topology.model import PlacedPods, Places
+from tidegate.scheduling.topology.exclusive import is_exclusive
+from tidegate.scheduling.topology.model import NodeInfo, PlacedPods, Places, Requests
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import Capacity, can_place, domain_around
 
@@ -59,8 +61,33 @@ def node_shortage(nodes: Nodes, places: Places, when: When = "now") -> NodeShort
             room = nodes.room(placed.needs, when)
             if not any(_usable(room, room.topology.root)):
                 return NodeShortage(_no_node(nodes, room))
+            if kept_apart := _kept_apart(nodes, placed, when):
+                return kept_apart
             return _in_domain(nodes, room, placed, when) if room.counts or placed.nodes else _on_one_node(room, when)
     return _together(nodes, places, when)
+
+
+def _kept_apart(nodes: Nodes, placed: PlacedPods, when: When) -> NodeShortage | None:
+    """The shortage of pods that would have room, but for their host ports or their anti-affinity."""
+    needs = placed.needs
+    causes = [f"their {resource}" for resource, _ in needs.requests if is_exclusive(resource)]
+    causes += [f"their anti-affinity by {label}" for label in needs.apart]
+    unhindered = placed._replace(needs=needs._replace(requests=_real(needs.requests), apart=()))
+    if not causes or not can_place(nodes, (unhindered,), when):
+        return None
+    capacity = Capacity(nodes.room(needs_of_more(nodes, placed), when), placed)
+    domains = capacity.topology.at_depth[capacity.required_depth].values()
+    best = domain_around(nodes, [placed], capacity.required_depth) or max(domains, key=capacity.of)
+    level = placed.request.level if best.path else ""
+    where = f" in one {level}" if level else ""
+    room = capacity.of(best)
+    need = f"it needs room for {pods_text(placed.missing)}{where}"
+    message = f"{need}, and with {' and '.join(causes)} there is room for {room}"
+    return NodeShortage(message, level, "/".join(best.path), placed.missing, room)
+
+
+def _real(requests: Requests) -> Requests:
+    return tuple(request for request in requests if not is_exclusive(request[0]))
 
 
 def _together(nodes: Nodes, places: Places, when: When) -> NodeShortage:
@@ -75,7 +102,7 @@ def _together(nodes: Nodes, places: Places, when: When) -> NodeShortage:
         usable = {domain: {node for room in rooms for node in _usable(room, domain)} for domain in domains}
         needs = Counter[str]()
         for each in group:
-            needs.update({resource: amount * each.missing for resource, amount in each.needs.requests})
+            needs.update({resource: amount * each.missing for resource, amount in _real(each.needs.requests)})
         for resource in sorted(needs, key=by_scarcity):
             free = {domain: sum(free_of(node, resource, when) for node in usable[domain]) for domain in domains}
             if free[best := max(free, key=free.__getitem__)] < needs[resource]:
@@ -95,16 +122,17 @@ def _usable(room: Room, part: Domain | Node) -> Iterator[Node]:
 
 
 def _no_node(nodes: Nodes, room: Room) -> str:
-    def causes() -> Iterator[str]:
-        for node in nodes.by_name.values():
-            if node.info and room.filter.selects(node.info):
-                lacking = [level for level in room.topology.levels if level not in node.info.labels]
-                unusable = (
-                    "with a taint that the pods do not tolerate" if node.info.schedulable else "cordoned or not Ready"
-                )
-                yield f"without the label {lacking[0]}" if lacking else unusable
+    def cause(node: NodeInfo) -> str:
+        if lacking := [level for level in room.topology.levels if level not in node.labels]:
+            return f"without the label {lacking[0]}"
+        if not node.schedulable:
+            return "cordoned or not Ready"
+        if room.filter.avoids(node):
+            return "where kube-scheduler has turned its pods down"
+        return "with a taint that the pods do not tolerate"
 
-    if not (counts := Counter(causes())):
+    selected = (node.info for node in nodes.by_name.values() if node.info and room.filter.selects(node.info))
+    if not (counts := Counter(map(cause, selected))):
         return "no node has the labels that the flavor and the pods select"
     return f"none of its nodes can be used: {', '.join(f'{count} {cause}' for cause, count in sorted(counts.items()))}"
 
@@ -117,7 +145,7 @@ def _on_one_node(room: Room, when: When) -> NodeShortage:
         text = message.format(need=f"{need} {resource}", has=has, node=node.name)
         return NodeShortage(text, ONE_NODE, node.name, 1, 0, resource, needed, (room, node))
 
-    requests, roomiest = sorted(room.requests, key=lambda request: by_scarcity(request[0])), []
+    requests, roomiest = sorted(_real(room.requests), key=lambda request: by_scarcity(request[0])), []
     for resource, needed in requests:
         roomiest.append(node := _roomiest(room, resource, needed, when))
         if free_of(node, resource, when) < needed:
@@ -125,6 +153,8 @@ def _on_one_node(room: Room, when: When) -> NodeShortage:
     node = roomiest[0]
     if lacking := next((request for request in requests if free_of(node, request[0], when) < request[1]), None):
         return shortage("no node has all that one pod needs: {node}, for one, has {has} of {need}", node, *lacking)
+    if taken := [name for name, amount in room.requests if free_of(node, name, when) < amount]:
+        return NodeShortage(f"no node has all that one pod needs: {node.name}, for one, is ruled out by its {taken[0]}")
     return shortage("the room on {node} is kept for another Workload until a shrink has ended", node, *requests[0])
 
 
@@ -141,7 +171,7 @@ def _roomiest(room: Room, resource: str, enough: int, when: When) -> Node:
 
 
 def _in_domain(nodes: Nodes, room: Room, placed: PlacedPods, when: When) -> NodeShortage:
-    capacity, pods, requests = Capacity(room, placed), placed.missing, placed.needs.requests
+    capacity, pods, requests = Capacity(room, placed), placed.missing, _real(placed.needs.requests)
     domains = sorted(room.topology.at_depth[capacity.required_depth].values(), key=lambda domain: domain.path)
     own = domain_around(nodes, [placed], capacity.required_depth)
     best = own or max(domains, key=capacity.of)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from tidegate.api.names import PODS_RESOURCE
+from tidegate.api.names import HOSTNAME_LABEL, PODS_RESOURCE
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling.model import ONE_POD, Counts, Demand, PodSet, QueueRules, Usage
-from tidegate.scheduling.topology.model import Levels, NodeNeeds, PlacedPods, Places, TopologyRequest
+from tidegate.scheduling.topology.model import Levels, NodeNeeds, PlacedPods, Places, Requests, TopologyRequest
 
 UNCONSTRAINED = TopologyRequest()
 
@@ -30,8 +30,22 @@ def node_needs(pods: PodSet, flavors: Iterable[ResourceFlavorSpec], levels: Leve
     for flavor in flavors:
         selector.update(flavor.node_labels.items())
         tolerations.update((each.key, each.operator, each.value, each.effect) for each in flavor.tolerations)
-    requests = (*(pods.requests if placement.on_node is None else placement.on_node), (PODS_RESOURCE, ONE_POD))
-    return NodeNeeds(levels, requests, tuple(sorted(selector)), placement.affinity, tuple(sorted(tolerations)))
+    requests = (*requests_on_node(pods), (PODS_RESOURCE, ONE_POD))
+    avoided = tuple((HOSTNAME_LABEL, host) for host in placement.refused_by)
+    return NodeNeeds(
+        levels,
+        requests,
+        tuple(sorted(selector)),
+        placement.affinity,
+        tuple(sorted(tolerations)),
+        placement.apart,
+        avoided,
+    )
+
+
+def requests_on_node(pods: PodSet) -> Requests:
+    """What one pod takes of its node, which need not be what it is charged."""
+    return pods.requests if pods.placement.on_node is None else pods.placement.on_node
 
 
 def levels_of(flavors: Iterable[str], topologies: Mapping[str, Levels]) -> Levels:

@@ -36,6 +36,8 @@ class NodeNeeds(NamedTuple):
     selector: tuple[tuple[str, str], ...] = ()
     affinity: tuple[tuple[NodeTest, ...], ...] = ()
     tolerations: tuple[tuple[str, str, str, str], ...] = ()
+    apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
+    avoided: tuple[tuple[str, str], ...] = ()  # (label, value) of the nodes that it must keep off
 
 
 class PlacedPods(NamedTuple):
@@ -48,12 +50,17 @@ class PlacedPods(NamedTuple):
     elastic: bool = False  # whether the grant's units are these pods
     nodes: tuple[tuple[str, int], ...] = ()
     awaits: tuple[str, ...] = ()  # if `nodes` is a guess: the nodes on which a shrink will surely free enough
-    provisioned: bool = False  # they wait for nodes that were asked for, however long those take
+    provisioned: bool = False  # they wait for nodes that were asked for, for as long as those take
+    observed: bool = False  # they started with no Topology: kube-scheduler places them, and `nodes` follows it
+
+    @property
+    def placed(self) -> int:
+        return sum(pods for _, pods in self.nodes)
 
     @property
     def missing(self) -> int:
-        """How many pods have no place."""
-        return self.total - sum(pods for _, pods in self.nodes)
+        """How many pods wait for a place of ours."""
+        return 0 if self.observed else self.total - self.placed
 
     def trimmed(self, count: int, kept: tuple[tuple[str, int], ...] = ()) -> "PlacedPods":
         """The same with places for only `count` pods: those that are `kept`, and then the first."""

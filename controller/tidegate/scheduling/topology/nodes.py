@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED, Book
 from tidegate.scheduling.topology.domains import EMPTY, Node, NodeFilter, Room, Topology, When, free_of, pods_within
+from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, PlacedPods, Places, Requests
 
 ROOMS_KEPT = 64
@@ -64,7 +65,7 @@ class Nodes:
         self._topologies.clear()
         for name, theirs in other.by_name.items():
             node = self._node(name)
-            node.info, node.awaited, node.free = theirs.info, theirs.awaited, tuple(map(dict, theirs.free))
+            node.info, node.awaited, node.free = theirs.info, theirs.awaited, tuple(map(Free, theirs.free))
         for holder in without:
             self.book(holder, -1)
 
@@ -110,7 +111,7 @@ class Nodes:
         for placed in holder.granted.places:
             changes = ((name, staying(placed, n, after) - staying(placed, n, before)) for name, n in placed.nodes)
             self.take(changes, placed.needs.requests, books=(PLANNED,))
-            if placed.elastic and 0 < after < placed.total - placed.missing:
+            if placed.elastic and 0 < after < placed.placed:
                 self.shrinking[holder] = after
 
     def take(
@@ -123,7 +124,7 @@ class Nodes:
             for book in books:
                 free = node.free[book]
                 for resource, amount in requests:
-                    free[resource] = free.get(resource, 0) - amount * pods * sign
+                    free.add(resource, -amount * pods * sign)
             if node.info is None and not (node.holders or node.awaited or any(map(any, map(dict.values, node.free)))):
                 del self.by_name[name]
         for room in self._rooms.values():
@@ -146,7 +147,7 @@ class Nodes:
         taken = []
         for name, most in limits:
             free = self._node(name).free[PLANNED]
-            taken.append((name, tuple((resource, max(0, free.get(resource, 0) - n)) for resource, n in most.items())))
+            taken.append((name, tuple((resource, max(0, free[resource] - n)) for resource, n in most.items())))
             self.take(((name, 1),), taken[-1][1])
         try:
             yield

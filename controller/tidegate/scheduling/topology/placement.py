@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from tidegate.api.fields import INT32_MAX
 from tidegate.scheduling.model import units_to_cover
+from tidegate.scheduling.topology.apart import needs_of_more, rooms_apart
 from tidegate.scheduling.topology.domains import Counts, Domain, Node, Room, When
 from tidegate.scheduling.topology.model import PlacedPods, Places
 from tidegate.scheduling.topology.nodes import Nodes
@@ -40,7 +41,7 @@ def _joined(nodes: Nodes, placed: PlacedPods, added: list[PlacedPods]) -> Placed
 
 def can_place(nodes: Nodes, places: Places, when: When) -> bool:
     """Whether `place` would succeed. For one pod set, that takes no choice of nodes."""
-    if len(places) != 1 or places[0].nodes or places[0].request.slices:
+    if len(places) != 1 or places[0].nodes or places[0].request.slices or places[0].needs.apart:
         return place(nodes, places, when) is not None
     (placed,) = places
     capacity = Capacity(nodes.room(placed.needs, when), placed)
@@ -54,7 +55,10 @@ def room_to_grow(nodes: Nodes, places: Places) -> int:
     """For how many more pods of the elastic pod set the nodes have room now."""
     if (placed := next((each for each in places if each.elastic), None)) is None:
         return INT32_MAX
-    capacity = Capacity(nodes.room(placed.needs, "now"), placed)
+    capacity = Capacity(nodes.room(needs_of_more(nodes, placed), "now"), placed)
+    if placed.observed:  # those of its pods that are not bound yet will take some of that room
+        unbound = max(0, placed.total - placed.placed)
+        return max(0, capacity.of(capacity.topology.root) - unbound)
     name = placed.request.group
     group = [each for each in places if each.request.group == name] if name else [placed]
     domain = domain_around(nodes, group, capacity.required_depth)
@@ -78,8 +82,11 @@ class Capacity:
         self._counts, self._gain = room.counts, gain or {}
         self._deepest_slice = max(self._slices, default=-1)
         self._in_slices: dict[Domain, int] = {}
+        self._apart = placed.needs.apart
 
     def of(self, part: Domain | Node) -> int:
+        if self._apart and isinstance(part, Domain):
+            return sum(room for room, _ in rooms_apart(part, self._counts, self._apart))
         pods = self._counts.get(part, 0) + self._gain.get(part, 0)
         if not (pods and isinstance(part, Domain) and (depth := len(part.path)) <= self._deepest_slice):
             return pods
@@ -92,6 +99,9 @@ class Capacity:
         """Spread pods over the nodes of a domain that holds them, in the order of the nodes' paths."""
         if isinstance(part, Node):
             yield part.name, pods
+            return
+        if self._apart:
+            yield from _least_room_first([*rooms_apart(part, self._counts, self._apart)], pods)
             return
         rooms = sorted((room, name) for name, child in part.children.items() if (room := self.of(child)))
         choose = _fewest_domains if self._request.level else _least_room_first
@@ -190,7 +200,7 @@ class _Placer:
                     missing -= lost
                     pods.update({other: lost for other in pods if other.path == each.path[: len(other.path)]})
         if missing:
-            yield domain, placed._replace(total=missing, nodes=())
+            yield domain, placed._replace(total=missing, nodes=(), needs=needs_of_more(self._nodes, placed))
 
     def _fill(self, part: tuple[Domain, PlacedPods], is_last: bool) -> Places | None:
         domain, placed = part
@@ -198,7 +208,7 @@ class _Placer:
         size = slices[0][1] if slices else 1
         pods = units_to_cover(placed.total, size) * size  # a last slice that is short needs the room of a whole one
         capacity, awaits = Capacity(room, placed), tuple[str, ...]()
-        if capacity.of(domain) < pods and self._when == "later" and is_last and not slices:
+        if capacity.of(domain) < pods and self._when == "later" and is_last and not (slices or placed.needs.apart):
             gain, awaits = least_gain(self._nodes, room, domain)
             capacity = Capacity(room, placed, gain)
         if capacity.of(domain) < pods:

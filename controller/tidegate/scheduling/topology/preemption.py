@@ -25,6 +25,7 @@ from tidegate.scheduling.preemption.search import (
 )
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.topology.domains import Domain, Node, Room, pods_within
+from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods, Places
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import Capacity, can_place, place
@@ -136,7 +137,7 @@ def _cheapest_domains(nodes: Nodes, placed: PlacedPods, reach: dict[WorkloadInfo
 
 def _steps(node: Node, room: Room, reach: dict[WorkloadInfo, _Reach]) -> Iterator[_Step]:
     """Take the node's holders in order, and note each time that this makes room for more pods."""
-    free, victims, stopped = dict(node.free[PLANNED]), [], 0
+    free, victims, stopped = Free(node.free[PLANNED]), [], 0
     has = pods_within(free, room.requests)
     for holder in sorted(filter(reach.get, node.holders), key=lambda each: (reach[each], each.victim_order())):
         here = [(placed, pods) for placed in holder.granted.places for name, pods in placed.nodes if name == node.name]

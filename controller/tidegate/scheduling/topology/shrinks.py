@@ -10,6 +10,7 @@ from math import ceil
 
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.topology.domains import Counts, Domain, Node, Room, Topology, add_up, pods_within
+from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods
 from tidegate.scheduling.topology.nodes import Nodes
 
@@ -59,7 +60,9 @@ def _is_useful(node: Node, room: Room, domain: Domain) -> bool:
 
 def _gains(node: Node, pods: int, placed: PlacedPods, room: Room, *, shared: bool) -> list[int]:
     """The gain if none, one, two... of the pods stop. On a `shared` node, another shrink counts on what is free."""
-    free = {name: min(amount, 0) if shared else amount for name, amount in node.free[PLANNED].items()}
+    free = Free(node.free[PLANNED])
+    if shared:
+        free.update({resource: min(free[resource], 0) for resource, _ in room.requests})
     counts = []
     for _ in range(pods + 1):
         counts.append(pods_within(free, room.requests))

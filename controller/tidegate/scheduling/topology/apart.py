@@ -1,0 +1,40 @@
+"""Keeps pods apart by a label that several nodes share, as an anti-affinity by zone does."""
+
+from collections.abc import Iterator
+
+from tidegate.scheduling.topology.domains import Counts, Domain, Node
+from tidegate.scheduling.topology.model import NodeNeeds, PlacedPods
+from tidegate.scheduling.topology.nodes import Nodes
+
+
+def needs_of_more(nodes: Nodes, placed: PlacedPods) -> NodeNeeds:
+    """What a further pod needs: it must also keep off the labels of the nodes that the others have."""
+    needs = placed.needs
+    if not needs.apart:
+        return needs
+    avoided = set(needs.avoided)
+    for name, _ in placed.nodes:
+        if name in nodes.by_name:
+            avoided |= _values(nodes.by_name[name], needs.apart)
+    return needs._replace(avoided=tuple(sorted(avoided)))
+
+
+def rooms_apart(domain: Domain, counts: Counts, labels: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """The room and name of nodes of the domain that share no value of these labels, the tightest first.
+
+    As for kube-scheduler, a node with none of the labels takes any number of pods.
+    """
+    taken: set[tuple[str, str]] = set()
+    roomy = [node for node in domain.nodes() if node in counts]
+    for node in sorted(roomy, key=lambda node: (counts[node], node.name)):
+        values = _values(node, labels)
+        if not values:
+            yield counts[node], node.name
+        elif taken.isdisjoint(values):
+            taken |= values
+            yield 1, node.name
+
+
+def _values(node: Node, labels: tuple[str, ...]) -> set[tuple[str, str]]:
+    own = node.info.labels if node.info else {}
+    return {(label, own[label]) for label in labels if label in own}

@@ -1,0 +1,48 @@
+"""Reads where a pod set may run, in the scheduler's terms."""
+
+from tidegate.api import kinds
+from tidegate.api.core import RuntimeClass
+from tidegate.api.pod import PodSpec
+from tidegate.api.workload import PodSet, Workload
+from tidegate.scheduling import NAME_FIELD, NodeTest, Placement, TopologyRequest
+from tidegate.state.catalog import Catalog
+from tidegate.state.exclusion import anti_affinity_requests, labels_apart, port_requests
+from tidegate.state.pod_requests import charged, zero_requests
+
+_NO_RUNTIME_CLASS = RuntimeClass()
+
+
+def placement_of(workload: Workload, pods: PodSet, catalog: Catalog) -> Placement:
+    spec = pods.template.spec
+    namespace = workload.metadata.namespace
+    added = catalog.all(kinds.RUNTIME_CLASS).get(spec.runtime_class_name, _NO_RUNTIME_CLASS).scheduling
+    requests = catalog.node_requests(namespace, pods.template)
+    on_node = requests | port_requests(spec) | anti_affinity_requests(workload, pods)
+    is_as_charged = on_node == charged(requests, catalog.configuration.resources)
+    topology = None if catalog.ignores_nodes else _request_of(pods)
+    return Placement(
+        selector=tuple(sorted((spec.node_selector | added.node_selector).items())),
+        affinity=_node_terms(spec),
+        tolerations=tuple((t.key, t.operator, t.value, t.effect) for t in (*spec.tolerations, *added.tolerations)),
+        topology=topology,
+        on_node=None if is_as_charged else tuple(sorted(on_node.items())),
+        zero_requests=zero_requests(spec, requests),
+        apart=() if topology and topology.slices else labels_apart(pods, namespace),
+    )
+
+
+def _node_terms(spec: PodSpec) -> tuple[tuple[NodeTest, ...], ...]:
+    """The required node affinity. A `nodeName` takes its place, and leaves one node."""
+    if spec.node_name:
+        return (((NAME_FIELD, "In", (spec.node_name,)),),)
+    return tuple(
+        tuple((test.key, test.operator, test.values) for test in (*term.match_expressions, *term.match_fields))
+        for term in spec.required_node_terms
+    )
+
+
+def _request_of(pods: PodSet) -> TopologyRequest | None:
+    if (request := pods.requested_topology) is None:
+        return None
+    level = request.required or request.preferred or ""
+    return TopologyRequest(level, bool(request.required), request.slices, request.pod_set_group_name or "")
