@@ -3,7 +3,9 @@
 import pytest
 
 from tests.lifecycle.story import TEMPLATE, Story, quota
+from tests.lifecycle.test_topology import OnNodes
 from tidegate.api import kinds, names
+from tidegate.lifecycle.provisioning import REFUSED_FOR, UNANSWERED_FOR, UNPLACED_FOR
 
 REQUEST, CONFIG = kinds.PROVISIONING_REQUEST, kinds.PROVISIONING_REQUEST_CONFIG
 
@@ -186,3 +188,62 @@ def test_a_check_that_is_reset_keeps_its_pause_and_its_count_through_a_deactivat
     say(story, "Failed")
     story.edit_workload("job", spec={"active": False})
     assert (check(story).state, check(story).requeue_after_seconds, check(story).retry_count) == ("Pending", 60, 1)
+
+
+def refuse(story, monkeypatch, kind):
+    serve = story._process.serve
+    monkeypatch.setattr(story._process, "serve", lambda task: serve(task, refuse=task.request.kind is kind))
+
+
+@pytest.mark.parametrize("kind", [REQUEST, kinds.POD_TEMPLATE])
+def test_a_creation_that_is_refused_is_told_in_the_check_and_counts_as_a_failure(kind, monkeypatch):
+    story = with_check(retryStrategy={"backoffLimitCount": 1})
+    refuse(story, monkeypatch, kind)
+    story.submit("job", 1)
+    assert (check(story).message.startswith(f"Cannot create {kind.kind}"), story.charged()) == (True, 1)
+    story.wait(REFUSED_FOR)
+    assert (check(story).retry_count, story.charged()) == (1, 0)
+    story.wait(60)
+    story.wait(REFUSED_FOR)
+    assert (story.workload("job").spec.active, story.charged()) == (False, 0)
+
+
+def test_a_refusal_that_passes_is_no_failure(monkeypatch):
+    story = with_check()
+    refuse(story, monkeypatch, REQUEST)
+    story.submit("job", 1)
+    monkeypatch.undo()
+    story.wait()
+    story.wait(REFUSED_FOR)
+    assert (check(story).retry_count, check(story).message.endswith("asks for nodes")) == (None, True)
+
+
+def test_a_check_that_turns_inactive_takes_back_the_quota_and_the_request_of_those_that_wait():
+    story = with_check()
+    story.submit("runs", 1)
+    say(story, "Provisioned", job="runs")
+    story.submit("job", 2)
+    inactive = {"type": "Active", "status": "False", "message": "There is no config"}
+    story.edit(kinds.ADMISSION_CHECK, "nodes", status={"conditions": [inactive]})
+    assert check(story).message == "The admission check nodes is not active: There is no config"
+    assert (story.running(), story.charged(), len(story.api.objects[REQUEST])) == ({"runs": 1}, 1, 1)
+    story.edit(kinds.ADMISSION_CHECK, "nodes", status={"conditions": [inactive | {"status": "True"}]})
+    assert request(story)["metadata"]["name"].endswith("-nodes-1")
+
+
+def test_a_request_fails_if_nobody_answers_but_may_wait_for_long_once_accepted():
+    story = with_check()
+    story.submit("job", 1)
+    story.submit("accepted", 2)
+    say(story, "Accepted", job="accepted")
+    story.wait(UNANSWERED_FOR)
+    assert (check(story).retry_count, story.charged()) == (1, 2)
+
+
+def test_a_request_that_is_met_by_no_usable_node_is_made_again():
+    story = add_check(OnNodes({}))
+    story.submit("job", 1)
+    say(story, "Provisioned")
+    assert story.charged() == 1
+    story.wait(UNPLACED_FOR)
+    assert (check(story).retry_count, story.charged()) == (1, 0)

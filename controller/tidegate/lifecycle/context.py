@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from tidegate.api import workload as api
 from tidegate.api.configuration import Configuration
+from tidegate.api.fields import Json
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
 from tidegate.api.pod import PodTemplate
@@ -33,6 +34,14 @@ STATUS_PATIENCE = 30.0  # for this long we also wait until the job's status agre
 RECOUNT_INTERVAL = 1.0
 
 _NO_RESIZE = Resize()
+
+
+class RefusedCreation(NamedTuple):
+    """The API server does not take a ProvisioningRequest or its PodTemplate."""
+
+    metadata: Json  # of the object, as it was sent
+    message: str
+    since: float
 
 
 class QueueStop(NamedTuple):
@@ -75,6 +84,7 @@ class ReconcileContext:
     wake_at: float = math.inf  # an output: when to reconcile again even if nothing changes
     on_nodes: Mapping[str, PodsOnNodes] = field(default_factory=dict)  # by pod set
     gated_pods: Collection[GatedPod] = ()  # all that name the Workload, whether or not it has places
+    refused_creation: RefusedCreation | None = None  # the last
 
     def check_timer(self, moment: float) -> bool:
         """Return whether the moment has come. If not, ask to be reconciled again when it has."""

@@ -3,42 +3,28 @@
     quota reserved -> a PodTemplate for each pod set -> the request -> its conditions -> the check's state
 
 The rest is as for any admission check. The request and its templates are deleted when the quota is given up.
+A Workload that can get no nodes gives its quota back: its check is inactive, its request is refused or not answered,
+or the nodes do not come.
 """
 
-import copy
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from tidegate.api import kinds, names
-from tidegate.api.codec import dump
-from tidegate.api.fields import Json
-from tidegate.api.kinds import Kind
-from tidegate.api.meta import Object, ObjectMeta, find_condition
-from tidegate.api.provisioning import ProvisioningRequest, ProvisioningRequestConfigSpec
+from tidegate.api.meta import Object, find_condition
+from tidegate.api.provisioning import ProvisioningRequest
 from tidegate.api.timestamps import from_seconds
-from tidegate.api.workload import AdmissionCheckState, CheckState, PodSet, PodSetUpdate, Workload
+from tidegate.api.workload import AdmissionCheckState, CheckState, PodSetUpdate, Workload
 from tidegate.api.writes import Write, delete, set_status
-from tidegate.integrations.pod_templates import inject_pod_set_info
 from tidegate.lifecycle import admission
-from tidegate.lifecycle.conditions import LONGEST_MESSAGE, true_condition
-from tidegate.lifecycle.context import ClusterView, ReconcileContext, Step
+from tidegate.lifecycle.conditions import LONGEST_MESSAGE, seconds_of, true_condition
+from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation, Step
+from tidegate.lifecycle.provisioning_requests import Config, creations, groups_of, request_name
 
-Config = ProvisioningRequestConfigSpec
-
-_LONGEST_NAME = 253
-_NO_IMAGE = "unspecified"  # the API server wants one, and the autoscaler does not look at it
-_SCHEDULING_FIELDS = ("resources", "nodeSelector", "tolerations", "affinity", "resourceClaims")
-
-
-class _Group(NamedTuple):
-    """Pod sets that are requested as one."""
-
-    names: tuple[str, ...]
-    pods: int
-    template: Json
+REFUSED_FOR = 30  # seconds, after which a request that the API server does not take counts as failed
+UNANSWERED_FOR = 3600  # the same, for a request that has no condition at all
+UNPLACED_FOR = 600  # the same, for one that was met by nodes on which the pods get no places
 
 
 def provision(context: ReconcileContext) -> Step | None:
@@ -47,11 +33,38 @@ def provision(context: ReconcileContext) -> Step | None:
     if not context.has_quota or context.has("Evicted") or context.has("Finished"):
         return _deletions(owned)
     for check in context.status.admission_checks:
-        if check.state in ("Pending", "Ready") and (config := context.cluster.provisioning_config(check.name)):
-            is_asking = check.state == "Pending" and not context.has("Admitted")
-            if step := (_ask if is_asking else _keep)(context, check, config, owned):
-                return step
+        if check.state in ("Pending", "Ready") and (step := _follow(context, check, owned)):
+            return step
     return None
+
+
+def _follow(context: ReconcileContext, check: AdmissionCheckState, owned: Sequence[Object]) -> Step | None:
+    is_asking = check.state == "Pending" and not context.has("Admitted")
+    if is_asking and (fault := context.cluster.provisioning_fault(check.name)):
+        return _give_up(context, check, f"The admission check {check.name} is not active: {fault}")
+    if (config := context.cluster.provisioning_config(check.name)) is None:
+        return None
+    return _ask(context, check, config, owned) if is_asking else _keep(context, check, config, owned)
+
+
+def _give_up(context: ReconcileContext, check: AdmissionCheckState, message: str) -> Write | None:
+    """Evict the Workload, which then waits for its queue to be active. That is no failure of its own to count."""
+    status = admission.evicted(context, "AdmissionCheck", message)
+    checks = tuple(
+        replace(each, message=message[:LONGEST_MESSAGE]) if each.name == check.name else each
+        for each in status.admission_checks
+    )
+    return set_status(context.workload, replace(status, admission_checks=checks), context.event("Stopped", message))
+
+
+def refused_creation(context: ReconcileContext, write: Write, message: str) -> RefusedCreation | None:
+    """What to remember of a write that has failed, and since when such writes do."""
+    earlier = context.refused_creation
+    if write.verb != "create":
+        return earlier
+    metadata = write.body["metadata"]
+    goes_on = earlier and earlier.metadata["annotations"] == metadata["annotations"]  # they hold the request's digest
+    return RefusedCreation(metadata, message, earlier.since if earlier and goes_on else context.now)
 
 
 def needs_templates(workload: Workload, cluster: ClusterView) -> bool:
@@ -63,17 +76,18 @@ def needs_templates(workload: Workload, cluster: ClusterView) -> bool:
 
 def _ask(context: ReconcileContext, check: AdmissionCheckState, config: Config, owned: Sequence[Object]) -> Step | None:
     """Make the request, or replace one that is for something else, and follow what it says."""
-    groups = _groups(context, config)
+    groups = groups_of(context, config)
     if not groups:
         return _answer(context, check, "Ready", "No nodes are needed: the pods ask for no managed resource")
-    *templates, request = wanted = _creations(context, check, config, groups)
+    *templates, request = wanted = creations(context, check, config, groups)
     stored = {(type(obj), obj.metadata.name): obj for obj in owned}
     found = [stored.get((write.kind.model, write.target.name)) for write in wanted]
     if stale := [obj for obj, write in zip(found, wanted, strict=True) if obj and not _is_as_written(obj, write)]:
         return _deletions(stale)
     if not isinstance(current := found[-1], ProvisioningRequest):
-        return [write for write, obj in zip(templates, found, strict=False) if obj is None] or request
-    if step := _failure(context, check, config, current):
+        lacking = [write for write, obj in zip(templates, found, strict=False) if obj is None] or [request]
+        return _refusal(context, check, config, lacking) or lacking
+    if step := _failure(context, check, config, current) or _silence(context, check, config, current):
         return step
     provisioned = find_condition(current.status.conditions, "Provisioned")
     message = (provisioned and provisioned.message) or f"ProvisioningRequest {current.metadata.name} asks for nodes"
@@ -91,21 +105,63 @@ def _keep(
     context: ReconcileContext, check: AdmissionCheckState, config: Config, owned: Sequence[Object]
 ) -> Step | None:
     """Watch a request that has been met for the loss of its nodes."""
-    name = _request_name(context, check)
+    name = request_name(context, check)
     request = next((obj for obj in owned if isinstance(obj, ProvisioningRequest) and obj.metadata.name == name), None)
-    return _failure(context, check, config, request) if request else None
+    return (request and _failure(context, check, config, request)) or _without_places(context, check, config)
+
+
+def _refusal(
+    context: ReconcileContext, check: AdmissionCheckState, config: Config, lacking: Sequence[Write]
+) -> Write | None:
+    """Say why the API server does not take one of these creations, and in the end stop trying."""
+    refused = context.refused_creation
+    if refused is None or all(write.body["metadata"] != refused.metadata for write in lacking):
+        return None
+    if context.check_timer(refused.since + REFUSED_FOR):
+        return _retry(context, check, config, refused.message)
+    return _answer(context, check, "Pending", refused.message)
+
+
+def _silence(
+    context: ReconcileContext, check: AdmissionCheckState, config: Config, request: ProvisioningRequest
+) -> Write | None:
+    created = seconds_of(request.metadata.creation_timestamp)
+    if request.status.conditions or not context.check_timer(created + UNANSWERED_FOR):
+        return None
+    message = f"No autoscaler has answered ProvisioningRequest {request.metadata.name} in {UNANSWERED_FOR} s"
+    return _retry(context, check, config, message)
+
+
+def _without_places(context: ReconcileContext, check: AdmissionCheckState, config: Config) -> Write | None:
+    """Ask again if every check has passed, and the pods still find no room in their Topology."""
+    checks = context.status.admission_checks
+    if context.has("Admitted") or any(each.state != "Ready" for each in checks):
+        return None
+    ready_at = max(seconds_of(each.last_transition_time) for each in checks)
+    if not context.check_timer(ready_at + UNPLACED_FOR):
+        return None
+    return _retry(context, check, config, f"No nodes with room for the pods have come in {UNPLACED_FOR} s")
 
 
 def _failure(
     context: ReconcileContext, check: AdmissionCheckState, config: Config, request: ProvisioningRequest
 ) -> Write | None:
-    conditions, strategy, retries = request.status.conditions, config.retry_strategy, check.retry_count or 0
+    conditions = request.status.conditions
     expired = None if context.has("Admitted") else true_condition(conditions, "BookingExpired")
     ending = true_condition(conditions, "CapacityRevoked") or true_condition(conditions, "Failed") or expired
     if ending is None:
         return None
     message = f"ProvisioningRequest {request.metadata.name} says {ending.type}: {ending.message}".removesuffix(": ")
-    if ending.type == "CapacityRevoked" or retries >= strategy.backoff_limit_count:
+    if ending.type == "CapacityRevoked":
+        return _answer(context, check, "Rejected", message)
+    return _retry(context, check, config, message)
+
+
+def _retry(context: ReconcileContext, check: AdmissionCheckState, config: Config, message: str) -> Write | None:
+    """Count a failure: the Workload queues again after a pause, or is rejected after too many."""
+    strategy = config.retry_strategy
+    retries = check.retry_count or 0
+    if retries >= strategy.backoff_limit_count:
         return _answer(context, check, "Rejected", message)
     pause = min(strategy.backoff_base_seconds * 2 ** min(retries, 32), strategy.backoff_max_seconds)
     return _answer(context, check, "Retry", message, requeue_after_seconds=pause)
@@ -143,95 +199,3 @@ def _is_as_written(obj: Object, write: Write) -> bool:
     """Whether the object is what the write would make. One that Kueue made has no digest, and is taken over."""
     digest: str = write.body["metadata"]["annotations"][names.REQUEST_DIGEST_ANNOTATION]
     return obj.metadata.annotations.get(names.REQUEST_DIGEST_ANNOTATION, digest) == digest
-
-
-def _creations(
-    context: ReconcileContext, check: AdmissionCheckState, config: Config, groups: Sequence[_Group]
-) -> list[Write]:
-    """The writes that make the templates and, last, the request."""
-    workload, name = context.workload.metadata, _request_name(context, check)
-    template_names = [_shortened(f"ppt-{name}-{group.names[0]}") for group in groups]
-    given = workload.annotations | (context.job.metadata.annotations if context.job else {})
-    prefix = names.PROVISIONING_PARAMETER_PREFIX
-    overrides = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
-    spec = {
-        "provisioningClassName": config.provisioning_class_name,
-        "parameters": config.parameters | overrides,
-        "podSets": [
-            {"podTemplateRef": {"name": ref}, "count": group.pods}
-            for ref, group in zip(template_names, groups, strict=True)
-        ],
-    }
-    # Names recur after a preemption. Its eviction counts in the digest, so that an old answer is not taken for a new.
-    stats = context.status.scheduling_stats
-    digest = _digest([workload.uid, sum(each.count for each in stats.evictions) if stats else 0, spec])
-    owner = {"apiVersion": names.API_VERSION, "kind": "Workload", "name": workload.name, "uid": workload.uid}
-    marks = {
-        "labels": {names.MANAGED_LABEL: "true"},
-        "annotations": {names.REQUEST_DIGEST_ANNOTATION: digest},
-        "ownerReferences": [owner | {"controller": True}],
-    }
-
-    def creation(kind: Kind[Any], name: str, body: Json) -> Write:
-        head = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name} | marks}
-        return Write("create", kind, ObjectMeta(name=name, namespace=workload.namespace), head | body)
-
-    event = context.event("Provisioning", f"Asked for nodes with ProvisioningRequest {name}")
-    return [
-        *(
-            creation(kinds.POD_TEMPLATE, ref, {"template": group.template})
-            for ref, group in zip(template_names, groups, strict=True)
-        ),
-        creation(kinds.PROVISIONING_REQUEST, name, {"spec": spec})._replace(events=(event,)),
-    ]
-
-
-def _groups(context: ReconcileContext, config: Config) -> list[_Group]:
-    """The pod sets that need nodes, each at its granted size."""
-    groups: dict[str, _Group] = {}
-    for index, pods in enumerate(context.workload.spec.pod_sets):
-        count = min(context.charged(pods), context.target) if pods is context.elastic else context.charged(pods)
-        template = _template(context, index, pods)
-        resources = [container.get("resources", {}) for container in _containers(template)]
-        asked = {name for each in resources for name in each.get("requests", ())}
-        if count and (not config.managed_resources or asked.intersection(config.managed_resources)):
-            likeness = {
-                None: pods.name,
-                "IdenticalPodTemplates": template,
-                "IdenticalWorkloadSchedulingRequirements": [resources, *map(template["spec"].get, _SCHEDULING_FIELDS)],
-            }
-            key = _digest(likeness[config.pod_set_merge_policy])
-            group = groups.get(key) or _Group((), 0, template)
-            groups[key] = _Group((*group.names, pods.name), group.pods + count, group.template)
-    return list(groups.values())
-
-
-def _template(context: ReconcileContext, index: int, pods: PodSet) -> Json:
-    """The pods as they will be: on the nodes of their flavors, and with limits standing in for missing requests."""
-    job = context.job
-    template = copy.deepcopy(job.whole_template(job.pod_sets[index]) if job else dump(pods.template))
-    spec = template.setdefault("spec", {})
-    added = inject_pod_set_info(pods.template, admission.flavor_updates(context, pods)).get("spec", {})
-    spec |= added | {"nodeSelector": (spec.get("nodeSelector") or {}) | added.get("nodeSelector", {})}
-    spec.pop("schedulingGates", None)
-    for container in _containers(template):
-        container["image"] = container.get("image") or _NO_IMAGE
-        if limits := container.get("resources", {}).get("limits"):
-            container["resources"]["requests"] = limits | (container["resources"].get("requests") or {})
-    return template
-
-
-def _containers(template: Json) -> list[Json]:
-    return [*(template["spec"].get("initContainers") or ()), *(template["spec"].get("containers") or ())]
-
-
-def _request_name(context: ReconcileContext, check: AdmissionCheckState) -> str:
-    return _shortened(f"{context.workload.metadata.name}-{check.name}-{(check.retry_count or 0) + 1}")
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 17].rstrip('.-')}-{_digest(name)}"
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -3,6 +3,8 @@
 import asyncio
 from typing import Any, NoReturn
 
+import structlog
+
 from tidegate.api import kinds, names
 from tidegate.api.kinds import Kind
 from tidegate.kube.client import Client
@@ -12,6 +14,8 @@ from tidegate.runtime.event_queue import EventQueue, WatchHandler
 from tidegate.state.reconciler import Reconciler
 
 LOOK_AGAIN_AFTER = 3.0
+
+log = structlog.get_logger()
 
 
 class ProvisioningWatches:
@@ -38,16 +42,14 @@ class ProvisioningWatches:
             self._watches.pop().cancel()
 
     async def _watch(self, kind: Kind[Any]) -> NoReturn:
-        while not await self._is_served(kind):  # noqa: ASYNC110 (a CRD is not worth a watch of its own)
-            await asyncio.sleep(LOOK_AGAIN_AFTER)
+        """Watch the kind, and say whenever it cannot be listed, as its CRD may come and go."""
         selector = f"{names.MANAGED_LABEL}=true" if kind.namespaced else ""
-        await watch(self._client, kind, WatchHandler(kind, self._queue, self._reconciler), label_selector=selector)
-
-    async def _is_served(self, kind: Kind[Any]) -> bool:
-        try:
-            await self._client.request("GET", kind.path(), params={"limit": "1"})
-        except KubeError as error:
-            if isinstance(error, NotFound | Forbidden):
+        handler = WatchHandler(kind, self._queue, self._reconciler)
+        while True:
+            try:
+                await watch(self._client, kind, handler, label_selector=selector, retry=False)
+            except (NotFound, Forbidden):
                 self._queue.put(lambda _: self._store.set_listable(kind, False))
-            return False
-        return True
+            except KubeError as error:
+                log.warning("watch interrupted, retrying", kind=kind.kind, cause=str(error))
+            await asyncio.sleep(LOOK_AGAIN_AFTER)

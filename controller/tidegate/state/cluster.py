@@ -105,6 +105,7 @@ class ClusterState:
             job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
             pods = self.store.pods.with_members(pods, job, now)
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
+        context.refused_creation = record.refused_creation
         context.gated_pods = self.store.nodes.pods_of(record.key)
         if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
             context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()

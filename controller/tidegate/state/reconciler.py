@@ -17,7 +17,7 @@ from tidegate.lifecycle.context import ReconcileContext, Step
 from tidegate.lifecycle.gates import let_go
 from tidegate.lifecycle.metering import metered
 from tidegate.lifecycle.next_step import first_step, next_step
-from tidegate.lifecycle.provisioning import needs_templates
+from tidegate.lifecycle.provisioning import needs_templates, refused_creation
 from tidegate.scheduling import Admit, CycleError, Decision
 from tidegate.state.accounts import Accounts
 from tidegate.state.cluster import ClusterState
@@ -149,6 +149,7 @@ class Reconciler:
             if write.kind in PROVISIONING and record and record.workload:
                 context = self.state.context(record, record.workload, now)
                 message = f"Cannot {write.verb} {write.kind.kind} {write.target.name}: {cause}"
+                record.refused_creation = refused_creation(context, write, message)
                 self.events.add(context.event("WriteFailed", message, warning=True, topic="failed"), now)
                 return
             message = f"Cannot {'create its Workload' if write.verb == 'create' else 'write to it'}: {cause}"

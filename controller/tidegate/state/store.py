@@ -18,6 +18,7 @@ from tidegate.api.meta import Object, ObjectMeta, is_true
 from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob, job_key
+from tidegate.lifecycle.context import RefusedCreation
 from tidegate.lifecycle.pods import PodCounts
 from tidegate.scheduling import Decision, Wait
 from tidegate.state.catalog import Catalog
@@ -62,6 +63,7 @@ class WorkloadState:
     failures: int = 0  # in a row
     retry_at: float = 0.0  # until then only decisions are written, and the scheduler does not count on it
     last_event: tuple[str, float] = _NO_EVENT  # the message and time of the last Event about its wait
+    refused_creation: RefusedCreation | None = None
     undone: int = 0  # recent writes that were accepted but had no effect
 
     def note_event(self, message: str, now: float) -> bool:
