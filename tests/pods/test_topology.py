@@ -122,6 +122,15 @@ def test_a_groups_replacement_takes_the_place_of_the_pod_that_failed():
     assert story.sent().items() >= {"again": "a1", "y": "a2"}.items()
 
 
+def test_a_stateful_set_is_scaled_up_only_within_its_rack():
+    story = PodsOnNodes({"a1": 1, "b1": 2})
+    story.send(merged(serving("db", 2), {"spec": {"template": {"metadata": {"annotations": ONE_RACK}}}}), STATEFUL_SET)
+    story.scale("db", 3)
+    assert (story.sent(), story.charged()) == ({"db-0": "b1", "db-1": "b1"}, 2)
+    story.node("b2", 1)
+    assert story.sent() == {"db-0": "b1", "db-1": "b1", "db-2": "b2"}
+
+
 def test_a_stateful_set_keeps_to_one_rack_through_the_loss_of_a_node():
     story = PodsOnNodes({"a1": 2, "b1": 2, "b2": 1})
     story.send(merged(serving("db", 3), {"spec": {"template": {"metadata": {"annotations": ONE_RACK}}}}), STATEFUL_SET)

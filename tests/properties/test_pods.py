@@ -23,6 +23,7 @@ FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTAT
 class PodGame(Game):
     def __init__(self, seed):
         self.groups = {}  # the options of each one's pods, by its name
+        self.sets = {}
         super().__init__(seed)
 
     def restart(self):
@@ -40,17 +41,22 @@ class PodGame(Game):
     def submit(self):
         chance, name = self.chance, f"run{self.api.version}"
         options = {"queue": chance.choice([*QUOTAS]), "labels": {names.PRIORITY_CLASS_LABEL: f"p{chance.randrange(3)}"}}
-        match chance.choice(["job", "pod", "set", "group", "group"]):
+        match chance.choice(["job", "pod", "set", "set", "group", "group"]):
             case "job":
                 super().submit()
             case "pod":
                 self.send(QUEUED_POD, pod(name, **options))
             case "set":
-                self.send(STATEFUL_SET, serving(name, chance.randint(1, 4), **options))
+                self.sets[name] = options
+                self.send_set(name)
             case "group":
                 self.groups[name] = options | {"of": chance.randint(1, 4), "annotations": chance.choice(FLAGS)}
                 for _ in range(self.groups[name]["of"] + chance.choice([-1, 0, 0, 0, 1])):
                     self.add_member(name)
+
+    def send_set(self, name):
+        policy = {"podManagementPolicy": self.chance.choice(["OrderedReady", "Parallel"])}
+        self.send(STATEFUL_SET, merged(serving(name, self.chance.randint(1, 4), **self.sets[name]), {"spec": policy}))
 
     def add_member(self, group):
         options = merged(
@@ -62,13 +68,26 @@ class PodGame(Game):
     def edit(self):
         chance, hold = self.chance, {"metadata": {"annotations": {names.HOLD_ANNOTATION: None}}}
         hold["metadata"]["annotations"][names.HOLD_ANNOTATION] = chance.choice(["true", None, None])
-        match chance.choice(["member", "member", "scale", "hold"]):
+        match chance.choice(["member", "member", "scale", "scale", "scale", "roll out", "recreate", "hold"]):
             case "member" if self.groups:
                 self.add_member(chance.choice([*self.groups]))
             case "scale" if name := self.any(STATEFUL_SET):  # by its subresource, so unreviewed
                 self.api.patch(STATEFUL_SET, name, {"spec": {"replicas": chance.randint(0, 4)}})
+            case "roll out" if name := self.any(STATEFUL_SET):
+                template = {"metadata": {"labels": {"version": str(self.api.version)}}}
+                self.api.patch(STATEFUL_SET, name, {"spec": {"template": template}})
+            case "recreate" if (name := self.any(STATEFUL_SET)) and not self.has_orphans(name):
+                self.api.orphan(name)
+                self.send_set(name)
+                self.run_job_controller()
             case "hold" if name := self.any(kind := chance.choice([QUEUED_POD, STATEFUL_SET])):
                 self.api.patch(kind, name, hold)
+
+    def has_orphans(self, name):
+        """Whether pods of an earlier set of that name have yet to move to it."""
+        uid = self.api.objects[STATEFUL_SET][name]["metadata"]["uid"]
+        labels = (body["metadata"]["labels"] for body in self.api.pods.values() if self.job_of(body) == name)
+        return any(each.get(names.JOB_UID_LABEL, uid) != uid for each in labels)
 
     def delete(self):
         if name := self.any(STATEFUL_SET):
@@ -107,9 +126,28 @@ class PodGame(Game):
         granted = Counter[tuple[str, str]]()
         for body, status in self.holders():
             for pods in status["admission"]["podSetAssignments"]:
-                granted[body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL), pods["name"]] += pods["count"]
-        started = (body["metadata"]["labels"] for body in self.api.pods.values() if occupies_a_node(body))
-        assert Counter((labels[names.JOB_UID_LABEL], labels[names.POD_SET_LABEL]) for labels in started) <= granted
+                granted[self.job_of(body), pods["name"]] += pods["count"]
+        started = [body for body in self.api.pods.values() if occupies_a_node(body)]
+        live = Counter((self.job_of(body), body["metadata"]["labels"][names.POD_SET_LABEL]) for body in started)
+        assert live <= granted
+
+    def charges(self):
+        """An adopted pod has the old set's label for a moment after the new set has taken over its quota."""
+        by_job, by_flavor = super().charges()
+        heirs = {self.job_of(body): body["metadata"]["labels"][names.JOB_UID_LABEL] for body in self.sets_holders()}
+        for body in filter(occupies_a_node, self.api.pods.values()):
+            label = body["metadata"]["labels"][names.JOB_UID_LABEL]
+            if label not in by_job and self.job_of(body) in heirs:
+                by_job[label] = by_job[heirs[self.job_of(body)]]
+        return by_job, by_flavor
+
+    def sets_holders(self):
+        return [body for body, _ in self.holders() if self.job_of(body) in self.sets]
+
+    def job_of(self, body):
+        """Of a pod or a Workload. A set goes by its name, as it may be made again over its orphans."""
+        sets = [word for word in body["metadata"]["name"].split("-") if word in self.sets]
+        return sets[0] if sets else body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL)
 
     def check_rest(self):
         state, (by_job, by_flavor) = self.process.reconciler.state, self.charges()
@@ -129,10 +167,21 @@ class PodGame(Game):
                 wanted = sum(map(context.unreclaimed, record.workload.spec.pod_sets))
                 aside = context.job.lacking or context.job.on_hold or not record.workload.spec.active
                 assert aside or wanted > (self.quota - by_flavor)["any"], key
+            elif job.kind is STATEFUL_SET:
+                self.check_ordinals(context, by_job[job.metadata.uid], self.quota - by_flavor)
             elif not context.job.lacking:
                 running = sum(map(occupies_a_node, bodies))
                 assert running == by_job[job.metadata.uid], key
         self.check_that_all_can_be_deleted()
+
+    def check_ordinals(self, context, charged, free):
+        """A set runs its lowest ordinals, and lacks others only for want of quota in its flavor."""
+        job = context.job
+        assert sorted(map(job.index_of, job.running))[: job.replicas] == [*range(min(charged, job.replicas))], job.key
+        assert len(job.running) == charged <= job.replicas, job.key
+        assert not job.outdated, job.key
+        if charged < job.replicas and not context.behind_checks:
+            assert not free[context.assignment(context.elastic).flavors["cpu"]], job.key
 
     def check_that_all_can_be_deleted(self):
         if self.chance.random() < 0.5:
@@ -141,7 +190,10 @@ class PodGame(Game):
                     self.api.delete(kind, name)
             self.come_to_rest()
             assert self.api.pods == {}
-            assert all(name.startswith(("job", "bare")) for name in self.api.objects[kinds.WORKLOAD])
+            for name in self.api.objects[kinds.WORKLOAD]:
+                workload = self.api.get(kinds.WORKLOAD, name)
+                is_record = not workload.metadata.owner_references and is_true(workload.status.conditions, "Finished")
+                assert name.startswith(("job", "bare")) or is_record
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))

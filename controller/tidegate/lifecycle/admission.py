@@ -51,6 +51,10 @@ def _with_decision(context: ReconcileContext, decision: Decision) -> tuple[Workl
     if isinstance(decision, Reassign):
         return _reassigned(context, decision)
     size = f"{decision.pods} of {pods_text(context.elastic.count)}"
+    if isinstance(decision, Grow) and not decision.loan:
+        status = regranted(context, decision.pods, decision.unit, Resize(backfill=context.resize.backfill))
+        status = replace(with_places(context, status, decision.places), reclaimable_pods=())
+        return status, "Grew", f"Grew to {size}, as its owner asked"
     if isinstance(decision, Grow):
         resize = Resize(loan_above=context.loan_above, checked=context.resize.checked, backfill=context.resize.backfill)
         status = regranted(context, decision.pods, decision.unit, resize)

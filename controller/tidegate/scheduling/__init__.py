@@ -50,6 +50,7 @@ from tidegate.scheduling.model import (
 from tidegate.scheduling.preemption.policy import Refused
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, QuotaNode
+from tidegate.scheduling.scale_up import as_stored, scale_up_key, workload_key
 from tidegate.scheduling.scheduler import Scheduler
 from tidegate.scheduling.topology.domains import NAME_FIELD, Domain, Node, NodeFilter, free_of
 from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
@@ -76,7 +77,6 @@ __all__ = [
     "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy",
     "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler",
     "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work", "WorkloadInfo", "about_nodes",
-    "can_place",
-    "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits", "node_needs", "pods_text",
-    "possible_flavors", "scaled", "units_to_cover",
+    "as_stored", "can_place", "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits", "node_needs",
+    "pods_text", "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "workload_key",
 ]  # fmt: skip

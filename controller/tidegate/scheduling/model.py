@@ -117,6 +117,7 @@ class Placement(NamedTuple):
     zero_requests: tuple[str, ...] = ()  # the resources that it asks for 0 of
     apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
     refused_by: tuple[str, ...] = ()  # the hosts on which kube-scheduler has turned such pods down
+    flavors: frozenset[str] = frozenset()  # the only ones that it may have, if any are named
 
 
 class PodSet(NamedTuple):
@@ -281,6 +282,7 @@ class Grow(NamedTuple):
     pods: int
     unit: Usage
     places: Places = ()
+    loan: bool = True  # false for a scale-up that its owner asked for
 
 
 class Preempt(NamedTuple):

@@ -21,6 +21,7 @@ from tidegate.scheduling.model import (
 )
 from tidegate.scheduling.preemption.history import PreemptionHistory
 from tidegate.scheduling.quota import HELD, PLANNED, QuotaNode
+from tidegate.scheduling.scale_up import narrowed
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.usage import UsageLedger
 
@@ -219,7 +220,8 @@ class Queue(QuotaNode):
         if flavors is None:
             if len(self._flavors) > SPARE_POD_SETS + 2 * len(self.pending):
                 self._flavors.clear()
-            flavors = self._flavors[pods] = eligible_flavors(pods, self.rules.groups, self.rules.topologies)
+            groups = narrowed(self.rules.groups, pods.placement.flavors)
+            flavors = self._flavors[pods] = eligible_flavors(pods, groups, self.rules.topologies)
         return flavors
 
     def add(self, entry: WorkloadInfo) -> None:

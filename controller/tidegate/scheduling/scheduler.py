@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 
+from tidegate.scheduling import scale_up
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.cycle import Cycle
@@ -19,7 +20,7 @@ from tidegate.scheduling.explain import (
     node_shortages,
     wait_of,
 )
-from tidegate.scheduling.forecast import EFFORT, Durations, Forecast, Forecaster
+from tidegate.scheduling.forecast import EFFORT, Duration, Durations, Forecast, Forecaster
 from tidegate.scheduling.heads import assign, strictly_ahead
 from tidegate.scheduling.hierarchy import changed_trees, link
 from tidegate.scheduling.model import (
@@ -125,6 +126,15 @@ class Scheduler:
                 self._cache.queues[known.queue].tree.history.forget()
             self._take_out(known)
             self._cache.nominations.preemptors.pop(key, None)
+
+    def put_scale_up(self, key: str, request: WorkloadInfo | None) -> None:
+        """State what the owner of that running Workload asks for beyond its grant, if anything. See `scale_up`."""
+        own_key = scale_up.scale_up_key(key)
+        self.set_starting(own_key, False)
+        if request:
+            self.put(request)
+        else:
+            self.remove(own_key)
 
     def mark_preemptor(self, key: str) -> None:
         """Say that others were preempted for this pending Workload, so that it gets what they free."""
@@ -237,7 +247,8 @@ class Scheduler:
         """The Workloads that wait in the queue's whole tree, in the order in which they would be offered quota."""
         tree = self.queues[queue].tree
         nominated = [nomination.entry for nomination in self._cache.nominations.of(tree).values()]
-        return nominated + pending_order(tree, self.policy, now)
+        line = nominated + pending_order(tree, self.policy, now)
+        return [entry for entry in line if not scale_up.is_request(entry.key)]
 
     def what_if(self, entry: WorkloadInfo) -> Assignment | None:
         """How a pending Workload would start now if it were as given, or None if it would not. Nothing changes."""
@@ -248,7 +259,11 @@ class Scheduler:
 
     def forecast(self, queue: str, now: float, durations: Durations, effort: int = EFFORT) -> Forecast:
         """When the Workloads of the queue's whole tree will start and end, if no other arrives. Nothing changes."""
-        return Forecaster(self._copy(self.queues[queue].tree, now), durations, now).run(effort)
+
+        def duration_of(entry: WorkloadInfo) -> Duration | None:
+            return None if scale_up.is_request(entry.key) else durations(entry)
+
+        return Forecaster(self._copy(self.queues[queue].tree, now), duration_of, now).run(effort)
 
     def _copy(self, tree: CohortTree, now: float) -> "Scheduler":
         """A scheduler of this tree alone, as a new leader would rebuild it. Pods are ready at once in it."""

@@ -21,8 +21,8 @@ from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Policy, Scheduler, WorkloadInfo
-from tidegate.state import workload_info
+from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, workload_key
+from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
 from tidegate.state.places import PlaceReader, is_on_nodes
 from tidegate.state.queue_rules import InactiveReason, RuleCache
@@ -118,13 +118,15 @@ class ClusterState:
         context = self.context(record, record.workload, now) if record.workload else None
         info, contribution = self._read(record, context) if context and not context.has("Finished") else (None, None)
         self._read_places(record, context, info)
-        facts = info.facts() if info else ()
+        request = scale_up.request_of(context, info, self.scheduler) if context and info else None
+        facts = (*info.facts(), request and request.facts()) if info else ()
         if facts != record.facts:
             record.facts, record.decisions = facts, ()
             if info:
                 self.scheduler.put(info)
             else:
                 self.scheduler.remove(record.key)
+            self.scheduler.put_scale_up(record.key, request)
         if self.scheduler.policy.one_start_at_a_time and not record.decisions:
             starting = context and contribution and context.has_quota and not context.has("PodsReady")
             self.scheduler.set_starting(record.key, bool(starting))
@@ -142,11 +144,12 @@ class ClusterState:
             reserved = find_condition(status.conditions, "QuotaReserved")
             if reserved and reserved.reason == "WaitingForPreemptedWorkloads":
                 self.scheduler.mark_preemptor(key)
-            if status.resize and (other := records.get(status.resize.for_workload or "")) and other.workload:
+            taker = (status.resize.for_workload or "") if status.resize else ""
+            if status.resize and (other := records.get(workload_key(taker))) and other.workload:
                 # If it has been evicted since, it has had what was freed for it.
                 evicted = true_condition(other.workload.status.conditions, "Evicted")
                 if changed_at(evicted) <= seconds_of(status.resize.since):
-                    self.scheduler.mark_preemptor(other.key)
+                    self.scheduler.mark_preemptor(taker)
 
     def restore_usage(self) -> None:
         """Tell the scheduler the past usage that the last leader has stored."""

@@ -18,7 +18,8 @@ from tidegate.lifecycle.gates import let_go
 from tidegate.lifecycle.metering import metered
 from tidegate.lifecycle.next_step import first_step, next_step
 from tidegate.lifecycle.provisioning import needs_templates, refused_creation
-from tidegate.scheduling import Admit, CycleError, Decision
+from tidegate.lifecycle.replicas import take_over
+from tidegate.scheduling import Admit, CycleError, Decision, as_stored
 from tidegate.state.accounts import Accounts
 from tidegate.state.cluster import ClusterState
 from tidegate.state.counters import pod_share
@@ -95,8 +96,9 @@ class Reconciler:
             if isinstance(decision, CycleError):
                 yield decision
             elif decision:
-                record = self._store.records[decision.key]
-                record.decisions += (decision,)
+                stored = as_stored(decision, self.state.scheduler.workloads)
+                record = self._store.records[stored.key]
+                record.decisions += (stored,)
                 changed.pop(record, None)
                 yield from self._next_tasks(record, now)
             yield None
@@ -253,8 +255,12 @@ class Reconciler:
             if isinstance(job, PodGroup):
                 if (is_child := self.state.catalog.is_child(job.kind, job.metadata)) is None and job.is_group:
                     self.state.wake(record, now + OWNER_RECHECK)  # an owner that appears marks only single objects
-                writes += let_go(job, workload, is_child)
+                writes += let_go(job, workload, is_child) or take_over(job, workload, self._workloads_of)
         return writes
+
+    def _workloads_of(self, uid: str) -> list[Workload]:
+        records = (self._store.records[key] for key in self._store.jobs.workloads_of(uid))
+        return [record.workload for record in records if record.workload]
 
     def _name_taken(self, record: WorkloadState) -> Step | None:
         """The step for a pod group that is named after an existing Workload, which only a prebuilt one may be."""

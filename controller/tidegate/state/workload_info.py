@@ -19,6 +19,7 @@ from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
 from tidegate.lifecycle.refused_places import avoiding
+from tidegate.lifecycle.replicas import SCALE_UP
 from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo
 from tidegate.state.catalog import Catalog
 from tidegate.state.placement import placement_of
@@ -213,6 +214,8 @@ def _with_work_left(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ..
 def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
     """The count up to which a job with `held` pods may grow now, and a sentence that says why."""
     job, cluster = context.job, context.cluster
+    if request := context.has(SCALE_UP):
+        return held, request.message
     if not cluster.configuration.resize.enabled:
         return held, "It will not grow: resizing is turned off"
     if job and job.winding_down:

@@ -85,6 +85,8 @@ class QueueStatusWriter:
         counters.changed_cluster_queues, counters.changed_local_queues = set(), set()
         if any(model is ClusterQueue for model, _ in due):
             due.update(self._dependants())
+            flavors = state.catalog.all(kinds.RESOURCE_FLAVOR).items()
+            due.update((ResourceFlavor, name) for name, flavor in flavors if flavor.metadata.deletion_timestamp)
         if any(model is ResourceFlavor for model, _ in due):
             due.update((Topology, name) for name in state.catalog.all(kinds.TOPOLOGY))  # one may no longer be in use
         return sorted(due, key=lambda identity: (identity[0] in _WITH_FINALIZER, identity[1], identity[0].__name__))
@@ -133,5 +135,12 @@ class QueueStatusWriter:
             return any(
                 each.spec.topology_name == name for each in self._state.catalog.all(kinds.RESOURCE_FLAVOR).values()
             )
+        if isinstance(obj, ResourceFlavor) and self._is_held(name):
+            return True  # a replacement pod still needs its node labels
         names_in = flavor_names if isinstance(obj, ResourceFlavor) else check_names
         return any(name in names_in(queue) for queue in self._state.catalog.cluster_queues.values())
+
+    def _is_held(self, flavor: str) -> bool:
+        """Whether a Workload has quota of that flavor, which its ClusterQueue may no longer list."""
+        totals = self._state.counters.of_cluster_queue.values()
+        return any(amount and slot[0] == flavor for each in totals for slot, amount in each.reserved.items())

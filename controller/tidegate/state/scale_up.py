@@ -1,0 +1,61 @@
+"""Reads what a running Workload's owner asks for beyond its grant, as a request that waits in the same queue."""
+
+import math
+
+from tidegate.lifecycle.conditions import changed_at
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.replicas import SCALE_UP, pods_asked_for
+from tidegate.scheduling import Demand, Grant, Scheduler, Timing, WorkloadInfo, scale_up_key
+
+
+def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Scheduler) -> WorkloadInfo | None:
+    """The request, or None if there is none that could be granted now."""
+    grant = holder.grant
+    if grant is None or not (asked := context.has(SCALE_UP)):
+        return None
+    more = pods_asked_for(context)
+    if not more or not _may_grow(context, grant):
+        return None
+    pods = holder.demand.pod_sets[0]
+    placement = pods.placement._replace(
+        selector=(*pods.placement.selector, *_required_domain(grant, scheduler)),
+        flavors=frozenset(flavor for flavor, _ in grant.unit),
+    )
+    in_slices = placement.topology is not None and bool(placement.topology.slices)
+    pods = pods._replace(wanted=more, minimum=more if in_slices else 1, placement=placement)
+    # It must never preempt its own Workload: not as the older of two, nor as a reservation that calls in a loan.
+    queued_at = max(changed_at(asked), holder.queued_at)
+    is_loan = bool(context.resize.backfill)
+    return WorkloadInfo(
+        scale_up_key(holder.key),
+        holder.queue,
+        Demand((pods,), holder.priority),
+        queued_at,
+        waiting_since=math.inf if is_loan else queued_at,
+        timing=Timing(backfill=is_loan),
+        local_queue=holder.local_queue,
+    )
+
+
+def _may_grow(context: ReconcileContext, grant: Grant) -> bool:
+    if context.behind_checks or context.cluster.stop_for(context.workload) or not context.workload.spec.active:
+        return False
+    if context.resize.target is not None or not grant.evictable or not 0 < grant.held == grant.planned:
+        return False
+    assignment = context.assignment(context.elastic)
+    if assignment and assignment.has_topology:  # the new places are added to the old, so those must be settled
+        return bool(grant.places) and not grant.places[0].missing and not context.status.unhealthy_nodes
+    return True
+
+
+def _required_domain(grant: Grant, scheduler: Scheduler) -> tuple[tuple[str, str], ...]:
+    """The node labels of the domain that the Workload's pods must share, if there is one."""
+    if not (grant.places and grant.places[0].request.required):
+        return ()
+    placed = grant.places[0]
+    levels = placed.needs.levels
+    if placed.request.level not in levels:
+        return ()
+    depth = levels.index(placed.request.level) + 1
+    path = scheduler.nodes.path_of(levels, placed.nodes[0][0]) or ()
+    return tuple(zip(levels[:depth], path, strict=False))
