@@ -39,7 +39,8 @@ def roles(kind, spec):
         cluster = spec.get("rayClusterSpec") or spec.get("rayClusterConfig") or spec
         found = [("head", 1, cluster["headGroupSpec"]["template"])]
         for group in cluster["workerGroupSpecs"]:
-            count = max(group["replicas"], group["minReplicas"]) * group.get("numOfHosts", 1)
+            replicas = min(max(group["replicas"], group["minReplicas"]), group["maxReplicas"])
+            count = 0 if group.get("suspend") else replicas * group.get("numOfHosts", 1)
             found.append((group["groupName"], count, group["template"]))
         found += [("submitter", 1, spec["submitterPodTemplate"])] if "submitterPodTemplate" in spec else []
         return found, spec.get("suspend") or cluster.get("suspend")
@@ -59,7 +60,10 @@ def run_operators(api):
     for kind in KINDS.values():
         for body in list(api.objects[kind].values()):
             (found, suspended), uid = roles(kind.kind, body["spec"]), body["metadata"]["uid"]
-            for role, count, template in found if not body.get("status", {}).get("ended") else ():
+            status = body.get("status", {})
+            if status.get("ended") or status.get("jobDeploymentStatus") == "Waiting":  # it then ignores suspend
+                continue
+            for role, count, template in found:
                 running, due = pods_of(api, uid, role), 0 if suspended else count
                 for pod in running[due:]:
                     api.delete(kinds.POD, pod)
@@ -75,7 +79,7 @@ def serve_kinds(api):
 
 def reviewed(state, kind, new, old=None):
     """The object as the webhook leaves it, or None if it is refused; and what its owner is told."""
-    stored, told = copy.deepcopy(new), []
+    stored, told = json.loads(json.dumps(new)), []  # unlike deepcopy, this shares no template between roles
     for again in (False, True):
         request = {"uid": "1", "kind": {"group": kind.group, "kind": kind.kind}, "namespace": NAMESPACE}
         body = json.dumps({"request": request | {"object": stored, "oldObject": old}})

@@ -86,7 +86,7 @@ def test_workers_start_few_grow_and_shrink_around_the_same_master(kind, fixed, e
         ("RayJob", {}, 2.5),
         ("RayService", {}, 2),
         ("PyTorchJob", {"elasticPolicy": None}, 2),
-        ("PyTorchJob", {"elasticPolicy": {"minReplicas": None, "maxRestarts": 3}}, 2),
+        ("PyTorchJob", {"elasticPolicy": {"minReplicas": None, "maxReplicas": None, "maxRestarts": 3}}, 2),
     ],
 )
 def test_where_the_operator_cannot_resize_it_starts_small_and_stays_so(kind, spec, size):
@@ -206,6 +206,14 @@ def test_the_scheduling_policy_gives_the_priority():
         ("JobSet", {"spec": {"managedBy": names.MULTIKUEUE_CONTROLLER}}, "MultiKueue"),
         ("PyTorchJob", {"metadata": {"annotations": {MINIMUM: "1"}}}, "below the 2 of spec.elasticPolicy.minReplicas"),
         ("PyTorchJob", {"metadata": {"annotations": {MINIMUM: "7"}}}, "above the replicas of 6"),
+        (
+            "PyTorchJob",
+            {"spec": {"elasticPolicy": {"minReplicas": None}}},
+            "2 is below the 7 of spec.elasticPolicy.max",
+        ),
+        ("PyTorchJob", {"spec": {"elasticPolicy": {"maxReplicas": None}}}, "set spec.elasticPolicy.maxReplicas too"),
+        ("PyTorchJob", {"spec": workers(8)}, "Worker.replicas: must not be above the 7 of spec.elasticPolicy.max"),
+        ("RayJob", {"spec": {"rayClusterSpec": None}}, "spec.rayClusterSpec.headGroupSpec: must be given"),
         ("PyTorchJob", {"spec": {"elasticPolicy": {"metrics": [{}]}}}, "an autoscaler"),
     ],
 )
@@ -234,7 +242,8 @@ def test_a_ray_job_on_an_existing_cluster_is_left_alone_with_a_warning():
 
 
 def test_an_owners_replicas_are_the_wanted_size():
-    story = running("PyTorchJob", cpu=5)
+    story = running("PyTorchJob", cpu=5, spec={"elasticPolicy": {"maxReplicas": 9}})
+    assert "must not be above the 9" in story.change(spec=workers(10))[1]
     assert story.change(spec=workers(9))[0] and story.sizes()["worker"] == 4
     story.set_cpu(20)
     assert story.sizes()["worker"] == 9

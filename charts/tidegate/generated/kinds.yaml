@@ -193,6 +193,12 @@ builtIn:
       - jobsets/finalizers
       verbs:
       - update
+    - apiGroups:
+      - jobset.x-k8s.io
+      resources:
+      - jobsets/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - jobset.x-k8s.io
@@ -255,6 +261,12 @@ builtIn:
       - pytorchjobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - pytorchjobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -317,6 +329,12 @@ builtIn:
       - tfjobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - tfjobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -379,6 +397,12 @@ builtIn:
       - xgboostjobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - xgboostjobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -441,6 +465,12 @@ builtIn:
       - paddlejobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - paddlejobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -503,6 +533,12 @@ builtIn:
       - jaxjobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - jaxjobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -565,6 +601,12 @@ builtIn:
       - mpijobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - kubeflow.org
+      resources:
+      - mpijobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - kubeflow.org
@@ -627,6 +669,12 @@ builtIn:
       - rayclusters/finalizers
       verbs:
       - update
+    - apiGroups:
+      - ray.io
+      resources:
+      - rayclusters/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - ray.io
@@ -689,6 +737,12 @@ builtIn:
       - rayjobs/finalizers
       verbs:
       - update
+    - apiGroups:
+      - ray.io
+      resources:
+      - rayjobs/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - ray.io
@@ -751,6 +805,12 @@ builtIn:
       - rayservices/finalizers
       verbs:
       - update
+    - apiGroups:
+      - ray.io
+      resources:
+      - rayservices/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - ray.io
@@ -814,6 +874,12 @@ described:
       - $PLURAL/finalizers
       verbs:
       - update
+    - apiGroups:
+      - $API.GROUP
+      resources:
+      - $PLURAL/status
+      verbs:
+      - patch
     user:
     - apiGroups:
       - $API.GROUP

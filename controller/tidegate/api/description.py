@@ -48,7 +48,7 @@ _Template = Annotated[dict[str, Any], AfterValidator(_readable)]
 _Values = tuple[str | bool | int, ...]
 
 
-class Test(Settings):
+class SimpleTest(Settings):
     """Holds if a condition is true, or if a value is among some, is not among some, or is set and not false or 0."""
 
     condition: str = ""
@@ -77,6 +77,17 @@ class Test(Settings):
         return next((each for each in named if each.get("status") == "True"), None)
 
 
+class Test(SimpleTest):
+    """A simple test, which also holds if the one under `or` does."""
+
+    alternative: SimpleTest | None = Field(default=None, alias="or")
+
+    def holds(self, data: Any) -> bool:
+        if super().holds(data):
+            return True
+        return self.alternative is not None and self.alternative.holds(data)
+
+
 def all_hold(tests: Iterable[Test], data: Any) -> bool:
     return all(test.holds(data) for test in tests)
 
@@ -102,17 +113,29 @@ class Elastic(Settings):
     names: tuple[str, ...] = ()  # which of the pod sets that `each` gives; all if empty
     resizes: bool = True  # whether the operator follows a change of replicas while it runs
     resizes_when: tuple[Test, ...] = ()  # whether that is the default
+    # The sizes that the program was told to expect. Where only one of the two is set, it stands for both.
     at_least: _SpecPath | None = None
+    at_most: _SpecPath | None = None
 
 
 class Progress(Settings):
-    """The list in the status that counts replicas, with one item for each pod set."""
+    """The list or map in the status that counts replicas, with one item for each pod set."""
 
     each: _AnyPath
-    name_from: _InnerPath = "name"
+    name_from: _InnerPath = "name"  # in a list; in a map the key is the name
     ready: _InnerPath
     succeeded: _InnerPath
-    restarts_when: _Tests | None = None  # replicas that have succeeded may run again, so they keep their quota
+    failed: _InnerPath | None = None
+    active: _InnerPath | None = None  # those that have pods, ready or not
+    restarts_when: tuple[Test, ...] | None = None  # replicas that have succeeded may run again, so keep their quota
+    in_order_when: _Tests | None = None  # a pod set starts only once those before it are ready
+
+
+class IgnoresSuspend(Settings):
+    """A state in which the operator does not look at the suspend field, and the status that takes it out of that."""
+
+    when: _Tests
+    set_status: Annotated[dict[str, str | bool | int], Field(min_length=1)]
 
 
 class PodSetDescription(Settings):
@@ -124,11 +147,16 @@ class PodSetDescription(Settings):
     name_from: _InnerPath | None = None  # in a list; in a map the key is the name
     order: tuple[str, ...] = ()  # of a map's names
     when: tuple[Test, ...] = ()
+    required: bool = False
     template: _InnerPath = "template"
     default_template: _Template | None = None
     default_image: _SpecPath | None = None
     replicas: _InnerPath | None = None
     min_replicas: _InnerPath | None = None  # the operator runs at least these, whatever `replicas` says
+    max_replicas: _InnerPath | None = None  # and at most these
+    suspend: _InnerPath | None = None  # while this is true, it runs none
+    depends_on: _InnerPath | None = None  # a list of the pod sets, by `name`, whose `status` must be Ready or Complete
+    ttl: _InnerPath | None = None  # if this is set, a replica that has succeeded is deleted, and then runs again
     pods_per_replica: tuple[_InnerPath, ...] = ()  # the first, which is 1 if unset, capped by the others
     additions: tuple[Addition, ...] = ()
     elastic: Elastic | None = None
@@ -159,6 +187,7 @@ class Description(Settings):
     ready: tuple[Test, ...] = ()
     active: _Tests | None = None
     progress: Progress | None = None
+    ignores_suspend: IgnoresSuspend | None = None
     restarts_on: tuple[_SpecPath, ...] = ()  # a change here would run a second set of pods beside the first
     refuse: tuple[Rule, ...] = ()
     warn: tuple[Rule, ...] = ()

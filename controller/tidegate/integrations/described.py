@@ -1,6 +1,7 @@
 """The GenericJob for any kind that has a description. It knows no kind by name."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from tidegate.api import names
@@ -9,13 +10,14 @@ from tidegate.api.description import Description, Rule, all_hold
 from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.kinds import BY_MODEL
 from tidegate.api.meta import Condition, Unstructured
-from tidegate.api.paths import EVERY, parse_path, value_at, values_at, with_value
+from tidegate.api.paths import parse_path, value_at, with_value
 from tidegate.api.pod import PodTemplate
 from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import repeat_faults, short_name_faults
 from tidegate.api.workload import MAX_POD_SETS
 from tidegate.api.writes import Write, merge_patch, merged, patch
 from tidegate.integrations.described_pod_sets import FoundPodSet, find_pod_sets
+from tidegate.integrations.described_progress import JobProgress
 from tidegate.integrations.generic import (
     GenericJob,
     JobPodSet,
@@ -120,9 +122,14 @@ class DescribedJob(GenericJob):
         return [self._write(self._sized(self.data, size), self.size)._replace(adds_pods=size > current)]
 
     def stop(self) -> list[Write]:
-        # Right for any version of the object, so it does not race the operator's status writes.
-        body = with_value({"metadata": {"uid": self.metadata.uid}}, self.suspend_path, True)
-        return [] if self.suspended else [Write("patch", self.kind, self.metadata, body)]
+        if not self.suspended:
+            # Right for any version of the object, so it does not race the operator's status writes.
+            body = with_value({"metadata": {"uid": self.metadata.uid}}, self.suspend_path, True)
+            return [Write("patch", self.kind, self.metadata, body)]
+        ignoring = self.description.ignores_suspend
+        if ignoring and all_hold(ignoring.when, self.data):
+            return [patch(self.kind, self.metadata, {"status": ignoring.set_status}, status=True)]
+        return []
 
     def restore(self, originals: Sequence[PodTemplate]) -> list[Write]:
         data = self._sized(self.data, self.size)
@@ -143,30 +150,36 @@ class DescribedJob(GenericJob):
         return patch(self.kind, self.metadata, body)
 
     def work_left(self, size: int, pod_set: int = 0) -> int:
-        progress = self.description.progress
-        if not progress or not self.found or (progress.restarts_when and all_hold(progress.restarts_when, self.data)):
+        if not self.found:
             return size
         found = self.found[min(pod_set, len(self.found) - 1)]
-        left = max(0, found.replicas - self._counted(found, progress.succeeded))
-        return size if found is self.elastic_set else min(size, left * found.pods_per_replica)
+        left = min(size, found.most_pods)
+        done = self._progress.done_for_good(found) if self._progress else 0
+        if not done or found is self.elastic_set:
+            return left
+        return min(left, max(0, found.replicas - done) * found.pods_per_replica)
 
     def pods_ready(self, needed: int) -> bool:
-        progress = self.description.progress
-        return all_hold(self.description.ready, self.data) and all(
-            self._counted(found, progress.ready) + self._counted(found, progress.succeeded)
-            >= (needed if found is self.elastic_set else found.replicas)
-            for found in self.found
-            if progress
-        )
+        if not all_hold(self.description.ready, self.data):
+            return False
+        if self._progress is None:
+            return True
+        for found in self._progress.due():
+            replicas = needed if found is self.elastic_set else found.replicas
+            if self._progress.started(found) < min(replicas, found.most_replicas):
+                return False
+        return True
 
-    def _counted(self, found: FoundPodSet, field: str) -> int:
-        """One of the pod set's counts of replicas in the status."""
-        progress = self.description.progress
-        assert progress
-        items = values_at(self.data, (*parse_path(progress.each), EVERY))
-        own = (item for item in items if str(value_at(item, parse_path(progress.name_from))).lower() == found.name)
-        count = value_at(next(own, None), parse_path(field))
-        return count if isinstance(count, int) else 0
+    @property
+    def stage(self) -> str:
+        if self._progress is None or not self._progress.has_stages:
+            return ""
+        return ", ".join(found.name for found in self._progress.due())
+
+    @cached_property
+    def _progress(self) -> JobProgress | None:
+        described = self.description.progress
+        return JobProgress(described, self.data, self.found) if described else None
 
     def first_index(self, pod_set: str) -> int:
         tests = (found.described.indexed_from_one.get(pod_set) for found in self.found if found.name == pod_set)
@@ -230,16 +243,34 @@ class DescribedJob(GenericJob):
         """The operator's own lower bounds on the elastic pod set, by their paths."""
         if not (found := self.elastic_set) or not (elastic := found.described.elastic):
             return {}
-        paths = [parse_path(elastic.at_least)] if elastic.at_least else []
-        paths += [found.place + parse_path(inner)] if (inner := found.described.min_replicas) else []
-        return {field_path(path): least for path in paths if isinstance(least := value_at(self.data, path), int)}
+        bounds = self._first_set(elastic.at_least, elastic.at_most)
+        if found.least_replicas and found.described.min_replicas:
+            bounds[field_path(found.place + parse_path(found.described.min_replicas))] = found.least_replicas
+        return bounds
+
+    def _first_set(self, *paths: str | None) -> dict[str, int]:
+        """The first of these paths that leads to a number, with that number."""
+        for path in filter(None, paths):
+            value = value_at(self.data, parse_path(path))
+            if isinstance(value, int):
+                return {path: value}
+        return {}
 
     def _bound_faults(self, minimum: int) -> Iterator[str]:
         for path, least in self._bounds().items():
             if minimum < least:
                 yield f"{_MINIMUM}: {minimum} is below the {least} of {path}"
         elastic = self.elastic_set.described.elastic if self.elastic_set else None
-        if elastic and not elastic.resizes and read_flag(self.metadata.annotations.get(names.RESIZE_ANNOTATION)):
+        if not self.elastic_set or not elastic:
+            return
+        if elastic.at_most:
+            wanted = max(self.size, self.elastic_set.replicas)
+            for path, most in self._first_set(elastic.at_most, elastic.at_least).items():
+                if wanted > most:
+                    cause = f"must not be above the {most} of {path}, as no more can take part"
+                    cure = "" if path == elastic.at_most else f"; set {elastic.at_most} too"
+                    yield f"{field_path(self.elastic_set.replicas_path)}: {cause}{cure}"
+        if not elastic.resizes and read_flag(self.metadata.annotations.get(names.RESIZE_ANNOTATION)):
             cause = f"a {self.kind.kind} can start with fewer pods, but its operator does not resize it while it runs"
             yield f"{annotation(names.RESIZE_ANNOTATION)}: {cause}"
 

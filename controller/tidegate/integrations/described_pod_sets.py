@@ -15,6 +15,7 @@ class FoundPodSet(NamedTuple):
     place: Path
     replicas: int
     least_replicas: int  # that the operator would run
+    most_replicas: int
     pods_per_replica: int
     template: Json  # as the object has it, or the operator's default
     charged_template: Json  # with the containers that the operator adds
@@ -26,6 +27,15 @@ class FoundPodSet(NamedTuple):
     @property
     def replicas_path(self) -> Path:
         return self.place + parse_path(self.described.replicas or "")
+
+    @property
+    def most_pods(self) -> int:
+        """The most pods that the operator would run, whatever its replicas say."""
+        return self.most_replicas * self.pods_per_replica
+
+    def own_value(self, data: Json, inner: str | None) -> Any:
+        """The value at a path that begins at this pod set's place, or None."""
+        return value_at(data, self.place + parse_path(inner)) if inner else None
 
     @property
     def can_be_elastic(self) -> bool:
@@ -47,6 +57,8 @@ def _places(described: PodSetDescription, data: Json, faults: list[str]) -> Iter
     """The name and the place of each pod set. Names are in lower case, as a Workload's must be."""
     place = parse_path(described.each or described.at or "spec")
     if (found := value_at(data, place)) is None:
+        if described.required:
+            faults.append(f"{field_path(place)}: must be given")
         return
     if described.name:
         yield described.name, place
@@ -72,6 +84,9 @@ def _read(name: str, described: PodSetDescription, place: Path, data: Json, faul
     first, *caps = described.pods_per_replica or (None,)
     per_replica = min([max(1, count(first, 1)), *(count(cap, INT32_MAX) for cap in caps)])
     least = count(described.min_replicas, 0)
+    most = max(least, count(described.max_replicas, INT32_MAX))
+    if described.suspend and value_at(data, place + parse_path(described.suspend)) is True:
+        most = 0
     path = place + parse_path(described.template)
     template = value_at(data, path) or _default_template(described, data)
     if not isinstance(value_at(template, ("spec",)), dict):
@@ -79,7 +94,7 @@ def _read(name: str, described: PodSetDescription, place: Path, data: Json, faul
         template = {"spec": {}}
     replicas = max(least, count(described.replicas, 1))
     return FoundPodSet(
-        name, described, place, replicas, least, per_replica, template, _charged(described, template, data)
+        name, described, place, replicas, least, most, per_replica, template, _charged(described, template, data)
     )
 
 

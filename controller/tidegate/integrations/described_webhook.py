@@ -1,5 +1,6 @@
 """The Integration of a described kind, and its review of an owner's write to a queued object."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -22,7 +23,7 @@ _CHARGED = ("containers", "initContainers", "resources", "overhead", "runtimeCla
 
 
 class Described(SuspendIntegration[DescribedJob]):
-    makes_jobs = guards_scale = True
+    makes_jobs = guards_scale = patches_status = True
 
     def __init__(self, description: Description) -> None:
         self.description, self.framework = description, description.framework
@@ -46,6 +47,7 @@ class Described(SuspendIntegration[DescribedJob]):
             suspending.review_waiting(old, new, wanted, new.suspend_path, verdict)
         else:
             verdict.faults += suspending.identity_faults(old, new)
+            verdict.faults += _raised_cap_faults(old, new)
             _review_running(old, new, wanted, resizing, verdict)
         return verdict
 
@@ -72,6 +74,17 @@ def _keep_pod_set_info(old: DescribedJob, new: DescribedJob, verdict: Verdict) -
             verdict.faults += (
                 fixed_while_running(field_path((*found.template_path, section, n)), new) for n in changed
             )
+
+
+def _raised_cap_faults(old: DescribedJob, new: DescribedJob) -> Iterator[str]:
+    """Refuse to let the operator run replicas that a cap has held back, since those have no quota."""
+    before = {found.name: found for found in old.found}
+    for found in new.found:
+        was = before.get(found.name)
+        if was and was.most_replicas < min(was.replicas, found.most_replicas):
+            was_suspended = was.own_value(old.data, was.described.suspend) is True
+            field = was.described.suspend if was_suspended else was.described.max_replicas
+            yield fixed_while_running(field_path(found.place + parse_path(field or "")), new)
 
 
 def _review_running(old: DescribedJob, new: DescribedJob, wanted: int, resizing: bool, verdict: Verdict) -> None:

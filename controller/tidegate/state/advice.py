@@ -46,9 +46,13 @@ def start_warnings(job: GenericJob, state: ClusterState) -> list[str]:
 
 def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:
     """A warning if the Job could not start even in an empty cluster. The state must have caught up."""
-    pod_sets = [PodSet(name=pods.name, count=pods.wanted, template=pods.template) for pods in job.pod_sets]
+    pod_sets = [
+        PodSet(name=pods.name, count=min(pods.wanted, job.work_left(pods.wanted, index)), template=pods.template)
+        for index, pods in enumerate(job.pod_sets)
+    ]
     if pod_sets:
-        pod_sets[job.elastic].min_count = min(job.minimum or 0, job.size) or None
+        elastic = pod_sets[job.elastic]
+        elastic.min_count = min(job.minimum or 0, elastic.count) or None
     spec = WorkloadSpec(queue_name=job.queue_name, pod_sets=tuple(pod_sets))
     workload = Workload(metadata=ObjectMeta(namespace=job.metadata.namespace), spec=spec)
     queue = state.scheduler.queues.get(state.catalog.cluster_queue_name(workload))

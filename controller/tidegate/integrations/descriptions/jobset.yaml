@@ -8,6 +8,8 @@
       template: template.spec.template
       replicas: replicas
       podsPerReplica: [template.spec.parallelism, template.spec.completions]
+      dependsOn: dependsOn
+      ttl: template.spec.ttlSecondsAfterFinished
   succeeded: [{condition: Completed}]
   failed: [{condition: Failed}]
   active: [{path: status.replicatedJobsStatus.*.active}]
@@ -15,7 +17,10 @@
     each: status.replicatedJobsStatus
     ready: ready
     succeeded: succeeded
+    failed: failed
+    active: active
     restartsWhen: [{path: spec.failurePolicy}]
+    inOrderWhen: [{path: spec.startupPolicy.startupPolicyOrder, in: [InOrder]}]
   refuse:
     - when: [{path: spec.managedBy, in: [kueue.x-k8s.io/multikueue]}]
       because: asks for MultiKueue, which Tidegate does not support

@@ -9,12 +9,19 @@
         names: [worker]
         resizesWhen: [{path: spec.elasticPolicy.minReplicas}]  # or torchrun gets a fixed number of nodes
         atLeast: spec.elasticPolicy.minReplicas
+        atMost: spec.elasticPolicy.maxReplicas
   <<: &training
     suspend: spec.runPolicy.suspend
     priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
     succeeded: [{condition: Succeeded}]
     failed: [{condition: Failed}]
-    ready: [{condition: Running}]
+    # The condition Running is no test of readiness: the master alone makes it true.
+    progress:
+      each: status.replicaStatuses
+      ready: active
+      succeeded: succeeded
+      failed: failed
+      restartsWhen: []  # after an eviction, every pod runs again
     active: [{path: status.replicaStatuses.*.active}]
     refuse:
       - when: [{path: spec.runPolicy.managedBy, in: [kueue.x-k8s.io/multikueue]}]
@@ -64,6 +71,10 @@
       replicas: replicas
       elastic: {names: [worker]}
       indexedFromOne: {worker: [{path: spec.runLauncherAsWorker}]}
+  failed:
+    - condition: Failed
+    # An evicted worker sets Failed too, but the launcher then runs on, and the operator still makes workers.
+    - {path: status.conditions.*.reason, notIn: [MPIJobEvicted], or: {path: status.completionTime}}
   warn:
     - when: [*keeps-pods, {path: spec.mpiReplicaSpecs.Worker}]
       because: unless it is Running or All, the workers run on after the end, and keep their quota

@@ -5,6 +5,7 @@
   podSets:
     - name: head
       at: spec.headGroupSpec
+      required: true
       additions:
         # With GCS fault tolerance a Job cleans up Redis once the head has gone. An init container is charged just so.
         - &fault-tolerant
@@ -20,6 +21,8 @@
         nameFrom: groupName
         replicas: replicas
         minReplicas: minReplicas
+        maxReplicas: maxReplicas
+        suspend: suspend
         podsPerReplica: [numOfHosts]
   ready: [{path: status.state, in: [ready]}]
   active: [{path: status.state, in: [ready]}]
@@ -39,6 +42,7 @@
   podSets:
     - name: head
       at: spec.rayClusterSpec.headGroupSpec
+      required: true
       additions:
         - *fault-tolerant
         - {when: [{path: spec.rayClusterSpec.gcsFaultToleranceOptions}], template: *cleanup}
@@ -60,8 +64,14 @@
   failed: [{path: status.jobDeploymentStatus, in: [Complete, Failed, ValidationFailed]}]
   message: status.message
   endedAt: status.endTime
-  ready: [{path: status.rayClusterStatus.state, in: [ready]}]
+  ready:
+    - path: status.rayClusterStatus.state
+      in: [ready]
+      or: {path: status.jobDeploymentStatus, in: [Waiting]}  # the cluster is ready, but its status is not copied yet
   active: [{path: status.jobDeploymentStatus, in: [Initializing, Running, Suspending, Retrying, Waiting]}]
+  ignoresSuspend:
+    when: [{path: status.jobDeploymentStatus, in: [Waiting]}]  # in InteractiveMode, until it is given a jobId
+    setStatus: {jobDeploymentStatus: Suspending}
   leaveAlone:
     - when: [{path: spec.clusterSelector}]
       because: it runs on a RayCluster that exists already, so queue that one
@@ -78,6 +88,7 @@
   podSets:
     - name: head
       at: spec.rayClusterConfig.headGroupSpec
+      required: true
       additions:
         - *fault-tolerant
         - {when: [{path: spec.rayClusterConfig.gcsFaultToleranceOptions}], template: *cleanup}
