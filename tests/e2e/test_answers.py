@@ -14,6 +14,7 @@ from tidegate.api.kinds import JOB, WORKLOAD
 from tidegate.api.names import MAX_EXEC_TIME_LABEL, MIN_PARALLELISM_ANNOTATION
 from tidegate.cli.live import following
 from tidegate.kube.errors import Unreachable
+from tidegate.sandbox.node import NEVER_READY
 from tidegate.sandbox.plane import kubeconfig_for
 
 
@@ -154,6 +155,16 @@ async def test_a_user_of_one_namespace_gets_what_can_be_known_and_is_told_what_i
     assert "it needs 2 cpu" in why
     assert "2/2" in status
     assert all("Hidden from you: the ClusterQueues" in output for output in (why, status, fit))
+
+    await team.submit("stuck", behaviour={NEVER_READY: "true"})
+    await team.until(lambda: any(pod.metadata.name.startswith("stuck") for pod in team.all("pods")), "its pod")
+    assert "Its pods, which would say why, are hidden" in await tidegate(team, "why", "stuck", kubeconfig=user)
+    await team.kubectl("create", "role", "pods", "--verb=list", "--resource=pods")
+    await team.kubectl("create", "rolebinding", "pods", "--role=pods", account)
+    told = await tidegate(team, "why", "stuck", "-ojson", kubeconfig=user)
+    assert (told["ready"], told["notReady"][0]["pods"]) == (0, 1)
+    await team.delete("stuck")
+    await team.until(lambda: len(team.all("workloads")) == 2, "its quota to be free")
 
     queues = "--resource=clusterqueues,cohorts,resourceflavors,admissionchecks"
     await team.kubectl("create", "clusterrole", team.own("viewer"), "--verb=list", queues)

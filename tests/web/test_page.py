@@ -13,6 +13,7 @@ from playwright.async_api import expect
 
 from tests.answers.gpus import busy, gpu_job
 from tests.answers.plays import cluster, job, queue
+from tests.answers.test_readiness import READY, waiting, with_pods
 from tests.compatibility.test_json_output import namespace_user
 from tests.support.team import PREEMPTING
 from tests.web.conftest import reading
@@ -98,6 +99,17 @@ async def test_names_stay_text_and_fit_a_phone_in_either_theme(page, serve, sche
     assert await page.locator("img").count() == 1
     widths = await page.locator("html, dialog, .row").evaluate_all("all => all.map((each) => each.scrollWidth)")
     assert max(widths) <= 360
+
+
+async def test_a_job_without_ready_pods_shows_the_cause_as_text(page, serve):
+    site = await serve(with_pods(READY, waiting("ImagePullBackOff", MARKUP), waiting(MARKUP)))
+    await page.goto(site.link)
+    await page.get_by_label("Search").fill("unready")
+    await expect(row(page, "train")).to_contain_text("3 of 3 pods1 ready")
+    await expect(row(page, "train").locator(".pill.bad")).to_contain_text(f"1 {MARKUP}")
+    await row(page, "train").click()
+    await expect(page.get_by_role("dialog")).to_contain_text(f'(ImagePullBackOff). Kubernetes says: "{MARKUP}"')
+    assert await page.locator("img").count() == 1
 
 
 async def test_racks_show_which_job_is_on_which_node(page, serve):

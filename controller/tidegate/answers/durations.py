@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from statistics import median
 
+from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.integrations.batch_job import BatchJob
@@ -27,7 +28,8 @@ class DurationSources:
 
     def _all(self, entry: WorkloadInfo, context: ReconcileContext) -> Iterator[Duration]:
         """Each source that has something to say, the best first. One that the job has outlasted has not."""
-        job, admitted = context.job, context.has("Admitted")
+        admitted = context.has("Admitted")
+        job = None if makes_no_progress(context) else context.job  # which leaves only its limit
         ran = max(0, context.now - changed_at(admitted)) if admitted else 0
         past = context.status.accumulated_past_execution_time_seconds or 0
         if isinstance(job, BatchJob) and ran and (run := _run_by_progress(job, context.granted, past + ran)):

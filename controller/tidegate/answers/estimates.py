@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from tidegate.answers.durations import DurationSources
+from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
@@ -60,6 +61,8 @@ class Estimator:
         times = forecast.times.get(key)
         if times is None or (times.start or 0) > model.now + LATEST:
             return Estimate(message=_no_start(forecast))
+        if not waits and times.end is None and makes_no_progress(model.context(key)):
+            return Estimate(message="Its end cannot be estimated, and it keeps its quota meanwhile")
         return _estimate(times, model.now)
 
 
@@ -72,7 +75,8 @@ def _no_start(forecast: Forecast) -> str:
         return "Its start is not estimated: too much happens before it for the forecast to reach it"
     if not forecast.unknown:
         return "It has no estimated start: it would still wait after all that runs has ended"
-    return f"Its start cannot be estimated: it waits for Jobs that have neither a limit nor {RUN_SECONDS_ANNOTATION}"
+    unknown = f"Jobs that have neither a limit nor {RUN_SECONDS_ANNOTATION}, or whose pods cannot run"
+    return f"Its start cannot be estimated: it waits for {unknown}"
 
 
 def _estimate(times: Times, now: float) -> Estimate:

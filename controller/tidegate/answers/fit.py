@@ -42,6 +42,10 @@ class FitResult(Why):
     flavors: tuple[str, ...] = ()
     costs: tuple[Cost, ...] = ()
 
+    @property
+    def waits(self) -> bool:
+        return True
+
 
 def fit(objects: Sequence[Object], model: Model) -> Iterator[FitResult]:
     """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""

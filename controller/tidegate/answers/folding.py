@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from itertools import chain
 
 from tidegate.answers.estimates import Estimate
-from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary
+from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, unready_reason
 from tidegate.api.meta import LabelSelector
 
 FEWEST_FOLDED = 4
 MOST_NAMED = 3
+UNREADY = "unready"  # it can be asked for like a state
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,19 +32,24 @@ class JobFilter:
             (not self.patterns or any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns))
             and (not self.queues or job.cluster_queue in self.queues or job.local_queue in self.queues)
             and (not self.flavors or any(name in self.flavors for name in flavors_of([job])))
-            and (not self.states or job.state in self.states)
+            and (not self.states or job.state in self.states or (UNREADY in self.states and job.lacks_ready_pods))
             and (self.selector is None or self.selector.matches(labels))
         )
 
 
 def fold(jobs: Iterable[JobSummary]) -> list[list[JobSummary]]:
     """Rows in the Jobs' order. Jobs of one series that fare alike share a row, at the place of the first."""
-    keyed = [((job.series, job.state, job.reason, job.cluster_queue, job.priority, job.wanted), job) for job in jobs]
+    keyed = [(_likeness(job), job) for job in jobs]
     sizes = Counter(key for key, _ in keyed)
     rows: dict[object, list[JobSummary]] = {}
     for key, job in keyed:
         rows.setdefault(key if job.series and sizes[key] >= FEWEST_FOLDED else job.workload, []).append(job)
     return list(rows.values())
+
+
+def _likeness(job: JobSummary) -> tuple[object, ...]:
+    readiness = unready_reason(job), job.ready == 0
+    return job.series, job.state, job.reason, readiness, job.cluster_queue, job.priority, job.wanted
 
 
 def flavors_of(row: Sequence[JobSummary]) -> list[str]:

@@ -23,6 +23,7 @@ from tidegate.state.cluster import ClusterState
 
 # All that decisions rest on; the queues, but not all of the rest; or no ClusterQueues.
 Visibility = Literal["cluster", "queues", "namespace"]
+PodsRead = Literal["all", "namespace", "none"]
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
 _JOB_KINDS = {"Job", "Workload", "LocalQueue"}  # another namespace's Workloads mean little without the other two
@@ -37,6 +38,7 @@ class Snapshot:
     now: float
     namespace: str = "default"
     hidden: frozenset[str] = frozenset()  # the kinds that could not be listed across the cluster
+    pods_read: PodsRead = "none"  # of the pods of queued jobs
 
     @property
     def visibility(self) -> Visibility:
@@ -49,6 +51,10 @@ class Snapshot:
     def has_every_job(self) -> bool:
         """Whether the Jobs of all namespaces are in sight, even if the decisions about them cannot be repeated."""
         return not self.hidden & _JOB_KINDS
+
+    def has_pods_of(self, namespace: str) -> bool:
+        """Whether a job there that has no pod in sight really has none."""
+        return self.pods_read == "all" or (self.pods_read == "namespace" and namespace == self.namespace)
 
     def hides_who_may_use(self, queue: ClusterQueue) -> bool:
         return "Namespace" in self.hidden and queue.spec.namespace_selector not in (None, LabelSelector())

@@ -1,11 +1,12 @@
 """Where one Workload stands: running or waiting, with how many pods, and for what reason."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tidegate.answers.estimates import Estimate
+from tidegate.answers.readiness import NotReady, readiness
 from tidegate.answers.snapshot import Model
 from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_total, summarize
@@ -17,6 +18,7 @@ State = Literal["running", "starting", "checking", "shrinking", "stopping", "wai
 WITHOUT_QUOTA = ("waiting", "held", "blocked")
 HOPELESS = ("ExceedsMaxQuota", "NoMatchingFlavor")  # the reasons for which no wait is long enough
 _OUT_OF_LINE = ("Misconfigured", "Suspended")
+_LONGEST_REASON = 30
 _UNTOLD = Wait("Pending", "The controller has not yet said why it waits")
 _IN_BRIEF = {
     "WaitingForQuota": "quota",
@@ -48,6 +50,12 @@ class JobSummary:
     series: str = ""  # a pattern for the Jobs that are named like it
     requests: dict[str, str] = field(default_factory=dict)  # what it is charged for or, without quota, what it wants
     possible_flavors: tuple[str, ...] = ()  # while it waits
+    ready: int | None = None  # of its pods, once it has started, if that is known
+    not_ready: tuple[NotReady, ...] = ()  # why the others are not, the main reason first
+
+    @property
+    def lacks_ready_pods(self) -> bool:
+        return self.ready is not None and self.ready < self.granted
 
 
 def summary_of(key: str, model: Model) -> JobSummary:
@@ -74,6 +82,8 @@ def summary_of(key: str, model: Model) -> JobSummary:
         )
         standing.granted = pods_held(entry, context)
         standing.requests = _totals((resource, amount) for (_, resource), amount in grant.usage(grant.held).items())
+        if standing.state == "running":
+            standing.ready, standing.not_ready = readiness(context, standing.granted, model)
         return standing
     pod_sets = (entry.demand if entry else model.state.shape(model.store.records[key], context.workload)).pod_sets
     standing.requests = _totals((name, amount * pods.wanted) for pods in pod_sets for name, amount in pods.requests)
@@ -90,6 +100,30 @@ def summary_of(key: str, model: Model) -> JobSummary:
 def cause_in_brief(job: JobSummary) -> str:
     """What a Job without quota waits for, in a word or two."""
     return _IN_BRIEF.get(job.reason, "its turn") if job.state == "waiting" else f"({job.state})"
+
+
+def unready_reason(job: JobSummary) -> str:
+    """The main reason why a started Job lacks ready pods, in a word, or "" if it lacks none."""
+    if not job.lacks_ready_pods:
+        return ""
+    return job.not_ready[0].reason[:_LONGEST_REASON] if job.not_ready else "NotReady"
+
+
+def state_in_brief(row: Sequence[JobSummary]) -> str:
+    """The state of Jobs that hold quota and fare alike. They are called running only if all their pods are ready."""
+    reason = unready_reason(row[0])
+    if not reason:
+        return row[0].state
+    if not any(job.ready for job in row):
+        return reason
+    affected = sum(job.not_ready[0].pods if job.not_ready else job.granted - (job.ready or 0) for job in row)
+    return f"{affected} {reason}"
+
+
+def ready_in(row: Sequence[JobSummary]) -> int | None:
+    """The ready pods of these Jobs together, if that is known."""
+    counts = [job.ready for job in row if job.ready is not None]
+    return sum(counts) if len(counts) == len(row) else None
 
 
 def requests_in_brief(*requests: Mapping[str, str], every: bool = False) -> str:

@@ -6,6 +6,7 @@ from tidegate.answers.deployments import pods_of
 from tidegate.answers.estimates import Estimate, Estimator
 from tidegate.answers.folding import some_jobs
 from tidegate.answers.nodes import NodeShortage, node_shortages, occupants, places_of, places_text
+from tidegate.answers.readiness import NotReady, merged, readiness_causes, readiness_remedies
 from tidegate.answers.remedies import after_deactivation, remedies
 from tidegate.answers.shortage import Shortage, shortages
 from tidegate.answers.snapshot import Model
@@ -37,6 +38,13 @@ class Why:
     kind: str = "Job"
     nodes: tuple[NodeShortage, ...] = ()
     places: dict[str, int] = field(default_factory=dict)  # its pods by node, where a Topology gives them places
+    ready: int | None = None  # as in its standing; for a Deployment, over all of its pods
+    not_ready: tuple[NotReady, ...] = ()
+
+    @property
+    def waits(self) -> bool:
+        """Whether its remedies are about getting quota."""
+        return self.standing is not None and self.standing.state in WITHOUT_QUOTA
 
     @property
     def subject(self) -> str:
@@ -86,12 +94,20 @@ def _why_deployment(job: Deployment, answer: Why, model: Model) -> Why:
         resume = f"tidegate resume {job.reference} -n {job.metadata.namespace}"
         return replace(answer, summary="is held", remedies=(resume,))
     answer.summary = f"has quota for {len(pods) - len(waiting)} of {pods_text(max(job.replicas, len(pods)))}"
+    answer.ready = sum(pod.ready or 0 for pod in pods)
+    answer.not_ready = merged(entry for pod in pods for entry in pod.not_ready)
+    if answer.not_ready:
+        answer.summary += _only_ready(answer.ready)
+    causes = tuple(readiness_causes(answer.not_ready))
     if not waiting:
-        missing = "Its other pods have yet to be made, or were made before it was queued"
-        return replace(answer, causes=(missing,) * (len(pods) < job.replicas))
+        if len(pods) < job.replicas:
+            causes += ("Its other pods have yet to be made, or were made before it was queued",)
+        first_remedies = next((pod.remedies for pod in pods if pod.remedies), ())
+        return replace(answer, causes=causes, remedies=first_remedies)
     first = waiting[0]
-    causes = (f"The next is {first.job}, which {first.summary}", *first.causes)
-    return replace(first, job=answer.job, kind=answer.kind, summary=answer.summary, causes=causes)
+    causes += (f"The next is {first.job}, which {first.summary}", *first.causes)
+    whole = replace(first, job=answer.job, kind=answer.kind, summary=answer.summary, causes=causes)
+    return replace(whole, ready=answer.ready, not_ready=answer.not_ready)
 
 
 def _why_workload(workload: Workload, model: Model) -> Why:
@@ -164,10 +180,13 @@ def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model:
 
 def _explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
     entry = model.scheduler.workloads[standing.workload]
-    size = f"{standing.granted} of {pods_text(standing.wanted)}"
-    verb = "has quota" if standing.state == "checking" else f"is {standing.state}"
-    answer.summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
-    causes = [
+    answer.summary = _holder_summary(standing)
+    answer.ready, answer.not_ready = standing.ready, standing.not_ready
+    answer.remedies = tuple(readiness_remedies(standing.not_ready, context))
+    causes = [*readiness_causes(standing.not_ready)]
+    if standing.lacks_ready_pods and not standing.not_ready:
+        causes.append("Its pods, which would say why, are hidden from you")
+    causes += [
         f"It waits for the admission check {check.name}, which is {check.state}: {check.message}"
         for check in context.status.admission_checks
         if check.state != "Ready"
@@ -191,7 +210,18 @@ def _explain_running(answer: Why, standing: JobSummary, context: ReconcileContex
         causes.append(f"Its pods have places: {places_text(answer.places)}")
     if (loan := entry.granted.planned - entry.granted.floor) > 0:
         causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
-    ready = context.job.ready_pods if context.job else None
-    if standing.state == "running" and ready is not None and ready < standing.granted:
-        causes.append(f"Only {ready} of its pods are ready, which is no matter of quota: see the pods")
     answer.causes = tuple(causes)
+
+
+def _holder_summary(standing: JobSummary) -> str:
+    only_has_quota = standing.state == "checking" or (standing.lacks_ready_pods and not standing.ready)
+    verb = "has quota" if only_has_quota else f"is {standing.state}"
+    size = f"{standing.granted} of {pods_text(standing.wanted)}"
+    summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
+    return summary + _only_ready(standing.ready or 0) if standing.lacks_ready_pods else summary
+
+
+def _only_ready(ready: int) -> str:
+    if not ready:
+        return ", but no pod is ready"
+    return f", but only {ready} {'is' if ready == 1 else 'are'} ready"

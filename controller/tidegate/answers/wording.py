@@ -28,6 +28,10 @@ def sentences(answer: Why) -> Iterator[str]:
         yield sentence(answer.estimate.message)
 
 
+def remedies_heading(answer: Why) -> str:
+    return "What would get it in" if answer.waits else "What to do"
+
+
 def holders_heading(answer: Why) -> str:
     protected = any(holder.outlook for shortage in answer.shortages for holder in shortage.holders)
     return "Who has that quota" + (", and why they are not preempted" if protected else "")

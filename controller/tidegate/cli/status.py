@@ -10,7 +10,7 @@ from typing import Annotated, get_args
 import typer
 from rich.live import Live
 
-from tidegate.answers.folding import JobFilter
+from tidegate.answers.folding import UNREADY, JobFilter
 from tidegate.answers.snapshot import Model
 from tidegate.answers.status import Status, status
 from tidegate.answers.summary import State
@@ -26,7 +26,8 @@ from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 
 Look = tuple[Status, list[str]]
-_STATES = ", ".join(get_args(State))
+_STATE_WORDS = (*get_args(State), UNREADY)
+_STATES = ", ".join(_STATE_WORDS)
 
 
 def command(
@@ -61,7 +62,7 @@ def command(
         states=_words(state),
         selector=options.label_selector(selector) if selector else None,
     )
-    if unknown := [word for word in only.states if word not in get_args(State)]:
+    if unknown := [word for word in only.states if word not in _STATE_WORDS]:
         raise CommandError(f"--state: {unknown[0]!r} is none of {_STATES}")
     layout = Layout(wide=wide, unfold=unfold or bool(names), filtered=only != JobFilter())
 

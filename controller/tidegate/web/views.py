@@ -4,15 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from tidegate.answers.folding import flavors_of, fold, soonest
+from tidegate.answers.folding import UNREADY, flavors_of, fold, soonest
 from tidegate.answers.lookup import by_key, find
 from tidegate.answers.racks import NodeSummary, Rack, racks, topologies
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import QueueSummary, QuotaSummary, status
-from tidegate.answers.summary import HOPELESS, WITHOUT_QUOTA, JobSummary, cause_in_brief, requests_in_brief
+from tidegate.answers.summary import (
+    HOPELESS,
+    WITHOUT_QUOTA,
+    JobSummary,
+    cause_in_brief,
+    ready_in,
+    requests_in_brief,
+    state_in_brief,
+)
 from tidegate.answers.usage import cluster_usage, hours, hours_title
 from tidegate.answers.why import why
-from tidegate.answers.wording import holder_lines, holders_heading, sentence, sentences
+from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
 from tidegate.api.meta import Object
 from tidegate.api.quantity import by_scarcity, parse_total, rounded, short_name
@@ -69,7 +77,7 @@ class Views:
             "sentences": [*sentences(answer)],
             "lists": [
                 {"heading": holders_heading(answer), "items": holder_lines(answer)},
-                {"heading": "What would get it in", "items": answer.remedies},
+                {"heading": remedies_heading(answer), "items": answer.remedies},
                 {"heading": "Likely mistakes", "items": answer.warnings},
             ],
             "row": standing and _row([standing]) | {"requests": requests_in_brief(standing.requests, every=True)},
@@ -117,6 +125,8 @@ class Views:
 
         def words(job: JobSummary) -> Iterator[str]:
             yield from (job.job, job.workload, job.local_queue, job.cluster_queue, job.state)
+            if job.lacks_ready_pods:
+                yield from (UNREADY, *(each.reason for each in job.not_ready))
             yield from job.flavors or job.possible_flavors
             yield from (f"{key.rpartition('/')[2]}={value}" for key, value in self._labels(job).items())
 
@@ -177,7 +187,9 @@ def _row(jobs: list[JobSummary]) -> Json:
         "count": len(jobs),
         "places": [first.place, jobs[-1].place],
         "queue": first.cluster_queue or first.local_queue,
-        "state": first.state,
+        "state": first.state if waits else state_in_brief(jobs),
+        "ready": ready_in(jobs),
+        "troubled": any(each.is_fault for each in first.not_ready),
         "cause": cause_in_brief(first) if first.state == "waiting" else "",
         "hopeless": first.state == "blocked" or first.reason in HOPELESS,
         "granted": sum(job.granted for job in jobs),

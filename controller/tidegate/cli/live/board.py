@@ -8,7 +8,14 @@ from rich.text import Text
 from tidegate.answers.folding import flavors_of, fold, soonest
 from tidegate.answers.nodes import DomainRoom
 from tidegate.answers.status import QueueSummary, QuotaSummary, Status
-from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, cause_in_brief, requests_in_brief
+from tidegate.answers.summary import (
+    WITHOUT_QUOTA,
+    JobSummary,
+    cause_in_brief,
+    ready_in,
+    requests_in_brief,
+    state_in_brief,
+)
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.quantity import parse_total, rounded, short_name
 from tidegate.cli.live.page import Page, age, text
@@ -155,16 +162,19 @@ def bar(gauge: QuotaSummary) -> Text:
 def _job_rows(jobs: Sequence[JobSummary], namespace: str | None, layout: Layout) -> list[Row]:
     several_queues = layout.wide or len({job.cluster_queue for job in jobs} - {""}) > 1
     rows = [[job] for job in jobs] if layout.unfold else fold(jobs)
-    return [_job_row(row, namespace, several_queues) for row in rows]
+    with_ready = layout.wide or any(job.lacks_ready_pods for job in jobs)
+    return [_job_row(row, namespace, several_queues, with_ready) for row in rows]
 
 
-def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool) -> Row:
+def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool, with_ready: bool) -> Row:
     first, last = jobs[0], jobs[-1]
     name = f"{first.series} ({len(jobs)})" if jobs[1:] else first.job
     name = name.partition("/")[2] if namespace else name
+    ready = ready_in(jobs) if with_ready else None
     shared = {
         "QUEUE": (first.cluster_queue or first.local_queue) if with_queue else "",
         "PODS": f"{sum(job.granted for job in jobs)}/{sum(job.wanted for job in jobs)}",
+        "READY": "" if ready is None else ready,
         "REQUESTS": requests_in_brief(*(job.requests for job in jobs)),
         "FLAVOR": ",".join(flavors_of(jobs)),
         "PRIORITY": first.priority,
@@ -173,6 +183,7 @@ def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool) ->
     seconds, some_later = soonest(jobs)
     due = "" if seconds is None else age(seconds, round) + "+" * some_later
     if first.state not in WITHOUT_QUOTA:
-        return {"RUNNING": name, **shared, "STATE": first.state, "ENDS": due}
+        state = text(state_in_brief(jobs), "yellow" if first.lacks_ready_pods else "")
+        return {"RUNNING": name, **shared, "STATE": state, "ENDS": due}
     place = f"{first.place}-{last.place}" if first.place and jobs[1:] else first.place or "-"
     return {"#": place, "WAITING": name, **shared, "FOR": cause_in_brief(first), "STARTS": due}

@@ -2,7 +2,7 @@
 
 from tidegate.answers.shortage import Holder, Shortage
 from tidegate.answers.why import Why
-from tidegate.answers.wording import holder_lines, holders_heading, sentence, sentences
+from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.quantity import parse_total, rounded
 from tidegate.cli.live.page import Page
 
@@ -17,7 +17,7 @@ def explain(answer: Why, page: Page, style: str = "bold", wide: bool = False) ->
             _shortage(shortage, page, "One more pod" if answer.standing and answer.standing.granted else "It")
     else:
         page.bullets(f"{holders_heading(answer)}:", holder_lines(answer))
-    page.bullets("What would get it in:", answer.remedies)
+    page.bullets(f"{remedies_heading(answer)}:", answer.remedies, with_commands=True)
     page.bullets("Likely mistakes:", answer.warnings)
 
 

@@ -45,12 +45,17 @@ class Page:
         if self._parts:
             self.add(Text())
 
-    def bullets(self, heading: str, items: Sequence[str]) -> None:
-        if items:
-            self.gap()
-            self.say(heading, "bold")
-            for item in items:
-                self._wrap(item, "", "  - ")
+    def bullets(self, heading: str, items: Sequence[str], *, with_commands: bool = False) -> None:
+        """A list. `with_commands` is for our own advice: a command that ends an item gets a line, and is not broken."""
+        if not items:
+            return
+        self.gap()
+        self.say(heading, "bold")
+        for item in items:
+            words, colon, command = item.partition(": kubectl ") if with_commands else (item, "", "")
+            self._wrap(words + colon[:1], "", "  - ")
+            if command:
+                self.add(Text(f"    kubectl {inert(command)}"))
 
     def columns(self, rows: Sequence[Mapping[str, object]], expendable: Sequence[str] = ()) -> None:
         """A table of the rows' cells, by heading. Empty columns are left out, and `expendable` ones until it fits."""
@@ -85,13 +90,10 @@ class Page:
         print(lines.encode(screen.encoding, "backslashreplace").decode(screen.encoding), flush=True)
 
     def _wrap(self, words: str, style: str, lead: str) -> None:
-        """Add the words, wrapped. A command at their end gets a line of its own, and is not broken."""
-        words, colon, command = inert(words).partition(": kubectl ")
         wrapper = textwrap.TextWrapper(
             self._width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
         )
-        lines = wrapper.wrap(words + colon[:1]) + [f"{' ' * len(lead)}kubectl {command}"] * bool(colon)
-        self._parts += (Text(line, style) for line in lines)
+        self._parts += (Text(line, style) for line in wrapper.wrap(inert(words)))
 
 
 def age(seconds: float, whole: Callable[[float], int] = int) -> str:

@@ -1,11 +1,12 @@
 """Reads as much of the cluster as the user may, and says what was hidden or assumed."""
 
 import asyncio
+import contextlib
 from collections.abc import Coroutine, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tidegate.answers.snapshot import Snapshot
+from tidegate.answers.snapshot import PodsRead, Snapshot
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import Kind
@@ -15,9 +16,7 @@ from tidegate.api.workload import Workload
 from tidegate.cli.live.settings import find_configuration
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import group_uid
 from tidegate.integrations.integration import Integration
-from tidegate.integrations.pods.member import QUEUED_POD, group_name
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Forbidden, NotFound
 from tidegate.kube.watch import list_all
@@ -71,9 +70,9 @@ async def read_from(source: Source, namespace: str, config: Path | None) -> Read
             objects += (obj for listing in listings for obj in listing.objects)
         else:
             hidden.add(kinds.NODE.kind)
-    if _has_orphans(objects, frameworks):
-        objects += (await _list(source, kinds.POD, namespace)).objects
-    snapshot = Snapshot(objects, configuration, source.client.clock.now(), namespace, frozenset(hidden))
+    pods, pods_read = await _list_pods(source, namespace)
+    now = source.client.clock.now()
+    snapshot = Snapshot(objects + pods, configuration, now, namespace, frozenset(hidden), pods_read)
     return Reading(snapshot, [note for note in (_what_is_hidden(snapshot), assumed) if note])
 
 
@@ -84,10 +83,9 @@ async def _all(listings: Iterable[Coroutine[Any, Any, _Listing]]) -> list[_Listi
 
 
 async def _list(source: Source, kind: Kind[Any], namespace: str) -> _Listing:
-    selector = names.POD_SET_LABEL if kind is kinds.POD else ""
     for scope in ("", namespace) if kind.namespaced else ("",):
         try:
-            return _Listing(kind, await source.list(kind, scope, selector), not scope)
+            return _Listing(kind, await source.list(kind, scope, ""), not scope)
         except Forbidden:
             continue
         except NotFound:
@@ -128,11 +126,13 @@ def _hidden_by(listing: _Listing, objects: list[Object], frameworks: Frameworks,
     return [kinds.JOB.kind] if homes - {namespace} else []
 
 
-def _has_orphans(objects: list[Object], frameworks: Frameworks) -> bool:
-    """Whether a Workload holds quota for a Job that is gone. Only then do pods matter."""
-    served = {frameworks.job_uid_of(obj) for obj in objects if isinstance(obj, Workload) and obj.status.admission}
-    groups = (group_uid(pod.metadata.namespace, group_name(pod)) for pod in objects if type(pod) is QUEUED_POD.model)
-    return bool(served - {"", *groups, *(obj.metadata.uid for obj in objects)})
+async def _list_pods(source: Source, namespace: str) -> tuple[list[Object], PodsRead]:
+    """The pods of queued jobs, and how many of them that is."""
+    scopes: dict[PodsRead, str] = {"all": "", "namespace": namespace}
+    for extent, scope in scopes.items():
+        with contextlib.suppress(Forbidden):
+            return await source.list(kinds.POD, scope, names.POD_SET_LABEL), extent
+    return [], "none"
 
 
 def _what_is_hidden(snapshot: Snapshot) -> str:

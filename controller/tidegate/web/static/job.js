@@ -29,7 +29,7 @@ function point(words) {
 
 function facts(row, minimum) {
   const pairs = {
-    Pods: `${row.granted} of ${row.wanted}${minimum < row.wanted ? `, at least ${minimum}` : ""}`,
+    Pods: `${row.granted} of ${row.wanted}${minimum < row.wanted ? `, at least ${minimum}` : ""}${row.ready === null ? "" : `; ${row.ready} ready`}`,
     [row.waits ? "Wants" : "Holds"]: row.requests,
     Flavor: row.flavors.join(row.waits ? " or " : ", "),
     Queue: row.queue,

@@ -76,6 +76,7 @@ function table(title, { jobs, rows, more: left }, nothing) {
 
 function row(job) {
   const [first, last] = job.places, folded = job.count > 1;
+  const unready = job.ready !== null && job.ready < job.granted;
   const href = link(folded ? { series: job.name, limit: "" } : { job: job.name });
   const about = [job.requests, job.flavors.join(job.waits ? " or " : ", "), `queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
   return h("li", h("a.row.stop", { href, "data-key": folded ? `${job.name} ${job.state} ${job.priority} ${job.wanted / job.count}` : job.name },
@@ -85,6 +86,7 @@ function row(job) {
       h("span.about", about.filter(Boolean).join(" · "))),
     h("span.pods",
       job.waits ? counted(job.wanted, "pod") : `${number(job.granted)} of ${counted(job.wanted, "pod")}`,
-      !job.waits && h("span.bar", h("i.own", { style: `width:${percent(job.granted, job.wanted)}` }))),
+      unready && h("span.busy", `${number(job.ready)} ready`),
+      !job.waits && h("span.bar", h("i.own", { style: `width:${percent(unready ? job.ready : job.granted, job.wanted)}` }))),
     h("span.fate", state(job), h("span.due", due(job)))));
 }

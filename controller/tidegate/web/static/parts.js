@@ -29,7 +29,7 @@ export function jobName(name) {
 }
 
 export function state(row) {
-  const tone = row.hopeless ? "bad" : row.state === "running" ? "good" : row.waits ? "calm" : "busy";
+  const tone = row.hopeless || row.troubled ? "bad" : row.state === "running" ? "good" : row.waits ? "calm" : "busy";
   const cause = row.hopeless ? row.cause : row.cause && `waits for ${row.cause}`;
   return h(`span.pill.${tone}`, cause || row.state);
 }

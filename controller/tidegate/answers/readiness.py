@@ -1,0 +1,123 @@
+"""How many of a started job's pods are ready, and why the others are not."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tidegate.answers.snapshot import Model
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.pod_templates import pod_selector
+from tidegate.lifecycle.conditions import changed_at
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import pods_text
+
+NO_POD = "NoPod"  # the one reason that is not Kubernetes' own
+MOST_REASONS = 4
+USUAL_START = 60  # seconds, in which pods with no fault are expected to start
+
+# A healthy pod passes through these.
+_ON_THE_WAY = ("Pending", "ContainerCreating", "PodInitializing", "NotReady", NO_POD)
+_CRASHES = ("CrashLoopBackOff", "Error", "OOMKilled")
+_MEANINGS = {
+    "Unschedulable": "no node has room, or matches",
+    "SchedulingGated": "a scheduling gate has not been removed",
+    "ErrImagePull": "an image cannot be pulled",
+    "ImagePullBackOff": "an image cannot be pulled",
+    "CrashLoopBackOff": "a container keeps crashing",
+    "Error": "a container has failed",
+    "OOMKilled": "a container ran out of memory",
+    "NotReady": "it runs, but a readiness probe or gate has not passed",
+    "Pending": "no container has started",
+}
+
+
+@dataclass(slots=True, kw_only=True)
+class NotReady:
+    """The pods that are not ready for one reason."""
+
+    reason: str  # as `kubectl get pods` has it, such as ImagePullBackOff
+    pods: int
+    message: str = ""  # what Kubernetes says of most of them
+
+    @property
+    def is_fault(self) -> bool:
+        return self.reason not in _ON_THE_WAY
+
+
+def readiness(context: ReconcileContext, expected: int, model: Model) -> tuple[int | None, tuple[NotReady, ...]]:
+    """The number of ready pods, or None if that is not known, and why the rest of those `expected` are not."""
+    job, pods = context.job, context.pods
+    if job is None:
+        return None, ()
+    is_unlabelled = not pods.running and bool(job.ready_pods)  # as are pods that an old Kueue started
+    if is_unlabelled or not model.snapshot.has_pods_of(job.metadata.namespace):
+        return job.ready_pods, ()
+    found = _troubles(context)
+    if expected > pods.running:
+        found.append(NotReady(reason=NO_POD, pods=expected - pods.running, message=_failures(context)))
+    return pods.ready, merged(found)
+
+
+def merged(found: Iterable[NotReady]) -> tuple[NotReady, ...]:
+    """One entry for each reason. Faults come first, and then the reason of the most pods."""
+    counts, messages = Counter[str](), dict[str, str]()
+    for each in sorted(found, key=lambda each: (-each.pods, each.message)):
+        counts[each.reason] += each.pods
+        messages.setdefault(each.reason, each.message)
+    entries = [NotReady(reason=reason, pods=count, message=messages[reason]) for reason, count in counts.items()]
+    return tuple(sorted(entries, key=lambda each: (not each.is_fault, -each.pods, each.reason)))
+
+
+def makes_no_progress(context: ReconcileContext) -> bool:
+    """Whether it has pods and none of them runs, so that its usual duration says nothing of its end."""
+    troubles = _troubles(context)
+    if context.pods.ready or not troubles or any(each.reason == "NotReady" for each in troubles):
+        return False
+    is_slow = context.now - changed_at(context.has("Admitted")) > USUAL_START
+    return is_slow or any(each.is_fault for each in troubles)
+
+
+def readiness_causes(not_ready: Sequence[NotReady]) -> Iterator[str]:
+    """A sentence for each reason."""
+    yield from map(_cause, not_ready[:MOST_REASONS])
+    if rest := sum(each.pods for each in not_ready[MOST_REASONS:]):
+        yield f"{rest} more {_are(rest)} not ready for other reasons"
+
+
+def readiness_remedies(not_ready: Sequence[NotReady], context: ReconcileContext) -> Iterator[str]:
+    """The commands that show more of the cause."""
+    reasons = {each.reason for each in not_ready} - {NO_POD}
+    if not reasons:
+        return
+    templates = (pods.template for pods in (context.job or context.workload.spec).pod_sets)
+    pods = f"-n {context.workload.metadata.namespace} -l {pod_selector(templates, context.job_uid)}"
+    if reasons.intersection(_CRASHES):
+        yield f"See why it crashes: kubectl logs {pods} --all-containers --prefix"
+    if reasons.difference(_CRASHES):
+        yield f"See the pods' Events: kubectl describe pods {pods}"
+
+
+def _troubles(context: ReconcileContext) -> list[NotReady]:
+    troubles = context.pods.troubles.items()
+    return [NotReady(reason=trouble.reason, pods=count, message=trouble.message) for trouble, count in troubles]
+
+
+def _failures(context: ReconcileContext) -> str:
+    """A Job whose pods fail has none for a while after each failure."""
+    job = context.job
+    if not isinstance(job, BatchJob) or not job.status.failed:
+        return ""
+    return f"{job.status.failed} failed so far, and Kubernetes pauses after each failure"
+
+
+def _cause(entry: NotReady) -> str:
+    subject = f"{pods_text(entry.pods)} {_are(entry.pods)}"
+    if entry.reason == NO_POD:
+        return f"{subject} missing: {entry.message or 'not made yet, or ended'}"
+    meaning = _MEANINGS.get(entry.reason)
+    cause = f"{subject} not ready: {meaning} ({entry.reason})" if meaning else f"{subject} not ready: {entry.reason}"
+    return f'{cause}. Kubernetes says: "{entry.message}"' if entry.message else cause
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
