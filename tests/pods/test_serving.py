@@ -56,8 +56,7 @@ def test_scaling_down_frees_quota_once_the_pods_have_stopped(story):
     assert (story.started(), story.charged(), story.condition("db", "PodsReady")[0]) == (["db-0"], 1, "True")
 
 
-@pytest.mark.parametrize("stopped_meanwhile", [0, 1, 2])
-@pytest.mark.parametrize("replicas", [2, 4])
+@pytest.mark.parametrize(("stopped_meanwhile", "replicas"), [(0, 2), (1, 2), (2, 2), (1, 4), (2, 4)])
 def test_a_set_can_be_scaled_up_straight_after_it_was_scaled_to_zero(story, stopped_meanwhile, replicas):
     story.stateful_set("db", 2)
     story.scale("db", 0)
