@@ -227,3 +227,9 @@ def test_a_queue_label_on_a_cron_job_must_be_on_its_job_too(on_the_job, warnings
         {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": {"jobTemplate": inner}}
     )
     assert [each.endswith("belongs in spec.jobTemplate.metadata.labels") for each in found] == [True] * warnings
+
+
+def test_without_batch_job_a_labelled_job_runs_outside_quota():
+    settings = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+    (warning,) = findings(*SETUP, job(), settings | {"integrations": {"frameworks": ["pod"]}})
+    assert warning.endswith("does not list batch/job, so this Job can run outside every quota")

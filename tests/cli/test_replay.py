@@ -122,3 +122,13 @@ def test_the_limit_on_jobs_is_for_all_tables_together(replay, tmp_path):
     assert len(waits(replay(queue(1), table, tmp_path / "more.csv", "--max-jobs=4"))) == 4
     with pytest.raises(CommandError, match="more than 3 jobs"):
         replay(queue(1), table, tmp_path / "more.csv", "--max-jobs=3")
+
+
+def test_without_batch_job_history_is_replayed_and_jobs_are_skipped(replay, tmp_path):
+    (tmp_path / "settings").write_text("integrations: {frameworks: [kubeflow.org/pytorchjob]}")
+    result = replay(
+        [*queue(1), job("plain", 1)], "name,arrival,run,cpus\npast,0,1,1", "--config", tmp_path / "settings"
+    )
+    past, plain = result["jobs"]
+    assert (past["state"], plain["state"]) == ("Finished", "Skipped")
+    assert "does not list batch/job" in plain["reason"]

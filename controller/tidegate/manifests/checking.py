@@ -82,6 +82,9 @@ def _object_findings(document: Document, obj: Object, known: Known, state: Clust
             document.warning, [] if verdict.faults else verdict.warnings + advice_for(verdict.waiting, known, state)
         )
         return
+    if isinstance(obj, Job) and not state.catalog.frameworks.queues_jobs:
+        yield from _unqueued_kind_findings(document, state.catalog.frameworks)
+        return
     yield from map(document.error, faults(obj))
     if isinstance(obj, Job) and obj.metadata.labels.get(names.QUEUE_LABEL):
         refusals = creation_faults(obj)

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from tidegate.answers.simulation.replay import ReplayedJob
 from tidegate.answers.simulation.submission import TIMINGS
 from tidegate.api import names
 from tidegate.api.admission_check import AdmissionCheck
@@ -87,6 +88,8 @@ class QueueResolver:
     def _why_skipped(self, job: GenericJob) -> str:
         if job.exemption:
             return f"It is not queued: {job.exemption}"
+        if cause := self._catalog.frameworks.why_not_queued(job.kind.api_version, job.kind.kind):
+            return "" if isinstance(job, ReplayedJob) else f"It is not queued: {cause}"
         if not self._catalog.manages(job):
             cause = "Its namespace is not managed" if job.queue_name else f"It has no label {names.QUEUE_LABEL}"
             return f"{cause}, so it would run outside every quota"
@@ -103,4 +106,4 @@ def _likeness(job: BatchJob) -> object:
         for given in (job.metadata.labels, job.metadata.annotations, pods.labels, pods.annotations)
     )
     sizes = spec.parallelism, job.size, spec.completions == spec.parallelism, spec.completion_mode
-    return job.metadata.namespace, marks, sizes, spec.managed_by, job.resizable, repr(job.template.spec)
+    return type(job), job.metadata.namespace, marks, sizes, spec.managed_by, job.resizable, repr(job.template.spec)

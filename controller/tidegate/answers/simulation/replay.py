@@ -51,6 +51,10 @@ class PastJob(NamedTuple):
     shape: Shape
 
 
+class ReplayedJob(BatchJob):
+    """A Job that stands in for a past job of any kind."""
+
+
 class Assumptions(NamedTuple):
     """What to suppose of past jobs that their history does not say."""
 
@@ -158,7 +162,7 @@ class Replay:
             "tolerations": [{"operator": "Exists"}],
         }
         spec = JobSpec(parallelism=shape.pods, completions=shape.completions or shape.pods, template={"spec": pod})
-        return BatchJob(Job(metadata=metadata, spec=spec))
+        return ReplayedJob(Job(metadata=metadata, spec=spec))
 
     def _catch_all(self, named: set[str]) -> str:
         """The queue that takes every job: the only one, unless the history names it for some of them."""
