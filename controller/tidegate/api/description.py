@@ -45,6 +45,7 @@ _AnyPath = Annotated[str, AfterValidator(partial(_checked, roots=("metadata", "s
 _SpecPath = Annotated[str, AfterValidator(partial(_checked, roots=("spec",)))]
 _InnerPath = Annotated[str, Field(min_length=1), AfterValidator(_checked)]  # from the pod set's own place
 _Template = Annotated[dict[str, Any], AfterValidator(_readable)]
+_Label = Annotated[str, Field(pattern=r"^([-.a-z0-9]+/)?[-.\w]+$", max_length=317)]
 _Values = tuple[str | bool | int, ...]
 
 
@@ -138,6 +139,15 @@ class IgnoresSuspend(Settings):
     set_status: Annotated[dict[str, str | bool | int], Field(min_length=1)]
 
 
+class Children(Settings):
+    """The objects through which the operator runs pods. If one is deleted, it makes it again from the present spec."""
+
+    framework: str = ""  # of their kind, unless they are Jobs; it is then watched even if it is not queued
+    pod_set: str = ""  # the pod set that a child runs
+    pod_set_label: _Label | None = None  # or the child's label that names it
+    stay_suspended: bool = False  # the operator may not resume them when the job starts
+
+
 class PodSetDescription(Settings):
     """One pod set `at` a place, or one for `each` item of a list or map. The other paths begin there."""
 
@@ -160,6 +170,8 @@ class PodSetDescription(Settings):
     pods_per_replica: tuple[_InnerPath, ...] = ()  # the first, which is 1 if unset, capped by the others
     additions: tuple[Addition, ...] = ()
     elastic: Elastic | None = None
+    index_label: _Label | None = None  # of a pod: its index in the pod set, or else in its replica
+    replica_index_label: _Label | None = None  # and that replica's index
     indexed_from_one: dict[str, _Tests] = Field(default_factory=dict)  # by pod set: when another pod has the index 0
 
     @model_validator(mode="after")
@@ -188,6 +200,8 @@ class Description(Settings):
     active: _Tests | None = None
     progress: Progress | None = None
     ignores_suspend: IgnoresSuspend | None = None
+    strands: dict[str, _Tests] = Field(default_factory=dict)  # by pod set: when a stop will delete no more of its pods
+    children: Children | None = None
     restarts_on: tuple[_SpecPath, ...] = ()  # a change here would run a second set of pods beside the first
     refuse: tuple[Rule, ...] = ()
     warn: tuple[Rule, ...] = ()

@@ -8,7 +8,7 @@ from tidegate.api import names
 from tidegate.api.codec import field_path
 from tidegate.api.description import Description, Rule, all_hold
 from tidegate.api.fields import INT32_MAX, Json
-from tidegate.api.kinds import BY_MODEL
+from tidegate.api.kinds import BY_MODEL, JOB
 from tidegate.api.meta import Condition, Unstructured
 from tidegate.api.paths import parse_path, value_at, with_value
 from tidegate.api.pod import PodTemplate
@@ -180,6 +180,39 @@ class DescribedJob(GenericJob):
     def _progress(self) -> JobProgress | None:
         described = self.description.progress
         return JobProgress(described, self.data, self.found) if described else None
+
+    def rank_labels(self, pod_set: int) -> Json:
+        if not self.found:
+            return {}
+        found = self.found[pod_set]
+        labels: Json = {}
+        if found.described.index_label:
+            labels["podIndexLabel"] = found.described.index_label
+        if found.described.replica_index_label:
+            labels["subGroupIndexLabel"] = found.described.replica_index_label
+            labels["subGroupCount"] = found.replicas
+        return labels
+
+    @property
+    def stranded_pod_sets(self) -> list[str]:
+        if not self.suspended:
+            return []
+        return [name for name, tests in self.description.strands.items() if all_hold(tests, self.data)]
+
+    @property
+    def resumes_children(self) -> bool:
+        children = self.description.children
+        return children is None or not children.stay_suspended
+
+    def child_pod_set(self, child: GenericJob) -> JobPodSet | None:
+        children = self.description.children
+        if children is None or child.kind is not JOB:
+            return None
+        name = children.pod_set or child.metadata.labels.get(children.pod_set_label or "", "").lower()
+        for found, pods in zip(self.found, self.pod_sets, strict=False):
+            if found.name == name:
+                return pods._replace(wanted=found.pods_per_replica, current=found.pods_per_replica)
+        return None
 
     def first_index(self, pod_set: str) -> int:
         tests = (found.described.indexed_from_one.get(pod_set) for found in self.found if found.name == pod_set)

@@ -28,6 +28,8 @@ class Described(SuspendIntegration[DescribedJob]):
     def __init__(self, description: Description) -> None:
         self.description, self.framework = description, description.framework
         self.kind = kinds.unstructured(description.api_version, description.kind, description.plural)
+        children = description.children
+        self.child_frameworks = (children.framework,) if children and children.framework else ()
 
     def read(self, source: Unstructured, earlier: GenericJob | None = None) -> DescribedJob:
         return DescribedJob(self.description, source)

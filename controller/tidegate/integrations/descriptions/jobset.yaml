@@ -8,6 +8,8 @@
       template: template.spec.template
       replicas: replicas
       podsPerReplica: [template.spec.parallelism, template.spec.completions]
+      indexLabel: batch.kubernetes.io/job-completion-index
+      replicaIndexLabel: jobset.sigs.k8s.io/job-index
       dependsOn: dependsOn
       ttl: template.spec.ttlSecondsAfterFinished
   succeeded: [{condition: Completed}]
@@ -21,6 +23,7 @@
     active: active
     restartsWhen: [{path: spec.failurePolicy}]
     inOrderWhen: [{path: spec.startupPolicy.startupPolicyOrder, in: [InOrder]}]
+  children: {podSetLabel: jobset.sigs.k8s.io/replicatedjob-name}
   refuse:
     - when: [{path: spec.managedBy, in: [kueue.x-k8s.io/multikueue]}]
       because: asks for MultiKueue, which Tidegate does not support

@@ -4,7 +4,9 @@
   podSets:
     - each: spec.pytorchReplicaSpecs
       order: [master, worker]
-      replicas: replicas
+      <<: &roles
+        replicas: replicas
+        indexLabel: training.kubeflow.org/replica-index
       elastic:
         names: [worker]
         resizesWhen: [{path: spec.elasticPolicy.minReplicas}]  # or torchrun gets a fixed number of nodes
@@ -35,7 +37,7 @@
   kind: TFJob
   plural: tfjobs
   podSets:
-    - {each: spec.tfReplicaSpecs, order: [chief, master, ps, worker, evaluator], replicas: replicas}
+    - {each: spec.tfReplicaSpecs, order: [chief, master, ps, worker, evaluator], <<: *roles}
   warn:
     - when: [&keeps-pods {path: spec.runPolicy.cleanPodPolicy, notIn: [Running, All]}, {path: spec.tfReplicaSpecs.PS}]
       because: unless it is Running or All, the parameter servers run on after the end, and keep their quota
@@ -45,21 +47,21 @@
   kind: XGBoostJob
   plural: xgboostjobs
   podSets:
-    - {each: spec.xgbReplicaSpecs, order: [master, worker], replicas: replicas}
+    - {each: spec.xgbReplicaSpecs, order: [master, worker], <<: *roles}
   <<: *training
 
 - apiVersion: kubeflow.org/v1
   kind: PaddleJob
   plural: paddlejobs
   podSets:
-    - {each: spec.paddleReplicaSpecs, order: [master, worker], replicas: replicas}
+    - {each: spec.paddleReplicaSpecs, order: [master, worker], <<: *roles}
   <<: *training
 
 - apiVersion: kubeflow.org/v1
   kind: JAXJob
   plural: jaxjobs
   podSets:
-    - {each: spec.jaxReplicaSpecs, replicas: replicas}
+    - {each: spec.jaxReplicaSpecs, <<: *roles}
   <<: *training
 
 - apiVersion: kubeflow.org/v2beta1
@@ -68,9 +70,13 @@
   podSets:
     - each: spec.mpiReplicaSpecs
       order: [launcher, worker]
-      replicas: replicas
+      <<: *roles
       elastic: {names: [worker]}
       indexedFromOne: {worker: [{path: spec.runLauncherAsWorker}]}
+  # The launcher's Job is made at once, and a start copies no requests to it.
+  children: {podSet: launcher}
+  # A stop deletes only the workers below the present replicas, and so not those of a shrink that it has overtaken.
+  strands: {worker: [{condition: Suspended}]}
   failed:
     - condition: Failed
     # An evicted worker sets Failed too, but the launcher then runs on, and the operator still makes workers.

@@ -69,6 +69,7 @@
       in: [ready]
       or: {path: status.jobDeploymentStatus, in: [Waiting]}  # the cluster is ready, but its status is not copied yet
   active: [{path: status.jobDeploymentStatus, in: [Initializing, Running, Suspending, Retrying, Waiting]}]
+  children: {framework: ray.io/raycluster}
   ignoresSuspend:
     when: [{path: status.jobDeploymentStatus, in: [Waiting]}]  # in InteractiveMode, until it is given a jobId
     setStatus: {jobDeploymentStatus: Suspending}
@@ -95,6 +96,8 @@
     - {each: spec.rayClusterConfig.workerGroupSpecs, elastic: {resizes: false}, <<: *workers}
   ready: [{condition: Ready}]
   active: [{condition: Ready}]
+  # Only KubeRay 1.5.2, 1.6.1 and 1.6.2 pass a change of suspend on to a cluster that exists.
+  children: {framework: ray.io/raycluster, staySuspended: true}
   # KubeRay would upgrade by running a second cluster beside the first.
   restartsOn: [spec.rayClusterConfig]
   refuse:
