@@ -71,6 +71,21 @@ def test_a_flavors_topology_needs_a_node_label_and_stays():
 
 
 @pytest.mark.parametrize(
+    ("change", "refused"),
+    [
+        ({"nodeLabels": {"pool": "b"}}, ["spec.nodeLabels"]),
+        ({"tolerations": []}, ["spec.tolerations"]),
+        ({"tolerations": [{"key": "gpu", "operator": "Equal"}]}, []),
+        ({"nodeTaints": [{"key": "spot", "effect": "NoSchedule"}]}, []),
+    ],
+)
+def test_a_flavor_with_a_topology_keeps_its_nodes(change, refused):
+    spec = {"topologyName": "racks", "nodeLabels": {"pool": "a"}, "tolerations": [{"key": "gpu"}]}
+    old, new = (model(manifest("ResourceFlavor", spec=each)) for each in (spec, spec | change))
+    assert [fault.partition(":")[0] for fault in update_faults(old, new)] == refused
+
+
+@pytest.mark.parametrize(
     ("operator", "taint", "tolerated"),
     [("Gt", "950", True), ("Gt", "900", False), ("Lt", "850", True), ("Lt", "950", False), ("Gt", "high", False)],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 
 from pydantic import ValidationError
@@ -9,13 +10,14 @@ from pydantic import ValidationError
 from tidegate.api import names
 from tidegate.api.codec import describe_error
 from tidegate.api.meta import ObjectMeta
-from tidegate.api.pod import PodTemplate
+from tidegate.api.pod import PodTemplate, Toleration
 from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.topology import REQUEST_ANNOTATIONS, Topology, TopologyRequest, requested_by
 from tidegate.api.validation.syntax import Faults, key_faults, repeat_faults
 
 MISPLACED_REQUEST = "has an effect only as an annotation of the pod template"
 
+_FIXED_BY_TOPOLOGY = "is immutable once topologyName is set; make another ResourceFlavor for other nodes"
 _ANNOTATION_OF = {field: key for key, field in REQUEST_ANNOTATIONS.items()}
 _SLICE_LEVEL, _SLICE_SIZE = "podSetSliceRequiredTopology", "podSetSliceSize"
 _LAYERS, _GROUP = "podsetSliceRequiredTopologyConstraints", "podSetGroupName"
@@ -37,8 +39,19 @@ def topology_update_faults(old: Topology, new: Topology) -> Faults:
 
 
 def flavor_update_faults(old: ResourceFlavor, new: ResourceFlavor) -> Faults:
-    if old.spec.topology_name not in ("", new.spec.topology_name):
+    if not old.spec.topology_name:
+        return
+    if old.spec.topology_name != new.spec.topology_name:
         yield f"spec.topologyName: is immutable once set, so it must stay {old.spec.topology_name!r}"
+    # Admitted Workloads would be left with places on nodes that the flavor no longer has.
+    if old.spec.node_labels != new.spec.node_labels:
+        yield f"spec.nodeLabels: {_FIXED_BY_TOPOLOGY}"
+    if _tolerated(old) != _tolerated(new):
+        yield f"spec.tolerations: {_FIXED_BY_TOPOLOGY}"
+
+
+def _tolerated(flavor: ResourceFlavor) -> list[Toleration]:
+    return [replace(each, operator=each.operator or "Equal") for each in flavor.spec.tolerations]
 
 
 def annotated_request_faults(path: str, annotations: Mapping[str, str]) -> Faults:
