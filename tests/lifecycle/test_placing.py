@@ -142,6 +142,12 @@ def test_a_place_that_is_turned_down_is_replaced_by_one_that_was_not_tried():
         story.wait(PATIENCE)
         story.restart()
         assert (story.places("job"), story.sent()) == ({after: 1}, {})
+    of_pod = [
+        write.body.get("metadata", {}).get("finalizers", write.verb)
+        for write in story.writes
+        if write.target.name == "y"
+    ]
+    assert of_pod[-2:] == [[], "delete"], "its Job would count it as a failure"
     assert "kube-scheduler turns its pods down on host-a2: no volume" in story.told("job")
 
 
@@ -213,6 +219,14 @@ def test_a_leader_that_requests_nothing_is_placed_with_its_workers():
     pod_sets = [{"name": "leader", "template": requesting(together)}, {"name": "w", "count": 2, "template": together}]
     story.create(kinds.WORKLOAD, "job", spec={"queueName": "q", "podSets": pod_sets})
     assert (story.places("job"), story.charged()) == ({"b1": 1}, 2)
+
+
+def test_a_pod_set_with_no_pods_left_gets_no_assignment():
+    story = OnNodes({"a1": 1})
+    pod_sets = [{"name": "done", "count": 0, "template": ONE_RACK}, {"name": "next", "template": ONE_RACK}]
+    story.create(kinds.WORKLOAD, "job", spec={"queueName": "q", "podSets": pod_sets})
+    assert [each.has_topology for each in assignments(story, "job")] == [False, True]
+    assert story.condition("job", "Admitted") == ("True", "Admitted")
 
 
 def test_a_flavor_that_only_keeps_a_count_needs_no_topology():

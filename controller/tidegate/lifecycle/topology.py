@@ -25,10 +25,11 @@ def with_places(context: ReconcileContext, status: WorkloadStatus, places: Place
     by_name = {context.workload.spec.pod_sets[placed.pod_set].name: placed for placed in places if not placed.observed}
 
     def placed(old: PodSetAssignment) -> PodSetAssignment:
-        if old.name in by_name:
-            stored, delayed = context.cluster.stored(by_name[old.name]), old.delayed_topology_request
-            return replace(old, topology_assignment=stored, delayed_topology_request=delayed and "Ready")
-        return old
+        if (new := by_name.get(old.name)) is None:
+            return old
+        stored = context.cluster.stored(new) if new.total or new.elastic else None
+        delayed = old.delayed_topology_request
+        return replace(old, topology_assignment=stored, delayed_topology_request=delayed and "Ready")
 
     return _with_assignments(status, tuple(map(placed, status.admission.pod_set_assignments)))
 
