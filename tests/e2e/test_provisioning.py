@@ -1,6 +1,7 @@
 """The ProvisioningRequest admission check. The test stands in for the autoscaler, and sets the conditions."""
 
 import asyncio
+import contextlib
 import re
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support.team import container
 from tidegate.api import names
 from tidegate.api.crds import CRDS
+from tidegate.kube.errors import NotFound
 
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 CRD = {
@@ -27,6 +29,7 @@ CRD = {
         ],
     },
 }
+CRD_PATH = f"{CRDS}/{CRD['metadata']['name']}"
 
 
 async def eventually(look):
@@ -76,7 +79,8 @@ async def check(team):
     yield before
     await team.edit("ClusterQueue", "main", spec={"admissionChecksStrategy": None})
     await team.delete("nodes", "AdmissionCheck")
-    await team.client.delete(f"{CRDS}/{CRD['metadata']['name']}")
+    with contextlib.suppress(NotFound):
+        await team.client.delete(CRD_PATH)
 
 
 async def test_a_job_waits_for_the_nodes_of_its_granted_size(team, check, controller):
@@ -129,3 +133,10 @@ async def test_a_job_waits_for_the_nodes_of_its_granted_size(team, check, contro
         return not await items(team, "ProvisioningRequest") and not await items(team, "PodTemplate")
 
     await eventually(nothing_is_left)
+
+    await team.submit("next")
+    await attempt(team, "1")
+    await team.client.delete(CRD_PATH)
+    await check_says(team, "NotServed")
+    await team.is_told("next", "Stopped", "is not active: Cannot list provisioningrequests")
+    await team.until(lambda: not team.granted("next"), "its quota to be free")

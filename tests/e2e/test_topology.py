@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.support.team import PREEMPTING
+from tests.support.team import PREEMPTING, container
 from tidegate.api.codec import parse
 from tidegate.api.names import GROUP, HOSTNAME_LABEL, OWN_GROUP
 from tidegate.api.topology import TopologyAssignment
@@ -108,4 +108,26 @@ async def test_a_pod_that_was_sent_to_a_cordoned_node_is_deleted_unless_it_is_bo
     binding = {"metadata": {"name": pod.metadata.name}, "target": {"name": team.own("a1")}}
     await team.client.create(team.path("Pod", pod.metadata.name) + "/binding", binding)
     assert await settled(team, train=1) == {"train": {"a1": 1}}
+    await tear_down(team, "train")
+
+
+async def test_pods_with_a_host_port_spread_and_one_that_is_turned_down_moves_with_no_failure(team, controller):
+    def turned_down():
+        pods = ((pod, pod.status.get("conditions", ())) for pod in team.all("pods"))
+        return [pod for pod, conditions in pods if any(each.get("reason") == "Unschedulable" for each in conditions)]
+
+    await set_up(team, a1=4, a2=4, a3=4)
+    # Tidegate does not read whom the pods outside its queues avoid.
+    term = {"labelSelector": {"matchExpressions": [{"key": "job-name", "operator": "Exists"}]}}
+    avoids = {"requiredDuringSchedulingIgnoredDuringExecution": [term | {"topologyKey": HOSTNAME_LABEL}]}
+    loner = {"nodeName": team.own("a1"), "containers": [container()], "affinity": {"podAntiAffinity": avoids}}
+    await team.create("Pod", "loner", spec=loner)
+    server = container() | {"ports": [{"containerPort": 80, "hostPort": 80}]}
+    server["resources"] = {"requests": {"cpu": "1"}}
+    await team.submit("train", 2, pod={"containers": [server]})
+    (pod,) = await team.until(turned_down, "a pod that is turned down")
+    long_ago = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in pod.status["conditions"]]
+    await team.edit("Pod", pod.metadata.name, status={"conditions": long_ago})
+    assert await settled(team, train=2) == {"train": {"a2": 1, "a3": 1}}
+    assert not (await team.client.get(team.path("Job", "train")))["status"].get("failed")
     await tear_down(team, "train")

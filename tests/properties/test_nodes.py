@@ -9,10 +9,11 @@ from tests.properties import generators
 from tests.properties.model import Model, NodeModel
 from tests.properties.test_scheduler import FIRST, LAST, Game, check_freed_quota_is_used
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling import Admit, Grow, NodeInfo, Placement, Preempt, Reassign, TopologyRequest
+from tidegate.scheduling import WHOLE, Admit, Grow, NodeInfo, Placement, Preempt, Reassign, TopologyRequest
 
 LEVELS = ("block", "rack", "host")
 FLAVORS = {"a": ResourceFlavorSpec(), "b": ResourceFlavorSpec(node_labels={"block": "b"})}  # they overlap
+PORT = "host port 80/TCP"
 ONCE_FAILED = (1229300816,)
 
 
@@ -145,6 +146,10 @@ class NodeGame(Game):
             self.chance.choice([*moves, self.change_quota, self.add_node, self.lose_node])()
             self.decide()
 
+    def rooms(self, entry, within, labels):
+        (pods,) = entry.demand.pod_sets
+        return self.nodes.rooms(self.grants(), pods.placement.on_node or pods.requests, within, labels)
+
     def check_nothing_is_idle(self):
         held, queues = self.held(), self.model.queues
         if any(rules.strict for rules in queues.values()):
@@ -159,17 +164,55 @@ class NodeGame(Game):
                     continue
                 if entry.grant:
                     count = entry.grant.held < pods.wanted or 99
-                rooms = self.nodes.rooms(self.grants(), pods.requests, within, FLAVORS[flavor].node_labels)
+                rooms = self.rooms(entry, within, FLAVORS[flavor].node_labels)
                 own = entry.grant and self.nodes.domain(entry.grant.places[0].nodes[0][0], within)
                 has_room = (rooms[own] if entry.grant else max(rooms.values(), default=0)) >= count
                 need = {slot: amount * count for slot, amount in unit.items()}
                 assert not (has_room and self.model.allows(held, entry.queue, need))
 
 
+class ApartGame(NodeGame):
+    """Some pods have a host port, and some keep to one for each rack."""
+
+    def node_size(self):
+        return super().node_size() | {PORT: WHOLE}
+
+    def tell_of(self, name):
+        allocatable = {resource: amount for resource, amount in self.nodes.sizes[name].items() if resource != PORT}
+        self.scheduler.nodes.put(NodeInfo(name, self.nodes.labels(name), allocatable))
+
+    def demand(self):
+        demand = super().demand()
+        *others, pods = demand.pod_sets
+        placement = pods.placement
+        if self.chance.random() < 0.4:
+            placement = placement._replace(on_node=(*pods.requests, (PORT, WHOLE)))
+        if self.chance.random() < 0.3 and not placement.topology.slices:
+            placement = placement._replace(apart=("rack",))
+        return demand._replace(pod_sets=(*others, pods._replace(placement=placement)))
+
+    def check_places(self, entry, before, decision):
+        super().check_places(entry, before, decision)
+        if entry.demand.pod_sets[-1].placement.apart:
+            hosts = Counter(dict(entry.grant.places[-1].nodes)).elements()
+            racks = [self.nodes.domain(name, "rack") for name in hosts]
+            assert len(racks) == len(set(racks)), "two pods share a rack"
+
+    def rooms(self, entry, within, labels):
+        (pods,) = entry.demand.pod_sets
+        if not pods.placement.apart:
+            return super().rooms(entry, within, labels)
+        own = {name[:2] for name, _ in entry.grant.places[0].nodes} if entry.grant else set()
+        hosts = [name for name, room in super().rooms(entry, "host", labels).items() if room and name[:2] not in own]
+        return Counter(domain for domain, _ in {(self.nodes.domain(name, within), name[:2]) for name in hosts})
+
+
 def games(queue_count):
     for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED):
         print("seed", seed)
         yield NodeGame(seed, queue_count)
+        if seed % 2:
+            yield ApartGame(seed, queue_count)
 
 
 @pytest.mark.parametrize("queue_count", [1, 3])

@@ -10,9 +10,12 @@ from collections import Counter
 import pytest
 
 from tests.lifecycle.story import job
+from tests.lifecycle.test_placing import apart
 from tests.lifecycle.test_topology import HOST, RACK, REQUIRED, OnNodes
 from tests.properties.world import Api, job_of, merged
 from tidegate.api import kinds, names
+from tidegate.api.timestamps import from_seconds
+from tidegate.lifecycle.refused_places import PATIENCE
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-5").split("-"))
 ONCE_FAILED = (20, 1229000653)
@@ -90,10 +93,13 @@ class Game(OnNodes):
             spec = {"unschedulable": self.chance.random() < 0.5}
             self.api.patch(kinds.NODE, self.chance.choice([*self.nodes()]), {"spec": spec})
 
+    def template(self):
+        container = {"name": "main", "resources": {"requests": {"cpu": str(self.chance.randint(1, 2))}}}
+        return {"metadata": {"annotations": self.chance.choice(REQUESTS)}, "spec": {"containers": [container]}}
+
     def arrive(self):
         chance = self.chance
-        container = {"name": "main", "resources": {"requests": {"cpu": str(chance.randint(1, 2))}}}
-        template = {"metadata": {"annotations": chance.choice(REQUESTS)}, "spec": {"containers": [container]}}
+        template = self.template()
         pods, labels = chance.randint(1, 6), chance.choice([{}, {}, {names.PRIORITY_CLASS_LABEL: "urgent"}])
         least = chance.choice([None, chance.randint(1, pods)])
         self.api.create(kinds.JOB, job(f"j{next(self.numbers)}", pods, least=least, labels=labels, template=template))
@@ -119,8 +125,11 @@ class Game(OnNodes):
             elif node and not node.get("spec", {}).get("unschedulable"):
                 used = sum(cpu_of(each) for each in self.pods.values() if each["spec"].get("nodeName") == node_of(pod))
                 if used + cpu_of(pod) <= self.sizes[node_of(pod)]:
-                    self.api.patch(kinds.ANY_POD, name, {"spec": {"nodeName": node_of(pod)}})
+                    self.schedule(name, pod)
         self.run_job_controller()
+
+    def schedule(self, name, pod):
+        self.api.patch(kinds.ANY_POD, name, {"spec": {"nodeName": node_of(pod)}})
 
     def run_controller(self, reliability):
         chance, process = self.chance, self._process
@@ -144,8 +153,16 @@ class Game(OnNodes):
             assert sent <= self.sizes[name], f"more pods were sent to {name} than it holds"
         self.run_kubernetes()
 
+    def come_to_rest(self):
+        for _ in range(50):
+            self.step(1)
+
+    def may_wait(self, _pod):
+        return False
+
     def check_at_rest(self):
-        assert all("nodeName" in pod["spec"] for pod in self.pods.values()), "a pod is left gated or Pending"
+        unbound = [pod for pod in self.pods.values() if "nodeName" not in pod["spec"]]
+        assert all(map(self.may_wait, unbound)), "a pod is left gated or Pending"
         for name in self.api.objects[kinds.JOB]:
             own = [pod for pod in self.pods.values() if job_of(pod) == self.job(name).metadata.uid]
             if not self.job(name).status.conditions:
@@ -158,15 +175,68 @@ class Game(OnNodes):
         assert self.api.version == before, "a fresh look finds something to do"
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), *ONCE_FAILED])
-def test_at_rest_every_pod_is_bound_where_its_workload_says(seed):
-    game = Game(seed)
+class FussyGame(Game):
+    """Pods have a host port or an anti-affinity, or a volume that only every second node can mount."""
+
+    def template(self):
+        plain = super().template()
+        container = plain["spec"]["containers"][0] | {"ports": [{"hostPort": 80}]}
+        port = {"spec": {"containers": [container]}}
+        volume = {"spec": {"volumes": [{"name": "data"}]}}
+        return self.chance.choice([merged(apart(), plain), merged(plain, port), merged(plain, volume), plain])
+
+    def schedule(self, name, pod):
+        if self.can_mount(pod):
+            super().schedule(name, pod)
+        elif "status" not in pod:
+            refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+            refusal["lastTransitionTime"] = from_seconds(self.api.now)
+            owners = [{"kind": "Job", "controller": True}]
+            self.api.patch(
+                kinds.ANY_POD, name, {"metadata": {"ownerReferences": owners}, "status": {"conditions": [refusal]}}
+            )
+
+    def can_mount(self, pod):
+        return "volumes" not in pod["spec"] or node_of(pod)[1] in "246"
+
+    def step(self, reliability):
+        super().step(reliability)
+        sent = [pod for pod in self.pods.values() if node_of(pod)]
+        with_port = [node_of(pod) for pod in sent if "ports" in pod["spec"]["containers"][0]]
+        with_term = [node_of(pod) for pod in sent if "affinity" in pod["spec"]]
+        for nodes in (with_port, with_term):
+            there = [name for name in nodes if name in self.nodes()]
+            assert len(there) == len(set(there)), "two pods that cannot share a node were sent to one"
+
+    def come_to_rest(self):
+        """Wait until no place has been given up for as long as that takes."""
+        for _ in range(30):
+            super().come_to_rest()
+            before = self.api.version
+            self.api.now += PATIENCE
+            super().come_to_rest()
+            if self.api.version == before:
+                return
+        raise AssertionError("it never comes to rest")
+
+    def may_wait(self, pod):
+        """A pod that was turned down stays only beside others of its Job that run."""
+        others = (each for each in self.pods.values() if job_of(each) == job_of(pod))
+        return node_of(pod) and not self.can_mount(pod) and any("nodeName" in each["spec"] for each in others)
+
+
+GAMES = [(Game, seed) for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED)]
+GAMES += [(FussyGame, seed) for seed in range(FIRST, LAST + 1)]
+
+
+@pytest.mark.parametrize(("rules", "seed"), GAMES)
+def test_at_rest_every_pod_is_bound_where_its_workload_says(rules, seed):
+    game = rules(seed)
     moves = [game.arrive] * 4 + [game.finish, game.evict_pod, game.add_node] * 2
     for _ in range(3):
         for _ in range(12):
             game.chance.choice([*moves, game.lose_node, game.cordon, game.restart])()
             for _ in range(game.chance.randint(0, 4)):
                 game.step(0.7)
-        for _ in range(50):
-            game.step(1)
+        game.come_to_rest()
         game.check_at_rest()
