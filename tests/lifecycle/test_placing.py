@@ -7,6 +7,7 @@ from tests.lifecycle.test_topology import HOST, ONE_RACK, RACK, REQUIRED, KindsO
 from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.timestamps import from_seconds
+from tidegate.integrations.pods.member import QUEUED_POD, Member
 from tidegate.lifecycle.refused_places import LONGEST_SEARCH, PATIENCE, PAUSE, REMEMBERED
 from tidegate.lifecycle.ungating import STRAY_AFTER
 
@@ -126,8 +127,8 @@ class Refusing(OnNodes):
         owner = {"kind": "Job", "name": "job", "controller": True}
         self.edit(kinds.ANY_POD, pod, metadata={"ownerReferences": [owner], "finalizers": [TRACKING]})
 
-    def refuse(self, pod, **status):
-        condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no volume"}
+    def refuse(self, pod, message="no volume", **status):
+        condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}
         condition["lastTransitionTime"] = from_seconds(self.api.now)
         self.edit(kinds.ANY_POD, pod, status={"conditions": [condition]} | status)
 
@@ -191,15 +192,23 @@ def test_pods_that_run_are_not_stopped_for_one_that_is_turned_down():
     assert (story.places("job"), story.sent()) == ({"a1": 1, "a2": 1}, {"x": "a1"})
 
 
-def test_a_pod_is_left_while_room_is_made_for_it_or_if_nobody_would_make_another():
-    story = Refusing({"a1": 2, "a2": 4})
-    story.admit("job", 2)
+def test_a_pod_is_left_if_room_is_being_made_or_no_node_would_help_or_nobody_would_make_another():
+    story = Refusing({"a1": 3, "a2": 4})
+    story.admit("job", 3)
     story.make("nominated")
+    story.make("claims")
     story.add_pods("job", bare={})
     story.refuse("nominated", nominatedNodeName="a1")
+    story.refuse("claims", "0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.")
     story.refuse("bare")
     story.wait(PATIENCE)
-    assert story.sent() == {"nominated": "a1", "bare": "a1"}
+    assert story.sent() == {"nominated": "a1", "claims": "a1", "bare": "a1"}
+
+
+def test_ports_and_anti_affinity_leave_a_stored_role_hash_as_it_was():
+    spec = {"hostNetwork": True, "containers": [{"name": "main", "ports": [{"containerPort": 80}]}]}
+    spec["affinity"] = apart()["spec"]["affinity"]
+    assert Member(QUEUED_POD.model(spec=spec)).shape == "3b507ad9"  # as 0.2.0 works it out
 
 
 @pytest.mark.parametrize("requests", [{"cpu": "0"}, {}])

@@ -16,10 +16,13 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.topology import MAX_UNHEALTHY_NODES
 from tidegate.scheduling import PodSet
 
-PATIENCE = 30  # seconds for which a pod may be turned down, as while its volume is being made
+PATIENCE = 30  # seconds for which a pod may be turned down, as while another makes way for it
 REMEMBERED = 600
 LONGEST_SEARCH = 600  # after this long with no pod on a node, the Workload gives its quota back
 PAUSE = 300
+
+# kube-scheduler names this kind only where no other node would help: the claim is missing, unbound or in use.
+_ABOUT_A_CLAIM = "persistentvolumeclaim"
 
 
 def avoiding(status: WorkloadStatus, pod_sets: tuple[PodSet, ...]) -> tuple[PodSet, ...]:
@@ -65,7 +68,7 @@ def _turned_down(context: ReconcileContext) -> dict[str, str]:
         for pod in seen.pods:
             host = pod.selector.get(HOSTNAME_LABEL, "")
             is_pinned = pod.domain[-1:] == (host,) and pod.domain not in seen.unusable
-            if not (pod.refusal and is_pinned) or pod.stopping:
+            if not (pod.refusal and is_pinned) or pod.stopping or _ABOUT_A_CLAIM in pod.refusal.message.lower():
                 continue
             is_due = context.check_timer(seconds_of(pod.refusal.last_transition_time) + PATIENCE)
             if is_due and len(causes) < MAX_UNHEALTHY_NODES:
