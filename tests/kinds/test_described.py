@@ -114,19 +114,6 @@ def test_its_end_frees_its_quota(kind, status, reason):
     assert (story.condition("train", "Finished"), story.charged()) == (("True", reason), 0)
 
 
-def test_pods_that_outlive_its_end_are_charged_and_no_preemptor_waits_for_them():
-    story = running("TFJob", cpu=4)
-    for pod in pods_of(story.api, story.stored["metadata"]["uid"], "worker"):
-        story.api.remove(kinds.POD, pod)
-    story.report(ended=True, **true("Succeeded"))
-    story.submit("other", 3)
-    story.submit("urgent", 1, urgent=True)
-    for pod in story.api.pods_of(story.job("other").metadata.uid):
-        story.api.remove(kinds.POD, pod)
-    story.wait()
-    assert (story.sizes(), story.running(), story.charged()) == ({"ps": 1}, {"urgent": 1}, 2)
-
-
 @pytest.mark.parametrize(("spec", "charged"), [({}, 3), ({"failurePolicy": {"maxRestarts": 1}}, 5)])
 def test_a_job_sets_succeeded_jobs_give_quota_back_unless_they_may_run_again(spec, charged):
     story = running("JobSet", spec=spec)

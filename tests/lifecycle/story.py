@@ -31,6 +31,7 @@ class Story:
         self.api = Api()
         self.writes = []
         self.pods_get_ready = self.job_controller_runs = True
+        self.refuses = lambda _write: False  # as a policy would
         self.late = set()  # the kinds whose watches deliver nothing
         self._configuration = Configuration(pod_stop_timeout=1e6, **settings)
         self.restart()
@@ -51,7 +52,8 @@ class Story:
         self.wait()
 
     def queue(self, name, spec):
-        self.create(kinds.CLUSTER_QUEUE, name, spec={"namespaceSelector": {}, "cohortName": "all"} | spec)
+        spec = {"namespaceSelector": {}, "cohortName": "all"} | spec
+        self.create(kinds.CLUSTER_QUEUE, name, metadata={"finalizers": [names.FINALIZER]}, spec=spec)
         self.create(kinds.LOCAL_QUEUE, name, spec={"clusterQueue": name})
 
     def submit(self, name, pods, *, urgent=False, **options):
@@ -127,7 +129,11 @@ class Story:
             process.advance()
             self.writes += [task.request for task in process.sent if isinstance(task.request, Write)]
             while process.sent:
-                process.serve(process.sent.pop(0))
+                task = process.sent.pop(0)
+                if isinstance(task.request, Write) and self.refuses(task.request):
+                    process.serve(task, for_good=True)
+                else:
+                    process.serve(task)
                 process.answers.pop()()
             self.run_job_controller()
             if not process.store.dirty and not any(self.api.unseen[kind] for kind in {*self.api.unseen} - self.late):

@@ -179,9 +179,9 @@ def test_a_write_that_another_webhook_undoes_is_reported_and_repeated_ever_more_
     story.submit("job", 4)
     for _ in range(240):
         story.wait(0.5)
-    assert sum(write.adds_pods for write in story.writes) <= 10
-    (event,) = story.events()
-    assert (event["reason"], "another webhook" in event["message"]) == ("WriteFailed", True)
+    assert sum(write.adds_pods for write in story.writes) <= 3 * 5  # three tries in each admission
+    assert story.workload("job").status.scheduling_stats.evictions[0].reason == "StartRefused"
+    assert "another webhook" in story.told("job")[-1]
     story.api.mutate = lambda _kind, body: body
-    story.wait(60)
+    story.wait(80)
     assert story.running() == {"job": 4}

@@ -92,14 +92,20 @@ def sync_job(api, name):
     if job.status.conditions:
         _end_job(api, job, running)
         return
-    left = job.spec.completions - job.status.succeeded
+    if job.spec.completions is not None:
+        left = job.spec.completions - job.status.succeeded
+    else:  # once a pod has succeeded, no other is made, and the Job is complete when none runs
+        left = len(running) if job.status.succeeded else job.spec.parallelism
     due = 0 if job.spec.suspend else min(job.spec.parallelism, left)
     for pod in running[due:]:
         api.delete(kinds.POD, pod)
     for _ in range(due - len(running)):
         labels = job.spec.template.get("metadata", {}).get("labels", {})
         labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}
-        api.create(kinds.POD, {"metadata": {"name": f"{name}-{api.version}", "labels": labels}})
+        api.create(
+            kinds.POD,
+            {"metadata": {"name": f"{name}-{api.version}", "labels": labels}, "spec": job.spec.template["spec"]},
+        )
     status = {"active": due, "ready": due}
     if not job.spec.suspend and not job.status.start_time:
         status["startTime"] = from_seconds(api.now)
@@ -153,10 +159,10 @@ class Process:
                 raise task.error
             self.sent.append(task)
 
-    def serve(self, task, *, refuse=False, lose_answer=False):
+    def serve(self, task, *, refuse=False, for_good=False, lose_answer=False):
         api, reconciler, request = self.api, self.reconciler, task.request
-        if refuse:
-            self.answers.append(lambda: reconciler.failed(task, "refused", api.now))
+        if refuse or for_good:
+            self.answers.append(lambda: reconciler.failed(task, "refused", api.now, refused=for_good))
         elif isinstance(request, Recount):
             job = api.get(request.kind, request.job_name)
             listed = api.pods_of(request.job_uid) if request.kind is kinds.JOB else api.objects[kinds.POD]

@@ -17,6 +17,17 @@ class PodFailurePolicy:
 
 
 @dataclass(slots=True, kw_only=True)
+class SuccessRule:
+    succeeded_indexes: str = ""
+    succeeded_count: int = 0
+
+
+@dataclass(slots=True, kw_only=True)
+class SuccessPolicy:
+    rules: tuple[SuccessRule, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
 class JobSpec:
     parallelism: int = 1
     completions: int | None = None
@@ -25,6 +36,8 @@ class JobSpec:
     manual_selector: bool = False
     managed_by: str = ""
     backoff_limit_per_index: int | None = None
+    max_failed_indexes: int | None = None
+    success_policy: SuccessPolicy | None = None
     pod_failure_policy: PodFailurePolicy | None = None
     # Raw, because the Job's Workload gets a copy of all of it.
     template: dict[str, Any] = field(default_factory=dict)

@@ -25,6 +25,7 @@ from tidegate.api.pod import PodTemplate, Toleration
 from tidegate.api.topology import TopologyAssignment, TopologyRequest, requested_by
 from tidegate.api.usage import WorkloadUsage
 
+STOP_OVERDUE = "StopOverdue"  # a condition: its pods were told to stop, and do not
 MAX_POD_SETS = 18
 MAX_REFUSED_HOSTS = 256
 
@@ -209,10 +210,20 @@ class Resize:
     """Pods above this count are a loan, which is returned when that lets a waiting Workload start."""
     checked: Count | None = None
     """The size that the admission checks approved. The Job grows no further."""
+    refused_above: Count | None = None
+    """The size at which the API server refused to let the Job grow. It grows no further until it is admitted again."""
     since: Timestamp | None = None
     """When the pods were told to stop."""
     backfill: bool | None = None
     """True if the Workload started on reserved quota. All of its pods are then a loan."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ExtraRequests:
+    name: ShortName
+    """The pod set."""
+    resources: Resources = field(default_factory=dict)
+    """What each of its pods was seen to request beyond its template."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -242,7 +253,7 @@ class RefusedPlaces:
 @dataclass(slots=True, kw_only=True)
 class WorkloadStatus:
     conditions: Conditions = ()
-    """QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued and Finished."""
+    """QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued, StopOverdue and Finished."""
     admission: Admission | None = None
     """The quota that the Workload holds."""
     resize: Resize | None = None
@@ -257,6 +268,8 @@ class WorkloadStatus:
     """The backoff after an eviction."""
     resource_requests: Annotated[tuple[PodSetRequest, ...], keyed("name", most=MAX_POD_SETS)] = ()
     """What a waiting Workload asks for."""
+    extra_requests: Annotated[tuple[ExtraRequests, ...], keyed("name", most=MAX_POD_SETS)] = ()
+    """What its pods request beyond their templates, as when a webhook adds a container. It asks for that too."""
     accumulated_past_execution_time_seconds: Int32 | None = None
     """For how long the Workload was admitted before its present admission."""
     scheduling_stats: SchedulingStats | None = None

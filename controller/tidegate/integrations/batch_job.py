@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tidegate.api import names
+from tidegate.api.codec import dump
 from tidegate.api.fields import Json
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB
@@ -31,8 +32,9 @@ _FOLLOW = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION
 class BatchJob(GenericJob):
     __slots__ = (
         "_finished_below", "_is_trimmed",
-        "active_pods", "completions_follow", "has_run", "outcome", "pod_sets", "ready_pods", "resizable", "spec",
-        "status", "succeeded", "successes", "suspended", "template", "template_fault", "wanted", "winding_down",
+        "active_pods", "completions_follow", "ends_at_first_success", "has_run", "outcome", "pod_sets", "ready_pods",
+        "resizable", "size_is_final", "spec", "status", "succeeded", "successes", "suspended", "template",
+        "template_fault", "wanted", "winding_down",
     )  # fmt: skip
 
     kind = JOB
@@ -59,7 +61,15 @@ class BatchJob(GenericJob):
         self.suspended, self.active_pods, self.ready_pods = spec.suspend, status.active, status.ready
         self.has_run = bool(not spec.suspend or status.start_time or has_pod_set_info(self.template))
         self.successes = status.succeeded + len(status.uncounted_terminated_pods.succeeded)
-        self.winding_down = spec.completions is None and self.successes > 0
+        self.ends_at_first_success = spec.completions is None
+        self.winding_down = self.ends_at_first_success and self.successes > 0
+        # Kubernetes completes an Indexed Job whose completions fall to the indexes that have succeeded.
+        has_finished_ranks = self.completions_follow and self.successes > 0
+        self.size_is_final = self.winding_down or has_finished_ranks
+        if has_finished_ranks and spec.suspend:
+            self.minimum = None
+        elif self.minimum:
+            self.minimum = max(self.minimum, min(self.wanted, self.least_minimum))
         outcomes = [c for c in status.conditions if c.status == "True" and c.type in _OUTCOMES]
         self.outcome = outcomes[-1] if outcomes else None
         self.succeeded = self.outcome is not None and self.outcome.type in _SUCCESSES
@@ -67,11 +77,18 @@ class BatchJob(GenericJob):
         choice = read_flag(annotations.get(names.RESIZE_ANNOTATION))
         rules = spec.pod_failure_policy.rules if spec.pod_failure_policy else ()
         fragile = self.completions_follow or any(rule.action == "FailJob" for rule in rules)
-        self.resizable = bool(self.minimum) and not self.winding_down and (not fragile if choice is None else choice)
+        self.resizable = bool(self.minimum) and not self.size_is_final and (not fragile if choice is None else choice)
 
     @property
-    def least_minimum(self) -> int | None:
-        return 1
+    def least_minimum(self) -> int:
+        """The API server refuses completions below what the Job's policies count on."""
+        if not self.completions_follow:
+            return 1
+        bounds = [1, self.spec.max_failed_indexes or 0]
+        for rule in self.spec.success_policy.rules if self.spec.success_policy else ():
+            bounds.append(rule.succeeded_count)
+            bounds += [last + 1 for _, last in _spans(rule.succeeded_indexes)]
+        return max(bounds)
 
     @property
     def is_trimmed(self) -> bool:
@@ -116,6 +133,12 @@ class BatchJob(GenericJob):
         # Right for any version of this Job, so it does not race the Job controller's status writes.
         body = {"metadata": {"uid": self.metadata.uid}, "spec": {"suspend": True}}
         return [] if self.suspended else [Write("patch", JOB, self.metadata, body)]
+
+    def fail(self, message: str) -> list[Write]:
+        # The Job controller then deletes the pods, and repeats the reason and the message in the condition Failed.
+        target = {"type": "FailureTarget", "status": "True", "reason": "Evicted", "message": message}
+        conditions = [*map(dump, self.status.conditions), target]
+        return [patch(JOB, self.metadata, {"status": {"conditions": conditions}}, status=True)]
 
     def restore(self, originals: Sequence[PodTemplate]) -> list[Write]:
         if self.status.start_time:  # until it is cleared the template cannot change, and the deadline runs on
@@ -171,5 +194,12 @@ class BatchJob(GenericJob):
 
 def _count_below(indexes: str, limit: int) -> int:
     """How many indexes of a list such as "1,3-5" are below the limit."""
-    spans = (map(generic.read_count, span.partition("-")) for span in indexes.split(",") if span)
-    return sum(max(0, min(limit - 1, last or first) - first + 1) for first, _, last in spans if first is not None)
+    return sum(max(0, min(limit - 1, last) - first + 1) for first, last in _spans(indexes))
+
+
+def _spans(indexes: str) -> Iterator[tuple[int, int]]:
+    """The first and the last index of each part of a list such as "1,3-5"."""
+    for span in indexes.split(","):
+        first, _, last = map(generic.read_count, span.partition("-"))
+        if first is not None:
+            yield first, last or first

@@ -24,6 +24,7 @@ from tidegate.integrations.suspending import (
 
 _SUSPEND: Path = ("spec", "suspend")
 _HOW_TO_STOP = how_to_stop(JOB)
+_CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it cannot be stopped and resumed"
 
 
 class BatchJobs(SuspendIntegration[BatchJob]):
@@ -76,7 +77,9 @@ def kept_pod_set_info(old: BatchJob, new: BatchJob) -> dict[Path, Any]:
 def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
     resizable = resizing and new.resizable and old.wanted_parallelism is not None
     if fault := _size_fault(old, new, wanted, resizable):
-        if old.minimum or old.wanted_parallelism is not None:
+        if not old.resumable:
+            verdict.faults.append(f"{fault}; {_CANNOT_RESUME}")
+        elif old.minimum or old.wanted_parallelism is not None:
             verdict.faults.append(f"{fault}; {_HOW_TO_STOP}")
         else:
             verdict.changes[_SUSPEND] = True
@@ -89,6 +92,8 @@ def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, v
         if new.completions_follow:
             verdict.changes["spec", "completions"] = size
     suspending.keep_running(new, _SUSPEND, verdict)
+    if new.on_hold and not old.on_hold and not old.resumable:
+        verdict.warnings.append(f"a hold ends this Job as failed: {_CANNOT_RESUME}")
 
 
 def _size_fault(old: BatchJob, new: BatchJob, wanted: int, resizable: bool) -> str:

@@ -72,6 +72,8 @@ class GenericJob(ABC):
     outcome: Condition | None  # set once it is settled how it ends; its last pods may still be stopping
     succeeded: bool
     stops_its_pods: bool = True  # once it has an outcome
+    ends_at_first_success: bool = False  # it makes no more pods once one has succeeded, and ends with the last
+    size_is_final: bool = False  # a new size would now change its outcome, or be ignored
     exemption: str = ""  # why it is not queued, whatever its labels say, as "field: cause"
     is_group: bool = False  # it is several objects, and its Workload has its name
 
@@ -104,6 +106,15 @@ class GenericJob(ABC):
     @abstractmethod
     def pods_ready(self, needed: int) -> bool:
         """Whether the fixed pod sets, and that many pods of the elastic one, are ready or have succeeded."""
+
+    @property
+    def resumable(self) -> bool:
+        """Whether it would go on after a stop. If not, Kubernetes would take the stop for its success."""
+        return not self.winding_down or self.outcome is not None or self.is_gone
+
+    def fail(self, message: str) -> list[Write]:
+        """End it as failed, with this message. Only a job that `ends_at_first_success` is asked to."""
+        raise NotImplementedError
 
     def status_agrees(self, running: int) -> bool:
         """Whether its status shows that its controller has caught up with that many running pods."""

@@ -18,9 +18,11 @@ NOT_ADMITTED = ConditionUpdate("Admitted", False, "NoReservation", "The Workload
 UNCHECKED = ConditionUpdate("Admitted", False, "UnsatisfiedAdmissionChecks", "Waiting for the admission checks")
 NOT_READY = ConditionUpdate("PodsReady", False, "WaitForStart", "Not all pods are ready yet")
 REQUEUED_AT_ONCE = ("Preempted", "OutOfSync", "NodeFailures")
+FIRST_BACKOFF, LONGEST_BACKOFF = 5, 3600
 
 _PREEMPTION_CAUSES = {
     "Loan": "which takes back pods that were on loan",
+    "JobEnded": "which needs the quota of pods that have outlived their job",
     "InClusterQueue": "which goes before it in ClusterQueue {queue}",
     "InCohortReclamation": "as ClusterQueue {queue} takes back quota that it lent",
     "InCohortFairSharing": "as ClusterQueue {queue} has less than its fair share",
@@ -39,7 +41,7 @@ def with_decisions(context: ReconcileContext, decisions: tuple[Decision, ...]) -
     for decision in decisions:
         status, reason, message = _with_decision(context, decision)
         events += [context.event(reason, message)] if message else []
-        context = replace(context, workload=replace(context.workload, status=status))
+        context = context.with_status(status)
     return context.status, events
 
 
@@ -56,7 +58,7 @@ def _with_decision(context: ReconcileContext, decision: Decision) -> tuple[Workl
         status = replace(with_places(context, status, decision.places), reclaimable_pods=())
         return status, "Grew", f"Grew to {size}, as its owner asked"
     if isinstance(decision, Grow):
-        resize = Resize(loan_above=context.loan_above, checked=context.resize.checked, backfill=context.resize.backfill)
+        resize = replace(context.resize, target=None, for_workload=None, since=None, loan_above=context.loan_above)
         status = regranted(context, decision.pods, decision.unit, resize)
         return with_places(context, status, decision.places), "Grew", f"Grew to {size}"
     why = f"for Workload {decision.for_key}, {_PREEMPTION_CAUSES[decision.reason].format(queue=decision.for_queue)}"
@@ -74,10 +76,8 @@ def _reassigned(context: ReconcileContext, decision: Reassign) -> tuple[Workload
     lost, short = f"the failed node {failed}".strip(), [each for each in decision.places if each.missing > 0]
     if not short:
         return status, "Reassigned", failed and f"The pods of {lost} have new places"
-    left, context = (
-        short[0].total - short[0].missing,
-        replace(context, workload=replace(context.workload, status=status)),
-    )
+    left = short[0].total - short[0].missing
+    context = context.with_status(status)
     if context.resizable and all(each.elastic for each in short) and left >= (context.elastic.min_count or 1):
         size = f"{left} of {pods_text(context.elastic.count)}"
         return shrinking(context, left, None), "Shrunk", f"Shrunk to {size}, as nothing can replace {lost}"
@@ -116,23 +116,30 @@ def may_admit(admission: Admission, checks: tuple[AdmissionCheckState, ...]) -> 
 
 def regranted(context: ReconcileContext, pods: int, unit: Usage, resize: Resize) -> WorkloadStatus:
     """The status with a new count for the elastic pod set. The other pod sets keep theirs."""
-    admission, new = context.status.admission, _assignment(context.elastic.name, pods, unit)
-    assert admission
+    return replace(with_grant(context.status, context.elastic.name, pods, unit), resize=resize)
+
+
+def with_grant(status: WorkloadStatus, name: str, pods: int, unit: Usage) -> WorkloadStatus:
+    """The status with one pod set granted that many pods, of which each uses `unit`."""
+    assert status.admission
+    new = _assignment(name, pods, unit)
     assignments = tuple(
         replace(old, count=pods, flavors=old.flavors | new.flavors, resource_usage=new.resource_usage)
-        if old.name == new.name
+        if old.name == name
         else old
-        for old in admission.pod_set_assignments
+        for old in status.admission.pod_set_assignments
     )
-    return replace(context.status, admission=replace(admission, pod_set_assignments=assignments), resize=resize)
+    return replace(status, admission=replace(status.admission, pod_set_assignments=assignments))
 
 
 def shrinking(context: ReconcileContext, target: int, for_workload: str | None) -> WorkloadStatus:
     """The status that begins a shrink. The grant stays until the pods above the target have stopped."""
     checked = context.resize.checked or (context.granted if context.behind_checks else None)
     loan_above, since = min(target, context.loan_above), from_seconds(context.now)
-    resize = Resize(target=target, for_workload=for_workload, loan_above=loan_above, checked=checked, since=since)
-    return replace(context.status, resize=replace(resize, backfill=context.resize.backfill))
+    resize = replace(
+        context.resize, target=target, for_workload=for_workload, loan_above=loan_above, checked=checked, since=since
+    )
+    return replace(context.status, resize=resize)
 
 
 def evicted(
@@ -145,15 +152,30 @@ def evicted(
     counts = {(entry.reason, entry.underlying_cause): entry.count for entry in (stats.evictions if stats else ())}
     counts[reason, cause] = counts.get((reason, cause), 0) + 1
     evictions = (api.EvictionCount(reason=why, underlying_cause=under, count=n) for (why, under), n in counts.items())
+    conditions = without(context.status.conditions, "Evicted")  # so that its time is this eviction's
+    if not context.has("Evicted"):
+        conditions = without(conditions, api.STOP_OVERDUE)  # a job that ignored a shrink may still obey this
     status = replace(
         context.status,
-        conditions=without(context.status.conditions, "Evicted"),  # so that its time is this eviction's
+        conditions=conditions,
         admission_checks=reset_checks(context, deactivating=deactivating),
         resize=Resize(for_workload=for_workload, since=from_seconds(context.now)) if context.has_quota else None,
         scheduling_stats=api.SchedulingStats(evictions=tuple(evictions)),
     )
     reason = f"{reason}DueTo{cause}" if deactivating and cause else reason
     return context.with_conditions(ConditionUpdate("Evicted", True, reason, message), status=status)
+
+
+def evictions_for(status: WorkloadStatus, reason: str) -> int:
+    evictions = status.scheduling_stats.evictions if status.scheduling_stats else ()
+    return sum(entry.count for entry in evictions if entry.reason == reason)
+
+
+def backed_off(context: ReconcileContext, reason: str, message: str) -> WorkloadStatus:
+    """The status that begins an eviction, after which it stays out of its queue for twice as long as the last time."""
+    pause = min(FIRST_BACKOFF * 2 ** min(evictions_for(context.status, reason), 32), LONGEST_BACKOFF)
+    state = replace(context.status.requeue_state or api.RequeueState(), requeue_at=from_seconds(context.now + pause))
+    return replace(evicted(context, reason, message), requeue_state=state)
 
 
 def released(context: ReconcileContext) -> WorkloadStatus:
@@ -172,6 +194,7 @@ def released(context: ReconcileContext) -> WorkloadStatus:
     target = find_condition(status.conditions, "DeactivationTarget")
     if target and target.reason == "MaximumExecutionTimeExceeded":
         past = None  # whoever reactivates it gives it its full time again
+    status = replace(status, conditions=without(status.conditions, api.STOP_OVERDUE))
     status = replace(status, admission=None, unhealthy_nodes=(), accumulated_past_execution_time_seconds=past)
     return context.with_conditions(*updates, status=status)
 

@@ -1,7 +1,7 @@
 """ReconcileContext: everything that bears on one Workload at one moment, and the wait for its pods to stop."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
+from tidegate.api.names import CONTROLLER_UID_LABEL
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
@@ -22,7 +23,7 @@ from tidegate.integrations.pod_templates import pod_selector
 from tidegate.lifecycle.conditions import ConditionUpdate, seconds_of, set_conditions, true_condition
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 from tidegate.lifecycle.pods import PodCounts
-from tidegate.scheduling import Levels, PlacedPods
+from tidegate.scheduling import Levels, PlacedPods, Requests, Usage
 
 # An Event is only published. Several writes are sent together.
 Step = Write | list[Write] | Recount | Event
@@ -57,6 +58,7 @@ class ClusterView(Protocol):
 
     configuration: Configuration
     frameworks: Frameworks
+    charged: Callable[[Requests], Mapping[str, int]]  # what a live pod with these requests is charged
 
     def flavor(self, name: str) -> ResourceFlavorSpec: ...
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None: ...
@@ -69,6 +71,8 @@ class ClusterView(Protocol):
     def stop_for(self, workload: Workload) -> QueueStop | None: ...
     def levels_of(self, flavors: Collection[str]) -> Levels: ...
     def stored(self, placed: PlacedPods) -> TopologyAssignment: ...
+    def cluster_queue_name(self, workload: Workload) -> str: ...
+    def flavors_with(self, workload: Workload, resource: str) -> Sequence[str]: ...
     def pod_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]: ...
 
 
@@ -85,6 +89,27 @@ class ReconcileContext:
     on_nodes: Mapping[str, PodsOnNodes] = field(default_factory=dict)  # by pod set
     gated_pods: Collection[GatedPod] = ()  # all that name the Workload, whether or not it has places
     refused_creation: RefusedCreation | None = None  # the last
+    children: Collection[GenericJob] = ()  # the objects that its job's operator has made
+    preemptor: Event | None = None  # an empty Event about the job for which its pods are stopping
+    refusal: str = ""  # why the API server keeps refusing our writes to the job
+    is_unwritable: bool = False  # those writes have failed for a minute, for whatever reason
+    noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `has_lasted`
+    overdraws: Callable[[Usage], bool] = lambda _: False  # whether its queue is above its quota in any of these
+
+    def has_lasted(self, name: str, state: object, seconds: float) -> bool:
+        """Return whether the state has been the same, and true, for that long. If not yet, ask to be reconciled then.
+
+        The time runs from when this controller first noticed it, so that nobody is blamed for an outage of ours.
+        """
+        if not state:
+            self.noticed.pop(name, None)
+            return False
+        if name not in self.noticed or self.noticed[name][0] != state:
+            self.noticed[name] = state, self.now
+        return self.check_timer(self.noticed[name][1] + seconds)
+
+    def with_status(self, status: WorkloadStatus) -> "ReconcileContext":
+        return replace(self, workload=replace(self.workload, status=status))
 
     def check_timer(self, moment: float) -> bool:
         """Return whether the moment has come. If not, ask to be reconciled again when it has."""
@@ -129,6 +154,24 @@ class ReconcileContext:
     def lingers(self) -> bool:
         """Whether the job has ended, and its operator leaves pods running. Nothing that we write would stop them."""
         return bool(self.job and self.job.outcome and not self.job.stops_its_pods and self.pods.running)
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether the Workload's job is gone. Nothing can then stop its pods."""
+        return self.job is None and bool(self.job_uid)
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether all its pods have been told to stop."""
+        if self.has("Evicted"):
+            return True
+        if self.job is None:
+            return self.is_abandoned and not self.pods.running
+        return bool(self.job.outcome or self.workload.metadata.deletion_timestamp) and not self.lingers
+
+    @property
+    def resumable(self) -> bool:
+        return all(job.resumable for job in (self.job, *self.children) if job)
 
     @property
     def quota_revoked(self) -> bool:
@@ -236,8 +279,14 @@ def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], 
         context.check_timer(context.now + RECOUNT_INTERVAL)
     elif holds(context.pods):
         workload, owner, uid = context.workload, context.owner, context.job_uid
-        templates = (pods.template for pods in (context.job or workload.spec).pod_sets)
-        recount = Recount(workload.metadata.namespace, "", uid, pod_selector(templates, uid))
+        recount = Recount(workload.metadata.namespace, "", uid, _selector(context))
         integration = context.cluster.frameworks.of_owner(owner) if owner else None
         return recount._replace(job_name=owner.name, kind=integration.kind) if owner and integration else recount
     return None
+
+
+def _selector(context: ReconcileContext) -> str:
+    job, uid = context.job, context.job_uid
+    if job and job.has_run and not job.needs_uid_label:
+        return f"{CONTROLLER_UID_LABEL}={uid}"  # the pods of a Job that was found running have none of our labels
+    return pod_selector((pods.template for pods in (job or context.workload.spec).pod_sets), uid)

@@ -21,10 +21,12 @@ from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import (
     admission,
     eviction,
+    excess,
     gates,
     refused_places,
     removal,
     running,
+    stopping,
     topology,
     ungating,
     workload_sync,
@@ -62,6 +64,7 @@ def next_step(context: ReconcileContext) -> Step | None:
     return (
         ungating.release_strays(context)
         or refused_places.forget(context)
+        or stopping.follow_stop(context)
         or _follow_job(context)
         or provision(context)
         or catch_up(context)
@@ -75,7 +78,7 @@ def _follow_job(context: ReconcileContext) -> Step | None:
         if job is None or job.outcome:
             return removal.clean_up_finished(context, finished)
         if job.prebuilt_name:
-            return job.stop() or removal.clean_up_finished(context, finished)
+            return stopping.stop(context, job) or removal.clean_up_finished(context, finished)
         return removal.discard(context, job)
     if job is None:
         return removal.job_gone(context) if context.job_uid else _without_job(context)
@@ -88,8 +91,10 @@ def _follow_job(context: ReconcileContext) -> Step | None:
 
 
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
-    if writes := job.stop() or workload_sync.restore(context, job):
-        return writes
+    if not job.suspended:
+        return stopping.stop(context, job)
+    if step := stopping.stop(context, job) or workload_sync.restore(context, job) or excess.charge_strays(context):
+        return step
     if job.prebuilt_name and (changed := workload_sync.difference(context, job)):
         message = f"The prebuilt Workload {context.workload.metadata.name} does not match the Job's {changed}"
         return removal.finish(context, "OutOfSync", message, context.event("Stopped", message, warning=True))
@@ -100,11 +105,12 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
     if write := running.save_wanted_size(context, job):
         return write
     if context.has("Evicted"):
-        return job.stop() or once_down_to(context, 0, lambda: set_status(context.workload, admission.released(context)))
+        return stopping.stop(context, job) or once_down_to(context, 0, lambda: _release(context))
     if changed := workload_sync.difference(context, job):
         return eviction.evict(context, "OutOfSync", f"The Job's {changed} has changed, so it queues again")
     return (
         _cause_to_stop(context)
+        or excess.enforce_grant(context, job)
         or running.shrink_to_wanted(context, job)
         or _follow_grant(context, job)
         or running.report_progress(context, job)
@@ -117,7 +123,7 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
 
 def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
     if not context.has("Admitted"):
-        return job.stop()
+        return stopping.stop(context, job)
     if isinstance(job, PodGroup):
         return gates.follow_grant(context, job)
     if job.suspended:
@@ -134,11 +140,15 @@ def _without_job(context: ReconcileContext) -> Step | None:
         return write
     if not context.has_quota:
         cleared_by_owner = context.has("Evicted") and context.has("QuotaReserved")
-        return set_status(context.workload, admission.released(context)) if cleared_by_owner else _requeue(context)
+        return _release(context) if cleared_by_owner else _requeue(context)
     if not context.has("Evicted"):
         return _cause_to_stop(context) or eviction.enforce_readiness(context) or _follow_places(context)
     may_have_pods = context.has("Admitted") and not context.quota_revoked
-    return None if may_have_pods else set_status(context.workload, admission.released(context))
+    return None if may_have_pods else _release(context)
+
+
+def _release(context: ReconcileContext) -> Write | None:
+    return set_status(context.workload, admission.released(context))
 
 
 def _cause_to_stop(context: ReconcileContext) -> Write | None:

@@ -5,7 +5,7 @@ from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import FINALIZER
 from tidegate.api.writes import Event, Write, delete, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle import admission, workload_sync
+from tidegate.lifecycle import admission, eviction, stopping, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
 from tidegate.lifecycle.context import ReconcileContext, Step, once_down_to
 
@@ -19,10 +19,17 @@ def job_ended(context: ReconcileContext, outcome: Condition) -> Step | None:
     """Finish the Workload of a job whose outcome is settled, once its pods have stopped. The job is left alone."""
     if outcome.type == "Complete" and not context.pods.live:  # this condition itself says that none is left
         return finish(context, "Succeeded", "The Job is complete")
-    if context.lingers and context.has_quota:
-        return _charge_remaining(context)
+    if context.lingers:
+        return _follow_lingering(context)
     reason = "Succeeded" if context.job and context.job.succeeded else "Failed"
     return once_down_to(context, 0, lambda: finish(context, reason, outcome.message or "The Job has ended"))
+
+
+def _follow_lingering(context: ReconcileContext) -> Step | None:
+    """Charge for the pods that outlive their job, until they are evicted. Then delete them, as nobody else will."""
+    if context.has("Evicted") or not context.has_quota:
+        return stopping.delete_pods(context)
+    return eviction.deactivate(context) or eviction.obey_stops(context) or _charge_remaining(context)
 
 
 def job_gone(context: ReconcileContext) -> Step | None:
@@ -46,7 +53,9 @@ def _charge_remaining(context: ReconcileContext) -> Step | None:
 
 def discard(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Stop the job and remove this Workload, so that the job gets a new one."""
-    return job.stop() or once_down_to(context, 0, lambda: workload_sync.restore(context, job) or _remove(context))
+    if step := stopping.stop(context, job):
+        return step
+    return once_down_to(context, 0, lambda: workload_sync.restore(context, job) or _remove(context))
 
 
 def _remove(context: ReconcileContext) -> Write | None:

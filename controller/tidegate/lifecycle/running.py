@@ -23,11 +23,21 @@ def start(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Start a suspended job, once all that is left of an earlier run is gone."""
     if context.pods.live:
         return None
+    if context.refusal or context.is_unwritable:
+        return _give_up_start(context)
     if restoring := workload_sync.restore(context, job):
         return once_down_to(context, 0, lambda: restoring)
     infos = [pod_set_info(context, pods) for pods in context.workload.spec.pod_sets]
     event = started_event(context, job)
     return [write._replace(adds_pods=True, events=() if n else (event,)) for n, write in enumerate(job.start(infos))]
+
+
+def _give_up_start(context: ReconcileContext) -> Write | None:
+    """Evict with a backoff, so that a job that cannot start does not keep its quota."""
+    cause = f"The API server refuses to start it: {context.refusal}" if context.refusal else "Its start keeps failing"
+    message = f"{cause}; it queues again after a pause"
+    status = admission.backed_off(context, "StartRefused", message)
+    return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 
 
 def started_event(context: ReconcileContext, job: GenericJob) -> Event:
@@ -61,11 +71,37 @@ def pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
 
 def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Give a running job its target size. It grows only while no pod is stopping, as each still occupies quota."""
-    writes, current = job.resize(context.target), job.pod_sets[job.elastic].current
-    if not any(write.adds_pods for write in writes):
+    writes = job.resize(context.target)
+    if not writes:
+        return None
+    current = job.pod_sets[job.elastic].current
+    grows = any(write.adds_pods for write in writes)
+    if context.refusal or job.size_is_final:
+        return _give_up_growth(context, current) if grows else _give_up_shrink(context)
+    if not grows:
         return writes
     pods = context.elastic
     return once_counted(context, lambda seen: not seen.stopping and context.live(seen, pods) <= current, lambda: writes)
+
+
+def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
+    """Hand back the quota that the job was to grow into."""
+    status = admission.shrinking(context, current, context.resize.for_workload)
+    assert status.resize
+    status = replace(status, resize=replace(status.resize, refused_above=current))
+    cause = f"the API server refuses more: {context.refusal}" if context.refusal else "one of its pods has succeeded"
+    return set_status(
+        context.workload, status, context.event("Shrunk", f"It stays at {pods_text(current)}, as {cause}")
+    )
+
+
+def _give_up_shrink(context: ReconcileContext) -> Write | None:
+    """Evict in place of a shrink that is refused. Call off one that has come too late, and the scheduler goes on."""
+    if not context.refusal:
+        return set_status(context.workload, replace(context.status, resize=replace(context.resize, target=None)))
+    message = f"The API server refuses to shrink it to {pods_text(context.target)}, so it is stopped: {context.refusal}"
+    status = admission.evicted(context, "Preempted", message, cause="ShrinkRefused")
+    return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 
 
 def save_wanted_size(context: ReconcileContext, job: GenericJob) -> Write | None:
@@ -80,7 +116,7 @@ def save_wanted_size(context: ReconcileContext, job: GenericJob) -> Write | None
 
 def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None:
     """Begin a shrink if the job's owner wants fewer pods than it is granted."""
-    if job.winding_down or job.size >= context.target:
+    if job.size_is_final or job.size >= context.target:
         return None
     for_workload = None if context.resize.target is None else context.resize.for_workload
     event = context.event("Shrunk", f"Shrunk to {pods_text(job.size)}, as its owner asked")

@@ -28,6 +28,7 @@ Request = Coroutine[Any, Any, Update | None]
 TIMEOUT = 15.0
 SERVER_ERRORS_RETRIED = 3
 LONGEST_PAUSE = 2.0
+REFUSALS = (400, 403, 422)  # by validation, a policy or a webhook
 
 log = structlog.get_logger()
 
@@ -50,7 +51,7 @@ class Executor:
         return answer
 
     async def _carry_out(self, task: Task) -> Update:
-        request = task.request
+        request, refused = task.request, False
         try:
             match request:
                 case Write():
@@ -61,6 +62,7 @@ class Executor:
                     return await self._reread(task, request)
         except KubeError as error:
             cause = str(error)
+            refused = isinstance(error, ApiError) and error.status in REFUSALS
         except ValidationError as error:
             cause = describe_error(error)
         except Exception as error:
@@ -69,7 +71,7 @@ class Executor:
         if isinstance(request, Write):
             self._metrics.write_failed(request.kind.kind)
             log.warning("write failed", kind=request.kind.kind, object=request.target.key, cause=cause)
-        return lambda now: self._reconciler.failed(task, cause, now)
+        return lambda now: self._reconciler.failed(task, cause, now, refused=refused)
 
     async def publish(self, event: Event, body: Json) -> None:
         """Write an Event. After a few failures it is dropped."""

@@ -43,6 +43,7 @@ from tidegate.scheduling.model import (
     Usage,
     UsageRules,
     WorkloadInfo,
+    combined,
     pods_text,
     scaled,
     units_to_cover,
@@ -77,6 +78,6 @@ __all__ = [
     "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy",
     "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler",
     "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work", "WorkloadInfo", "about_nodes",
-    "as_stored", "can_place", "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits", "node_needs",
-    "pods_text", "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "workload_key",
+    "as_stored", "can_place", "combined", "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits",
+    "node_needs", "pods_text", "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "workload_key",
 ]  # fmt: skip

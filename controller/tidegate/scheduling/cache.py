@@ -29,12 +29,12 @@ class Nomination:
         """Whether enough pods have stopped."""
         with Simulation() as simulation:
             simulation.add(self.queue, self.secured, -1, HELD)
-            return self.queue.fits(self.assignment.usage, HELD) and self._has_its_places()
+            return self.queue.fits(self.assignment.usage, HELD) and self.has_its_places()
 
     def place_again(self) -> bool:
         """Move its places to what has really been freed, or will be. Returns whether there is still room for it."""
         grant, nodes = self.entry.granted, self.queue.nodes
-        if self._has_its_places():
+        if self.has_its_places():
             return True
         are_sound = nodes.are_sound(grant.places, PLANNED)
         self.queue.regrant(self.entry, grant._replace(places=()))
@@ -44,7 +44,7 @@ class Nomination:
         self.queue.regrant(self.entry, grant._replace(places=found or ()))
         return found is not None
 
-    def _has_its_places(self) -> bool:
+    def has_its_places(self) -> bool:
         if not (places := self.assignment.fit.places):
             return True
         with (nodes := self.queue.nodes).taking(places, (HELD,)):

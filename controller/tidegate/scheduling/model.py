@@ -22,7 +22,7 @@ Usage = dict[FlavorResource, int]
 Counts = tuple[int, ...]  # pods, one number for each pod set
 Rank = tuple[int, int]  # (queue priority, Workload priority)
 Reason = Literal[
-    "InClusterQueue", "InCohortReclamation", "InCohortFairSharing", "InCohortReclaimWhileBorrowing", "Loan"
+    "InClusterQueue", "InCohortReclamation", "InCohortFairSharing", "InCohortReclaimWhileBorrowing", "Loan", "JobEnded"
 ]
 
 
@@ -159,6 +159,7 @@ class Grant(NamedTuple):
     shrinking  held > planned > 0
     evicted    held > planned == 0
     nominated  held == 0 < planned: it waits for other pods to stop
+    lingering  held > planned == 0: its job has ended, and its pods run until somebody needs their quota
     """
 
     unit: Usage
@@ -170,6 +171,9 @@ class Grant(NamedTuple):
     evictable: bool = True
     base: Usage = {}  # noqa: RUF012 (never changed in place)
     places: Places = ()
+    stopping: Usage = {}  # noqa: RUF012 (held besides, by stopping pods that others have replaced)
+    resumable: bool = True  # if not, an eviction ends it
+    lingers: bool = False
 
     @classmethod
     def of(cls, demand: Demand, counts: Counts, units: tuple[Usage, ...], now: float, places: Places = ()) -> "Grant":
@@ -257,8 +261,9 @@ class WorkloadInfo:
     def queue_order(self) -> tuple[int, float, str]:
         return -self.demand.priority, self.queued_at, self.key
 
-    def victim_order(self) -> tuple[int, float, float, str]:
-        return self.demand.priority, -self.granted.since, -self.queued_at, self.key
+    def victim_order(self) -> tuple[int, bool, float, float, str]:
+        grant = self.granted
+        return self.demand.priority, not grant.resumable, -grant.since, -self.queued_at, self.key
 
     def facts(self) -> tuple[object, ...]:
         """A value that is equal for two states of a Workload that the scheduler would treat alike."""

@@ -74,6 +74,7 @@ class CohortTree:
         self.touched: dict[Queue, None] = {}  # the queues whose heads are yet to be tried in this epoch
         self.growers: dict[WorkloadInfo, GrowthGroup] = {}  # the Workloads that have fewer pods than they want
         self.growth_groups: dict[GrowthGroup, list[WorkloadInfo]] = {}  # the same, each list in queue order
+        self.lingering: dict[WorkloadInfo, Queue] = {}  # the holders whose pods outlive their job
         self.bounds: object = None  # cached until a grant changes
         self.kept_loans: dict[WorkloadInfo, int] = {}  # while a borrower is tried: the units that it may not take over
         self.just_admitted: list[str] = []  # since the last cycle that was not cut short
@@ -243,6 +244,7 @@ class Queue(QuotaNode):
             if self.ledger or self.tree.reserves:
                 self._book_time(entry, -1)
             self.tree.discard_grower(entry)
+            self.tree.lingering.pop(entry, None)
             self.with_loans.pop(entry, None)
             if entry.grant.places:
                 self.nodes.book(entry, -1)
@@ -261,6 +263,8 @@ class Queue(QuotaNode):
             self.tree.add_grower(entry, self)
         if grant.planned > grant.floor and (entry.demand.resizable or (grant.evictable and not grant.floor)):
             self.with_loans[entry] = None
+        if grant.lingers:
+            self.tree.lingering[entry] = self
 
     def _book_time(self, entry: WorkloadInfo, sign: int) -> None:
         grant, tree = entry.granted, self.tree
@@ -281,6 +285,8 @@ class Queue(QuotaNode):
         if grant.base:
             self.add_usage(grant.base, sign * bool(grant.held), HELD)
             self.add_usage(grant.base, sign * bool(grant.planned), PLANNED)
+        if grant.stopping:
+            self.add_usage(grant.stopping, sign, HELD)
 
     def _enqueue(self, entry: WorkloadInfo) -> None:
         alike = self._classes.get(key := self._class_key(entry))

@@ -31,6 +31,7 @@ from tidegate.scheduling.model import (
     Policy,
     QueueRules,
     Reassign,
+    Usage,
     WorkloadInfo,
 )
 from tidegate.scheduling.order import pending_order
@@ -212,6 +213,10 @@ class Scheduler:
                     raise found.error
                 yield found
 
+    def is_overdrawn(self, queue: str, usage: Usage) -> bool:
+        """Whether the queue is above what it may have of any of these resources."""
+        return any(self.queues[queue].overdraft(slot) for slot in usage)
+
     def explain(self, key: str) -> Wait | None:
         """Why a Workload waits, or None if the scheduler does not know it."""
         entry = self._cache.workloads.get(key)
@@ -334,7 +339,7 @@ def _must_try_all(tree: CohortTree) -> bool:
 def _has_only_stopped(before: WorkloadInfo, after: WorkloadInfo) -> bool:
     """Whether the only news is that the pods of a shrink or an eviction have stopped."""
     grant = before.grant
-    if not grant or grant.places or grant.held <= grant.planned or before.queue != after.queue:
+    if not grant or grant.places or grant.lingers or grant.held <= grant.planned or before.queue != after.queue:
         return False
     if not grant.planned:
         return after.grant is None

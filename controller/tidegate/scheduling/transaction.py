@@ -7,6 +7,7 @@ from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.heads import keeping
 from tidegate.scheduling.model import Admit, Decision, Grant, Grow, Preempt, Reason, Usage, WorkloadInfo
+from tidegate.scheduling.preemption import lingering
 from tidegate.scheduling.preemption.search import Target, smallest_size
 from tidegate.scheduling.queue import CohortTree, Queue
 from tidegate.scheduling.quota import PLANNED, QuotaNode
@@ -104,7 +105,16 @@ class Transaction:
                 decisions.append(Preempt(entry.key, grant.planned, reason, by.key, by.queue))
             elif grant.held > before.held:
                 decisions.append(Grow(entry.key, grant.held, grant.unit, grant.places))
+        if self._tree.lingering:
+            decisions += self._stop_lingering()
         return decisions
+
+    def _stop_lingering(self) -> list[Preempt]:
+        """Preempt the pods that outlive their job, where a nominated Workload counts on their quota."""
+        victims = lingering.in_the_way(self._tree, self._nominations.of(self._tree).values())
+        for victim, preemptor in victims.items():
+            self._cache.regrant(victim, victim.granted._replace(lingers=False, freed_for=preemptor.key))
+        return [Preempt(victim.key, 0, "JobEnded", by.key, by.queue) for victim, by in victims.items()]
 
     def roll_back(self) -> None:
         """Undo the cycle. Earlier nominations are closed too, and their preemptors go first in the next."""

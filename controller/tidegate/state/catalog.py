@@ -1,6 +1,7 @@
 """The objects that operators set up, and the answers to the lifecycle's questions about them (its ClusterView)."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from tidegate.api import kinds, names
@@ -18,7 +19,8 @@ from tidegate.api.workload import Admission, PriorityClassRef, Workload
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.context import QueueStop
-from tidegate.scheduling import Levels, PlacedPods, levels_of
+from tidegate.scheduling import Levels, PlacedPods, Requests, levels_of
+from tidegate.state.children import ChildIndex
 from tidegate.state.nodes import NodeIndex
 from tidegate.state.owners import OwnerIndex
 from tidegate.state.pod_requests import charged, effective_requests
@@ -35,7 +37,8 @@ class Catalog:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.frameworks = Frameworks(configuration.integrations)
-        self.owners = OwnerIndex(self.frameworks)
+        self.owners, self.children = OwnerIndex(self.frameworks), ChildIndex()
+        self.charged: Callable[[Requests], Mapping[str, int]] = lru_cache(4096)(self._charged)
         self.nodes, self.ignores_nodes = NodeIndex(), False
         self.topologies: dict[str, Levels] = {}  # by flavor
         self._objects: dict[type[Object], dict[str, Any]] = {kind.model: {} for kind in CATALOGUED}
@@ -194,6 +197,18 @@ class Catalog:
     def pod_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]:
         """What one pod is charged."""
         return charged(self.node_requests(namespace, template), self.configuration.resources)
+
+    def _charged(self, requests: Requests) -> Mapping[str, int]:
+        """What a live pod with these requests is charged."""
+        return charged(dict(requests), self.configuration.resources)
+
+    def flavors_with(self, workload: Workload, resource: str) -> Sequence[str]:
+        """The flavors in which the Workload's ClusterQueue has a quota of that resource."""
+        queue = self.cluster_queues.get(self.cluster_queue_name(workload))
+        for group in queue.spec.resource_groups if queue else ():
+            if resource in group.covered_resources:
+                return [flavor.name for flavor in group.flavors]
+        return ()
 
     def node_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]:
         """What one pod takes of its node."""

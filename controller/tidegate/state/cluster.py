@@ -17,17 +17,20 @@ from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.topology import Topology
 from tidegate.api.workload import Workload
+from tidegate.api.writes import Event
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, workload_key
+from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
 from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
 from tidegate.state.places import PlaceReader, is_on_nodes
 from tidegate.state.queue_rules import InactiveReason, RuleCache
 from tidegate.state.store import Identity, Store, WorkloadState
 from tidegate.state.workload_info import Shape
+
+UNWRITABLE_AFTER = 60.0
 
 
 class ClusterState:
@@ -64,6 +67,8 @@ class ClusterState:
             record.retry_at += seconds
             if record.pods_added_at:
                 record.pods_added_at += seconds
+            record.job_failing_since += seconds
+            record.noticed.update({name: (state, at + seconds) for name, (state, at) in record.noticed.items()})
         self._timers, timers = [], self._timers
         for _, key in timers:
             if timed := self.store.records.get(key):
@@ -107,9 +112,25 @@ class ClusterState:
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
         context.refused_creation = record.refused_creation
         context.gated_pods = self.store.nodes.pods_of(record.key)
+        context.noticed, context.refusal = record.noticed, record.refusal
+        context.is_unwritable = now - record.job_failing_since >= UNWRITABLE_AFTER
+        if job:
+            context.children = self.store.children.of(job.metadata)
+        if workload.status.admission:
+            context.overdraws = partial(self.scheduler.is_overdrawn, workload.status.admission.cluster_queue)
+        if context.resize.for_workload:
+            context.preemptor = self._event_about(workload_key(context.resize.for_workload))
         if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
             context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()
         return context
+
+    def _event_about(self, key: str) -> Event | None:
+        """An empty Event about that Workload's job, or else about the Workload."""
+        workload = self.store.records[key].workload if key in self.store.records else None
+        if workload is None:
+            return None
+        job = self.store.jobs.by_uid.get(self.catalog.frameworks.job_uid_of(workload))
+        return Event(job.kind, job.subject, "", "") if job else Event(kinds.WORKLOAD, workload.metadata, "", "")
 
     def sync(self, record: WorkloadState, now: float) -> None:
         """Tell the scheduler and the counters what is now stored of one Workload."""
@@ -186,9 +207,9 @@ class ClusterState:
         if admission := workload.status.admission:
             info = workload_info.reserving_info(context, shape, admission, writable=writable)
             short = sum(context.unreclaimed(pods) - context.charged(pods) for pods in workload.spec.pod_sets)
-            usage = info.granted.usage(info.granted.held)
+            usage = combined(info.granted.usage(info.granted.held), info.granted.stopping)
             return info, part("admitted" if context.has("Admitted") else "reserved", usage, short)
-        ended = context.job.outcome if context.job else workload_info.is_abandoned(context)
+        ended = context.job.outcome if context.job else context.is_abandoned
         if ended or workload.metadata.deletion_timestamp:
             return None, None
         aside = workload_info.why_inactive(context)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tidegate.api.kinds import PROVISIONING, WORKLOAD
+from tidegate.api.cluster_queue import ClusterQueue
+from tidegate.api.kinds import CLUSTER_QUEUE, PROVISIONING, WORKLOAD
 from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object, OwnerReference
 from tidegate.api.names import FINALIZER
 from tidegate.api.workload import Workload
-from tidegate.api.writes import Event, Recount, Reread, Write, set_status, undone_field
+from tidegate.api.writes import Event, Recount, Reread, Write, set_finalizer, set_status, undone_field
 from tidegate.integrations.generic import TemplateDropped
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.admission import with_decisions
@@ -57,6 +58,7 @@ class Reconciler:
         self.state, self._store, self.events = state, state.store, EventRecorder()
         self.accounts = Accounts(state.catalog)
         self._store.trims_on_arrival = True
+        self._protecting: dict[str, list[str]] = {}  # by ClusterQueue: the Workloads that wait for its finalizer
 
     def take_over(self) -> None:
         """Begin to lead. Call it once the state has caught up."""
@@ -118,6 +120,7 @@ class Reconciler:
             self.events.add(event, now)
         if record := self._close(task, now):
             record.failures = 0
+            record.forget_job_failures()
             if task.request.verb == "delete":
                 record.retry_at = now + backoff(1)  # the watch will say what became of it
 
@@ -126,7 +129,9 @@ class Reconciler:
             # Other writes may succeed in between, so `failures` alone would never grow.
             record.failures = record.undone if now < record.retry_at + LONGEST_BACKOFF else 0
             record.undone = record.failures + 1
-        self.failed(task, f"the write was accepted, but did not change {field}; another webhook may undo it", now)
+        self.failed(
+            task, f"the write was accepted, but did not change {field}; another webhook may undo it", now, refused=True
+        )
 
     def outdated(self, task: Task, latest: Object | None, now: float) -> None:
         """Take in the object as it now is, after a write that found it changed or gone, or after a `Reread`."""
@@ -142,7 +147,14 @@ class Reconciler:
                 pause = backoff(record.failures - FREE_RETRIES)
                 record.retry_at = now + (min(pause, LONGEST_PAUSE_IN_A_RACE) if latest else pause)
 
-    def failed(self, task: Task, cause: str, now: float) -> None:
+    def failed(self, task: Task, cause: str, now: float, *, refused: bool = False) -> None:
+        """Take note of a request that failed. If it was `refused`, sending it again would not help."""
+        if (
+            task.record
+            and isinstance(task.request, Write)
+            and task.request.kind.model in self._store.frameworks.by_model
+        ):
+            task.record.note_job_failure(cause, now, refused=refused)
         if record := self._close(task, now):
             self._back_off(record, now)
         if isinstance(write := task.request, Write):
@@ -170,6 +182,8 @@ class Reconciler:
         """Note that a request is answered. Return its record if that ends the step, which counts once."""
         if (record := task.record) is None:
             return None
+        if task.request.kind is CLUSTER_QUEUE and isinstance(task.request, Write):
+            self._store.mark(self._protecting.pop(task.request.target.name, ()))
         record.in_flight, record.writing_decisions = max(0, record.in_flight - 1), False
         if task.decisions:  # whatever came of them, the stored status now says what holds
             record.facts, record.decisions = None, ()
@@ -243,7 +257,23 @@ class Reconciler:
             step = metered(step, context, missed_end)
             if step.kind is WORKLOAD and FINALIZER not in step.body.get("metadata", {}).get("finalizers", [FINALIZER]):
                 self.accounts.release(record.key, now)
-        return [self._decided(record, context)] if record.decisions and not step else self._as_tasks(record, step, now)
+        if step or not record.decisions:
+            return self._as_tasks(record, step, now)
+        if queue := self._unprotected_queue(record.decisions[0]):
+            return self._protect(queue, record)
+        return [self._decided(record, context)]
+
+    def _unprotected_queue(self, decision: Decision) -> ClusterQueue | None:
+        """The ClusterQueue of an admission, if it still lacks the finalizer that keeps it while it is in use."""
+        queue = self.state.catalog.cluster_queues.get(decision.queue) if isinstance(decision, Admit) else None
+        return queue if queue and FINALIZER not in queue.metadata.finalizers else None
+
+    def _protect(self, queue: ClusterQueue, record: WorkloadState) -> list[Task]:
+        """Add the finalizer before the admission is written. One Workload does so, and the others wait for it."""
+        waiting = self._protecting.setdefault(queue.metadata.name, [])
+        waiting.append(record.key)
+        write = set_finalizer(CLUSTER_QUEUE, queue.metadata, True)
+        return [Task(record, write)] if write and len(waiting) == 1 else []
 
     def _let_go(self, record: WorkloadState, served: str, now: float) -> list[Write]:
         """Release the gated pods under this key that need nothing more of us, whether or not they are still queued."""

@@ -30,6 +30,7 @@ from tidegate.state.trimming import is_stub, share_templates, stub_of, trimmed_j
 from tidegate.state.workload_info import Shape
 
 DELETIONS_REMEMBERED = 8192
+REFUSALS_TRIED = 3
 _NO_EVENT = ("", 0.0)
 
 Identity = tuple[type[Object], str]
@@ -65,6 +66,21 @@ class WorkloadState:
     last_event: tuple[str, float] = _NO_EVENT  # the message and time of the last Event about its wait
     refused_creation: RefusedCreation | None = None
     undone: int = 0  # recent writes that were accepted but had no effect
+    noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `ReconcileContext.has_lasted`
+
+    # Writes to its job that fail. They are forgotten once any step has succeeded.
+    job_failing_since: float = math.inf
+    refusals: int = 0
+    refusal: str = ""  # the cause, once there have been too many for chance
+
+    def note_job_failure(self, cause: str, now: float, *, refused: bool) -> None:
+        self.job_failing_since = min(self.job_failing_since, now)
+        self.refusals += refused
+        if refused and self.refusals >= REFUSALS_TRIED:
+            self.refusal = cause
+
+    def forget_job_failures(self) -> None:
+        self.job_failing_since, self.refusals, self.refusal = math.inf, 0, ""
 
     def note_event(self, message: str, now: float) -> bool:
         """Make this the last Event, and return True, unless the same was said a short while ago."""
@@ -88,7 +104,7 @@ class Store:
         self.frameworks = self.jobs.frameworks = self.catalog.frameworks
         self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
         self.pods = PodIndex(self.configuration.pod_stop_timeout)
-        self.nodes = self.catalog.nodes
+        self.nodes, self.children = self.catalog.nodes, self.catalog.children
         self.trims_on_arrival = False  # in a controller that does not lead, which takes no step
         self._has_listed_workloads = False
         self._ahead: dict[Identity, int] = {}  # versions from answers, which the watch has yet to reach
@@ -116,6 +132,8 @@ class Store:
 
     def put_answer(self, obj: Object) -> None:
         """Take in an object from the answer to a request, which may be ahead of the watch."""
+        if isinstance(obj, Pod):
+            return  # pods are counted from the watch, and from a Recount
         if isinstance(obj, node.Pod):
             self.mark(self.nodes.put_answer(obj))
             return
@@ -250,14 +268,28 @@ class Store:
         owners, asks = self.catalog.owners, new is not None and self.catalog.asks(kind, new.metadata)
         for child in owners.put(kind, new.metadata, asks) if new else owners.remove(kind, key):
             self.mark(self.jobs.keys_of(child))
+        self._replace_child(kind, key, new)
         kept = new and (asks or self.frameworks.by_model[kind.model].label_selector)
         self.mark(self.jobs.put(new) if new and kept else self.jobs.remove(job_key(kind, key)))
+
+    def _replace_child(self, kind: Kind[Any], key: str, new: Object | None) -> None:
+        integration = self.frameworks.by_model[kind.model]
+        owner = new.metadata.controller if new else None
+        parent = self.frameworks.of_owner(owner) if owner else None
+        if new and parent and parent.makes_jobs and not integration.label_selector:
+            parents = self.children.put(integration.read(new))
+        else:
+            parents = self.children.remove(job_key(kind, key))
+        for uid in parents:
+            self.mark(self.jobs.workloads_of(uid))
 
     def _replace_workload(self, key: str, new: Workload | None) -> None:
         record = self.records.get(key) or self.records.setdefault(key, WorkloadState(key))
         old, record.workload = record.workload, new
         if old and new and (old.metadata.uid, old.spec) == (new.metadata.uid, new.spec):
             new.spec = old.spec
+            if old.status.extra_requests != new.status.extra_requests:
+                record.shape = None
         else:
             record.shape = None
             if new:

@@ -1,6 +1,7 @@
 """Reads a stored Workload into the scheduler's WorkloadInfo, or says what keeps it out of the queue."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -14,17 +15,21 @@ from tidegate.api.pod import PodSpec
 from tidegate.api.validation import faults
 from tidegate.api.workload import Admission, PodSetAssignment, Resize, Workload
 from tidegate.api.workload import PodSet as PodSetSpec
+from tidegate.lifecycle import stopping
 from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
+from tidegate.lifecycle.excess import excess_of, extra_requests
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.replicas import SCALE_UP
-from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo
+from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo, combined
 from tidegate.state.catalog import Catalog
 from tidegate.state.placement import placement_of
 from tidegate.state.pod_requests import limit_faults, requests_above_limits
 from tidegate.state.queue_rules import InactiveReason
+
+LINGERING_PATIENCE = 5.0  # workers often end a moment after their master, and operators delete them
 
 
 class Shape(NamedTuple):
@@ -65,8 +70,10 @@ def _refusal(spec: PodSpec, namespace: str, catalog: Catalog) -> str:
 
 
 def _pod_set(workload: Workload, pods: PodSetSpec, catalog: Catalog) -> PodSet:
-    requests = tuple(sorted(catalog.pod_requests(workload.metadata.namespace, pods.template).items()))
-    return PodSet(requests, pods.count, pods.min_count or pods.count, placement_of(workload, pods, catalog))
+    requests = Counter(catalog.pod_requests(workload.metadata.namespace, pods.template))
+    requests.update(extra_requests(workload.status, pods.name))
+    placement = placement_of(workload, pods, catalog)
+    return PodSet(tuple(sorted(requests.items())), pods.count, pods.min_count or pods.count, placement)
 
 
 def why_inactive(context: ReconcileContext) -> Wait | None:
@@ -129,17 +136,38 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
     by_pod = is_counted_by_pod(context)
     base, unit, held = _usage(context, pod_sets, by_pod)
     resize = context.resize if by_pod else Resize(for_workload=context.resize.for_workload)
-    planned = 0 if _is_leaving(context) else held if resize.target is None else min(held, resize.target)
+    excess = excess_of(context, context.pods)
+    if excess.running:
+        base = combined(base, excess.running)
+        if not held:  # with no unit, the base would not count
+            base, unit, held = {}, base, 1
+    is_overdue = stopping.is_overdue(context)
+    planned = held if is_overdue else _planned(context, held, resize)
     floor = planned if resize.loan_above is None else min(planned, max(1, resize.loan_above))
     since = changed_at(find_condition(context.status.conditions, "QuotaReserved"))
-    freed_for = (resize.for_workload or "") if planned < held else ""
-    evictable = writable and not is_abandoned(context) and not context.lingers
-    grant = Grant(unit, held, planned, floor, since, freed_for, evictable, base)
-    resizable = context.resizable and evictable and by_pod
+    freed_for = (resize.for_workload or "") if planned < held and not _lingers(context) else ""
+    evictable = writable and not context.is_abandoned and not (is_overdue and context.is_leaving)
+    lingers = context.has_lasted("lingering", _lingers(context), LINGERING_PATIENCE) and writable
+    grant = Grant(
+        unit, held, planned, floor, since, freed_for, evictable, base,
+        stopping=excess.stopping, resumable=context.resumable, lingers=lingers,
+    )  # fmt: skip
+    resizable = context.resizable and evictable and by_pod and not is_overdue and not context.lingers
     if job and resizable and (most := growth_limit(context, held)[0]) < pod_sets[job.elastic].wanted:
         pod_sets = tuple(pods._replace(wanted=most) if n == job.elastic else pods for n, pods in enumerate(pod_sets))
     demand = _demand(context, pod_sets, resizable)
     return _info(context, admission.cluster_queue, demand, 0.0, grant.as_loan() if context.resize.backfill else grant)
+
+
+def _lingers(context: ReconcileContext) -> bool:
+    return context.lingers and not context.has("Evicted")
+
+
+def _planned(context: ReconcileContext, held: int, resize: Resize) -> int:
+    """The units that it will hold once the pods that are stopping, or that anyone may stop, have done so."""
+    if context.is_leaving or context.lingers:
+        return 0
+    return held if resize.target is None else min(held, resize.target)
 
 
 def _info(context: ReconcileContext, queue: str, demand: Demand, since: float, grant: Grant | None) -> WorkloadInfo:
@@ -176,19 +204,6 @@ def priority_of(context: ReconcileContext) -> int | None:
     return context.cluster.priority_value(spec.priority_class_ref) if spec.priority_class_ref else 0
 
 
-def is_abandoned(context: ReconcileContext) -> bool:
-    """Whether the Workload's job is gone. Nothing can then stop its pods."""
-    return context.job is None and bool(context.job_uid)
-
-
-def _is_leaving(context: ReconcileContext) -> bool:
-    """Whether all its pods are stopping."""
-    if context.lingers:
-        return False
-    ending = context.job and (context.job.outcome or context.workload.metadata.deletion_timestamp)
-    return bool(ending or context.has("Evicted") or (is_abandoned(context) and not context.pods.running))
-
-
 def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: bool) -> Demand:
     elastic = context.job.elastic if context.job and resizable else 0
     return _shared_demand(Demand(avoiding(context.status, pod_sets), priority_of(context) or 0, resizable, elastic))
@@ -220,6 +235,10 @@ def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
         return held, "It will not grow: resizing is turned off"
     if job and job.winding_down:
         return held, "It will not grow: it has no completions, and one of its pods has succeeded"
+    if job and job.size_is_final:
+        return held, "It will not grow: its completions follow its parallelism, and one of its pods has succeeded"
+    if context.resize.refused_above is not None and held >= context.resize.refused_above:
+        return held, "It will not grow: the API server has refused a larger size"
     if job and job.resizable and not context.resizable:
         return held, "It will not grow: pods in slices are not resized"
     if not (job and context.resizable):
@@ -227,6 +246,8 @@ def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
     if stop := cluster.stop_for(context.workload):
         return held, f"It does not grow while {stop.message}"
     most = min(job.size, job.work_left(job.size, job.elastic))
+    if context.resize.refused_above is not None:
+        most = min(most, context.resize.refused_above)
     if context.behind_checks and (checked := context.resize.checked or held) < most:
         most = checked
         if most <= held:

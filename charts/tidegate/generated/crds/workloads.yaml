@@ -208,7 +208,7 @@ spec:
           status:
             properties:
               conditions:
-                description: QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued and Finished.
+                description: QuotaReserved, Admitted, PodsReady, Evicted, Preempted, Requeued, StopOverdue and Finished.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -390,6 +390,12 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  refusedAbove:
+                    description: The size at which the API server refused to let the Job grow. It grows no further until it is admitted again.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
                   since:
                     description: When the pods were told to stop.
                     format: date-time
@@ -560,6 +566,30 @@ spec:
                         - type: string
                         x-kubernetes-int-or-string: true
                       description: What all of its pods request together.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              extraRequests:
+                description: What its pods request beyond their templates, as when a webhook adds a container. It asks for that too.
+                items:
+                  properties:
+                    name:
+                      description: The pod set.
+                      maxLength: 63
+                      type: string
+                    resources:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                      description: What each of its pods was seen to request beyond its template.
                       type: object
                   required:
                   - name

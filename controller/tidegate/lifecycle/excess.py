@@ -1,0 +1,204 @@
+"""Compares what a Workload's live pods request with what it is charged. The pods are the truth.
+
+Webhooks refuse what they can see, but an operator may make a Job again, and another webhook may add a container to
+each pod. An excess is charged at once. If it lasts, and not only in pods that are stopping, the Workload is evicted.
+
+A Workload whose pods are always larger than their template would be evicted at every start. So it then asks for the
+difference too, which `status.extraRequests` keeps.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from tidegate.api import names
+from tidegate.api.quantity import format_quantity, parse_quantity
+from tidegate.api.workload import ExtraRequests, PodSet, WorkloadStatus
+from tidegate.api.writes import Write, set_status
+from tidegate.integrations.generic import GenericJob
+from tidegate.lifecycle import admission
+from tidegate.lifecycle.context import ReconcileContext, Step, once_counted
+from tidegate.lifecycle.pods import PodCounts, PodSize
+from tidegate.scheduling import ONE_POD, Admit, Usage, pods_text
+
+REASON = "PodsExceedGrant"
+PATIENCE = 5.0  # for an operator that is catching up, and has yet to delete the pods that it has replaced
+
+
+class Excess(NamedTuple):
+    """What the pods request beyond the charge."""
+
+    running: Usage = {}  # noqa: RUF012 (never changed in place)
+    stopping: Usage = {}  # noqa: RUF012
+
+
+_NO_EXCESS = Excess()
+
+
+def excess_of(context: ReconcileContext, pods: PodCounts) -> Excess:
+    if not pods.live:
+        return _NO_EXCESS
+    charge = _charge(context)
+    running = _usage(context, pods.running_sizes)
+    if not pods.stopping and running <= charge:
+        return _NO_EXCESS
+    above = running - charge
+    stopping = running + _usage(context, pods.stopping_sizes) - charge - above
+    return Excess(dict(above), dict(stopping))
+
+
+def _charge(context: ReconcileContext) -> Counter[tuple[str, str]]:
+    charge = Counter[tuple[str, str]]()
+    for pods in context.workload.spec.pod_sets:
+        for slot, amount in _granted_unit(context, pods).items():
+            charge[slot] += amount * context.charged(pods)
+    return charge
+
+
+def _granted_unit(context: ReconcileContext, pods: PodSet) -> Usage:
+    assignment, granted = context.assignment(pods), context.granted_to(pods)
+    if not assignment or not granted:
+        return {}
+    if assignment.resource_usage:
+        return admission.unit_of(assignment, granted)
+    # Whoever admitted it left the usage out, so it is charged what its template asks for.
+    return _unit(context, pods, context.cluster.pod_requests(context.workload.metadata.namespace, pods.template))
+
+
+def _usage(context: ReconcileContext, sizes: Mapping[PodSize, int]) -> Counter[tuple[str, str]]:
+    usage = Counter[tuple[str, str]]()
+    for size, count in sizes.items():
+        for slot, amount in _real_unit(context, size).items():
+            usage[slot] += amount * count
+    return usage
+
+
+def _real_unit(context: ReconcileContext, size: PodSize) -> Usage:
+    return _unit(context, _pod_set_of(context, size), context.cluster.charged(size.requests))
+
+
+def _pod_set_of(context: ReconcileContext, size: PodSize) -> PodSet:
+    """The pod set that the pod's label names, or else the first."""
+    pod_sets = context.workload.spec.pod_sets
+    return next((pods for pods in pod_sets if pods.name == size.pod_set), pod_sets[0])
+
+
+def _unit(context: ReconcileContext, pods: PodSet, requests: Mapping[str, int]) -> Usage:
+    """One pod's requests by flavor. Those for which its queue has no quota are left out."""
+    assignment = context.assignment(pods)
+    assigned = assignment.flavors if assignment else {}
+    unit: Usage = {}
+    for resource, amount in (*requests.items(), (names.PODS_RESOURCE, ONE_POD)):
+        flavor = assigned.get(resource) or _likeliest_flavor(context, resource, assigned)
+        if flavor and amount:
+            unit[flavor, resource] = amount
+    return unit
+
+
+def _likeliest_flavor(context: ReconcileContext, resource: str, assigned: Mapping[str, str]) -> str:
+    """The flavor to charge for a resource that was not granted: the pod's own, one that it has had, or the first."""
+    offered = context.cluster.flavors_with(context.workload, resource)
+    if not offered:
+        return ""
+    used = context.status.usage.resources if context.status.usage else ()
+    known = [*assigned.values(), *(each.flavor for each in reversed(used))]
+    return next((flavor for flavor in known if flavor in offered), offered[0])
+
+
+def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
+    """Evict a Workload whose running pods request more than it is charged, or run before it has started."""
+
+    def exceeds(pods: PodCounts) -> bool:
+        return bool(pods.running and (job.suspended or excess_of(context, pods).running))
+
+    if not context.has_lasted("excess", exceeds(context.pods), PATIENCE):
+        return None
+    return once_counted(context, exceeds, lambda: _take_in_containers(context) or _evict(context))
+
+
+def _take_in_containers(context: ReconcileContext) -> Write | None:
+    """Raise the grant by the containers that the cluster adds to each pod, if the queue has room for those."""
+    assert context.recounted
+    excess = excess_of(context, context.recounted).running
+    larger = _larger_pods(context, context.recounted, always=False)
+    if not larger or context.overdraws(excess):
+        return None
+    status = _with_extra_requests(context, context.status, larger)
+    for pods in context.workload.spec.pod_sets:
+        if pods.name in larger:
+            unit = Counter(_granted_unit(context, pods)) + Counter(larger[pods.name])
+            status = admission.with_grant(status, pods.name, context.granted_to(pods), dict(unit))
+    message = f"Its pods have containers that their template lacks, so it is charged {_amounts(excess)} more"
+    return set_status(context.workload, status, context.event("Charged", message))
+
+
+def _evict(context: ReconcileContext) -> Write | None:
+    assert context.recounted
+    pods = context.recounted
+    excess = excess_of(context, pods).running
+    if excess:
+        message = f"Its {pods_text(pods.running)} request {_amounts(excess)} more than it has quota for"
+    else:
+        message = f"It has {pods_text(pods.running)} although it is suspended"
+    message += ", so it is stopped and queues again"
+    # A pod that is larger only once may have been resized in place, and the next would not be.
+    larger = _larger_pods(context, pods, always=admission.evictions_for(context.status, REASON) > 0)
+    status = _with_extra_requests(context, admission.backed_off(context, REASON, message), larger)
+    return set_status(context.workload, status, context.event("Stopped", message, warning=True))
+
+
+def _larger_pods(context: ReconcileContext, counts: PodCounts, *, always: bool) -> dict[str, Usage]:
+    """By pod set, what one pod requests beyond its grant. Unless `always`, only pods with added containers count."""
+    larger: dict[str, Usage] = {}
+    for size in counts.running_sizes:
+        pods = _pod_set_of(context, size)
+        template = pods.template.spec
+        has_added_containers = size.containers > len(template.containers) + len(template.init_containers)
+        if context.granted_to(pods) and (always or has_added_containers):
+            more = Counter(_real_unit(context, size)) - Counter(_granted_unit(context, pods))
+            if more:
+                larger[pods.name] = dict(more | Counter(larger.get(pods.name, {})))
+    return larger
+
+
+def _with_extra_requests(context: ReconcileContext, status: WorkloadStatus, more: dict[str, Usage]) -> WorkloadStatus:
+    extras = []
+    for pods in context.workload.spec.pod_sets:
+        extra = Counter(extra_requests(status, pods.name))
+        extra.update({resource: amount for (_, resource), amount in more.get(pods.name, {}).items()})
+        if extra:
+            resources = {resource: format_quantity(amount, resource) for resource, amount in extra.items()}
+            extras.append(ExtraRequests(name=pods.name, resources=resources))
+    return replace(status, extra_requests=tuple(extras))
+
+
+def extra_requests(status: WorkloadStatus, pod_set: str) -> dict[str, int]:
+    """What each pod of that pod set is known to request beyond its template."""
+    for extra in status.extra_requests:
+        if extra.name == pod_set:
+            return {resource: parse_quantity(quantity) for resource, quantity in extra.resources.items()}
+    return {}
+
+
+def charge_strays(context: ReconcileContext) -> Step | None:
+    """Charge a Workload without quota for pods that run all the same, as an eviction that has yet to end."""
+    queue = context.cluster.cluster_queue_name(context.workload)
+    if not queue or not _usage(context, context.pods.running_sizes):
+        return None
+    return once_counted(context, lambda pods: pods.running > 0, lambda: _reserve_for_strays(context, queue))
+
+
+def _reserve_for_strays(context: ReconcileContext, queue: str) -> Write | None:
+    """Reserve no pods at all. Those that run are then an excess, which is charged for as long as they do."""
+    assert context.recounted
+    pod_sets = context.workload.spec.pod_sets
+    nothing = Admit(context.workload.metadata.key, queue, (0,) * len(pod_sets), ({},) * len(pod_sets), context.now)
+    status = context.with_conditions(admission.NOT_ADMITTED, status=admission.reserved(context, nothing))
+    message = f"It has {pods_text(context.recounted.running)} without quota, which are charged until they stop"
+    status = admission.evicted(context.with_status(status), REASON, message)
+    return set_status(context.workload, status, context.event("Stopped", message, warning=True))
+
+
+def _amounts(usage: Usage) -> str:
+    return " and ".join(f"{format_quantity(amount, resource)} {resource}" for (_, resource), amount in usage.items())

@@ -1,0 +1,61 @@
+"""Pods that outlive their ended job are charged until anyone needs their quota. Then they are deleted."""
+
+import pytest
+
+from tests.kinds.operators import KindsStory, pods_of
+from tests.lifecycle.story import quota
+from tidegate.api import kinds, names
+
+
+@pytest.fixture
+def story():
+    """A TFJob has succeeded, and its parameter server of 1 cpu runs on, in a queue of 4 that never preempts."""
+    story = KindsStory(cpu=4)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"preemption": {"withinClusterQueue": "Never"}})
+    story.send("TFJob")
+    for pod in pods_of(story.api, story.stored["metadata"]["uid"], "worker"):
+        story.api.remove(kinds.POD, pod)
+    story.report(ended=True, conditions=[{"type": "Succeeded", "status": "True"}])
+    story.wait(10)
+    return story
+
+
+def test_they_run_on_while_nobody_needs_their_quota(story):
+    story.submit("other", 3)
+    story.wait(3600)
+    assert (story.sizes(), story.running(), story.charged()) == ({"ps": 1}, {"other": 3}, 4)
+
+
+def test_they_are_not_deleted_for_one_that_could_not_start_anyway(story):
+    story.submit("other", 2)
+    story.submit("large", 3)
+    assert story.sizes() == {"ps": 1}
+
+
+def test_they_give_way_under_any_policy_and_only_then_is_their_quota_moved(story):
+    story.submit("other", 4)
+    assert (story.sizes(), story.running(), story.charged()) == ({}, {}, 1)
+    story.pods_stop()
+    assert story.running() == {"other": 4}
+    assert story.condition("train", "Finished") == ("True", "Succeeded")
+
+
+def test_they_give_way_to_a_borrower(story):
+    story.queue("poor", quota(0))
+    story.submit("other", 4, labels={names.QUEUE_LABEL: "poor"})
+    story.pods_stop()
+    assert story.running() == {"other": 4}
+
+
+def test_they_go_before_a_job_that_still_works(story):
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"preemption": {"withinClusterQueue": "LowerPriority"}})
+    story.submit("other", 3)
+    story.submit("urgent", 1, urgent=True)
+    story.pods_stop()
+    assert (story.sizes(), story.running()) == ({}, {"other": 3, "urgent": 1})
+
+
+def test_a_drain_deletes_them(story):
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"stopPolicy": "HoldAndDrain"})
+    story.pods_stop()
+    assert (story.sizes(), story.charged()) == ({}, 0)
