@@ -143,3 +143,11 @@ def test_every_kind_has_its_ready_pods_counted(kind):
     made = Model(Snapshot(objects, story.state.configuration, story.api.now, pods_read="all"))
     told = why(story.job("train"), made)
     assert (told.ready, told.not_ready[0].reason) == (len(others), "ErrImagePull")
+
+
+@pytest.mark.parametrize("backs_off", [False, True])
+def test_a_crash_says_how_the_container_ended(backs_off):
+    ended = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
+    between = {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": ended}
+    pod = {"phase": "Running", "containerStatuses": [between if backs_off else {"state": ended}]}
+    assert ask(with_pods(pod), "train").causes[0].endswith('"OOMKilled, exit code 137"')

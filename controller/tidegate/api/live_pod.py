@@ -31,13 +31,21 @@ class Waiting:
 
 
 @dataclass(slots=True, kw_only=True)
+class Terminated:
+    exit_code: int = 0
+    reason: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
 class ContainerState:
     waiting: Waiting | None = None
+    terminated: Terminated | None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class ContainerStatus:
     state: ContainerState = field(default_factory=ContainerState)
+    last_state: ContainerState | None = None
 
 
 @dataclass(slots=True, kw_only=True)

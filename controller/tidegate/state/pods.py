@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from tidegate.api import names
-from tidegate.api.live_pod import Pod, PodStatus
+from tidegate.api.live_pod import Pod, PodStatus, Terminated
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
 from tidegate.integrations.generic import group_uid
@@ -188,6 +188,10 @@ def _size_of(pod: Pod) -> PodSize:
     return _shared_size(pod_set, tuple(sorted(requests.items())), len(live.containers) + len(live.init_containers))
 
 
+def _exit_of(ended: Terminated) -> str:
+    return f"{ended.reason or 'Error'}, exit code {ended.exit_code}"
+
+
 def _trouble_of(status: PodStatus) -> Trouble | None:
     """Why the pod is not ready, or None if it is."""
     conditions = {condition.type: condition for condition in status.conditions}
@@ -197,9 +201,12 @@ def _trouble_of(status: PodStatus) -> Trouble | None:
     if scheduled and scheduled.status == "False":
         return _shared_trouble(scheduled.reason or "Unschedulable", scheduled.message[:_LONGEST_MESSAGE])
     for container in (*status.init_container_statuses, *status.container_statuses):
-        waiting = container.state.waiting
-        if waiting and waiting.reason == "CrashLoopBackOff":
-            return _shared_trouble(waiting.reason)  # its message only names the pod
+        waiting, ended = container.state.waiting, container.state.terminated
+        if ended and ended.exit_code:  # as between two back-offs
+            return _shared_trouble(ended.reason or "Error", _exit_of(ended))
+        if waiting and waiting.reason == "CrashLoopBackOff":  # its own message only names the pod
+            last = container.last_state.terminated if container.last_state else None
+            return _shared_trouble(waiting.reason, _exit_of(last) if last else "")
         if waiting and waiting.reason:
             return _shared_trouble(waiting.reason, waiting.message[:_LONGEST_MESSAGE])
     return _shared_trouble("NotReady" if status.phase == "Running" else "Pending")
