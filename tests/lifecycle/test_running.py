@@ -181,7 +181,8 @@ def test_a_write_that_another_webhook_undoes_is_reported_and_repeated_ever_more_
         story.wait(0.5)
     assert sum(write.adds_pods for write in story.writes) <= 3 * 5  # three tries in each admission
     assert story.workload("job").status.scheduling_stats.evictions[0].reason == "StartRefused"
-    assert "another webhook" in story.told("job")[-1]
+    assert any("another webhook" in message for message in story.told("job"))
     story.api.mutate = lambda _kind, body: body
     story.wait(80)
+    story.wait()
     assert story.running() == {"job": 4}

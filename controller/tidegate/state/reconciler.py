@@ -120,7 +120,8 @@ class Reconciler:
             self.events.add(event, now)
         if record := self._close(task, now):
             record.failures = 0
-            record.forget_job_failures()
+            if task.request.status or task.request.adds_pods:
+                record.forget_job_failures()
             if task.request.verb == "delete":
                 record.retry_at = now + backoff(1)  # the watch will say what became of it
 

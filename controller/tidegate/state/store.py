@@ -68,7 +68,7 @@ class WorkloadState:
     undone: int = 0  # recent writes that were accepted but had no effect
     noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `ReconcileContext.has_lasted`
 
-    # Writes to its job that fail. They are forgotten once any step has succeeded.
+    # Writes to its job that fail. They are forgotten once it has started or grown, or the status has moved on.
     job_failing_since: float = math.inf
     refusals: int = 0
     refusal: str = ""  # the cause, once there have been too many for chance
