@@ -13,6 +13,7 @@ from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.stopping import is_overdue
 from tidegate.scheduling import SECOND, Duration, Work, WorkloadInfo
 
 LONGEST_RUN = 10**10  # seconds
@@ -28,6 +29,8 @@ class DurationSources:
 
     def _all(self, entry: WorkloadInfo, context: ReconcileContext) -> Iterator[Duration]:
         """Each source that has something to say, the best first. One that the job has outlasted has not."""
+        if is_overdue(context) and context.is_leaving:
+            return  # not even its limit would stop it
         admitted = context.has("Admitted")
         job = None if makes_no_progress(context) else context.job  # which leaves only its limit
         ran = max(0, context.now - changed_at(admitted)) if admitted else 0

@@ -6,9 +6,10 @@ from functools import cache
 from tidegate.answers.durations import DurationSources
 from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
+from tidegate.answers.stops import leaving_beside, stall_of, stalled_among
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling import EFFORT, Basis, Forecast, Times, about_nodes, never_fits
+from tidegate.scheduling import EFFORT, Basis, Forecast, Times, WorkloadInfo, about_nodes, never_fits
 
 LATEST = 100 * 365 * 24 * 3600  # a time further ahead is not told
 
@@ -40,6 +41,7 @@ class Estimator:
         self._durations = DurationSources(model)
         self._never_fits = cache(never_fits)
         self._forecasts: dict[object, Forecast] = {}
+        self._stalls: dict[object, bool] = {}
 
     def of(self, key: str) -> Estimate | None:
         """None for a Workload that is not in line, can never fit, or is stopping."""
@@ -53,6 +55,10 @@ class Estimator:
             return None
         if waits and any(about_nodes(entry.demand, queue, "empty")):
             return Estimate(message="It cannot start on the present nodes, even once every Job on them has ended")
+        if waits and self._has_stall(entry):
+            return Estimate(message="Its start cannot be estimated while pods that were told to stop have not")
+        if not waits and stall_of(model.context(key), model):
+            return None
         if queue.tree not in self._forecasts:
             # With others hidden, a forecast would let it grow into quota that they wait for.
             effort = self._effort if model.visibility == "cluster" else 0
@@ -63,7 +69,14 @@ class Estimator:
             return Estimate(message=_no_start(forecast))
         if not waits and times.end is None and makes_no_progress(model.context(key)):
             return Estimate(message="Its end cannot be estimated, and it keeps its quota meanwhile")
-        return _estimate(times, model.now)
+        return _estimate(times, model.now, waits)
+
+    def _has_stall(self, entry: WorkloadInfo) -> bool:
+        """Whether a forecast of its tree would count on a stop that is not happening."""
+        tree = self._model.scheduler.queues[entry.queue].tree
+        if tree not in self._stalls:
+            self._stalls[tree] = bool(stalled_among(leaving_beside(entry, self._model), self._model))
+        return self._stalls[tree]
 
 
 def _hidden_part(model: Model) -> str:
@@ -75,15 +88,16 @@ def _no_start(forecast: Forecast) -> str:
         return "Its start is not estimated: too much happens before it for the forecast to reach it"
     if not forecast.unknown:
         return "It has no estimated start: it would still wait after all that runs has ended"
-    unknown = f"Jobs that have neither a limit nor {RUN_SECONDS_ANNOTATION}, or whose pods cannot run"
+    unknown = f"Jobs that have neither a limit nor {RUN_SECONDS_ANNOTATION}, or whose pods do not run or do not stop"
     return f"Its start cannot be estimated: it waits for {unknown}"
 
 
-def _estimate(times: Times, now: float) -> Estimate:
+def _estimate(times: Times, now: float, waits: bool) -> Estimate:
     estimate, sentences, bases = Estimate(), [], set(times.start_rests_on)
     if times.start is not None:
         estimate.start, estimate.start_in_seconds = from_seconds(times.start), max(0, round(times.start - now))
-        when = f"in {_span(estimate.start_in_seconds)}" if estimate.start_in_seconds else "now"
+        soonest = "once other pods have stopped" if waits else "now"  # or it would have its quota already
+        when = f"in {_span(estimate.start_in_seconds)}" if estimate.start_in_seconds else soonest
         sentences.append(f"It should start {when}{_going_by(bases)}, if no other Job arrives")
         if times.unknown and estimate.start_in_seconds:
             jobs = "1 Job" if times.unknown == 1 else f"any of {times.unknown} Jobs"

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Literal
 
+from tidegate.answers.answer import Why
 from tidegate.answers.deployments import as_job
 from tidegate.answers.nodes import occupants, places_of, places_text
 from tidegate.answers.snapshot import Model
 from tidegate.answers.summary import pods_held, pods_with
-from tidegate.answers.why import Why, why
+from tidegate.answers.why import why
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.kinds import BY_MODEL, NODE
 from tidegate.api.meta import Object

@@ -89,12 +89,17 @@ def readiness_remedies(not_ready: Sequence[NotReady], context: ReconcileContext)
     reasons = {each.reason for each in not_ready} - {NO_POD}
     if not reasons:
         return
-    templates = (pods.template for pods in (context.job or context.workload.spec).pod_sets)
-    pods = f"-n {context.workload.metadata.namespace} -l {pod_selector(templates, context.job_uid)}"
+    pods = selection_of(context)
     if reasons.intersection(_CRASHES):
         yield f"See why it crashes: kubectl logs {pods} --all-containers --prefix"
     if reasons.difference(_CRASHES):
         yield f"See the pods' Events: kubectl describe pods {pods}"
+
+
+def selection_of(context: ReconcileContext) -> str:
+    """kubectl's flags for the job's pods."""
+    templates = (pods.template for pods in (context.job or context.workload.spec).pod_sets)
+    return f"-n {context.workload.metadata.namespace} -l {pod_selector(templates, context.job_uid)}"
 
 
 def _troubles(context: ReconcileContext) -> list[NotReady]:

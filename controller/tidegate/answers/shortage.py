@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model, is_hidden
+from tidegate.answers.stops import is_lingering, is_undecided, stall_of
 from tidegate.api.quantity import format_quantity
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling import Holding, Need, Refused, WorkloadInfo, main_needs, pods_text
+from tidegate.scheduling import Holding, Need, Refused, WorkloadInfo, main_needs, pods_text, workload_key
 
 
 @dataclass(slots=True, kw_only=True)
@@ -51,15 +53,37 @@ def _shortage(need: Need, entry: WorkloadInfo, model: Model, growing: bool, main
             series=model.series(each.holder.key),
         )
         for each in model.scheduler.holdings(entry, need, model.now)
+        if each.holder.key != workload_key(entry.key)  # a scale-up does not wait for its own Workload
     )
     amounts = {"needed": need.amount, "free": need.free, "short": need.amount - need.free, "capability": need.ceiling}
     texts = {key: format_quantity(amount, resource) for key, amount in amounts.items()}
     return Shortage(flavor=flavor, resource=resource, holders=holders, main=main, **texts)
 
 
+class _Leaving(NamedTuple):
+    verdict: str
+    outlook: str
+
+
+def _leaving(holder: WorkloadInfo, model: Model) -> _Leaving | None:
+    """Words for a holder that is on its way out, or should be."""
+    if holder.key not in model.store.records:
+        return None
+    context = model.context(holder.key)
+    if stall_of(context, model):
+        return _Leaving("was told to stop, and has not", "told to stop, but the pods are still there")
+    if holder.granted.planned:
+        return None
+    if is_lingering(context):
+        return _Leaving("has ended, and its pods go once that lets a Job start", "ended, but that frees too little")
+    if is_undecided(context, holder):
+        return _Leaving("is due to be preempted for another", "due to be preempted for another")
+    return _Leaving("is stopping already", "stopping already")
+
+
 def _verdict(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
-    if not holding.holder.granted.planned:
-        return "is stopping already"
+    if leaving := _leaving(holding.holder, model):
+        return leaving.verdict
     if not isinstance(holding.verdict, Refused):
         return "could be preempted, but that would not free enough"
     objection = _objection(holding, holding.verdict, entry, model)
@@ -69,8 +93,8 @@ def _verdict(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
 
 
 def _outlook(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
-    if not holding.holder.granted.planned:
-        return "stopping already"
+    if leaving := _leaving(holding.holder, model):
+        return leaving.outlook
     if not isinstance(holding.verdict, Refused):
         return "preempting would not free enough"
     policies = model.scheduler.queues[entry.queue].rules.preemption

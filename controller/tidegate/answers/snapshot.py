@@ -18,7 +18,7 @@ from tidegate.api.writes import Event, Write
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.next_step import first_step
-from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo
+from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo, workload_key
 from tidegate.state.cluster import ClusterState
 
 # All that decisions rest on; the queues, but not all of the rest; or no ClusterQueues.
@@ -127,6 +127,7 @@ class Model:
         """The name to show for a Workload: its Job's, if it has one."""
         if is_hidden(key):
             return "Jobs that are hidden from you"
+        key = workload_key(key)  # a scale-up goes by its Workload's name
         if (workload := self.workload(key)) is None:
             return key
         if job := self.store.jobs.by_uid.get(self.frameworks.job_uid_of(workload)):

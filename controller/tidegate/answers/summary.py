@@ -8,13 +8,16 @@ from typing import Literal
 from tidegate.answers.estimates import Estimate
 from tidegate.answers.readiness import NotReady, readiness
 from tidegate.answers.snapshot import Model
+from tidegate.answers.stops import is_lingering, is_undecided, stall_of, wait_for_stops
 from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_total, summarize
 from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import Wait, WorkloadInfo, possible_flavors
 
-State = Literal["running", "starting", "checking", "shrinking", "stopping", "waiting", "held", "blocked"]
+State = Literal[
+    "running", "starting", "checking", "shrinking", "stopping", "stalled", "lingering", "waiting", "held", "blocked"
+]
 WITHOUT_QUOTA = ("waiting", "held", "blocked")
 HOPELESS = ("ExceedsMaxQuota", "NoMatchingFlavor")  # the reasons for which no wait is long enough
 _OUT_OF_LINE = ("Misconfigured", "Suspended")
@@ -77,12 +80,14 @@ def summary_of(key: str, model: Model) -> JobSummary:
     )
     if entry and grant and (grant.held or context.has_quota):
         standing.state, standing.flavors = (
-            _holder_state(context, entry),
+            _holder_state(context, entry, model),
             tuple(sorted({name for name, _ in grant.usage(1)})),
         )
         standing.granted = pods_held(entry, context)
         standing.requests = _totals((resource, amount) for (_, resource), amount in grant.usage(grant.held).items())
-        if standing.state == "running":
+        if standing.state == "stalled":
+            standing.message = stall_of(context, model)
+        elif standing.state == "running":
             standing.ready, standing.not_ready = readiness(context, standing.granted, model)
         return standing
     pod_sets = (entry.demand if entry else model.state.shape(model.store.records[key], context.workload)).pod_sets
@@ -90,6 +95,9 @@ def summary_of(key: str, model: Model) -> JobSummary:
     if entry:
         standing.possible_flavors = tuple(possible_flavors(entry.demand, model.scheduler.queues[entry.queue]))
     standing.reason, standing.message = _wait(context, model)
+    is_preemptor = standing.reason == "WaitingForPreemptedWorkloads"
+    if entry and (grant or is_preemptor):
+        standing.message = wait_for_stops(entry, is_preemptor, model) or standing.message
     if context.job and context.job.on_hold:
         standing.state = "held"
     elif standing.reason in _OUT_OF_LINE:
@@ -160,9 +168,13 @@ def pods_with(units: int, entry: WorkloadInfo, context: ReconcileContext) -> int
     return sum(counts)
 
 
-def _holder_state(context: ReconcileContext, entry: WorkloadInfo) -> State:
+def _holder_state(context: ReconcileContext, entry: WorkloadInfo, model: Model) -> State:
     grant = entry.granted
-    if grant.planned < grant.held:
+    if stall_of(context, model):
+        return "stalled"
+    if is_lingering(context):
+        return "lingering"
+    if grant.planned < grant.held and not is_undecided(context, entry):
         return "shrinking" if grant.planned else "stopping"
     if context.has_quota and not context.has("Admitted"):
         return "checking"

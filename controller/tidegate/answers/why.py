@@ -1,55 +1,33 @@
 """Why a Job waits, or runs with fewer pods than it wants."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+from tidegate.answers.answer import Why
 from tidegate.answers.deployments import pods_of
-from tidegate.answers.estimates import Estimate, Estimator
+from tidegate.answers.estimates import Estimator
 from tidegate.answers.folding import some_jobs
-from tidegate.answers.nodes import NodeShortage, node_shortages, occupants, places_of, places_text
-from tidegate.answers.readiness import NotReady, merged, readiness_causes, readiness_remedies
+from tidegate.answers.nodes import node_shortages, occupants
+from tidegate.answers.readiness import merged, readiness_causes
 from tidegate.answers.remedies import after_deactivation, remedies
-from tidegate.answers.shortage import Shortage, shortages
+from tidegate.answers.shortage import shortages
 from tidegate.answers.snapshot import Model
+from tidegate.answers.stops import (
+    eviction_remedies,
+    extra_request_causes,
+    is_lingering,
+    is_undecided,
+    leaving_beside,
+)
 from tidegate.answers.summary import HOPELESS, WITHOUT_QUOTA, JobSummary, summary_of
+from tidegate.answers.why_holding import explain_ended, explain_running, only_ready
 from tidegate.api import kinds, names
 from tidegate.api.advice import Known, job_warnings
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.workload import Workload
-from tidegate.integrations.generic import POD_GROUP
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import WorkloadInfo, pods_text
-from tidegate.state.workload_info import growth_limit
-
-
-@dataclass(slots=True, kw_only=True)
-class Why:
-    job: str
-    summary: str
-    standing: JobSummary | None = None
-    causes: tuple[str, ...] = ()
-    ahead: tuple[str, ...] = ()
-    shortages: tuple[Shortage, ...] = ()
-    remedies: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    estimate: Estimate | None = None
-    line: str = ""  # its place and `ahead`, in a sentence
-    kind: str = "Job"
-    nodes: tuple[NodeShortage, ...] = ()
-    places: dict[str, int] = field(default_factory=dict)  # its pods by node, where a Topology gives them places
-    ready: int | None = None  # as in its standing; for a Deployment, over all of its pods
-    not_ready: tuple[NotReady, ...] = ()
-
-    @property
-    def waits(self) -> bool:
-        """Whether its remedies are about getting quota."""
-        return self.standing is not None and self.standing.state in WITHOUT_QUOTA
-
-    @property
-    def subject(self) -> str:
-        namespace, *word, name = self.job.split("/")
-        return f"{'Pod group' if word == [POD_GROUP] else self.kind} {namespace}/{name}"
 
 
 def why(source: Object, model: Model) -> Why:
@@ -59,13 +37,8 @@ def why(source: Object, model: Model) -> Why:
     answer = Why(
         job=job.key, kind=job.kind.kind, summary="", warnings=tuple(job_warnings(source, job.templates, _known(model)))
     )
-    if outcome := job.outcome:
-        answer.summary = "has completed" if job.succeeded else f"has failed: {outcome.message}"
-        if context and context.has_quota and not job.stops_its_pods and not context.has("Finished"):
-            left = pods_text(sum(map(context.charged, context.workload.spec.pod_sets)))
-            answer.causes = (f"It keeps quota for {left} until its operator stops them, or it is deleted",)
-        if outcome.reason == "DeadlineExceeded":
-            answer.remedies = ("It ran out of time. Delete it, and send it again with a higher activeDeadlineSeconds.",)
+    if job.outcome:
+        explain_ended(answer, job, context, model)
     elif (parent := job.metadata.controller) and model.catalog.is_child(job.kind, job.metadata) is not False:
         answer.summary = f"is not queued by itself, as it belongs to {parent.kind.lower()}/{parent.name}"
     elif job.exemption:
@@ -97,7 +70,7 @@ def _why_deployment(job: Deployment, answer: Why, model: Model) -> Why:
     answer.ready = sum(pod.ready or 0 for pod in pods)
     answer.not_ready = merged(entry for pod in pods for entry in pod.not_ready)
     if answer.not_ready:
-        answer.summary += _only_ready(answer.ready)
+        answer.summary += only_ready(answer.ready)
     causes = tuple(readiness_causes(answer.not_ready))
     if not waiting:
         if len(pods) < job.replicas:
@@ -122,7 +95,9 @@ def _why_workload(workload: Workload, model: Model) -> Why:
 
 def _explain(answer: Why, context: ReconcileContext, model: Model) -> None:
     answer.standing = standing = summary_of(context.workload.metadata.key, model)
-    (_explain_waiting if standing.state in WITHOUT_QUOTA else _explain_running)(answer, standing, context, model)
+    (_explain_waiting if standing.state in WITHOUT_QUOTA else explain_running)(answer, standing, context, model)
+    answer.causes += tuple(extra_request_causes(context))
+    answer.remedies += tuple(eviction_remedies(context))
     answer.estimate = standing.estimate = Estimator(model).of(standing.workload)
 
 
@@ -157,7 +132,6 @@ def _explain_waiting(answer: Why, standing: JobSummary, context: ReconcileContex
 
 
 def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model: Model) -> None:
-    queue = model.scheduler.queues[entry.queue]
     if model.visibility == "cluster" and entry in (line := model.scheduler.pending(entry.queue, model.now)):
         standing.place = line.index(entry) + 1
         answer.ahead = tuple(model.name(other.key) for other in line[: standing.place - 1])
@@ -169,59 +143,14 @@ def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model:
         answer.shortages = shortages(model.scheduler.needs(entry), entry, model)
         answer.nodes = node_shortages(entry, model)
         answer.causes += tuple(occupants(answer.nodes))
-    elif stopping := [
-        (model.name(holder.key), model.series(holder.key))
-        for other in queue.tree.queues
-        for holder in other.holders
-        if holder.granted.freed_for == entry.key
-    ]:
-        answer.causes += (f"Preempted for it: {some_jobs(stopping)}",)
+        return
+    leaving = leaving_beside(entry, model)
+    victims = [each for each in leaving if each.granted.freed_for == entry.key]
+    if told := [each for each in victims if not is_undecided(model.context(each.key), each)]:
+        answer.causes += (f"Preempted for it: {_some(told, model)}",)
+    if lingering := [each for each in leaving if is_lingering(model.context(each.key))]:
+        answer.causes += (f"The pods that outlived {_some(lingering, model)} are deleted if it needs their quota",)
 
 
-def _explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
-    entry = model.scheduler.workloads[standing.workload]
-    answer.summary = _holder_summary(standing)
-    answer.ready, answer.not_ready = standing.ready, standing.not_ready
-    answer.remedies = tuple(readiness_remedies(standing.not_ready, context))
-    causes = [*readiness_causes(standing.not_ready)]
-    if standing.lacks_ready_pods and not standing.not_ready:
-        causes.append("Its pods, which would say why, are hidden from you")
-    causes += [
-        f"It waits for the admission check {check.name}, which is {check.state}: {check.message}"
-        for check in context.status.admission_checks
-        if check.state != "Ready"
-    ]
-    if eviction := context.has("Evicted"):
-        causes.append(eviction.message)
-    elif standing.granted < standing.wanted or standing.state == "shrinking":
-        if taker := context.resize.for_workload or entry.granted.freed_for:
-            causes.append(f"It was shrunk for {model.name(taker)}")
-        causes.append(growth_limit(context, entry.granted.held)[1])
-        if entry.demand.resizable and model.visibility != "namespace":
-            answer.shortages = shortages(model.scheduler.needs(entry), entry, model, growing=True)
-            answer.nodes = node_shortages(entry, model)
-            causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
-    if any(placed.missing > 0 for placed in entry.granted.places):
-        answer.nodes = node_shortages(entry, model)
-        causes += (f"It waits for a place on the nodes: {each.message}" for each in answer.nodes)
-    causes += occupants(answer.nodes)
-    answer.places = places_of(entry)
-    if answer.places:
-        causes.append(f"Its pods have places: {places_text(answer.places)}")
-    if (loan := entry.granted.planned - entry.granted.floor) > 0:
-        causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
-    answer.causes = tuple(causes)
-
-
-def _holder_summary(standing: JobSummary) -> str:
-    only_has_quota = standing.state == "checking" or (standing.lacks_ready_pods and not standing.ready)
-    verb = "has quota" if only_has_quota else f"is {standing.state}"
-    size = f"{standing.granted} of {pods_text(standing.wanted)}"
-    summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
-    return summary + _only_ready(standing.ready or 0) if standing.lacks_ready_pods else summary
-
-
-def _only_ready(ready: int) -> str:
-    if not ready:
-        return ", but no pod is ready"
-    return f", but only {ready} {'is' if ready == 1 else 'are'} ready"
+def _some(holders: list[WorkloadInfo], model: Model) -> str:
+    return some_jobs([(model.name(holder.key), model.series(holder.key)) for holder in holders])

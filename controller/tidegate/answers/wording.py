@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tidegate.answers.answer import Why
 from tidegate.answers.folding import some_jobs
 from tidegate.answers.shortage import Holder
-from tidegate.answers.why import Why
 from tidegate.api.quantity import parse_total, rounded, short_name
 
 MOST_HOLDER_LINES = 4

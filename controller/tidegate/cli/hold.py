@@ -10,9 +10,10 @@ from tidegate.answers.lookup import split_name
 from tidegate.api import names
 from tidegate.api.codec import dump, parse
 from tidegate.api.kinds import JOB, WORKLOAD
-from tidegate.api.meta import Object
+from tidegate.api.meta import Object, is_true
 from tidegate.api.paths import value_at
 from tidegate.api.spelling import suggestion
+from tidegate.api.workload import Workload
 from tidegate.cli.live import options
 from tidegate.cli.live.settings import find_frameworks
 from tidegate.errors import CommandError
@@ -66,8 +67,10 @@ async def set_held(
         for each in jobs or selected:
             try:
                 job = each if isinstance(each, GenericJob) else await _find(client, frameworks, namespace, each)
-                # A sweep has Jobs that have ended, and that is no failure.
-                result = "has ended" if selector and job.outcome else await _set(client, frameworks, job, held)
+                if job.outcome and (held or selector) and not await _has_lingering_pods(client, job):
+                    result = _ended(job, is_selected=bool(selector))
+                else:
+                    result = await _set(client, frameworks, job, held)
                 print(job.reference if job.is_group else f"{job.kind.resource}/{job.metadata.name}", result)
             except (ApiError, CommandError) as error:
                 failures.append(str(error))
@@ -92,14 +95,19 @@ async def _select(client: Client, frameworks: Frameworks, namespace: str, select
     return sorted(found, key=lambda job: not job.suspended)
 
 
+def _ended(job: GenericJob, is_selected: bool) -> str:
+    """What to say of a job that has ended. A sweep has such Jobs, and that is no failure."""
+    if not is_selected:
+        raise CommandError(f"{job.kind.kind} {job.metadata.name} has ended, so there is nothing to hold")
+    return "has ended"
+
+
 async def _set(client: Client, frameworks: Frameworks, job: GenericJob, held: bool) -> str:
     metadata, subject = job.metadata, f"{job.kind.kind} {job.metadata.name}"
     if job.on_hold == held:
         return "is held already" if held else "is not held"
-    if held and job.outcome:
-        raise CommandError(f"{subject} has ended, so there is nothing to hold")
     parent = frameworks.of_owner(metadata.controller) if metadata.controller else None
-    if held and (not job.queue_name or (parent and parent.makes_jobs)) and not await _has_workload(client, job):
+    if held and (not job.queue_name or (parent and parent.makes_jobs)) and not await _workloads_of(client, job):
         if metadata.controller and parent and parent.makes_jobs:
             raise CommandError(
                 f"{subject} is not queued by itself: hold {parent.kind.kind.lower()}/{metadata.controller.name}"
@@ -111,7 +119,9 @@ async def _set(client: Client, frameworks: Frameworks, job: GenericJob, held: bo
         patch = {"metadata": {"uid": member.uid, "annotations": {names.HOLD_ANNOTATION: "true" if held else None}}}
         await client.patch(job.kind.path(member.namespace, member.name), patch)
     if not held:
-        return "resumed"
+        return "has ended, and is no longer held" if job.outcome else "resumed"
+    if job.outcome:
+        return "has ended; the pods that outlived it will be deleted"
     has_pods = not job.suspended or value_at(dump(job.source), ("status", "readyReplicas"))
     return "held; its pods will be stopped" if has_pods else "held"
 
@@ -154,6 +164,14 @@ async def _get(client: Client, frameworks: Frameworks, namespace: str, given: st
     raise CommandError(f"there is no {kind.kind} {name!r} in namespace {namespace}{suggestion(name, others)}")
 
 
-async def _has_workload(client: Client, job: GenericJob) -> bool:
+async def _has_lingering_pods(client: Client, job: GenericJob) -> bool:
+    """Whether an ended job's operator has left pods running. Its Workload is finished only once they are gone."""
+    if job.stops_its_pods:
+        return False
+    statuses = [workload.status for workload in await _workloads_of(client, job)]
+    return any(status.admission and not is_true(status.conditions, "Finished") for status in statuses)
+
+
+async def _workloads_of(client: Client, job: GenericJob) -> list[Workload]:
     selector = f"{names.JOB_UID_LABEL}={job.metadata.uid}"
-    return bool(await list_all(client, WORKLOAD, namespace=job.metadata.namespace, label_selector=selector))
+    return await list_all(client, WORKLOAD, namespace=job.metadata.namespace, label_selector=selector)

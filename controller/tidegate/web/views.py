@@ -189,7 +189,7 @@ def _row(jobs: list[JobSummary]) -> Json:
         "queue": first.cluster_queue or first.local_queue,
         "state": first.state if waits else state_in_brief(jobs),
         "ready": ready_in(jobs),
-        "troubled": any(each.is_fault for each in first.not_ready),
+        "troubled": first.state == "stalled" or any(each.is_fault for each in first.not_ready),
         "cause": cause_in_brief(first) if first.state == "waiting" else "",
         "hopeless": first.state == "blocked" or first.reason in HOPELESS,
         "granted": sum(job.granted for job in jobs),

@@ -183,7 +183,7 @@ def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool, wi
     seconds, some_later = soonest(jobs)
     due = "" if seconds is None else age(seconds, round) + "+" * some_later
     if first.state not in WITHOUT_QUOTA:
-        state = text(state_in_brief(jobs), "yellow" if first.lacks_ready_pods else "")
+        state = text(state_in_brief(jobs), "yellow" if first.lacks_ready_pods or first.state == "stalled" else "")
         return {"RUNNING": name, **shared, "STATE": state, "ENDS": due}
     place = f"{first.place}-{last.place}" if first.place and jobs[1:] else first.place or "-"
     return {"#": place, "WAITING": name, **shared, "FOR": cause_in_brief(first), "STARTS": due}

@@ -1,7 +1,7 @@
 """An answer of `why` or `fit`, in sentences."""
 
+from tidegate.answers.answer import Why
 from tidegate.answers.shortage import Holder, Shortage
-from tidegate.answers.why import Why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.quantity import parse_total, rounded
 from tidegate.cli.live.page import Page

@@ -1,0 +1,110 @@
+"""The answer of `why` for a job that holds quota, or has ended."""
+
+from tidegate.answers.answer import Why
+from tidegate.answers.nodes import node_shortages, occupants, places_of, places_text
+from tidegate.answers.readiness import readiness_causes, readiness_remedies
+from tidegate.answers.shortage import shortages
+from tidegate.answers.snapshot import Model
+from tidegate.answers.stops import (
+    is_undecided,
+    stall_of,
+    stall_remedies,
+)
+from tidegate.answers.summary import JobSummary
+from tidegate.integrations.generic import GenericJob
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import WorkloadInfo, pods_text, scale_up_key
+from tidegate.state.workload_info import growth_limit
+
+
+def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
+    entry = model.scheduler.workloads[standing.workload]
+    answer.summary = _holder_summary(standing)
+    answer.ready, answer.not_ready = standing.ready, standing.not_ready
+    answer.remedies = tuple(readiness_remedies(standing.not_ready, context))
+    causes = [*readiness_causes(standing.not_ready)]
+    if standing.lacks_ready_pods and not standing.not_ready:
+        causes.append("Its pods, which would say why, are hidden from you")
+    causes += [
+        f"It waits for the admission check {check.name}, which is {check.state}: {check.message}"
+        for check in context.status.admission_checks
+        if check.state != "Ready"
+    ]
+    if eviction := context.has("Evicted"):
+        causes.append(eviction.message)
+    elif is_undecided(context, entry):
+        causes.append(f"It is due to be preempted for {model.name(entry.granted.freed_for)}")
+    elif request := model.scheduler.workloads.get(scale_up_key(entry.key)):
+        causes += _explain_scale_up(answer, request, context, model)
+    elif standing.state == "stalled":
+        causes.append(f"It was told to shrink to {pods_text(context.target)}")
+    elif standing.granted < standing.wanted or standing.state == "shrinking":
+        if taker := context.resize.for_workload or entry.granted.freed_for:
+            causes.append(f"It was shrunk for {model.name(taker)}")
+        causes.append(growth_limit(context, entry.granted.held)[1])
+        if entry.demand.resizable and model.visibility != "namespace":
+            answer.shortages = shortages(model.scheduler.needs(entry), entry, model, growing=True)
+            answer.nodes = node_shortages(entry, model)
+            causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
+    if standing.state == "stalled":
+        causes.append(standing.message)
+        answer.remedies += tuple(stall_remedies(context))
+    elif standing.state == "running" and not context.resumable:
+        causes.append("It has no completions and a pod has succeeded, so an eviction would end it as failed")
+    if any(placed.missing > 0 for placed in entry.granted.places):
+        answer.nodes = node_shortages(entry, model)
+        causes += (f"It waits for a place on the nodes: {each.message}" for each in answer.nodes)
+    causes += occupants(answer.nodes)
+    answer.places = places_of(entry)
+    if answer.places:
+        causes.append(f"Its pods have places: {places_text(answer.places)}")
+    if (loan := entry.granted.planned - entry.granted.floor) > 0:
+        causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
+    answer.causes = tuple(causes)
+
+
+def _explain_scale_up(answer: Why, request: WorkloadInfo, context: ReconcileContext, model: Model) -> list[str]:
+    """The pods that its owner has added wait in the queue like any Workload."""
+    causes = [growth_limit(context, context.granted)[1]]
+    if model.visibility == "cluster" and request.grant is None:
+        answer.shortages = shortages(model.scheduler.needs(request), request, model)
+    return causes
+
+
+def _holder_summary(standing: JobSummary) -> str:
+    if standing.state == "stalled":
+        return (
+            f"does not stop, and keeps quota for {pods_text(standing.granted)} in ClusterQueue {standing.cluster_queue}"
+        )
+    only_has_quota = standing.state == "checking" or (standing.lacks_ready_pods and not standing.ready)
+    verb = "has quota" if only_has_quota else f"is {standing.state}"
+    size = f"{standing.granted} of {pods_text(standing.wanted)}"
+    summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
+    return summary + only_ready(standing.ready or 0) if standing.lacks_ready_pods else summary
+
+
+def only_ready(ready: int) -> str:
+    if not ready:
+        return ", but no pod is ready"
+    return f", but only {ready} {'is' if ready == 1 else 'are'} ready"
+
+
+def explain_ended(answer: Why, job: GenericJob, context: ReconcileContext | None, model: Model) -> None:
+    outcome = job.outcome
+    assert outcome
+    answer.summary = "has completed" if job.succeeded else f"has failed: {outcome.message}"
+    if outcome.reason == "DeadlineExceeded":
+        answer.remedies = ("It ran out of time. Delete it, and send it again with a higher activeDeadlineSeconds.",)
+    elif outcome.reason == "Evicted":
+        answer.remedies = ("Send it again. With completions, a Job is suspended and resumed instead of failed.",)
+    if context is None or not context.has_quota or context.has("Finished"):
+        return
+    left = pods_text(sum(map(context.charged, context.workload.spec.pod_sets)))
+    if stall := stall_of(context, model):
+        answer.causes = (stall,)
+        answer.remedies += tuple(stall_remedies(context))
+    elif context.has("Evicted"):
+        answer.causes = (f"It keeps quota for {left} until the pods that are being deleted have stopped",)
+    elif not job.stops_its_pods:
+        answer.causes = (f"It keeps quota for {left} that outlived it, which go as soon as another Job needs that",)
+        answer.remedies += (f"To delete them now: tidegate hold {job.reference} -n {job.metadata.namespace}",)

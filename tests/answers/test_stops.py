@@ -1,0 +1,143 @@
+"""No answer says that a stop is happening when it is not, and each says what to do about it."""
+
+import pytest
+
+from tests.kinds.operators import KindsStory
+from tests.lifecycle.story import Story, job
+from tests.lifecycle.test_misbehaviour import add_to_each_pod, container, copy_a_pod, pass_time, refusing
+from tests.pods.story import PodStory
+from tidegate.answers.lookup import find
+from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.status import status
+from tidegate.answers.why import why
+from tidegate.answers.wording import holder_lines, sentences
+from tidegate.api import kinds, names
+
+NAMESPACE = "team"
+OWN_NAMESPACE = {"hidden": frozenset(["ClusterQueue", "Job", "Workload"]), "pods_read": "none"}
+
+
+def seen(story, hidden=frozenset(), pods_read="all"):
+    read = [kind for kind in story.api.objects if pods_read != "none" or kind is not kinds.POD]
+    objects = [story.api.get(kind, name) for kind in read for name in story.api.objects[kind]]
+    return Model(Snapshot(objects, story.state.configuration, story.api.now, NAMESPACE, hidden, pods_read))
+
+
+def told(story, name, **sight):
+    model = seen(story, **sight)
+    answer = why(find(name, model), model)
+    return " ".join([answer.summary, *sentences(answer), *holder_lines(answer), *answer.remedies])
+
+
+def states(story):
+    answer = status(seen(story), None)
+    return {each.job.removeprefix("team/"): each.state for each in (*answer.running, *answer.waiting)}
+
+
+def ignoring(**options):
+    """A queue that is full of a Job whose pods nobody deletes."""
+    story = Story()
+    story.submit("deaf", 4, **options)
+    story.job_controller_runs = False
+    return story
+
+
+def assert_no_promise(words):
+    assert not any(promise in words for promise in ("should start", "stopping already", "pods are stopping")), words
+    assert not words.startswith(("is stopping", "is shrinking")), words
+
+
+def test_a_stop_that_is_happening_is_called_so():
+    story = Story()
+    story.submit("victim", 4)
+    story.submit("urgent", 2, urgent=True)
+    story.wait(120)
+    assert states(story) == {"victim": "stopping", "urgent": "waiting"}
+    assert "It should start once other pods have stopped" in told(story, "urgent")
+
+
+@pytest.mark.parametrize("seconds", [15, 90, 900])
+@pytest.mark.parametrize("least", [None, 1])
+def test_a_stop_that_deletes_no_pod_is_stalled_before_and_after_the_controller_gives_it_up(seconds, least):
+    story = ignoring(least=least)
+    story.submit("urgent", 2, urgent=True)
+    story.wait(seconds)
+    story.wait(12)
+    assert states(story) == {"deaf": "stalled", "urgent": "waiting"}
+    for sight in ({}, OWN_NAMESPACE):
+        assert told(story, "deaf", **sight).startswith("does not stop, and keeps quota for 4 pods")
+        assert "kubectl delete job.batch deaf -n team" in told(story, "deaf", **sight)
+        assert_no_promise(told(story, "urgent", **sight))
+    assert "told to stop" in told(story, "urgent")
+
+
+def test_a_preemption_that_no_controller_has_made_stops_nobody():
+    story = Story()
+    story.submit("victim", 4)
+    story.api.create(kinds.JOB, job("urgent", 2, labels={names.PRIORITY_CLASS_LABEL: "urgent"}))
+    assert states(story) == {"victim": "running", "urgent": "waiting"}
+    assert "It is due to be preempted for team/urgent" in told(story, "victim")
+    assert "It waits for the controller to preempt team/victim" in told(story, "urgent")
+
+
+def test_a_stop_that_is_refused_names_the_refusal():
+    story = Story()
+    story.submit("guarded", 4)
+    story.refuses = lambda write: write.target.name == "guarded"
+    story.submit("urgent", 2, urgent=True)
+    pass_time(story, 18)
+    assert "The API server refuses to stop its pods" in told(story, "guarded")
+    assert "exempt Tidegate" in told(story, "guarded")
+
+
+def test_pods_that_outlive_their_job_are_not_called_stopping():
+    story = KindsStory()
+    story.send("MPIJob")
+    story.report(ended=True, conditions=[{"type": "Succeeded", "status": "True"}])
+    story.wait(30)
+    assert states(story) == {"mpijob/train": "lingering"}
+    assert "To delete them now: tidegate hold mpijob/train -n team" in told(story, "mpijob/train")
+
+
+def test_an_eviction_for_too_many_pods_says_what_to_do():
+    story = Story()
+    story.submit("job", 2)
+    copy_a_pod(story, "extra")
+    story.wait(5)
+    assert "1 cpu more than it has quota for" in told(story, "job")
+    assert "in the job's own manifest" in told(story, "job")
+
+
+def test_a_start_that_is_refused_says_what_to_do():
+    story = Story()
+    refusing(story, lambda spec: spec.get("suspend") is False)
+    story.submit("job", 2)
+    while not story.workload("job").status.requeue_state:
+        story.wait(1)
+    assert "The API server refuses to start it" in told(story, "job")
+    assert "Change what the refusal names" in told(story, "job")
+
+
+def test_a_charge_for_added_containers_is_explained():
+    story = Story()
+    add_to_each_pod(story, container("main", cpu="1"), container("mesh", cpu="1"))
+    story.submit("job", 2)
+    story.wait(6)
+    assert "Each pod of main counts 1 cpu more than its template" in told(story, "job")
+
+
+def test_a_job_that_an_eviction_would_fail_says_so_before_and_after():
+    story = Story()
+    story.submit("drain", 4, completions=None)
+    story.succeed("drain", 1)
+    assert "an eviction would end it as failed" in told(story, "drain")
+    story.submit("urgent", 2, urgent=True)
+    assert "With completions, a Job is suspended and resumed" in told(story, "drain")
+
+
+def test_a_scale_up_that_waits_says_who_has_the_quota():
+    story = PodStory()
+    story.stateful_set("db", 2)
+    story.submit("other", 2)
+    story.scale("db", 4)
+    assert "2 cpu, other" in told(story, "statefulset/db")
