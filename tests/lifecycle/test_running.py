@@ -183,6 +183,6 @@ def test_a_write_that_another_webhook_undoes_is_reported_and_repeated_ever_more_
     assert story.workload("job").status.scheduling_stats.evictions[0].reason == "StartRefused"
     assert any("another webhook" in message for message in story.told("job"))
     story.api.mutate = lambda _kind, body: body
-    story.wait(80)
-    story.wait()
+    for _ in range(30):
+        story.wait(10)
     assert story.running() == {"job": 4}

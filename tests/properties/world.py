@@ -104,7 +104,10 @@ def sync_job(api, name):
         labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}
         api.create(
             kinds.POD,
-            {"metadata": {"name": f"{name}-{api.version}", "labels": labels}, "spec": job.spec.template["spec"]},
+            {
+                "metadata": {"name": f"{name}-{api.version}", "labels": labels},
+                "spec": {"containers": job.spec.template["spec"]["containers"]},
+            },
         )
     status = {"active": due, "ready": due}
     if not job.spec.suspend and not job.status.start_time:
