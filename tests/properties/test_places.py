@@ -31,7 +31,7 @@ class WholePods(Api):
         if kind is kinds.POD:
             owner = self.objects[kinds.JOB][obj.metadata.name.rpartition("-")[0]]
             whole = self.objects[kinds.ANY_POD].get(obj.metadata.name) or owner["spec"]["template"]
-            super()._store(kinds.ANY_POD, merged(whole, body))
+            super()._store(kinds.ANY_POD, merged(whole, {"metadata": body["metadata"]}))
         return obj
 
     def delete(self, kind, name):
