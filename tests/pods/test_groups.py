@@ -1,5 +1,7 @@
 """Plain Pods and pod groups, from their creation to their end."""
 
+import hashlib
+
 import pytest
 
 from tests.lifecycle.story import TEMPLATE, job, quota
@@ -8,6 +10,7 @@ from tests.pods.story import PodStory
 from tests.properties.world import Process, merged
 from tidegate.api import kinds, names
 from tidegate.integrations.pods.member import QUEUED_POD
+from tidegate.integrations.pods.serving import DEPLOYMENT
 from tidegate.integrations.pods.webhook import Pods
 from tidegate.state.accounts import usage_record
 
@@ -182,12 +185,27 @@ def test_a_fast_group_is_admitted_whole_on_its_first_pod_but_ready_only_with_its
     assert story.condition("ring", "PodsReady")[0] == "True"
 
 
-def test_a_group_whose_members_have_all_failed_does_not_hold_quota_for_ever(story):
+def test_a_group_whose_members_have_all_failed_gives_its_quota_back_after_a_minute_and_queues_again():
+    story = PodStory(wait_for_pods_ready={"timeout": "9h"})
     story.group("ring", 2)
     story.end("ring-0", "ring-1", phase="Failed")
-    story.wait(1800)
-    story.wait(120)
-    assert story.charged() == 0
+    assert story.charged() == 2
+    story.wait(60)
+    assert (story.charged(), story.condition("ring", "Evicted")) == (0, ("True", "PodsFailed"))
+    story.group("ring", 2, 2, 3)
+    assert story.started() == ["ring-2", "ring-3"]
+
+
+def test_a_member_too_many_that_has_a_controller_waits_for_a_place(story):
+    story.group("web", 2, annotations=SERVING)
+    story.api.objects[DEPLOYMENT] = {"web": {"metadata": {"name": "web", "uid": "web"}}}
+    owner = owned_by(DEPLOYMENT, story.api.objects[DEPLOYMENT]["web"])
+    story.send(merged(pod("web-new", group="web", of=2, annotations=SERVING), owner))
+    assert story.gated() == ["web-new"]
+    assert any("web-new has no place in its group" in event["message"] for event in story.events())
+    story.delete("web-0")
+    story.pods_stop()
+    assert story.started() == ["web-1", "web-new"]
 
 
 def test_an_evicted_group_is_not_admitted_again_until_its_pods_are_replaced(story):
@@ -236,6 +254,60 @@ def test_a_group_takes_up_a_prebuilt_workload_of_its_name(story):
     story.handmade("ring", 2)
     story.group("ring", 2, labels={names.PREBUILT_WORKLOAD_LABEL: "ring"})
     assert (story.started(), len(story.workloads())) == (["ring-0", "ring-1"], 1)
+
+
+ADDED_BY_KUBERNETES = [{"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"}]
+
+
+def prebuild_roles(story):
+    roles = (("worker", 2), ("leader", 1))
+    pod_sets = [{"name": name, "count": 1, "template": {"spec": pod(name, cpu)["spec"]}} for name, cpu in roles]
+    metadata = {"annotations": {names.GROUP_WORKLOAD_ANNOTATION: "true"}}
+    story.create(kinds.WORKLOAD, "ring", metadata=metadata, spec={"queueName": "q", "podSets": pod_sets})
+
+
+def join_prebuilt(story, role, cpu):
+    marks = {"labels": {names.PREBUILT_WORKLOAD_LABEL: "ring"}, "annotations": {names.ROLE_ANNOTATION: role}}
+    story.pod(role, cpu, group="ring", of=2, tolerations=ADDED_BY_KUBERNETES, **marks)
+
+
+def test_the_pods_of_a_prebuilt_group_start_as_they_come(story):
+    prebuild_roles(story)
+    join_prebuilt(story, "leader", 1)
+    assert story.started() == ["leader"]
+    join_prebuilt(story, "worker", 2)
+    assert (story.started(), story.charged(), story.condition("ring", "Finished")) == (["leader", "worker"], 3, None)
+
+
+def test_a_pod_that_is_larger_than_its_prebuilt_role_does_not_start_and_keeps_no_quota(story):
+    prebuild_roles(story)
+    join_prebuilt(story, "leader", 2)
+    story.wait(60)
+    assert (story.gated(), story.charged()) == (["leader"], 0)
+
+
+def test_a_pod_takes_up_a_prebuilt_workload_that_lacks_the_tolerations_of_every_pod(story):
+    story.handmade("ready", 1)
+    story.pod("notebook", labels={names.PREBUILT_WORKLOAD_LABEL: "ready"}, tolerations=ADDED_BY_KUBERNETES)
+    assert (story.started(), story.condition("ready", "Finished")) == (["notebook"], None)
+
+
+def test_a_workload_has_the_name_that_kueue_gives_it_and_its_pods_provisioning_parameters(story):
+    parameter = {names.PROVISIONING_PARAMETER_PREFIX + "maxRunDurationSeconds": "60"}
+    story.pod("notebook", annotations=parameter)
+    uid, metadata = story.api.pods["notebook"]["metadata"]["uid"], story.workload("notebook").metadata
+    assert metadata.name == "pod-notebook-" + hashlib.sha1(f"Pod\n\nnotebook\n{uid}".encode()).hexdigest()[:5]
+    assert metadata.annotations.items() >= parameter.items()
+
+
+def test_a_workload_with_the_name_that_an_earlier_version_gave_it_goes_on(story):
+    story.pod("notebook")
+    (stored,) = story.api.objects[kinds.WORKLOAD].values()
+    name = "pod-notebook-" + hashlib.sha256(stored["metadata"]["ownerReferences"][0]["uid"].encode()).hexdigest()[:5]
+    story.api.objects[kinds.WORKLOAD] = {name: merged(stored, {"metadata": {"name": name}})}
+    story.restart()
+    story.wait()
+    assert (story.started(), [each.metadata.name for each in story.workloads()]) == (["notebook"], [name])
 
 
 def test_a_name_too_long_for_a_label_can_be_an_annotation(story):

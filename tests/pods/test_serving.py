@@ -56,7 +56,8 @@ def test_scaling_down_frees_quota_once_the_pods_have_stopped(story):
     assert (story.started(), story.charged(), story.condition("db", "PodsReady")[0]) == (["db-0"], 1, "True")
 
 
-@pytest.mark.parametrize(("stopped_meanwhile", "replicas"), [(0, 2), (1, 2), (2, 2), (1, 4), (2, 4)])
+@pytest.mark.parametrize("stopped_meanwhile", [0, 1, 2])
+@pytest.mark.parametrize("replicas", [2, 4])
 def test_a_set_can_be_scaled_up_straight_after_it_was_scaled_to_zero(story, stopped_meanwhile, replicas):
     story.stateful_set("db", 2)
     story.scale("db", 0)
@@ -149,3 +150,43 @@ def test_a_held_deployment_is_scaled_to_zero_and_resumes_at_the_size_last_asked_
     held = edited(running, "true")
     assert (held["spec"]["replicas"], edited(held, "true"), edited(held, None)) == (0, held, running)
     assert edited(edited(held, "true", replicas=5), None)["spec"]["replicas"] == 5
+
+
+@both_kinds
+def test_the_queue_label_stays_while_there_are_replicas_even_if_none_is_ready(story, kind):
+    old, _ = review(story.state, kind, serving("x", 2))
+    with pytest.raises(Refused, match="cannot be removed while there are replicas"):
+        review(story.state, kind, merged(old, {"metadata": {"labels": {names.QUEUE_LABEL: None}}}), old)
+
+
+def test_a_deployments_pods_may_start_as_a_loan(story):
+    stored, _ = review(story.state, DEPLOYMENT, serving("x", 1, annotations={names.BACKFILL_ANNOTATION: "true"}))
+    assert stored["spec"]["template"]["metadata"]["annotations"][names.BACKFILL_ANNOTATION] == "true"
+
+
+def rolled_out_as_a_group(story, replicas, unavailable):
+    marks = {"labels": {names.POD_GROUP_LABEL: "x"}, "annotations": {names.GROUP_TOTAL_ANNOTATION: str(replicas)}}
+    spec = {"template": {"metadata": marks}, "strategy": {"rollingUpdate": {"maxUnavailable": unavailable}}}
+    old, _ = review(story.state, DEPLOYMENT, merged(serving("x", replicas), {"spec": spec}))
+    new, _ = review(story.state, DEPLOYMENT, merged(old, NEW_IMAGE), old)
+    return new["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"]
+
+
+def test_the_rollout_of_a_group_stops_an_old_pod_first(story):
+    assert (rolled_out_as_a_group(story, 3, "25%"), rolled_out_as_a_group(story, 4, "25%")) == (1, "25%")
+    with pytest.raises(Refused, match="maxUnavailable: must be at least 1"):
+        rolled_out_as_a_group(story, 2, 0)
+
+
+@pytest.mark.parametrize(("annotations", "comes_back"), [({PARENT: "deployment"}, True), ({}, False)])
+def test_only_a_deployments_pod_asks_again_after_a_rejection_and_ever_more_slowly(story, annotations, comes_back):
+    story.require_check()
+    story.pod("web", annotations=annotations)
+    story.answer_check("web", "Rejected")
+    story.wait()
+    assert story.charged() == comes_back
+    story.answer_check("web", "Rejected")
+    story.wait()
+    assert story.charged() == 0
+    story.wait(5)
+    assert story.charged() == comes_back

@@ -64,6 +64,15 @@ def test_a_pod_waits_for_a_node_with_room_and_is_sent_there():
     assert story.sent() == {"wide": "b1"}
 
 
+def test_a_pod_that_brings_the_admission_gate_is_sent_to_its_place_too():
+    story = PodsOnNodes({"a1": 1})
+    body = pod("notebook", schedulingGates=[{"name": names.ADMISSION_GATE}])
+    gates = review(story.state, QUEUED_POD, body)[0]["spec"]["schedulingGates"]
+    assert {"name": names.TOPOLOGY_GATE} in gates  # the API server lets nobody add one later
+    story.send(body)
+    assert story.sent() == {"notebook": "a1"}
+
+
 def test_a_pod_that_waited_before_there_was_a_topology_is_placed_too():
     story = PodsOnNodes({"a1": 1})
     story.edit(kinds.RESOURCE_FLAVOR, "any", spec={"topologyName": None})
@@ -129,6 +138,18 @@ def test_a_stateful_set_is_scaled_up_only_within_its_rack():
     assert (story.sent(), story.charged()) == ({"db-0": "b1", "db-1": "b1"}, 2)
     story.node("b2", 1)
     assert story.sent() == {"db-0": "b1", "db-1": "b1", "db-2": "b2"}
+
+
+@pytest.mark.parametrize(("level", "added"), [(HOST, {"db-1": "a2"}), (RACK, {})])
+def test_a_scale_up_keeps_away_from_the_replicas_that_run(level, added):
+    story = PodsOnNodes({"a1": 4})
+    apart = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": level}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    labelled = {"spec": {"template": {"metadata": {"labels": {"app": "db"}}}}}
+    story.send(merged(serving("db", 1, affinity=affinity), labelled), STATEFUL_SET)
+    story.node("a2", 4)
+    story.scale("db", 2)
+    assert story.sent() == {"db-0": "a1"} | added
 
 
 def test_a_stateful_set_keeps_to_one_rack_through_the_loss_of_a_node():

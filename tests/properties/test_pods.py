@@ -15,6 +15,7 @@ from tidegate.api.configuration import WaitForPodsReady
 from tidegate.api.meta import is_true
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
+from tidegate.lifecycle.group_record import KEPT_FOR
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
@@ -188,6 +189,8 @@ class PodGame(Game):
             for kind in (STATEFUL_SET, QUEUED_POD):
                 for name in list(self.api.objects[kind]):
                     self.api.delete(kind, name)
+            self.come_to_rest()
+            self.api.now += KEPT_FOR
             self.come_to_rest()
             assert self.api.pods == {}
             for name in self.api.objects[kinds.WORKLOAD]:

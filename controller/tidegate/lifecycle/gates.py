@@ -1,5 +1,6 @@
 """The rules for jobs whose pods are held by a scheduling gate: pods arrive and leave while the Workload stays."""
 
+from tidegate.api import names
 from tidegate.api.codec import dump
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.workload import PodSet, Workload
@@ -7,10 +8,14 @@ from tidegate.api.writes import Write, delete, patch, set_status
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, Member
 from tidegate.integrations.pods.stateful_set import StatefulSetPods
-from tidegate.lifecycle import eviction, replicas, running, workload_sync
-from tidegate.lifecycle.conditions import ConditionUpdate, true_condition
+from tidegate.lifecycle import eviction, group_record, replicas, running, workload_sync
+from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, true_condition
 from tidegate.lifecycle.context import ReconcileContext, Step
 
+IDLE_PATIENCE = 60.0  # for which a group with no running pod keeps its quota for replacements
+FIRST_PAUSE, LONGEST_PAUSE = 5.0, 1800.0  # after a rejection; it doubles with each
+
+_REJECTED = "DeactivatedDueToAdmissionCheck"
 _AWAITING = "WaitingForReplacementPods"
 _OUTGROWN = "It needs more pods than it has quota for, so it queues again"
 
@@ -63,7 +68,10 @@ def follow_members(context: ReconcileContext, job: PodGroup) -> Step | None:
     step = replicas.follow(context, job) if isinstance(job, StatefulSetPods) else _follow_group(context, job)
     if step or not (job.running and job.unplaced):
         return step
-    message = f"The pod {job.unplaced[0].metadata.name} asks for other resources or nodes than were admitted"
+    cause = "asks for other resources or nodes than were admitted"
+    if job.is_group:
+        cause = f"has no place in its group: that is full, or the pod {cause}"
+    message = f"The pod {job.unplaced[0].metadata.name} {cause}"
     return context.event("Pending", message, warning=True, topic="stuck")
 
 
@@ -71,7 +79,39 @@ def _follow_group(context: ReconcileContext, job: PodGroup) -> Step | None:
     """Delete the pods that are too many, let go of those that were replaced, and tell of those that are missing."""
     writes = [_delete_surplus(context, pod) for pod in job.surplus]
     writes += [pod.drop_finalizer() for pod in job.replaced if pod.has_finalizer]
-    return writes or _own(context, job) or _report_missing(context, job)
+    return (
+        writes
+        or _own(context, job)
+        or _report_missing(context, job)
+        or _release_idle(context, job)
+        or _ask_again(context, job)
+    )
+
+
+def _release_idle(context: ReconcileContext, job: PodGroup) -> Write | None:
+    """Evict a group in which nothing runs, once its owner has had time to replace its pods."""
+    if not (job.is_group and job.lacking and context.has_quota) or job.running or context.has("Evicted"):
+        return None
+    idle_since = max(job.ended_at, changed_at(context.has(_AWAITING)), changed_at(context.has("QuotaReserved")))
+    if not context.check_timer(idle_since + IDLE_PATIENCE):
+        return None
+    return eviction.evict(context, "PodsFailed", "None of its pods runs, so it queues again once they are replaced")
+
+
+def _ask_again(context: ReconcileContext, job: PodGroup) -> Write | None:
+    """Reactivate a Deployment's pod that an admission check has rejected. Nothing would ever replace it."""
+    rejection = context.has("Evicted")
+    if context.workload.spec.active or context.has_quota or not rejection or rejection.reason != _REJECTED:
+        return None
+    if job.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) != "deployment":
+        return None
+    stats = context.status.scheduling_stats
+    times = sum(each.count for each in stats.evictions if each.reason == "Deactivated") if stats else 1
+    pause = min(FIRST_PAUSE * 2 ** min(times - 1, 32), LONGEST_PAUSE)
+    if not context.check_timer(changed_at(rejection) + pause):
+        return None
+    told = context.event("Pending", "It queues again, as its Deployment still wants it")
+    return patch(WORKLOAD, context.workload.metadata, {"spec": {"active": True}}, told)
 
 
 def _delete_surplus(context: ReconcileContext, pod: Member) -> Write:
@@ -81,6 +121,8 @@ def _delete_surplus(context: ReconcileContext, pod: Member) -> Write:
 
 def _own(context: ReconcileContext, job: PodGroup) -> Write | None:
     """Add new members to the Workload's owners, or the garbage collector would delete it with the last old one."""
+    if group_record.is_kept(context):
+        return None
     metadata = context.workload.metadata
     owners = {owner.uid for owner in metadata.owner_references}
     if new := [member for member in job.members if member.uid not in owners]:

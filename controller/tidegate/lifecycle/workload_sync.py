@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from tidegate.api import names
 from tidegate.api.codec import dump
 from tidegate.api.fields import Json
-from tidegate.api.kinds import WORKLOAD
+from tidegate.api.kinds import POD, WORKLOAD
 from tidegate.api.meta import ObjectMeta
+from tidegate.api.pod import PodSpec
 from tidegate.api.topology import requested_by
 from tidegate.api.workload import PodSet, Workload, WorkloadSpec
 from tidegate.api.writes import Write, patch
@@ -23,17 +24,21 @@ from tidegate.lifecycle.context import ClusterView, ReconcileContext
 
 _LONGEST_STEM = 253 - len("-12345")
 _PLACEMENT = ("nodeSelector", "tolerations")
-_placement = attrgetter("node_selector", "tolerations")
-
-
-def workload_name(job: ObjectMeta, kind: str = "Job") -> str:
-    """The name of the job's Workload. It is stable, so that a create whose answer was lost cannot make a second."""
-    stem = f"{kind.lower()}-{job.name}"[:_LONGEST_STEM].rstrip(".-")
-    return f"{stem}-{hashlib.sha256(job.uid.encode()).hexdigest()[:5]}"
+_exclusions = attrgetter("host_ports", "anti_affinity_terms", "node_name")
 
 
 def name_for(job: GenericJob) -> str:
-    return job.metadata.name if job.is_group else workload_name(job.metadata, job.kind.kind)
+    """The name that Kueue gives the job's Workload. It is stable, so a create whose answer was lost makes no second.
+
+    A Workload that exists is found by its owner's uid, whatever its name.
+    """
+    metadata, kind = job.metadata, job.kind
+    if job.is_group:
+        return metadata.name
+    stem = f"{kind.kind.lower()}-{metadata.name}"[:_LONGEST_STEM].rstrip(".")
+    identity = "\n".join((kind.kind, kind.group, metadata.name, metadata.uid))
+    digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()
+    return f"{stem}-{digest[:5]}"
 
 
 def create(job: GenericJob, cluster: ClusterView) -> Write:
@@ -48,7 +53,7 @@ def create(job: GenericJob, cluster: ClusterView) -> Write:
 
 def adopt(job: GenericJob, prebuilt: Workload, cluster: ClusterView) -> Write:
     spec: Json = {"queueName": job.queue_name} if job.queue_name and not prebuilt.spec.queue_name else {}
-    if _same_pods(job, prebuilt, cluster):
+    if not job.is_group and _same_pods(job, prebuilt, cluster):  # a group takes its roles from its Workload
         # The job's templates are restored from these copies, so they must hold the job's labels too.
         pairs = zip(job.pod_sets, prebuilt.spec.pod_sets, strict=True)
         spec["podSets"] = [dump(copy) | {"template": job.whole_template(pods)} for pods, copy in pairs]
@@ -57,9 +62,14 @@ def adopt(job: GenericJob, prebuilt: Workload, cluster: ClusterView) -> Write:
 
 
 def _annotations(job: GenericJob) -> Json:
-    user = job.metadata.annotations.get(names.SUBMITTER_ANNOTATION)
-    group = {names.GROUP_WORKLOAD_ANNOTATION: "true"} if job.is_group else {}
-    return group | ({names.SUBMITTER_ANNOTATION: user} if user else {})
+    """What its Workload notes of it. Other admission checks' controllers read the provisioning parameters there."""
+    given = job.metadata.annotations
+    annotations = {key: value for key, value in given.items() if key.startswith(names.PROVISIONING_PARAMETER_PREFIX)}
+    if user := given.get(names.SUBMITTER_ANNOTATION):
+        annotations[names.SUBMITTER_ANNOTATION] = user
+    if job.is_group:
+        annotations[names.GROUP_WORKLOAD_ANNOTATION] = "true"
+    return annotations
 
 
 def owner_references(job: GenericJob, members: Iterable[ObjectMeta]) -> list[Json]:
@@ -108,9 +118,19 @@ def _same_pods(job: GenericJob, workload: Workload, cluster: ClusterView) -> boo
             return False
         if ours.required_node_terms != theirs.required_node_terms or (len(copies) > 1 and pods.name != copy.name):
             return False
-        if not has_pod_set_info(pods.template) and _placement(ours) != _placement(theirs):
+        if not (workload.status.admission or job.prebuilt_name) and _exclusions(ours) != _exclusions(theirs):
+            return False
+        if not has_pod_set_info(pods.template) and not _same_placement(job, ours, theirs):
             return False
     return len(job.pod_sets) == len(copies)
+
+
+def _same_placement(job: GenericJob, ours: PodSpec, theirs: PodSpec) -> bool:
+    if ours.node_selector != theirs.node_selector:
+        return False
+    if job.prebuilt_name and job.kind.kind == POD.kind:  # the API server adds tolerations to a Pod, never to a template
+        return all(toleration in ours.tolerations for toleration in theirs.tolerations)
+    return ours.tolerations == theirs.tolerations
 
 
 def count_in_spec(context: ReconcileContext, job: GenericJob) -> int:

@@ -5,7 +5,9 @@ import math
 from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.replicas import SCALE_UP, pods_asked_for
-from tidegate.scheduling import Demand, Grant, Scheduler, Timing, WorkloadInfo, scale_up_key
+from tidegate.scheduling import Demand, Grant, Placement, Scheduler, Timing, WorkloadInfo, scale_up_key
+
+NodeTest = tuple[str, str, tuple[str, ...]]
 
 
 def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Scheduler) -> WorkloadInfo | None:
@@ -19,6 +21,7 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
     pods = holder.demand.pod_sets[0]
     placement = pods.placement._replace(
         selector=(*pods.placement.selector, *_required_domain(grant, scheduler)),
+        affinity=_away_from_own(pods.placement, grant, scheduler),
         flavors=frozenset(flavor for flavor, _ in grant.unit),
     )
     in_slices = placement.topology is not None and bool(placement.topology.slices)
@@ -59,3 +62,14 @@ def _required_domain(grant: Grant, scheduler: Scheduler) -> tuple[tuple[str, str
     depth = levels.index(placed.request.level) + 1
     path = scheduler.nodes.path_of(levels, placed.nodes[0][0]) or ()
     return tuple(zip(levels[:depth], path, strict=False))
+
+
+def _away_from_own(placement: Placement, grant: Grant, scheduler: Scheduler) -> tuple[tuple[NodeTest, ...], ...]:
+    """The node affinity, less the zones and the like that an anti-affinity leaves to the pods that run."""
+    if not (placement.apart and grant.places):
+        return placement.affinity
+    nodes = (scheduler.nodes.by_name.get(name) for name, _ in grant.places[0].nodes)
+    labels = [node.info.labels for node in nodes if node and node.info]
+    taken = {key: sorted({each[key] for each in labels if key in each}) for key in placement.apart}
+    tests = tuple((key, "NotIn", tuple(values)) for key, values in taken.items())
+    return tuple((*term, *tests) for term in placement.affinity or ((),))

@@ -8,11 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Self
 
 from tidegate.api import names
 from tidegate.api.codec import dump
+from tidegate.api.fields import Json
 from tidegate.api.meta import Condition, Object, ObjectMeta, Unstructured, find_condition, is_true
 from tidegate.api.pod import PodTemplate
 from tidegate.api.workload import MAX_POD_SETS, Workload
@@ -64,11 +66,34 @@ class PodGroup(GenericJob):
 
     @cached_property
     def pod_sets(self) -> tuple[JobPodSet, ...]:  # type: ignore[override]
-        begun = self.running or self.by_state["succeeded"]
-        if self._workload and (begun or self._incomplete):
+        if self._workload and self._follows_workload:
             copies = self._workload.spec.pod_sets
             return tuple(JobPodSet(p.name, p.count, p.count, p.template, dump(p.template)) for p in copies)
         return tuple(self._pod_set(name, pods) for name, pods in sorted(self._roles.items()))
+
+    @property
+    def _has_begun(self) -> bool:
+        return bool(self.running or self.by_state["succeeded"])
+
+    @property
+    def _is_prebuilt(self) -> bool:
+        """Whether somebody else has said what its roles are. Its pods then start one by one, as they come."""
+        return self.is_group and bool(self.prebuilt_name)
+
+    @property
+    def _follows_workload(self) -> bool:
+        """Whether its pod sets are those of its Workload, if it has one."""
+        return self._has_begun or self._is_prebuilt or bool(self._incomplete)
+
+    def whole_template(self, pods: JobPodSet) -> Json:
+        """The template with a pod's images, volumes and so on, of which our reading of a Workload has none."""
+        if not (self._workload and self._follows_workload and (example := self._example_of(pods))):
+            return pods.raw_template
+        return example.filling_in(pods.raw_template)
+
+    def _example_of(self, pods: JobPodSet) -> Member | None:
+        started = (pod for pod in self.pods if pod.state != "gated" and self.pod_set_of(pod) == pods.name)
+        return next(chain(self._waiting.get(pods.name, ()), started), None)
 
     @cached_property
     def _candidates(self) -> Sequence[Member]:
@@ -94,8 +119,9 @@ class PodGroup(GenericJob):
 
     def _pod_set(self, name: str, pods: Sequence[Member]) -> JobPodSet:
         count = self._total if self._is_fast else len(pods)
-        labels = {"labels": {names.JOB_UID_LABEL: self.metadata.uid}}  # so that a recount lists no other pods
-        raw = pods[0].raw_template | {"metadata": pods[0].raw_template["metadata"] | labels}
+        # With the uid, a recount lists no other pods.
+        labels = pods[0].template.metadata.labels | {names.JOB_UID_LABEL: self.metadata.uid}
+        raw = pods[0].raw_template | {"metadata": pods[0].raw_template["metadata"] | {"labels": labels}}
         return JobPodSet(name, count, count, pods[0].template, raw)
 
     @cached_property
@@ -120,16 +146,23 @@ class PodGroup(GenericJob):
 
     @cached_property
     def lacking(self) -> str:
-        if self._workload is None or not (self.running or self.by_state["succeeded"]):
+        if self._is_prebuilt and self.gated and not self._has_begun:
+            matches = self._workload is None or self._waiting
+            return "" if matches else f"No pod of the group {self.metadata.name} matches its prebuilt Workload"
+        if self._workload is None or not self._has_begun:
             return self._incomplete
         present = len(self.running) + len(self.by_state["succeeded"]) + sum(map(len, self._waiting.values()))
         total = sum(pods.wanted for pods in self.pod_sets)
-        return "" if present >= total or (self._is_fast and self.gated) else self._lacks(present, total)
+        return "" if present >= total or (self._starts_in_parts and self.gated) else self._lacks(present, total)
+
+    @property
+    def _starts_in_parts(self) -> bool:
+        return self._is_fast or self._is_prebuilt
 
     @property
     def awaits_replacements(self) -> bool:
         """Whether pods that it once had are missing. The rest of a fast group may only be slow to come."""
-        return bool(self.lacking and self.has_run and (self.by_state["failed"] or not self._is_fast))
+        return bool(self.lacking and self.has_run and (self.by_state["failed"] or not self._starts_in_parts))
 
     # Which pod belongs where
 
@@ -175,8 +208,10 @@ class PodGroup(GenericJob):
 
     @property
     def surplus(self) -> list[Member]:
-        """The pods to delete. Until one has started, pods that do not fit may be the first of a changed group."""
-        return self.unplaced if self.running or self.by_state["succeeded"] or not self._incomplete else []
+        """The pods to delete. One that has a controller waits instead, as that would only make it again."""
+        if not self._has_begun and (self._incomplete or self._is_prebuilt):
+            return []  # pods that do not fit may be the first of a changed group
+        return [pod for pod in self.unplaced if pod.metadata.controller is None]
 
     @property
     def replaced(self) -> Iterator[Member]:

@@ -24,6 +24,7 @@ OUR_GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
 State = Literal["gated", "running", "stopping", "succeeded", "failed", "retired"]
 
 _KEPT = {*REQUEST_ANNOTATIONS, names.RUN_SECONDS_ANNOTATION, names.STOP_SECONDS_ANNOTATION}  # in its template
+_SET_ON_START = ("nodeName", "nodeSelector", "tolerations")
 _EVICTED = "TerminationTarget"
 
 
@@ -68,9 +69,24 @@ class Member:
     @cached_property
     def raw_template(self) -> Json:
         """What its Workload keeps of it."""
-        spec = {key: value for key, value in self.pod.spec.items() if key != "schedulingGates"}
-        annotations = {key: value for key, value in self.metadata.annotations.items() if key in _KEPT}
-        return {"metadata": {"annotations": annotations}, "spec": spec}
+        spec = {key: value for key, value in self.pod.spec.items() if key not in ("schedulingGates", "nodeName")}
+        metadata = {"annotations": {key: value for key, value in self.metadata.annotations.items() if key in _KEPT}}
+        if labels := _labels_in_anti_affinity(spec, self.metadata.labels):
+            metadata["labels"] = labels
+        return {"metadata": metadata, "spec": spec}
+
+    def filling_in(self, template: Json) -> Json:
+        """That template, with the fields that it lacks taken from this pod."""
+        own = {key: value for key, value in self.raw_template["spec"].items() if key not in _SET_ON_START}
+        given = template.get("spec", {})
+        spec = own | given
+        for key in ("initContainers", "containers"):
+            if key in given:
+                by_name = {each.get("name"): each for each in own.get(key) or ()}
+                spec[key] = [by_name.get(each.get("name"), {}) | each for each in given[key]]
+        if "affinity" in own:
+            spec["affinity"] = own["affinity"]
+        return template | {"spec": spec}
 
     @cached_property
     def parsed(self) -> tuple[PodTemplate, str]:
@@ -137,6 +153,17 @@ class Member:
         return {"schedulingGates": [{"name": gate} for gate in self.gates if gate not in removed] or None}
 
 
+def _labels_in_anti_affinity(spec: Json, labels: dict[str, str]) -> dict[str, str]:
+    """The labels that tell whether the pod's anti-affinity is about its own kind."""
+    if not (affinity := spec.get("affinity")):
+        return {}
+    keys: set[str] = set()
+    for term in parse_template({"spec": {"affinity": affinity}})[0].spec.anti_affinity_terms:
+        if selector := term.label_selector:
+            keys.update(selector.match_labels, term.match_label_keys, (test.key for test in selector.match_expressions))
+    return {key: value for key, value in labels.items() if key in keys and not key.startswith(names.GROUP)}
+
+
 def group_name(pod: Object) -> str:
     key = names.POD_GROUP_LABEL
     return pod.metadata.labels.get(key) or pod.metadata.annotations.get(key, "")
@@ -156,6 +183,6 @@ def template_pod(owner: Unstructured) -> Member:
     metadata = ObjectMeta(
         name=f"{given.name}-0", namespace=given.namespace, uid=f"{given.uid}-0", owner_references=(reference,)
     )
-    metadata.labels = {names.MANAGED_LABEL: "true"}
+    metadata.labels = (value_at(template, ("metadata", "labels")) or {}) | {names.MANAGED_LABEL: "true"}
     metadata.annotations = value_at(template, ("metadata", "annotations")) or {}
     return Member(gated(QUEUED_POD.model(metadata=metadata, spec=template.get("spec") or {})))

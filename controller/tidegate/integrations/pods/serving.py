@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tidegate.api import kinds, names
 from tidegate.api.fields import Count, Json
 from tidegate.api.meta import Unstructured
+from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
 from tidegate.api.topology import PREFERRED_ANNOTATION, REQUIRED_ANNOTATION
 from tidegate.integrations.generic import GenericJob, annotation, job_key, label, read_count
@@ -25,6 +26,8 @@ Marks = dict[tuple[str, str], str]  # by section of the template's metadata, and
 
 _PARENT = ("annotations", names.SUSPENDING_PARENT_ANNOTATION)
 _WANTED = ("metadata", "annotations", names.WANTED_PARALLELISM_ANNOTATION)
+_UNAVAILABLE = ("spec", "strategy", "rollingUpdate", "maxUnavailable")
+_WHOLE = 100  # percent
 
 
 @dataclass(kw_only=True)
@@ -42,7 +45,7 @@ class Serving(Integration):
     outline = _Outline
     needs = ("pod",)
     makes_pods = False  # they are held one by one, so none is a child that may run freely
-    copied: tuple[str, ...] = (names.QUEUE_LABEL,)  # the labels that its pods get from it
+    copied: tuple[tuple[str, str], ...] = (("labels", names.QUEUE_LABEL),)  # the marks that its pods get from it
 
     def review(self, old: Unstructured | None, new: Unstructured, cluster: ReviewContext) -> Verdict:
         was_queued = old is not None and cluster.queues(self.kind, old.metadata)
@@ -59,6 +62,9 @@ class Serving(Integration):
                 verdict.changes["spec", "template", "metadata", *key] = wanted.get(key)
         if old and (ready := old.status.get("readyReplicas")) and _queue(old) != _queue(new):
             cause = f"cannot change while any replica is ready, and there are {ready}; scale to 0 first"
+            verdict.faults.append(f"{label(names.QUEUE_LABEL)}: {cause}")
+        elif old and not is_queued and _PARENT in self._marks(old) and replicas(old) and replicas(new):
+            cause = "cannot be removed while there are replicas, which would leave their quota; scale to 0 first"
             verdict.faults.append(f"{label(names.QUEUE_LABEL)}: {cause}")
         if is_queued:
             known = [*self._faults(old)] if old and was_queued else []
@@ -80,7 +86,7 @@ class Serving(Integration):
 
     def _marks(self, source: Unstructured) -> Marks:
         metadata = (source.spec.get("template") or {}).get("metadata") or {}
-        keys = (_PARENT, *(("labels", key) for key in (names.MANAGED_LABEL, *self.copied)))
+        keys = (_PARENT, ("labels", names.MANAGED_LABEL), *self.copied)
         return {(part, key): metadata[part][key] for part, key in keys if key in (metadata.get(part) or ())}
 
     def _wanted_marks(self, old: Unstructured | None, new: Unstructured, is_queued: bool) -> Marks:
@@ -93,7 +99,8 @@ class Serving(Integration):
         return own | self._copied(new) | {_PARENT: self.framework, ("labels", names.MANAGED_LABEL): "true"}
 
     def _copied(self, source: Unstructured) -> Marks:
-        return {("labels", key): value for key in self.copied if (value := source.metadata.labels.get(key))}
+        given = {"labels": source.metadata.labels, "annotations": source.metadata.annotations}
+        return {(part, key): given[part][key] for part, key in self.copied if given[part].get(key)}
 
     def _unmarked(self, source: Unstructured) -> tuple[Json, Marks]:
         template, marks = source.spec.get("template") or {}, self._marks(source)
@@ -119,9 +126,7 @@ class StatefulSets(Serving):
     def review_size(self, old: Unstructured | None, new: Unstructured, is_queued: bool, verdict: Verdict) -> None:
         if old is None or _PARENT not in self._marks(old) or not replicas(old) or not replicas(new):
             return
-        if not is_queued:
-            verdict.faults.append(f"{label(names.QUEUE_LABEL)}: its pods would stay gated; scale to 0 first")
-        elif old.status.get("readyReplicas"):
+        if old.status.get("readyReplicas"):
             before, after = (template_pod(each).template.spec for each in (old, new))
             cause = "while the StatefulSet runs, since its quota is for the pods that it has; scale to 0 first"
             if (requesting_parts(before), before.node_selector) != (requesting_parts(after), after.node_selector):
@@ -153,7 +158,12 @@ class Deployments(Serving):
     short_name = "deploy"
     watched = False
     label_selector = names.QUEUE_LABEL  # for the commands, which do read them
-    copied = (names.QUEUE_LABEL, names.PRIORITY_CLASS_LABEL, names.MAX_EXEC_TIME_LABEL)
+    copied = (
+        ("labels", names.QUEUE_LABEL),
+        ("labels", names.PRIORITY_CLASS_LABEL),
+        ("labels", names.MAX_EXEC_TIME_LABEL),
+        ("annotations", names.BACKFILL_ANNOTATION),
+    )
 
     def read(self, source: Unstructured, earlier: GenericJob | None = None) -> GenericJob:
         return Deployment(source)
@@ -163,6 +173,8 @@ class Deployments(Serving):
         if verdict.waiting and REQUIRED_ANNOTATION in template_pod(new).metadata.annotations:
             cause = "a Deployment's pods are placed one by one, so they are not kept together; a StatefulSet's are"
             verdict.warnings.append(f"spec.template.{annotation(REQUIRED_ANNOTATION)}: {cause}")
+        if old and verdict.waiting and self._unmarked(old) != self._unmarked(new):
+            _let_group_roll(new, verdict)
         return verdict
 
     def review_size(self, old: Unstructured | None, new: Unstructured, is_queued: bool, verdict: Verdict) -> None:
@@ -175,6 +187,22 @@ class Deployments(Serving):
             verdict.changes["spec", "replicas"] = size
         if noted != (wanted if held else None):
             verdict.changes[_WANTED] = str(wanted) if held else None
+
+
+def _let_group_roll(deployment: Unstructured, verdict: Verdict) -> None:
+    """Make a rollout stop an old pod first, if the pods form a group that has no place for one more."""
+    metadata = value_at(deployment.spec, ("template", "metadata")) or {}
+    total = read_count(value_at(metadata, ("annotations", names.GROUP_TOTAL_ANNOTATION)))
+    given = value_at(deployment.spec, _UNAVAILABLE[1:])
+    if not total or replicas(deployment) < total or given is None:
+        return
+    cause = "its pods form a group, in which a new pod starts only once an old one has stopped"
+    percent = read_count(given.removesuffix("%")) if isinstance(given, str) else None
+    if given in (0, "0%"):
+        verdict.faults.append(f"{'.'.join(_UNAVAILABLE)}: must be at least 1, as {cause}")
+    elif percent and percent * replicas(deployment) < _WHOLE:  # Kubernetes rounds down
+        verdict.changes[_UNAVAILABLE] = 1
+        verdict.warnings.append(f"{'.'.join(_UNAVAILABLE)}: raised from {given} to 1, as {cause}")
 
 
 def _queue(source: Unstructured) -> str:

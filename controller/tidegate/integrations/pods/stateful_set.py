@@ -9,7 +9,6 @@ from functools import cached_property
 
 from tidegate.api import kinds, names
 from tidegate.api.codec import dump
-from tidegate.api.fields import Json
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured, find_condition
 from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
@@ -22,7 +21,6 @@ STATEFUL_SET = kinds.unstructured("apps/v1", "StatefulSet", "statefulsets")
 FRAMEWORK = "statefulset"
 
 _REVISION_LABEL = "controller-revision-hash"
-_SET_ON_START = ("nodeName", "nodeSelector", "tolerations")
 
 
 class StatefulSetPods(PodGroup):
@@ -60,24 +58,13 @@ class StatefulSetPods(PodGroup):
     @cached_property
     def pod_sets(self) -> tuple[JobPodSet, ...]:  # type: ignore[override]
         """One pod set. While pods run it has the Workload's template, and otherwise that of the pods that wait."""
-        if self._workload and self._workload.spec.pod_sets and (self.running or self._incomplete):
+        if self._workload and self._workload.spec.pod_sets and self._follows_workload:
             copy = self._workload.spec.pod_sets[0]
             return (JobPodSet(copy.name, self._total, self._total, copy.template, dump(copy.template)),)
         return (self._pod_set(names.MAIN_POD_SET, self._candidates),)
 
-    def whole_template(self, pods: JobPodSet) -> Json:
-        """The template, with a pod's images, volumes and so on, of which our reading of a Workload has none."""
-        if not self.running and not self._incomplete:
-            return pods.raw_template
-        model = self.running[-1] if self.running else template_pod(self.source)
-        whole = {key: value for key, value in model.raw_template["spec"].items() if key not in _SET_ON_START}
-        ours = pods.raw_template.get("spec", {})
-        spec = whole | ours
-        for key in ("initContainers", "containers"):
-            if key in ours:
-                by_name = {each.get("name"): each for each in whole.get(key) or ()}
-                spec[key] = [by_name.get(each.get("name"), {}) | each for each in ours[key]]
-        return pods.raw_template | {"spec": spec}
+    def _example_of(self, pods: JobPodSet) -> Member:
+        return self.running[-1] if self.running else self._candidates[0]
 
     @cached_property
     def _candidates(self) -> Sequence[Member]:

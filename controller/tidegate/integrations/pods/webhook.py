@@ -124,7 +124,7 @@ def pod_faults(pod: Member, path: str = "") -> Iterator[str]:
 def _gating(pod: Member) -> dict[Path, Any]:
     """The changes that hold a new pod. No gate can be added later, and a Topology may come while it waits."""
     metadata, changes = pod.metadata, dict[Path, Any]()
-    if names.ADMISSION_GATE not in pod.gates:
+    if not set(OUR_GATES) <= set(pod.gates):
         changes["spec", "schedulingGates"] = [{"name": name} for name in dict.fromkeys((*pod.gates, *OUR_GATES))]
     if metadata.labels.get(names.MANAGED_LABEL) != "true":
         changes["metadata", "labels", names.MANAGED_LABEL] = "true"
