@@ -67,6 +67,7 @@ def _kind(integration: Integration) -> Json:
     return {
         "framework": integration.framework,
         "needs": integration.needs,
+        "children": integration.child_frameworks,
         "webhook": rule,
         "scale": scale,
         "rights": rights,

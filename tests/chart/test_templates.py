@@ -18,6 +18,8 @@ EVERYTHING = {
     name: {"enabled": True} for name in ("certManager", "serviceMonitor", "alerts", "dashboard", "starterQueue")
 }
 
+(RENDER,) = INTEGRATIONS["descriptions"]
+
 
 def configuration_of(objects, folder):
     (folder / "configuration.yaml").write_text(objects["ConfigMap", "tidegate"]["data"]["configuration.yaml"])
@@ -65,6 +67,12 @@ async def test_any_release_name_gives_valid_names(release):
         {"integrations": INTEGRATIONS | {"frameworks": ["batch/job", "example.com/render"]}},
         {"manageJobsWithoutQueueName": True, "integrations": {"frameworks": ["ray.io/rayjob"]}},
         {"integrations": {"frameworks": []}},
+        {
+            "integrations": {
+                "frameworks": [],
+                "descriptions": [RENDER | {"children": {"framework": "ray.io/raycluster"}}],
+            }
+        },
         {"managedJobsNamespaceSelector": {"matchExpressions": [{"key": "team", "operator": "Exists"}]}},
     ],
 )

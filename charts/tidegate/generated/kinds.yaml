@@ -2,6 +2,7 @@
 builtIn:
 - framework: batch/job
   needs: []
+  children: []
   webhook:
     apiGroups:
     - batch
@@ -16,6 +17,7 @@ builtIn:
   rights: {}
 - framework: pod
   needs: []
+  children: []
   webhook:
     apiGroups:
     - ''
@@ -73,6 +75,7 @@ builtIn:
 - framework: deployment
   needs:
   - pod
+  children: []
   webhook:
     apiGroups:
     - apps
@@ -107,6 +110,7 @@ builtIn:
 - framework: statefulset
   needs:
   - pod
+  children: []
   webhook:
     apiGroups:
     - apps
@@ -156,6 +160,7 @@ builtIn:
       - watch
 - framework: jobset.x-k8s.io/jobset
   needs: []
+  children: []
   webhook:
     apiGroups:
     - jobset.x-k8s.io
@@ -224,6 +229,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/pytorchjob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -292,6 +298,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/tfjob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -360,6 +367,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/xgboostjob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -428,6 +436,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/paddlejob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -496,6 +505,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/jaxjob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -564,6 +574,7 @@ builtIn:
       - watch
 - framework: kubeflow.org/mpijob
   needs: []
+  children: []
   webhook:
     apiGroups:
     - kubeflow.org
@@ -632,6 +643,7 @@ builtIn:
       - watch
 - framework: ray.io/raycluster
   needs: []
+  children: []
   webhook:
     apiGroups:
     - ray.io
@@ -700,6 +712,8 @@ builtIn:
       - watch
 - framework: ray.io/rayjob
   needs: []
+  children:
+  - ray.io/raycluster
   webhook:
     apiGroups:
     - ray.io
@@ -768,6 +782,8 @@ builtIn:
       - watch
 - framework: ray.io/rayservice
   needs: []
+  children:
+  - ray.io/raycluster
   webhook:
     apiGroups:
     - ray.io
@@ -837,6 +853,7 @@ builtIn:
 described:
   framework: $API.GROUP/any
   needs: []
+  children: []
   webhook:
     apiGroups:
     - $API.GROUP

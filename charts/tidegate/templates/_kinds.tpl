@@ -5,16 +5,23 @@
 {{- $listed := $integrations.frameworks | default (list "batch/job") -}}
 {{- $wanted := $listed -}}
 {{- range $known.builtIn }}{{ if has .framework $listed }}{{ $wanted = concat $wanted .needs }}{{ end }}{{ end -}}
-{{- $enabled := list }}{{ $described := list }}{{ $replaced := list -}}
+{{- $enabled := list }}{{ $described := list }}{{ $replaced := list }}{{ $children := list -}}
 {{- range $integrations.descriptions -}}
 {{- $api := splitList "/" .apiVersion }}{{ $framework := print (first $api) "/" (lower .kind) -}}
 {{- $entry := toJson $known.described | replace "$API.GROUP" (first $api) | replace "$VERSION" (last $api) | replace "$PLURAL" .plural | fromJson -}}
 {{- $described = append $described (set $entry "listed" (has $framework $listed)) -}}
 {{- $replaced = append $replaced $framework -}}
+{{- $children = append $children (dig "children" "framework" "" .) -}}
+{{- end -}}
+{{- range $known.builtIn -}}
+{{- if and (has .framework $wanted) (not (has .framework $replaced)) }}{{ $children = concat $children .children }}{{ end -}}
 {{- end -}}
 {{- range $known.builtIn -}}
 {{- if and (or (kindIs "invalid" $integrations.frameworks) (has .framework $wanted)) (not (has .framework $replaced)) -}}
 {{- $enabled = append $enabled (set . "listed" (has .framework $listed)) -}}
+{{- else if and (has .framework $children) (not (has .framework $replaced)) -}}
+{{- /* Only watched: no webhook is called for it, and batch users get no right to it. */ -}}
+{{- $enabled = append $enabled (dict "rights" (omit .rights "user")) -}}
 {{- end -}}
 {{- end -}}
 {{- concat $enabled $described | toYaml -}}
@@ -25,6 +32,7 @@
 {{- $all := (include "tidegate.settings" . | fromYaml).manageJobsWithoutQueueName -}}
 {{- $labelled := list }}{{ $unlabelled := list }}{{ $starting := list }}{{ $created := list }}{{ $scaled := list -}}
 {{- range include "tidegate.kinds" . | fromYamlArray -}}
+{{- if not .webhook }}{{ continue }}{{ end -}}
 {{- $creation := set (deepCopy .webhook) "operations" (list "CREATE") -}}
 {{- $labelled = append $labelled .webhook -}}
 {{- $scaled = concat $scaled .scale -}}

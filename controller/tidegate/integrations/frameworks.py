@@ -39,7 +39,7 @@ def _descriptions() -> list[Description]:
 class Frameworks:
     """The enabled integrations. Jobs are always among them, and come first.
 
-    Other kinds run their pods through Jobs, so Jobs are watched even where `queues_jobs` is false.
+    A kind through which others run their pods, such as Job or RayCluster, is watched even if it is not queued.
     """
 
     def __init__(self, settings: Integrations | None = None) -> None:
@@ -48,7 +48,10 @@ class Frameworks:
         known = {name: each for name, each in built_in().items() if name not in described} | described
         listed = [name for name in settings.listed if name in known]
         wanted = {*listed, *(need for name in listed for need in known[name].needs)} if settings.is_listed else known
-        self.enabled = [each for name, each in known.items() if name in (*wanted, *described, JOB_FRAMEWORK)]
+        queued = {*wanted, *described}
+        children = {child for name in queued for child in known[name].child_frameworks if child in known}
+        self.enabled = [each for name, each in known.items() if name in (*queued, *children, JOB_FRAMEWORK)]
+        self._only_watched = {known[name].kind for name in children - queued}
         self.watched = [each for each in self.enabled if each.watched]
         self.by_kind: dict[Kind[Any], Integration] = {each.kind: each for each in self.enabled}
         self.by_model = {each.kind.model: each for each in self.enabled}
@@ -63,7 +66,9 @@ class Frameworks:
 
     def queues(self, kind: Kind[Any]) -> bool:
         """Whether the objects of an enabled kind can be queued."""
-        return kind is not JOB or self.queues_jobs
+        if kind is JOB:
+            return self.queues_jobs
+        return kind not in self._only_watched
 
     def why_not_queued(self, api_version: str, kind: str) -> str:
         """Why the objects of a kind are left alone, or "" if it is enabled."""

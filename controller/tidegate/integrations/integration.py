@@ -42,6 +42,7 @@ class Integration(ABC):
     kind: Kind[Any]
     short_name: str = ""  # kubectl's
     needs: tuple[str, ...] = ()  # the frameworks that it turns on with itself
+    child_frameworks: tuple[str, ...] = ()  # those that it runs its pods through; they are watched, but not queued
     watched: bool = True  # False if only the webhook has work to do
     label_selector: str = ""  # of its watch: KEY or KEY=VALUE
     outline: type[Any] | None = None  # a model of the fields that it relies on, to check files against

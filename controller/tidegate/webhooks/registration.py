@@ -104,13 +104,14 @@ def scale_rule(kind: Kind[Any]) -> Json:
 
 def job_rules(frameworks: Frameworks, unlabelled: list[str], configuration: Configuration | None = None) -> JobRules:
     system = f'request.namespace in ["kube-system", "{configuration.namespace}"]' if configuration else "true"
-    kinds = [integration.kind for integration in frameworks.enabled if frameworks.queues(integration.kind)]
+    queued = [integration for integration in frameworks.enabled if frameworks.queues(integration.kind)]
+    kinds = [integration.kind for integration in queued]
     return JobRules(
         [kind_rule(kind) for kind in kinds],
         [kind_rule(kind, unlabelled) for kind in kinds if kind in frameworks.listed],
         [kind_rule(kind) for kind in kinds if kind is JOB],
         [kind_rule(kind, ["CREATE"]) for kind in kinds if kind is not JOB],
-        [scale_rule(integration.kind) for integration in frameworks.enabled if integration.guards_scale],
+        [scale_rule(integration.kind) for integration in queued if integration.guards_scale],
         "true" if not frameworks.queues_jobs or (configuration and configuration.given_selector) else system,
     )
 
