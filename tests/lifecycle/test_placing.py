@@ -6,6 +6,7 @@ from tests.lifecycle.story import TEMPLATE, quota
 from tests.lifecycle.test_topology import HOST, ONE_RACK, RACK, REQUIRED, KindsOnNodes, OnNodes
 from tests.properties.world import merged
 from tidegate.api import kinds, names
+from tidegate.api.codec import dump
 from tidegate.api.timestamps import from_seconds
 from tidegate.integrations.pods.member import QUEUED_POD, Member
 from tidegate.lifecycle.refused_places import LONGEST_SEARCH, PATIENCE, PAUSE, REMEMBERED
@@ -272,6 +273,27 @@ def test_a_pod_that_is_made_after_a_stop_is_let_go_and_an_earlier_one_is_not():
     assert pods["cleanup"]["spec"]["schedulingGates"]
     story.wait(STRAY_AFTER)
     assert [name for name, pod in pods.items() if pod["spec"]["schedulingGates"]] == ["surplus"]
+
+
+def test_a_pod_that_is_made_once_the_quota_is_gone_is_let_go_whatever_evicts_it_later():
+    story = KindsOnNodes({"a1": 99})
+    story.send("RayJob")
+    story.edit_workload("train", spec={"active": False})
+    story.pods_stop()
+    story.add_pods(story.workload("train").metadata.name, cleanup={names.POD_SET_LABEL: "head"})
+    conditions = [dump(each) for each in story.workload("train").status.conditions]
+    later = [each | {"lastTransitionTime": from_seconds(story.api.now)} for each in conditions]
+    story.edit_workload("train", status={"conditions": later})
+    assert story.api.objects[kinds.ANY_POD]["cleanup"]["spec"]["schedulingGates"] == []
+
+
+def test_containers_that_the_cluster_adds_take_room_on_the_node_beside_a_port():
+    story = OnNodes({})
+    story.admit("job", 1, template=with_port())
+    story.edit_workload("job", status={"extraRequests": [{"name": "main", "resources": {"cpu": "1"}}]})
+    story.node("a1", 1)
+    story.node("a2", 2)
+    assert story.places("job") == {"a2": 1}
 
 
 def from_before_the_topology(least=None):

@@ -46,7 +46,8 @@ def _is_stray(context: ReconcileContext, pod: GatedPod) -> bool:
         return False
     if stop := context.has("Evicted") or context.has("Finished") or (context.job and context.job.outcome):
         created = seconds_of(pod.metadata.creation_timestamp)
-        return created >= changed_at(stop) and context.check_timer(created + STRAY_AFTER)
+        is_of_the_run = created < changed_at(stop) and context.has("Admitted")
+        return not is_of_the_run and context.check_timer(created + STRAY_AFTER)
     admission = context.status.admission
     if not (admission and context.has("Admitted")):
         return False

@@ -1,9 +1,12 @@
 """Reads where a pod set may run, in the scheduler's terms."""
 
+from collections import Counter
+
 from tidegate.api import kinds
 from tidegate.api.core import RuntimeClass
 from tidegate.api.pod import PodSpec
 from tidegate.api.workload import PodSet, Workload
+from tidegate.lifecycle.excess import extra_requests
 from tidegate.scheduling import NAME_FIELD, NodeTest, Placement, TopologyRequest
 from tidegate.state.catalog import Catalog
 from tidegate.state.exclusion import anti_affinity_requests, labels_apart, port_requests
@@ -17,8 +20,9 @@ def placement_of(workload: Workload, pods: PodSet, catalog: Catalog) -> Placemen
     namespace = workload.metadata.namespace
     added = catalog.all(kinds.RUNTIME_CLASS).get(spec.runtime_class_name, _NO_RUNTIME_CLASS).scheduling
     requests = catalog.node_requests(namespace, pods.template)
-    on_node = requests | port_requests(spec) | anti_affinity_requests(workload, pods)
-    is_as_charged = on_node == charged(requests, catalog.configuration.resources)
+    exclusive = port_requests(spec) | anti_affinity_requests(workload, pods)
+    is_as_charged = not exclusive and requests == charged(requests, catalog.configuration.resources)
+    on_node = Counter(requests | exclusive) + Counter(_added_on_node(workload, pods, catalog))
     topology = None if catalog.ignores_nodes else _request_of(pods)
     return Placement(
         selector=tuple(sorted((spec.node_selector | added.node_selector).items())),
@@ -29,6 +33,13 @@ def placement_of(workload: Workload, pods: PodSet, catalog: Catalog) -> Placemen
         zero_requests=zero_requests(spec, requests),
         apart=() if topology and topology.slices else labels_apart(pods, namespace),
     )
+
+
+def _added_on_node(workload: Workload, pods: PodSet, catalog: Catalog) -> dict[str, int]:
+    """What the pods are known to request beyond their template, without what only the quota counts."""
+    outputs = {name for rule in catalog.configuration.resources.transformations for name in rule.outputs}
+    extra = extra_requests(workload.status, pods.name)
+    return {resource: amount for resource, amount in extra.items() if resource not in outputs}
 
 
 def _node_terms(spec: PodSpec) -> tuple[tuple[NodeTest, ...], ...]:
