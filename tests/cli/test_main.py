@@ -51,3 +51,8 @@ def test_a_failure_is_one_line_that_cannot_drive_the_terminal(kind):
 def test_a_bug_keeps_its_traceback():
     with pytest.raises(KeyError), reported():
         raise KeyError
+
+
+def test_running_out_of_memory_is_one_line_too():
+    with pytest.raises(SystemExit, match="error: out of memory"), reported():
+        raise MemoryError

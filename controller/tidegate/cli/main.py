@@ -85,6 +85,8 @@ def reported() -> Iterator[None]:
     """Exit with one line and no traceback on the errors that users are meant to read."""
     try:
         yield
+    except MemoryError:
+        sys.exit("error: out of memory; give the command less input, or more memory")
     except Exception as error:
         from tidegate.cli.output import inert  # late, to keep `--help` quick
         from tidegate.kube.errors import KubeError

@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, TextIO
 
 import typer
@@ -33,8 +35,33 @@ def _wrapped(finding: Finding) -> str:
 
 
 def print_data(data: dict[str, Any], output: str) -> None:
-    text = json.dumps(data, indent=2) if output == "json" else yaml.dump(data, Dumper=_DUMPER, sort_keys=False).rstrip()
-    print(text, flush=True)
+    """Print it piece by piece, since the whole text of a long simulation would take more memory than its data."""
+    if output == "json":
+        json.dump(data, sys.stdout, indent=2)
+        print()
+    else:
+        start = yaml.StreamStartEvent(), yaml.DocumentStartEvent()
+        end = yaml.DocumentEndEvent(), yaml.StreamEndEvent()
+        yaml.emit(chain(start, _yaml_events(data, yaml.SafeDumper(sys.stdout)), end), sys.stdout, _DUMPER)
+    sys.stdout.flush()
+
+
+def _yaml_events(value: Any, dumper: Any) -> Iterator[yaml.Event]:
+    """What `yaml.dump` would emit, without first making a node of every value."""
+    if isinstance(value, dict):
+        yield yaml.MappingStartEvent(None, None, implicit=True)
+        for part in chain.from_iterable(value.items()):
+            yield from _yaml_events(part, dumper)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list | tuple):
+        yield yaml.SequenceStartEvent(None, None, implicit=True)
+        for item in value:
+            yield from _yaml_events(item, dumper)
+        yield yaml.SequenceEndEvent()
+    else:
+        node = dumper.represent_data(value)
+        reads_back_unquoted = dumper.resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+        yield yaml.ScalarEvent(None, node.tag, (reads_back_unquoted, isinstance(value, str)), node.value)
 
 
 def inert(text: str) -> str:

@@ -1,5 +1,6 @@
 """`tidegate simulate`."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -111,7 +112,9 @@ def command(
                 simulation = Simulator(queues, jobs, configuration).run(on_end)
             results.append(figures(name, simulation, size or SIZES))
             drawn += [results[-1] | curves(simulation)] if html else []
-            del simulation  # before the next is made, since a long history takes much memory
+            del simulation
+            gc.collect()  # it has cycles, and a long history takes much memory
+        del jobs
         has_nodes = all(any(isinstance(obj, model) for obj in objects) for model in (Node, Topology))
         notes.append(f"Not simulated: {'' if has_nodes else 'nodes, '}{NOT_SIMULATED}.")
         if html:

@@ -5,6 +5,7 @@ aliases before they cost anything, and is several times quicker.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -128,7 +129,10 @@ class _Builder:
         for event in events:
             if (kind := type(event)) is yaml.MappingEndEvent:
                 break
-            key = event.value if kind is yaml.ScalarEvent and event.anchor is None else self._key(event, depth)
+            if kind is yaml.ScalarEvent and event.anchor is None:
+                key = sys.intern(event.value)  # the same few keys are much of a large file
+            else:
+                key = self._key(event, depth)
             line = first_line + event.start_mark.line
             if key in lines:
                 hint = "; is a '---' missing between two objects?" if depth == 1 else ""
