@@ -71,6 +71,15 @@ def test_a_stop_that_deletes_no_pod_is_stalled_before_and_after_the_controller_g
     assert "told to stop" in told(story, "urgent")
 
 
+def test_a_limit_that_cannot_be_enforced_gives_nobody_a_start():
+    story = ignoring(labels={names.MAX_EXEC_TIME_LABEL: "30"})
+    story.submit("next", 2)
+    for seconds in (30, 15, 90):
+        story.wait(seconds)
+    assert story.condition("deaf", "StopOverdue")
+    assert_no_promise(told(story, "next"))
+
+
 def test_a_preemption_that_no_controller_has_made_stops_nobody():
     story = Story()
     story.submit("victim", 4)

@@ -117,8 +117,9 @@ class Forecaster:
     def _begin(self, entry: WorkloadInfo, at: int) -> None:
         run = self._runs.get(entry.key) or self._runs.setdefault(entry.key, _Run(self._durations(entry)))
         total = run.duration.total if run.duration else math.inf
-        run.ended_by = run.duration.basis if run.duration and total < entry.timing.limit else "limit"
-        run.ends_at = at + min(total, entry.timing.limit) * SECOND
+        limit = entry.timing.limit if entry.granted.evictable else math.inf  # it is enforced by an eviction
+        run.ended_by = run.duration.basis if run.duration and total < limit else "limit"
+        run.ends_at = at + min(total, limit) * SECOND
         if (work := self._work(entry.key)) and not work.running:
             work.scale(entry.granted.planned, at)
         if run.duration is None and run.ends_at == math.inf:
