@@ -16,6 +16,7 @@ from tidegate.api.validation.templates import unsupported_key_faults
 from tidegate.api.validation.topology import pod_sets_faults
 from tidegate.api.workload import PodSetUpdate, Workload
 from tidegate.api.writes import Write
+from tidegate.integrations.pod_templates import has_pod_set_info
 
 POD_GROUP = "podgroup"  # what stands for the kind in the name of a group
 
@@ -106,6 +107,13 @@ class GenericJob(ABC):
     @abstractmethod
     def pods_ready(self, needed: int) -> bool:
         """Whether the fixed pod sets, and that many pods of the elastic one, are ready or have succeeded."""
+
+    @property
+    def was_found_running(self) -> bool:
+        """Whether it started without an admission, as in an outage of ours, and its pods can still be counted."""
+        if self.suspended or self.needs_uid_label or self.prebuilt_name:
+            return False
+        return not any(has_pod_set_info(pods.template) for pods in self.pod_sets)
 
     @property
     def resumable(self) -> bool:

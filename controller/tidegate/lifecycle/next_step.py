@@ -36,11 +36,17 @@ from tidegate.lifecycle.context import ClusterView, ReconcileContext, Step, once
 from tidegate.lifecycle.metering import catch_up
 from tidegate.lifecycle.provisioning import provision
 
+FOUND_RUNNING_PATIENCE = 5.0  # for the scheduler to admit a job that runs already, which is otherwise stopped
+
 
 def first_step(job: GenericJob, prebuilt: Workload | None, cluster: ClusterView) -> Step | None:
     """The next step for a job that has no Workload: stop it, and then create or adopt one."""
     if job.outcome or job.is_gone:
         return None
+    if job.was_found_running and not job.faults():
+        return workload_sync.create(job, cluster)
+    if not job.resumable:
+        return stopping.fail(job, "It has no Workload")
     if writes := job.stop() or job.restore(()):
         return writes
     if job.lacking:
@@ -91,6 +97,8 @@ def _follow_job(context: ReconcileContext) -> Step | None:
 
 
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
+    if job.was_found_running and not context.has_lasted("found running", True, FOUND_RUNNING_PATIENCE):
+        return workload_sync.update(context, job) or running.report_progress(context, job)
     if not job.suspended:
         return stopping.stop(context, job)
     if step := stopping.stop(context, job) or workload_sync.restore(context, job) or excess.charge_strays(context):
@@ -122,7 +130,10 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
 
 
 def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
-    if not context.has("Admitted"):
+    assert context.status.admission
+    assignments = context.status.admission.pod_set_assignments
+    needs_a_gate = job.was_found_running and any(each.has_topology for each in assignments)
+    if not context.has("Admitted") or needs_a_gate:
         return stopping.stop(context, job)
     if isinstance(job, PodGroup):
         return gates.follow_grant(context, job)

@@ -22,22 +22,26 @@ _CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it
 
 def stop(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Tell the job to stop, and then the children that its operator leaves running."""
-    if failures := _fail([job, *context.children], context):
+    if not job.resumable:
+        return fail(job, _cause(context))
+    doomed = [child for child in context.children if not child.resumable]
+    if failures := [write for child in doomed for write in fail(child, _cause(context))]:
         return failures
     if job.ends_at_first_success and not job.suspended:
         return _stop_unless_a_pod_has_succeeded(context, job)
     return job.stop() or stop_children(context)
 
 
-def _fail(jobs: list[GenericJob], context: ReconcileContext) -> list[Write]:
-    """End as failed the jobs that a suspension would complete."""
-    return [write for job in jobs if not job.resumable and job.active_pods for write in _failure(job, context)]
-
-
-def _failure(job: GenericJob, context: ReconcileContext) -> list[Write]:
-    eviction = context.has("Evicted")
-    cause = eviction.message if eviction else "It has no quota"
+def fail(job: GenericJob, cause: str) -> list[Write]:
+    """End as failed a job that a suspension would complete. With no pod left, it has really succeeded."""
+    if not job.active_pods:
+        return []
     return job.fail(f"{cause}. The {job.kind.kind} has failed, as {_CANNOT_RESUME}")
+
+
+def _cause(context: ReconcileContext) -> str:
+    eviction = context.has("Evicted")
+    return eviction.message if eviction else "It has no quota"
 
 
 def _stop_unless_a_pod_has_succeeded(context: ReconcileContext, job: GenericJob) -> Step | None:
@@ -47,14 +51,15 @@ def _stop_unless_a_pod_has_succeeded(context: ReconcileContext, job: GenericJob)
         assert context.recounted
         if not context.recounted.succeeded:
             return job.stop()
-        return _failure(job, context) if context.recounted.running else None  # with none left, it has really succeeded
+        return fail(job, _cause(context)) if context.recounted.running else None
 
     return once_counted(context, lambda _: True, step)
 
 
 def stop_children(context: ReconcileContext) -> list[Write]:
     """Suspend the job's children, once its operator has had a moment to do that itself."""
-    running = [child for child in context.children if not (child.suspended or child.outcome or child.is_gone)]
+    unsettled = [child for child in context.children if not child.outcome and not child.is_gone]
+    running = [child for child in unsettled if child.resumable and not child.suspended]
     if context.has_quota and not context.has_lasted("running children", bool(running), JOB_CONTROLLER_LAG):
         return []
     return [write for child in running for write in child.stop()]

@@ -135,7 +135,8 @@ class Controller:
     def _next_wake(self) -> float:
         if not self.leading.is_set():
             return self.state.next_wake if self._has_listed() else float("inf")
-        timers = self.state.next_wake, self.state.scheduler.next_wake, self._background.due_at
+        state = self.state
+        timers = state.next_wake, state.scheduler.next_wake, state.store.unlabelled.due_at, self._background.due_at
         return 0.0 if self.state.store.dirty else min(timers)
 
     def _has_listed(self) -> bool:

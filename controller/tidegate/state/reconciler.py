@@ -92,6 +92,8 @@ class Reconciler:
         for record in self.state.changes(now):
             changed[record] = None
             yield self._sync(record, now)
+        for write in self._store.unlabelled.writes(now):
+            yield Task(None, write)
         # A reservation that begins changes why others wait.
         self.state.counters.changed_cluster_queues.update(self.state.scheduler.woken_by_time(now))
         for decision in self.state.scheduler.take_turns(now):

@@ -27,6 +27,7 @@ from tidegate.state.events import REPEAT_AFTER
 from tidegate.state.jobs import JobIndex
 from tidegate.state.pods import PodIndex
 from tidegate.state.trimming import is_stub, share_templates, stub_of, trimmed_job
+from tidegate.state.unlabelled import UnlabelledJobs
 from tidegate.state.workload_info import Shape
 
 DELETIONS_REMEMBERED = 8192
@@ -105,6 +106,7 @@ class Store:
         self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
         self.pods = PodIndex(self.configuration.pod_stop_timeout)
         self.nodes, self.children = self.catalog.nodes, self.catalog.children
+        self.unlabelled = UnlabelledJobs(self.catalog)
         self.trims_on_arrival = False  # in a controller that does not lead, which takes no step
         self._has_listed_workloads = False
         self._ahead: dict[Identity, int] = {}  # versions from answers, which the watch has yet to reach
@@ -266,6 +268,11 @@ class Store:
         if new and not self.frameworks.by_model[kind.model].is_selected(new.metadata):
             new = None  # it came as an answer, and is not ours
         owners, asks = self.catalog.owners, new is not None and self.catalog.asks(kind, new.metadata)
+        if new:
+            is_new = owners.uid_of(kind, key) != new.metadata.uid
+            self.unlabelled.put(self.frameworks.by_model[kind.model], new, is_new=is_new)
+        else:
+            self.unlabelled.remove(job_key(kind, key))
         for child in owners.put(kind, new.metadata, asks) if new else owners.remove(kind, key):
             self.mark(self.jobs.keys_of(child))
         self._replace_child(kind, key, new)

@@ -126,7 +126,10 @@ def _misconfiguration(context: ReconcileContext, catalog: Catalog) -> str:
 def pending_info(context: ReconcileContext, shape: Shape, queue: str) -> WorkloadInfo:
     eviction, metadata = context.has("Evicted"), context.workload.metadata
     waiting_since = changed_at(eviction) if eviction else seconds_of(metadata.creation_timestamp)
-    demand = _demand(context, _with_work_left(context, shape), context.resizable)
+    pod_sets = _with_work_left(context, shape)
+    if context.job and context.job.was_found_running:  # it keeps all its pods, or is stopped
+        pod_sets = tuple(pods._replace(minimum=pods.wanted) for pods in pod_sets)
+    demand = _demand(context, pod_sets, context.resizable)
     return _info(context, queue, demand, waiting_since, None)
 
 

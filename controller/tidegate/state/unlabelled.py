@@ -1,0 +1,78 @@
+"""Finds the jobs that should have got the `default` LocalQueue, and were created while no webhook answered."""
+
+import math
+from dataclasses import dataclass
+
+from tidegate.api import names
+from tidegate.api.kinds import JOB
+from tidegate.api.meta import Object, ObjectMeta
+from tidegate.api.writes import Write, patch
+from tidegate.integrations.generic import job_key
+from tidegate.integrations.integration import Integration
+from tidegate.state.catalog import Catalog
+
+RETRY_AFTER = 2.0
+LONGEST_PAUSE = 60.0
+
+
+@dataclass(slots=True)
+class _Unlabelled:
+    integration: Integration
+    metadata: ObjectMeta
+    due_at: float = -math.inf
+    pause: float = RETRY_AFTER
+
+
+class UnlabelledJobs:
+    """Each job is judged once, when a leader first sees it. One from before the LocalQueue is left alone."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._jobs: dict[str, _Unlabelled] = {}
+
+    @property
+    def due_at(self) -> float:
+        return min((job.due_at for job in self._jobs.values()), default=math.inf)
+
+    def put(self, integration: Integration, source: Object, *, is_new: bool) -> None:
+        key = job_key(integration.kind, source.metadata.key)
+        if not is_new and key not in self._jobs:
+            return
+        can_be_suspended = integration.kind is JOB or integration.makes_jobs
+        if source.metadata.labels.get(names.QUEUE_LABEL) or not can_be_suspended or _has_ended(integration, source):
+            self.remove(key)
+        elif key in self._jobs:
+            self._jobs[key].metadata = source.metadata
+        else:
+            self._jobs[key] = _Unlabelled(integration, source.metadata)
+
+    def remove(self, key: str) -> None:
+        self._jobs.pop(key, None)
+
+    def writes(self, now: float) -> list[Write]:
+        """The labels that are due. Each is sent again, ever more slowly, until the job is seen to have it."""
+        writes = []
+        for key, job in list(self._jobs.items()):
+            if job.due_at > now:
+                continue
+            if labels := self._missed_labels(job):
+                writes.append(patch(job.integration.kind, job.metadata, {"metadata": {"labels": labels}}))
+                job.due_at = now + job.pause
+                job.pause = min(2 * job.pause, LONGEST_PAUSE)
+            else:
+                del self._jobs[key]
+        return writes
+
+    def _missed_labels(self, job: _Unlabelled) -> dict[str, str]:
+        catalog, kind, metadata = self._catalog, job.integration.kind, job.metadata
+        queue = catalog.local_queues.get(f"{metadata.namespace}/{names.DEFAULT_LOCAL_QUEUE}")
+        if queue is None or (metadata.creation_timestamp or "") < (queue.metadata.creation_timestamp or ""):
+            return {}
+        if not catalog.configuration.managed_namespaces.matches(catalog.namespace_labels(metadata.namespace)):
+            return {}
+        return catalog.default_labels(metadata, kind) if catalog.is_child(kind, metadata) is False else {}
+
+
+def _has_ended(integration: Integration, source: Object) -> bool:
+    job = integration.read(source)
+    return job.outcome is not None or job.is_gone
