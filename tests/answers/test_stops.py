@@ -12,6 +12,7 @@ from tidegate.answers.status import status
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, sentences
 from tidegate.api import kinds, names
+from tidegate.web.views import Views
 
 NAMESPACE = "team"
 OWN_NAMESPACE = {"hidden": frozenset(["ClusterQueue", "Job", "Workload"]), "pods_read": "none"}
@@ -87,6 +88,25 @@ def test_a_preemption_that_no_controller_has_made_stops_nobody():
     assert states(story) == {"victim": "running", "urgent": "waiting"}
     assert "It is due to be preempted for team/urgent" in told(story, "victim")
     assert "It waits for the controller to preempt team/victim" in told(story, "urgent")
+
+
+def test_the_pods_of_a_deleted_job_can_be_asked_about_and_only_they_are_to_be_deleted():
+    story = ignoring()
+    story.submit("urgent", 2, urgent=True)
+    uid = story.job("deaf").metadata.uid
+    story.api.remove(kinds.JOB, "deaf")
+    story.wait(15)
+    assert f"kubectl delete pods -n team -l {names.CONTROLLER_UID_LABEL}={uid}" in told(story, "deaf")
+
+
+def test_the_pages_chart_leaves_out_a_stop_that_has_not_happened():
+    story = ignoring()
+    story.submit("urgent", 2, urgent=True)
+    story.wait(15)
+    turns = {"Started": "Started with 4 pods", "Stopped": "Preempted"}
+    events = [{"time": "", "reason": reason, "message": message} for reason, message in turns.items()]
+    shown = Views(seen(story).snapshot, []).job("team/deaf", events)
+    assert (shown["row"]["state"], [each["pods"] for each in shown["history"]]) == ("stalled", [4, None])
 
 
 def test_a_stop_that_is_refused_names_the_refusal():

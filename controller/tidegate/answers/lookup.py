@@ -10,7 +10,7 @@ from tidegate.api.spelling import suggestion
 from tidegate.api.workload import Workload
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import POD_GROUP, GenericJob
+from tidegate.integrations.generic import POD_GROUP, GenericJob, job_key
 from tidegate.integrations.pods.serving import DEPLOYMENT
 
 _WORKLOAD = ("workload", "workloads", "wl")
@@ -41,6 +41,8 @@ def find(given: str, model: Model) -> Object:
         return _job_of(found, model) if isinstance(found, Workload) else found
     if keyed := by_key(given, model):  # in a namespace that is named like a kind
         return keyed
+    if left := _left_by(job_key(wanted, f"{home}/{name}"), model):
+        return left
     other = next((obj.metadata.namespace for obj in alike if obj.metadata.name == name), "")
     hint = f"; there is one in {other}" if other else suggestion(name, here)
     if not kind and (namesakes := _namesakes(f"{home}/{name}", model)):
@@ -54,7 +56,13 @@ def by_key(key: str, model: Model) -> Object | None:
     """What the answers call by exactly this name, which starts with a namespace."""
     if job := model.store.jobs.by_key.get(key):
         return _object_of(job, model)
-    return _job_of(workload, model) if (workload := model.workload(key)) else None
+    return _job_of(workload, model) if (workload := model.workload(key)) else _left_by(key, model)
+
+
+def _left_by(key: str, model: Model) -> Workload | None:
+    """The Workload of a job that is gone, while its pods keep quota under the job's name."""
+    holders = (record for record in model.store.records.values() if record.contribution)
+    return next((record.workload for record in holders if model.name(record.key) == key), None)
 
 
 def spellings(given: str, frameworks: Frameworks) -> Iterator[str]:

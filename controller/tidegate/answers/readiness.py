@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tidegate.answers.snapshot import Model
+from tidegate.api.names import CONTROLLER_UID_LABEL, JOB_UID_LABEL
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.pod_templates import pod_selector
 from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text
@@ -97,9 +97,11 @@ def readiness_remedies(not_ready: Sequence[NotReady], context: ReconcileContext)
 
 
 def selection_of(context: ReconcileContext) -> str:
-    """kubectl's flags for the job's pods."""
-    templates = (pods.template for pods in (context.job or context.workload.spec).pod_sets)
-    return f"-n {context.workload.metadata.namespace} -l {pod_selector(templates, context.job_uid)}"
+    """kubectl's flags for the job's pods, and for no others."""
+    metadata = context.workload.metadata
+    has_own_label = not context.job.needs_uid_label if context.job else metadata.name.startswith("job-")
+    label = CONTROLLER_UID_LABEL if has_own_label else JOB_UID_LABEL
+    return f"-n {metadata.namespace} -l {label}={context.job_uid}"
 
 
 def _troubles(context: ReconcileContext) -> list[NotReady]:

@@ -10,6 +10,7 @@ from tidegate.answers.readiness import selection_of
 from tidegate.answers.snapshot import Model
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.workload import STOP_OVERDUE
+from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess, stopping
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
@@ -93,18 +94,24 @@ def _names(holders: Sequence[WorkloadInfo], model: Model) -> str:
 
 
 def stall_remedies(context: ReconcileContext) -> Iterator[str]:
-    overdue, job = context.has(STOP_OVERDUE), context.job
+    """What to look into, and the command that frees the quota."""
+    job, overdue = context.job, context.has(STOP_OVERDUE)
+    if not context.job_uid:
+        yield "Whoever made this Workload must stop its pods, and then clear its admission."
+        return
     pods = selection_of(context)
-    if overdue and overdue.reason == "Refused":
-        yield "Have an administrator exempt Tidegate from the webhook or policy that refuses its writes."
-    elif not context.pods.running and context.pods.stopping:
+    if context.pods.stopping and not context.pods.running:
         yield f"Its pods are within their grace period, or their node is lost: kubectl get pods {pods} -o wide"
         return
-    elif job and not job.is_group:
-        yield f"Check that the controller of {job.kind.resource} runs, and that its version obeys Tidegate's stop."
-    if job and not job.is_group:
-        where = f"{job.kind.resource} {job.metadata.name} -n {job.metadata.namespace}"
-        yield f"To free the quota now, at the cost of its work: kubectl delete {where}"
+    has_operator = job is not None and not isinstance(job, PodGroup)  # Tidegate deletes a group's pods itself
+    if overdue and overdue.reason == "Refused":
+        yield "Have an administrator exempt Tidegate from the webhook or policy that refuses its writes."
+    elif job and has_operator:
+        yield f"Check that Tidegate and the controller of {job.kind.resource} run, and that its version obeys a stop."
+    target = f"pods {pods}"
+    if job and has_operator:  # which would make the pods again
+        target = f"{job.kind.resource} {job.metadata.name} -n {job.metadata.namespace}"
+    yield f"To free the quota now, at the cost of its work: kubectl delete {target}"
 
 
 def eviction_remedies(context: ReconcileContext) -> Iterator[str]:

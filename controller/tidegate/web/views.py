@@ -71,6 +71,9 @@ class Views:
         if standing:
             context = self._model.context(standing.workload)
             fixed = sum(pods.count for pods in context.workload.spec.pod_sets if pods is not context.elastic)
+        events = None if history is None else [*self._history(history, fixed)]
+        if events and standing and standing.state == "stalled":
+            _undo_last_size(events)
         return {
             "name": answer.job,
             "headline": sentence(f"It {answer.summary}"),
@@ -82,7 +85,7 @@ class Views:
             ],
             "row": standing and _row([standing]) | {"requests": requests_in_brief(standing.requests, every=True)},
             "minimum": standing and standing.minimum,
-            "history": None if history is None else [*self._history(history, fixed)],
+            "history": events,
         }
 
     def usage(self, *, by: str, seconds: int, namespace: str, limit: int) -> Json:
@@ -143,6 +146,12 @@ class Views:
             if found := _SIZE.match(event["message"]):
                 pods = int(found[1]) + fixed_pods * (event["reason"] != "Started")
             yield event | {"ago": max(0, self.snapshot.now - seconds_of(event["time"])), "pods": pods}
+
+
+def _undo_last_size(events: list[Json]) -> None:
+    """Keep a stop that has not happened out of the chart."""
+    if sized := [event for event in events if event["pods"] is not None]:
+        sized[-1]["pods"] = None
 
 
 def _queue_names(job: JobSummary) -> tuple[str, ...]:
