@@ -56,8 +56,8 @@ def pods_of(api, uid, role=None, *, stopping=False):
     return [pod["name"] for pod in live if role in (None, pod["annotations"]["role"])]
 
 
-def run_operators(api):
-    for kind in KINDS.values():
+def run_operators(api, only=None):
+    for kind in only or KINDS.values():
         for body in list(api.objects[kind].values()):
             (found, suspended), uid = roles(kind.kind, body["spec"]), body["metadata"]["uid"]
             status = body.get("status", {})
@@ -69,7 +69,7 @@ def run_operators(api):
                     api.delete(kinds.POD, pod)
                 for _ in range(due - len(running)):
                     own = {"name": f"pod-{api.version}", "annotations": {"parent": uid, "role": role}}
-                    api.create(kinds.POD, {"metadata": merged(template.get("metadata"), own)})
+                    api.create(kinds.POD, merged(template, {"metadata": own}))
 
 
 def serve_kinds(api):
@@ -162,4 +162,7 @@ class KindsStory(Story):
     def run_job_controller(self):
         super().run_job_controller()
         if self.job_controller_runs:
-            run_operators(self.api)
+            self.run_operators()
+
+    def run_operators(self):
+        run_operators(self.api)

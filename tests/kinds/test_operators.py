@@ -51,6 +51,25 @@ def test_only_the_stages_whose_turn_has_come_must_be_ready(spec, counts, evicted
 
 
 @pytest.mark.parametrize(
+    ("spec", "first", "then"),
+    [
+        (IN_ORDER, "active", "ready"),
+        (after_driver("Ready"), "active", "ready"),
+        (after_driver("Complete"), "ready", "succeeded"),
+    ],
+)
+def test_each_stage_has_the_whole_timeout_from_its_turn(spec, first, then):
+    story = impatient("JobSet", spec=spec)
+    report_jobs(story, driver={first: 1})
+    story.wait(TIMEOUT - 20)
+    report_jobs(story, driver={then: 1}, workers={"active": 2})
+    story.wait(TIMEOUT - 20)
+    assert not is_evicted(story)
+    story.wait(20)
+    assert is_evicted(story)
+
+
+@pytest.mark.parametrize(
     ("workers", "ready"),
     [
         ({}, "False"),

@@ -1,6 +1,6 @@
 """The GenericJob for any kind that has a description. It knows no kind by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ from tidegate.api import names
 from tidegate.api.codec import field_path
 from tidegate.api.description import Description, Rule, all_hold
 from tidegate.api.fields import INT32_MAX, Json
-from tidegate.api.kinds import BY_MODEL, JOB
+from tidegate.api.kinds import BY_MODEL
 from tidegate.api.meta import Condition, Unstructured
 from tidegate.api.paths import parse_path, value_at, with_value
 from tidegate.api.pod import PodTemplate
@@ -16,12 +16,15 @@ from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import repeat_faults, short_name_faults
 from tidegate.api.workload import MAX_POD_SETS
 from tidegate.api.writes import Write, merge_patch, merged, patch
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.described_children import renewal
 from tidegate.integrations.described_pod_sets import FoundPodSet, find_pod_sets
 from tidegate.integrations.described_progress import JobProgress
 from tidegate.integrations.generic import (
     GenericJob,
     JobPodSet,
     PodSetInfo,
+    StartFacts,
     annotation,
     read_flag,
     wanted_parallelism_patch,
@@ -204,15 +207,18 @@ class DescribedJob(GenericJob):
         children = self.description.children
         return children is None or not children.stay_suspended
 
-    def child_pod_set(self, child: GenericJob) -> JobPodSet | None:
-        children = self.description.children
-        if children is None or child.kind is not JOB:
-            return None
-        name = children.pod_set or child.metadata.labels.get(children.pod_set_label or "", "").lower()
-        for found, pods in zip(self.found, self.pod_sets, strict=False):
-            if found.name == name:
-                return pods._replace(wanted=found.pods_per_replica, current=found.pods_per_replica)
-        return None
+    def renew_children(self, children: Collection[GenericJob], facts: StartFacts) -> list[Write]:
+        described = self.description.children
+        if described is None:
+            return []
+        indexes = {found.name: index for index, found in enumerate(self.found)}
+        writes = []
+        for child in children:
+            name = described.pod_set or child.metadata.labels.get(described.pod_set_label or "", "")
+            index = indexes.get(name.lower())
+            if index is not None and isinstance(child, BatchJob):
+                writes.append(renewal(child, self.pod_sets[index].template, self.found[index].pods_per_replica, facts))
+        return [write for write in writes if write]
 
     def first_index(self, pod_set: str) -> int:
         tests = (found.described.indexed_from_one.get(pod_set) for found in self.found if found.name == pod_set)

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from tidegate.api import names
@@ -44,6 +44,14 @@ class PodSetInfo(NamedTuple):
 
     granted: int
     updates: Sequence[PodSetUpdate]
+
+
+class StartFacts(NamedTuple):
+    """What tells whether a child of a job that is about to start is left over from an earlier spec or run."""
+
+    admitted_at: float
+    pod_requests: Callable[[PodTemplate], Mapping[str, int]]
+    flavor_labels: Set[str]  # the keys of the node labels of the flavors that it has had
 
 
 class TemplateDropped(Exception):
@@ -131,6 +139,29 @@ class GenericJob(ABC):
     def first_index(self, pod_set: str) -> int:
         """The index that the first pod of that pod set has in its labels."""
         return 0
+
+    def rank_labels(self, pod_set: int) -> Json:
+        """The fields of that pod set's `topologyRequest` that name the labels with its pods' indexes."""
+        return {}
+
+    @property
+    def stage(self) -> str:
+        """Where its pod sets start one after another, those whose turn has come. Otherwise ""."""
+        return ""
+
+    @property
+    def stranded_pod_sets(self) -> Sequence[str]:
+        """The pod sets of which its operator, having been told to stop, will delete no more pods."""
+        return ()
+
+    @property
+    def resumes_children(self) -> bool:
+        """Whether its operator surely passes a start on to the children that exist."""
+        return True
+
+    def renew_children(self, children: Collection["GenericJob"], facts: StartFacts) -> list[Write]:
+        """Mend or delete the suspended children that would run other pods than its own templates and sizes say."""
+        return []
 
     @property
     def is_trimmed(self) -> bool:

@@ -114,6 +114,9 @@ def enforce_readiness(context: ReconcileContext) -> Write | None:
     settings, admitted = context.cluster.configuration.wait_for_pods_ready, context.has("Admitted")
     if settings is None or admitted is None or context.has("PodsReady"):
         return None
+    stage = context.job.stage if context.job else ""
+    if stage and not context.has_lasted("stage", (admitted.last_transition_time, stage), settings.timeout):
+        return None  # each stage has the whole timeout, from when its turn came
     unready = find_condition(context.status.conditions, "PodsReady")
     recovering = unready is not None and unready.reason == "WaitForRecovery"
     timeout = settings.recovery_timeout if recovering else settings.timeout

@@ -23,6 +23,7 @@ from tidegate.lifecycle import (
     eviction,
     excess,
     gates,
+    leftovers,
     refused_places,
     removal,
     running,
@@ -140,7 +141,7 @@ def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
     if job.suspended:
         # The timeout comes first, so that a start that keeps being refused does not keep its quota for ever.
         return eviction.enforce_readiness(context) or eviction.refuse_conflict(context) or running.start(context, job)
-    return running.resize(context, job)
+    return running.resize(context, job) or leftovers.replace_suspended_children(context, job)
 
 
 def _without_job(context: ReconcileContext) -> Step | None:

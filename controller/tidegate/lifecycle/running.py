@@ -11,7 +11,7 @@ from tidegate.api.workload import PodSet, PodSetUpdate
 from tidegate.api.writes import Event, Write, patch, set_status
 from tidegate.integrations.generic import GenericJob, PodSetInfo, wanted_parallelism_patch
 from tidegate.integrations.pod_templates import TopologyGate
-from tidegate.lifecycle import admission, topology, workload_sync
+from tidegate.lifecycle import admission, leftovers, topology, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext, Step, once_counted, once_down_to
 from tidegate.scheduling import pods_text
@@ -27,6 +27,8 @@ def start(context: ReconcileContext, job: GenericJob) -> Step | None:
         return _give_up_start(context)
     if restoring := workload_sync.restore(context, job):
         return once_down_to(context, 0, lambda: restoring)
+    if renewals := leftovers.renew_children(context, job):
+        return renewals
     infos = [pod_set_info(context, pods) for pods in context.workload.spec.pod_sets]
     event = started_event(context, job)
     return [write._replace(adds_pods=True, events=() if n else (event,)) for n, write in enumerate(job.start(infos))]

@@ -10,6 +10,7 @@ from tidegate.api.kinds import POD
 from tidegate.api.workload import STOP_OVERDUE
 from tidegate.api.writes import Write, delete, set_status
 from tidegate.integrations.generic import GenericJob
+from tidegate.lifecycle import leftovers
 from tidegate.lifecycle.conditions import ConditionUpdate, without
 from tidegate.lifecycle.context import JOB_CONTROLLER_LAG, ReconcileContext, Step, once_counted
 from tidegate.scheduling import pods_text
@@ -29,7 +30,7 @@ def stop(context: ReconcileContext, job: GenericJob) -> Step | None:
         return failures
     if job.ends_at_first_success and not job.suspended:
         return _stop_unless_a_pod_has_succeeded(context, job)
-    return job.stop() or stop_children(context)
+    return job.stop() or stop_children(context) or leftovers.delete_stranded_pods(context, job)
 
 
 def fail(job: GenericJob, cause: str) -> list[Write]:
