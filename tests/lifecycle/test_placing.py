@@ -4,6 +4,8 @@ import pytest
 
 from tests.lifecycle.story import TEMPLATE, quota
 from tests.lifecycle.test_topology import HOST, ONE_RACK, RACK, REQUIRED, KindsOnNodes, OnNodes
+from tests.pods.cluster import pod
+from tests.pods.test_topology import PodsOnNodes
 from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.codec import dump
@@ -137,10 +139,10 @@ class Refusing(OnNodes):
 def test_a_place_that_is_turned_down_is_replaced_by_one_that_was_not_tried():
     story = Refusing({"a1": 1, "a2": 2, "a3": 3})
     story.admit("job", 1)
-    for pod, before, after in (("x", "a1", "a2"), ("y", "a2", "a3")):
-        story.make(pod)
-        story.refuse(pod)
-        assert story.sent() == {pod: before}
+    for name, before, after in (("x", "a1", "a2"), ("y", "a2", "a3")):
+        story.make(name)
+        story.refuse(name)
+        assert story.sent() == {name: before}
         story.wait(PATIENCE)
         story.restart()
         assert (story.places("job"), story.sent()) == ({after: 1}, {})
@@ -151,6 +153,26 @@ def test_a_place_that_is_turned_down_is_replaced_by_one_that_was_not_tried():
     ]
     assert of_pod[-2:] == [[], "delete"], "its Job would count it as a failure"
     assert "kube-scheduler turns its pods down on host-a2: no volume" in story.told("job")
+
+
+class RefusingPods(Refusing, PodsOnNodes):
+    pass
+
+
+@pytest.mark.parametrize(("kind", "tried"), [("ReplicaSet", ["a1", "a2", None]), ("Workflow", ["a1", None, None])])
+def test_the_next_pod_of_a_replica_set_keeps_off_the_nodes_that_were_tried(kind, tried):
+    story = RefusingPods({"a1": 1, "a2": 1} if kind == "ReplicaSet" else {"a1": 1})
+    story.pods_get_ready = False
+    story.api.collect_garbage = lambda: None  # the owner is not stored
+    owner = {"apiVersion": "apps/v1", "kind": kind, "name": "web", "uid": "web", "controller": True}
+    for name, node in zip("xyz", tried, strict=True):
+        story.send(merged(pod(name), {"metadata": {"ownerReferences": [owner]}}))
+        assert story.sent().get(name) == node
+        if node:
+            story.refuse(name)
+            story.wait(PATIENCE)
+    story.wait(REMEMBERED)
+    assert story.sent() == ({"z": "a1"} if kind == "ReplicaSet" else {"x": "a1"})
 
 
 def test_with_no_node_left_to_try_the_quota_is_given_back_for_a_while():
@@ -170,10 +192,10 @@ def test_with_no_node_left_to_try_the_quota_is_given_back_for_a_while():
 def test_the_search_for_a_node_does_not_keep_the_quota_without_end():
     story = Refusing({f"a{n}": 1 for n in range(5)})
     story.admit("job", 1)
-    for pod in "xyz":
+    for name in "xyz":
         assert not story.condition("job", "Evicted")
-        story.make(pod)
-        story.refuse(pod)
+        story.make(name)
+        story.refuse(name)
         story.wait(LONGEST_SEARCH / 2)
     assert story.condition("job", "Evicted") == ("True", "NodeFailures")
     assert story.workload("job").status.requeue_state.requeue_at == from_seconds(story.api.now + PAUSE)

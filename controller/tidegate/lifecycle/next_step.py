@@ -70,7 +70,7 @@ def next_step(context: ReconcileContext) -> Step | None:
     """The next step for a Workload, or nothing if it and its job are as they should be."""
     return (
         ungating.release_strays(context)
-        or refused_places.forget(context)
+        or refused_places.keep_current(context)
         or stopping.follow_stop(context)
         or _follow_job(context)
         or provision(context)

@@ -1,7 +1,8 @@
 """Gives up the places that kube-scheduler turns down, for a reason that Tidegate cannot see, such as a volume.
 
 The node is noted in `status.refusedPlaces` and replaced like one that has failed. The note outlasts an eviction, so
-that no node is tried twice, and is dropped once nothing has been added for a while.
+that no node is tried twice, and is dropped once nothing has been added for a while. A ReplicaSet's pod cannot
+move, so it is deleted, and the note passes to the Workload of the next.
 """
 
 from dataclasses import replace
@@ -33,16 +34,29 @@ def avoiding(status: WorkloadStatus, pod_sets: tuple[PodSet, ...]) -> tuple[PodS
     return tuple(pods._replace(placement=pods.placement._replace(refused_by=hosts)) for pods in pod_sets)
 
 
-def forget(context: ReconcileContext) -> Write | None:
+def replica_set_of(context: ReconcileContext) -> str:
+    """The uid of the ReplicaSet whose pod this Workload is for, or ""."""
+    owner = context.job.metadata.controller if context.job and context.is_one_pod else None
+    return owner.uid if owner and owner.kind == "ReplicaSet" else ""
+
+
+def keep_current(context: ReconcileContext) -> Write | None:
+    """Drop a note that has run out, and give a pod that waits the note of the pods that came before it."""
     refused = context.status.refused_places
+    if not context.has_quota:
+        refused = context.cluster.refused_places_of(replica_set_of(context)) or refused
     if refused and context.check_timer(seconds_of(refused.until)):
-        return set_status(context.workload, replace(context.status, refused_places=None))
-    return None
+        refused = None
+    if refused == context.status.refused_places:
+        return None
+    return set_status(context.workload, replace(context.status, refused_places=refused))
 
 
 def give_up(context: ReconcileContext) -> Write | None:
     """Note the nodes on which pods have been turned down for too long, so that they are replaced."""
-    if context.is_one_pod or context.status.unhealthy_nodes or not (causes := _turned_down(context)):
+    if context.is_one_pod and not replica_set_of(context):
+        return None  # its owner may take the loss of its pod for a failure
+    if context.status.unhealthy_nodes or not (causes := _turned_down(context)):
         return None
     status = _noted(context, causes)
     refused = status.refused_places
@@ -86,5 +100,5 @@ def _noted(context: ReconcileContext, causes: dict[str, str]) -> WorkloadStatus:
         since=earlier.since if earlier else from_seconds(context.now),
         until=from_seconds(context.now + REMEMBERED),
     )
-    unhealthy = tuple(UnhealthyNode(name=host) for host in causes)
+    unhealthy = () if context.is_one_pod else tuple(UnhealthyNode(name=host) for host in causes)
     return replace(context.status, refused_places=refused, unhealthy_nodes=unhealthy)

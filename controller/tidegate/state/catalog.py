@@ -15,7 +15,7 @@ from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.api.topology import TopologyAssignment
-from tidegate.api.workload import Admission, PriorityClassRef, Workload
+from tidegate.api.workload import Admission, PriorityClassRef, RefusedPlaces, Workload
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.context import QueueStop
@@ -142,6 +142,9 @@ class Catalog:
 
     def stored(self, placed: PlacedPods) -> TopologyAssignment:
         return self.nodes.stored(placed)
+
+    def refused_places_of(self, replica_set: str) -> RefusedPlaces | None:
+        return self.nodes.refusals.get(replica_set)
 
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None:
         if name := job.metadata.labels.get(names.PRIORITY_CLASS_LABEL):

@@ -17,6 +17,7 @@ from tidegate.scheduling import ONE_POD, NodeInfo, Nodes, PlacedPods, Requests
 from tidegate.state.exclusion import port_requests
 from tidegate.state.pod_requests import effective_requests
 from tidegate.state.pods import counted_under
+from tidegate.state.refusals import Refusals
 
 _shared: Callable[[tuple[str, Requests]], tuple[str, Requests]] = lru_cache(4096)(lambda room: room)
 _shared_requests: Callable[[Requests], Requests] = lru_cache(4096)(lambda requests: requests)
@@ -38,6 +39,7 @@ class NodeIndex:
         self.ledger = ledger or Nodes()
         self.unlisted: set[Kind[Any]] = set()  # while there are any, nothing is placed
         self.placed: set[str] = set()  # the Workloads with quota on a flavor that has or had a Topology
+        self.refusals = Refusals()
         self._others: dict[str, tuple[str, Requests]] = {}  # by pod: its node and its requests
         self._workload_of: dict[str, str] = {}  # by pod
         self._pods: dict[str, dict[str, GatedPod]] = {}  # by Workload, then by pod

@@ -13,7 +13,7 @@ from tidegate.api.workload import PodSet, PodSetAssignment, WorkloadStatus
 from tidegate.lifecycle.admission import check_updates
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-from tidegate.lifecycle.refused_places import avoiding
+from tidegate.lifecycle.refused_places import avoiding, replica_set_of
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
 
@@ -37,6 +37,8 @@ class PlaceReader:
         nodes = self._catalog.nodes
         workload = self._context.workload
         nodes.placed.add(workload.metadata.key)
+        if (refused := workload.status.refused_places) and (owner := replica_set_of(self._context)):
+            nodes.refusals.add(owner, refused, self._context.now)
         places = () if nodes.unlisted else self._places(by_pod, earlier)
         named = [(workload.spec.pod_sets[placed.pod_set].name, placed) for placed in places]
         observed = any(placed.observed for placed in places)
