@@ -23,6 +23,7 @@ from tidegate.lifecycle import (
     eviction,
     excess,
     gates,
+    group_record,
     leftovers,
     refused_places,
     removal,
@@ -87,6 +88,10 @@ def _follow_job(context: ReconcileContext) -> Step | None:
         if job.prebuilt_name:
             return stopping.stop(context, job) or removal.clean_up_finished(context, finished)
         return removal.discard(context, job)
+    if step := group_record.follow(context):
+        return step
+    if job is None and group_record.is_kept(context):
+        return None
     if job is None:
         return removal.job_gone(context) if context.job_uid else _without_job(context)
     if job.outcome:
