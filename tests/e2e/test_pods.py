@@ -1,5 +1,7 @@
 """Pods, groups, Deployments and StatefulSets on a real control plane, from the manifests of the manual."""
 
+import asyncio
+
 import pytest
 
 from tests.e2e.test_answers import tidegate
@@ -116,15 +118,31 @@ async def test_uninstall_leaves_no_gate_and_no_finalizer_and_a_new_installation_
     await run(team, notebook=1, ring=2)
 
 
-async def test_uninstall_starts_the_pods_of_a_job_that_wait_for_a_place_and_warns_of_its_template(team, controller):
+async def test_uninstall_starts_the_pods_of_a_job_on_a_topology_until_it_has_ended(team, controller):
     controller.kill()
-    await team.submit("placed", queue=None, suspend=False, pod={"schedulingGates": [{"name": names.TOPOLOGY_GATE}]})
+    await team.submit("placed", queue=None, suspend=True, pod={"schedulingGates": [{"name": names.TOPOLOGY_GATE}]})
+    started = {"suspend": False, "template": {"metadata": {"labels": {names.POD_SET_LABEL: "main"}}}}
+    await team.edit("Job", "placed", spec=started)
     await team.until(lambda: team.all("pods"), "its pod")
-    await team.edit("Pod", team.all("pods")[0].metadata.name, metadata={"labels": {names.POD_SET_LABEL: "main"}})
     told = [f"{step.subject}: {step.change}" for step in await plan(team.client, start_waiting=False)]
     assert any(line.startswith(f"Job {team.namespace}/placed: its template has the gate") for line in told)
-    await uninstall(team)
+    uninstalling = asyncio.create_task(uninstall(team))
     await run(team, placed=1)
+    await team.edit("Job", "placed", spec={"parallelism": 2})
+    await run(team, placed=2)
+    await team.delete("placed")
+    assert (await uninstalling).endswith("Nothing is left to undo.\n")
+
+
+async def test_pods_are_let_go_once_their_kind_is_no_longer_queued(team, controller):
+    await team.queue(cpu=0)
+    await apply(team, "notebook", "shards")
+    await team.until(lambda: len(team.all("workloads")) == 2, "their Workloads")
+    await controller.ensure({"integrations": {"frameworks": ["batch/job"]}})
+    await run(team, notebook=1, shards=3)
+    await team.until(lambda: not team.all("workloads"), "no Workload")
+    assert not any(pod.metadata.finalizers for pod in team.all("pods"))
+    await team.kubectl("delete", "statefulset/shards")
 
 
 async def test_uninstall_warns_of_a_kind_whose_description_it_was_not_given(team):

@@ -20,6 +20,7 @@ from tidegate.kube.lease import Lease
 from tidegate.runtime.cert_rotation import MountedCertificate, SharedCertificate, keep_current
 from tidegate.runtime.controller import Controller
 from tidegate.runtime.install import LOOPBACK, Installer
+from tidegate.runtime.leftovers import release_leftovers
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.process import supervised
 from tidegate.runtime.serving import MetricsEndpoint, Probes, listening
@@ -135,6 +136,8 @@ class Replica:
         await self._fill_cache()
         await self._keep(supervised("lead", self._controller.lead))
         await self._controller.leading.wait()
+        frameworks = self._controller.state.catalog.frameworks
+        await self._keep(supervised("leftovers", partial(release_leftovers, self._client, frameworks)))
 
     async def _fill_cache(self) -> None:
         await self._controller.synced.wait()

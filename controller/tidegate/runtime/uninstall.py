@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tidegate.api import names
+from tidegate.api.codec import parse
 from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB, KUEUE_KINDS, WORKLOAD, Kind
 from tidegate.api.meta import ObjectMeta, Unstructured, is_true
@@ -39,6 +40,7 @@ class Cleanup:
     change: str
     path: str
     patch: list[Json] | None = None  # without one, the object is deleted
+    gating: GenericJob | None = None  # the job whose new pods are gated. Changing its template would restart it.
 
     async def carry_out(self, client: Client) -> None:
         try:
@@ -68,13 +70,36 @@ async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks | 
         for source in await _list(client, integration.kind) if isinstance(integration, Described) else ():
             if isinstance(other := integration.read(source), DescribedJob) and not other.outcome:
                 cleanups += _restore_described(other, by_owner.get(other.metadata.uid), start_waiting)
-    cleanups += map(_free, await list_all(client, QUEUED_POD, label_selector=Pods.label_selector))
-    jobs_pods = await list_all(client, QUEUED_POD, label_selector=f"{names.POD_SET_LABEL},!{names.MANAGED_LABEL}")
-    cleanups += [_free(pod) for pod in jobs_pods if names.TOPOLOGY_GATE in Member(pod).gates]
+    cleanups += map(free_pod, await list_all(client, QUEUED_POD, label_selector=Pods.label_selector))
+    cleanups += await pods_without_place(client)
     for kind in KUEUE_KINDS:
         objects = workloads if kind is WORKLOAD else await _list(client, kind)
-        cleanups += [_release(kind, each.metadata) for each in objects if names.FINALIZER in each.metadata.finalizers]
+        cleanups += [
+            release_finalizer(kind, each.metadata) for each in objects if names.FINALIZER in each.metadata.finalizers
+        ]
     return cleanups
+
+
+async def pods_without_place(client: Client) -> list[Cleanup]:
+    """The writes that start the pods of jobs which wait for a place on a node."""
+    pods = await list_all(client, QUEUED_POD, label_selector=f"{names.POD_SET_LABEL},!{names.MANAGED_LABEL}")
+    return [free_pod(pod) for pod in pods if names.TOPOLOGY_GATE in Member(pod).gates]
+
+
+async def makes_gated_pods(client: Client, job: GenericJob, frameworks: Frameworks) -> bool:
+    """Whether the job still runs, with the topology gate in a template."""
+    try:
+        data = await client.get(job.kind.path(job.metadata.namespace, job.metadata.name))
+    except NotFound:
+        return False
+    latest = frameworks.by_kind[job.kind].read(parse(job.kind.model, data))
+    return _has_topology_gate(latest) and not (latest.suspended or latest.outcome or latest.is_gone)
+
+
+def _has_topology_gate(job: GenericJob) -> bool:
+    return any(
+        gate.name == names.TOPOLOGY_GATE for pods in job.pod_sets for gate in pods.template.spec.scheduling_gates
+    )
 
 
 async def _list(client: Client, kind: Kind[Any]) -> Sequence[Any]:
@@ -140,9 +165,10 @@ def _hand_back(
         patch = [unchanged, *(operation for operations in changes.values() for operation in operations)]
         path = job.kind.path(metadata.namespace, metadata.name)
         yield Cleanup(subject, ", ".join(changes), path, patch)
-    if any(gate.name == names.TOPOLOGY_GATE for pods in job.pod_sets for gate in pods.template.spec.scheduling_gates):
+    if _has_topology_gate(job):
         cure = "run this again to start them, or create it anew"
-        yield Cleanup(subject, f"its template has the gate {names.TOPOLOGY_GATE}, so new pods will wait; {cure}", "")
+        warning = f"its template has the gate {names.TOPOLOGY_GATE}, so new pods will wait; {cure}"
+        yield Cleanup(subject, warning, "", gating=job)
 
 
 def _wanted(job: BatchJob, workload: Workload | None) -> int:
@@ -152,7 +178,7 @@ def _wanted(job: BatchJob, workload: Workload | None) -> int:
     return max(workload.spec.pod_sets[0].count, job.wanted)
 
 
-def _free(pod: Unstructured) -> Cleanup:
+def free_pod(pod: Unstructured) -> Cleanup:
     """Remove our gates, finalizer and label. Without the label, a later installation leaves the pod alone."""
     member, metadata = Member(pod), pod.metadata
     label = pointer(("metadata", "labels", names.MANAGED_LABEL))
@@ -170,7 +196,7 @@ def _removal(path: str, value: object) -> list[Json]:
     return [{"op": "test", "path": path, "value": value}, {"op": "remove", "path": path}]
 
 
-def _release(kind: Kind[Any], metadata: ObjectMeta) -> Cleanup:
+def release_finalizer(kind: Kind[Any], metadata: ObjectMeta) -> Cleanup:
     patch = _removal(f"/metadata/finalizers/{metadata.finalizers.index(names.FINALIZER)}", names.FINALIZER)
     return Cleanup(
         f"{kind.kind} {metadata.key}", "release its finalizer", kind.path(metadata.namespace, metadata.name), patch
