@@ -56,6 +56,42 @@ webhooks:
   timeoutSeconds: 2
   namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
   reinvocationPolicy: IfNeeded
+- name: cron-jobs.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/jobs
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - cronjobs
+    operations:
+    - CREATE
+    - UPDATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: NotIn
+      values:
+      - ''
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -184,6 +220,66 @@ webhooks:
       operator: NotIn
       values:
       - ''
+- name: resizing-pods.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/starting-jobs
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/resize
+    operations:
+    - UPDATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+- name: growing-children.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/starting-jobs
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: grows
+    expression: has(object.metadata.ownerReferences) && object.spec.parallelism > oldObject.spec.parallelism
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
 - name: scaling.tidegate.dev
   clientConfig:
     service:

@@ -6,6 +6,7 @@
 - `starting-jobs` sees the final object, and refuses a Job that would start unadmitted after all. It is rarely called.
   `starting-other-kinds` does so for the creation of the other kinds.
 - `scaling` keeps the scale subresource from getting round `jobs`. A Scale has no labels to select by.
+- `cron-jobs`, `resizing-pods` and `growing-children` are for the writes that `guards` reviews.
 - `unqueued` warns of labelled objects, of any kind, that will run outside quota. It refuses nothing.
 - `queues` checks Kueue's kinds, and `workload-status` what others write to a Workload's status.
 
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB, Kind
-from tidegate.api.names import GROUP, MANAGED_LABEL, QUEUE_LABEL, VERSION
+from tidegate.api.names import GROUP, MANAGED_LABEL, POD_SET_LABEL, QUEUE_LABEL, VERSION
 from tidegate.integrations.frameworks import Frameworks
 
 QUEUED_JOBS = "/review/jobs"
@@ -74,6 +75,8 @@ _MAY_RUN_PODS = (
     f'!(request.resource.group in ["", "{GROUP}"]) || request.resource.resource in ["pods", "replicationcontrollers"]'
 )
 _NO_CHILD = "!object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))"
+_CHILD_GROWS = "has(object.metadata.ownerReferences) && object.spec.parallelism > oldObject.spec.parallelism"
+_OF_A_QUEUED_JOB = {"objectSelector": {"matchExpressions": [{"key": POD_SET_LABEL, "operator": "Exists"}]}}
 _NO_JOB = 'request.resource.group != "batch" || request.resource.resource != "jobs"'
 
 
@@ -127,6 +130,9 @@ def webhook_configurations(
     """The mutating and the validating configuration, as in `COLLECTIONS`. `reach` gives a path's `clientConfig`."""
     rules = rules or job_rules(Frameworks(), unlabelled)
     statuses = _rule(GROUP, VERSION, ["workloads/status"], ["UPDATE"])
+    cron_jobs = _rule("batch", "v1", ["cronjobs"], _WRITES)
+    resized_pods = _rule("", "v1", ["pods/resize"], ["UPDATE"])
+    edited_jobs = kind_rule(JOB, ["UPDATE"])
     warned = {
         "may-run-pods": _MAY_RUN_PODS,
         "not-a-child": _NO_CHILD,
@@ -161,6 +167,7 @@ def webhook_configurations(
             job_webhook("jobs-without-queue", OTHER_JOBS, rules.unlabelled, unseen=_UNSEEN)
             | _FAILS_OPEN
             | _CALLED_AGAIN,
+            job_webhook("cron-jobs", QUEUED_JOBS, [cron_jobs]) | _LABELLED,
         ),
         configuration(
             "ValidatingWebhookConfiguration",
@@ -168,6 +175,8 @@ def webhook_configurations(
             webhook("workload-status", QUEUES, statuses, checked=_CHECKED_STATUS) | _FAILS_OPEN,
             job_webhook("starting-jobs", STARTING_JOBS, rules.starting, starting=_STARTING) | _LABELLED,
             job_webhook("starting-other-kinds", STARTING_JOBS, rules.created) | _LABELLED,
+            job_webhook("resizing-pods", STARTING_JOBS, [resized_pods]) | _OF_A_QUEUED_JOB,
+            job_webhook("growing-children", STARTING_JOBS, [edited_jobs], grows=_CHILD_GROWS) | _FAILS_OPEN,
             job_webhook("scaling", OTHER_JOBS, rules.scaled) | _FAILS_OPEN,
             webhook("unqueued", UNQUEUED, _EVERY_KIND, **warned) | _NO_QUEUED_POD | _FAILS_OPEN,
         ),
