@@ -57,7 +57,8 @@ class Api:
 
     def delete(self, kind, name):
         if self.objects[kind][name]["metadata"].get("finalizers") or kind is kinds.POD:
-            self.patch(kind, name, {"metadata": {"deletionTimestamp": from_seconds(self.now + 3600)}})
+            deletion = {"deletionTimestamp": from_seconds(self.now + 3600), "deletionGracePeriodSeconds": 3600}
+            self.patch(kind, name, {"metadata": deletion})
         else:
             self.remove(kind, name)
 

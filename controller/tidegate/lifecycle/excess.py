@@ -182,11 +182,11 @@ def extra_requests(status: WorkloadStatus, pod_set: str) -> dict[str, int]:
 
 
 def charge_strays(context: ReconcileContext) -> Step | None:
-    """Charge a Workload without quota for pods that run all the same, as an eviction that has yet to end."""
+    """Charge a Workload without quota for the pods that it has all the same, as an eviction that has yet to end."""
     queue = context.cluster.cluster_queue_name(context.workload)
-    if not queue or not _usage(context, context.pods.running_sizes):
+    if not queue or not any(excess_of(context, context.pods)):
         return None
-    return once_counted(context, lambda pods: pods.running > 0, lambda: _reserve_for_strays(context, queue))
+    return once_counted(context, lambda pods: pods.live > 0, lambda: _reserve_for_strays(context, queue))
 
 
 def _reserve_for_strays(context: ReconcileContext, queue: str) -> Write | None:
@@ -195,7 +195,7 @@ def _reserve_for_strays(context: ReconcileContext, queue: str) -> Write | None:
     pod_sets = context.workload.spec.pod_sets
     nothing = Admit(context.workload.metadata.key, queue, (0,) * len(pod_sets), ({},) * len(pod_sets), context.now)
     status = context.with_conditions(admission.NOT_ADMITTED, status=admission.reserved(context, nothing))
-    message = f"It has {pods_text(context.recounted.running)} without quota, which are charged until they stop"
+    message = f"It has {pods_text(context.recounted.live)} without quota, which are charged until they stop"
     status = admission.evicted(context.with_status(status), REASON, message)
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 

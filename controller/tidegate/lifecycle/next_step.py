@@ -105,10 +105,12 @@ def _follow_job(context: ReconcileContext) -> Step | None:
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
     if job.was_found_running and not context.has_lasted("found running", True, FOUND_RUNNING_PATIENCE):
         return workload_sync.update(context, job) or running.report_progress(context, job)
-    if not job.suspended:
-        return stopping.stop(context, job)
-    if step := stopping.stop(context, job) or workload_sync.restore(context, job) or excess.charge_strays(context):
+    if step := excess.charge_strays(context) or stopping.stop(context, job):
         return step
+    if not job.suspended:
+        return None  # a stop would pass for its success, and it is about to end
+    if writes := workload_sync.restore(context, job):
+        return writes
     if job.prebuilt_name and (changed := workload_sync.difference(context, job)):
         message = f"The prebuilt Workload {context.workload.metadata.name} does not match the Job's {changed}"
         return removal.finish(context, "OutOfSync", message, context.event("Stopped", message, warning=True))

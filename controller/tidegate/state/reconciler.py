@@ -1,5 +1,6 @@
 """Turns the state into requests, and their answers back into state. The runtime only sends them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -152,12 +153,10 @@ class Reconciler:
 
     def failed(self, task: Task, cause: str, now: float, *, refused: bool = False) -> None:
         """Take note of a request that failed. If it was `refused`, sending it again would not help."""
-        if (
-            task.record
-            and isinstance(task.request, Write)
-            and task.request.kind.model in self._store.frameworks.by_model
-        ):
+        if task.record and self._is_for_a_job(task):
             task.record.note_job_failure(cause, now, refused=refused)
+        elif task.record:
+            task.record.job_failing_since = math.inf  # so that the pause holds for every request
         if record := self._close(task, now):
             self._back_off(record, now)
         if isinstance(write := task.request, Write):
@@ -213,19 +212,26 @@ class Reconciler:
     def _next_tasks(self, record: WorkloadState, now: float) -> Sequence[Task | ReconcileError]:
         if record.in_flight:
             return []
-        if record.retry_at > now and not record.decisions:
+        is_paused = record.retry_at > now and not record.decisions
+        if is_paused:
             self.state.wake(record, record.retry_at)
-            return []
+            if record.job_failing_since == math.inf:
+                return []
         try:
             tasks = self._reconcile_or_reread(record, now)
         except Exception as error:
             self._back_off(record, now)
             self._store.dirty[record.key] = None
             return [ReconcileError(record.key, error)]
+        if is_paused:  # the job takes no writes, but its Workload must go on telling the truth
+            tasks = [task for task in tasks if not self._is_for_a_job(task)]
         record.in_flight, record.writing_decisions = len(tasks), any(task.decisions for task in tasks)
         if record.workload or not tasks:  # a create that fails is sent again
             self._trim(record, now)
         return tasks
+
+    def _is_for_a_job(self, task: Task) -> bool:
+        return isinstance(task.request, Write) and task.request.kind in self._store.frameworks.by_kind
 
     def _reconcile_or_reread(self, record: WorkloadState, now: float) -> list[Task]:
         try:

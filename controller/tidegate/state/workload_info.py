@@ -20,9 +20,10 @@ from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
-from tidegate.lifecycle.excess import excess_of, extra_requests
+from tidegate.lifecycle.excess import Excess, excess_of, extra_requests
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.replicas import SCALE_UP
+from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
 from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo, combined
 from tidegate.state.catalog import Catalog
 from tidegate.state.placement import placement_of
@@ -139,12 +140,14 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
     by_pod = is_counted_by_pod(context)
     base, unit, held = _usage(context, pod_sets, by_pod)
     resize = context.resize if by_pod else Resize(for_workload=context.resize.for_workload)
+    is_overdue = stopping.is_overdue(context)
     excess = excess_of(context, context.pods)
+    if excess.stopping and (is_overdue or context.check_timer(context.pods.stopping_since + LAST_POD_PATIENCE)):
+        excess = Excess(combined(excess.running, excess.stopping))  # nobody may count on them any longer
     if excess.running:
         base = combined(base, excess.running)
         if not held:  # with no unit, the base would not count
             base, unit, held = {}, base, 1
-    is_overdue = stopping.is_overdue(context)
     planned = held if is_overdue else _planned(context, held, resize)
     floor = planned if resize.loan_above is None else min(planned, max(1, resize.loan_above))
     since = changed_at(find_condition(context.status.conditions, "QuotaReserved"))
@@ -155,7 +158,8 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
         unit, held, planned, floor, since, freed_for, evictable, base,
         stopping=excess.stopping, resumable=context.resumable, lingers=lingers,
     )  # fmt: skip
-    resizable = context.resizable and evictable and by_pod and not is_overdue and not context.lingers
+    is_ending = context.is_leaving or context.lingers
+    resizable = context.resizable and evictable and by_pod and not is_overdue and not is_ending
     if job and resizable and (most := growth_limit(context, held)[0]) < pod_sets[job.elastic].wanted:
         pod_sets = tuple(pods._replace(wanted=most) if n == job.elastic else pods for n, pods in enumerate(pod_sets))
     demand = _demand(context, pod_sets, resizable)
