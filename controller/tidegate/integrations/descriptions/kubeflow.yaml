@@ -40,7 +40,7 @@
     - {each: spec.tfReplicaSpecs, order: [chief, master, ps, worker, evaluator], <<: *roles}
   warn:
     - when: [&keeps-pods {path: spec.runPolicy.cleanPodPolicy, notIn: [Running, All]}, {path: spec.tfReplicaSpecs.PS}]
-      because: unless it is Running or All, the parameter servers run on after the end, and keep their quota
+      because: unless it is Running or All, the parameter servers run on after the end, until their quota is needed
   <<: *training
 
 - apiVersion: kubeflow.org/v1
@@ -83,5 +83,5 @@
     - {path: status.conditions.*.reason, notIn: [MPIJobEvicted], or: {path: status.completionTime}}
   warn:
     - when: [*keeps-pods, {path: spec.mpiReplicaSpecs.Worker}]
-      because: unless it is Running or All, the workers run on after the end, and keep their quota
+      because: unless it is Running or All, the workers run on after the end, until their quota is needed
   <<: *training
