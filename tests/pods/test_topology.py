@@ -159,3 +159,11 @@ def test_a_stateful_set_keeps_to_one_rack_through_the_loss_of_a_node():
     story.node("b3", 1)
     story.lose("b2")
     assert story.sent() == {"db-0": "b1", "db-1": "b1", "db-2": "b3"}
+
+
+def test_a_workload_names_the_label_with_its_pods_indexes():
+    story = PodsOnNodes({"a1": 2})
+    story.pod("notebook", annotations=ONE_RACK)
+    story.stateful_set("db", 1)
+    labels = [story.workload(name).spec.pod_sets[0].topology_request.pod_index_label for name in ("notebook", "db")]
+    assert labels == [INDEX, "apps.kubernetes.io/pod-index"]

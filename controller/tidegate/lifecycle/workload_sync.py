@@ -158,11 +158,13 @@ def _pod_sets(job: GenericJob, elastic_count: int, old: tuple[PodSet, ...]) -> l
     pod_sets: list[Json] = [
         {"name": p.name, "count": p.wanted, "template": job.whole_template(p)} for p in job.pod_sets
     ]
-    for new, pods in zip(pod_sets, job.pod_sets, strict=True):
+    for index, (new, pods) in enumerate(zip(pod_sets, job.pod_sets, strict=True)):
         if pods.template.metadata.annotations:
             with suppress(ValidationError):  # the Workload is then invalid by its template, and says why
                 if request := requested_by(pods.template.metadata.annotations):
                     new["topologyRequest"] = dump(request)
+        if labels := job.rank_labels(index):  # Kueue needs them, should it take the Workload over
+            new["topologyRequest"] = new.get("topologyRequest", {}) | labels
     minimum = _minimum(job, elastic_count)
     pod_sets[job.elastic] |= {"count": elastic_count} | ({"minCount": minimum} if minimum else {})
     if len(old) == len(pod_sets) == 1:

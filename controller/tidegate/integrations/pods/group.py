@@ -26,6 +26,9 @@ from tidegate.integrations.pods.member import QUEUED_POD, Member, State
 
 Requests = Callable[[PodTemplate], Mapping[str, int]]
 
+_INDEX_LABEL = f"{names.GROUP}/pod-group-pod-index"
+_OTHER_INDEX_ANNOTATION = f"{_INDEX_LABEL}-label"
+
 
 class PodGroup(GenericJob):
     kind = QUEUED_POD
@@ -267,6 +270,11 @@ class PodGroup(GenericJob):
     @property
     def templates(self) -> dict[str, PodTemplate]:
         return {"": self.pod_sets[0].template}
+
+    def rank_labels(self, pod_set: int) -> Json:
+        if any(_OTHER_INDEX_ANNOTATION in pod.metadata.annotations for pod in self.pods):
+            return {}  # each pod names its own label
+        return {"podIndexLabel": _INDEX_LABEL}
 
     def work_left(self, size: int, pod_set: int = 0) -> int:
         pods = self.pod_sets[pod_set]

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from tidegate.api import kinds, names
 from tidegate.api.codec import dump
+from tidegate.api.fields import Json
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured, find_condition
 from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
@@ -92,6 +93,9 @@ class StatefulSetPods(PodGroup):
 
     def first_index(self, pod_set: str) -> int:
         return int(value_at(self.source.spec, ("ordinals", "start")) or 0)
+
+    def rank_labels(self, pod_set: int) -> Json:
+        return {"podIndexLabel": "apps.kubernetes.io/pod-index"}
 
     def index_of(self, pod: Member) -> int:
         ordinal = read_count(pod.metadata.name.rpartition("-")[2]) or 0
