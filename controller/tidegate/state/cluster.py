@@ -212,6 +212,8 @@ class ClusterState:
         ended = context.job.outcome if context.job else context.is_abandoned
         if ended or workload.metadata.deletion_timestamp:
             return None, None
+        if context.job and context.job.was_found_running:  # it keeps all its pods, or is stopped
+            shape = shape.whole()
         aside = workload_info.why_inactive(context)
         record.obstacle = aside or workload_info.obstacle(context, shape, self.catalog, self.inactive)
         stopped = (local := self.catalog.local_queue_of(workload)) and local.spec.stop_policy != "None"

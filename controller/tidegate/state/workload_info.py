@@ -39,6 +39,10 @@ class Shape(NamedTuple):
     pod_sets: tuple[PodSet, ...]
     fault: str = ""
 
+    def whole(self) -> "Shape":
+        """The same with no partial admission."""
+        return self._replace(pod_sets=tuple(pods._replace(minimum=pods.wanted) for pods in self.pod_sets))
+
 
 # One object for all equal values, as most Workloads ask for the same as many others.
 _shared_shape: Callable[[Shape], Shape] = lru_cache(4096)(lambda shape: shape)
@@ -127,10 +131,7 @@ def _misconfiguration(context: ReconcileContext, catalog: Catalog) -> str:
 def pending_info(context: ReconcileContext, shape: Shape, queue: str) -> WorkloadInfo:
     eviction, metadata = context.has("Evicted"), context.workload.metadata
     waiting_since = changed_at(eviction) if eviction else seconds_of(metadata.creation_timestamp)
-    pod_sets = _with_work_left(context, shape)
-    if context.job and context.job.was_found_running:  # it keeps all its pods, or is stopped
-        pod_sets = tuple(pods._replace(minimum=pods.wanted) for pods in pod_sets)
-    demand = _demand(context, pod_sets, context.resizable)
+    demand = _demand(context, _with_work_left(context, shape), context.resizable)
     return _info(context, queue, demand, waiting_since, None)
 
 
