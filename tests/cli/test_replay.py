@@ -132,3 +132,13 @@ def test_without_batch_job_history_is_replayed_and_jobs_are_skipped(replay, tmp_
     past, plain = result["jobs"]
     assert (past["state"], plain["state"]) == ("Finished", "Skipped")
     assert "does not list batch/job" in plain["reason"]
+
+
+def test_exported_jobs_are_not_ordered_by_a_priority_that_is_unknown(replay):
+    plain, urgent = exported("plain", 1, 1, 11), exported("urgent", 1, 11, 21)
+    urgent["spec"]["template"]["spec"]["priorityClassName"] = "rush"
+    assert waits(replay(queue(1), as_yaml(urgent), "--as-recorded")) == [0]
+    with pytest.raises(CommandError, match="PriorityClass rush, which is not in the files"):
+        replay(queue(1), as_yaml(plain, urgent), "--as-recorded")
+    rush = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "rush"}, "value": 9}
+    assert waits(replay(queue(1), as_yaml(plain, urgent, rush), "--as-recorded")) == [10, 0]

@@ -23,7 +23,7 @@ from tidegate.integrations.pods.member import QUEUED_POD, gated
 from tidegate.manifests.documents import Document, Finding, stop_at_errors
 from tidegate.manifests.files import SUFFIXES, read_texts, split_documents
 from tidegate.manifests.history.columns import TableOptions
-from tidegate.manifests.history.exports import is_exported, past_job
+from tidegate.manifests.history.exports import is_exported, past_job, require_priority_classes
 from tidegate.manifests.history.records import has_records, past_jobs, read_records
 from tidegate.manifests.history.rows import too_many_jobs
 from tidegate.manifests.history.tables import read_table
@@ -133,6 +133,7 @@ def _has_run_time(job: Document) -> bool:
 def _exported(jobs: _Jobs, objects: Sequence[Object], notes: list[str]) -> list[PastJob]:
     catalog = empty_cluster(objects, Configuration()).catalog
     queued = [(document, job) for document, job in jobs if job.metadata.labels.get(names.QUEUE_LABEL)]
+    require_priority_classes((job for _, job in queued), catalog)
     past = [found for document, job in queued if (found := past_job(document, job, catalog))]
     if left_out := len(jobs) - len(past):
         notes.append(f"Left out {left_out} of {len(jobs)} exported Jobs, which name no queue, never ran or still run.")

@@ -8,12 +8,18 @@ from string import Template
 from tidegate.api.fields import Json
 from tidegate.errors import CommandError
 
+_DATA = "\0"  # marks its place in the page
+
 
 def write(path: Path, data: Json) -> None:
     html, style, script = ((files(__package__) / f"page.{end}").read_text("utf-8") for end in ("html", "css", "js"))
-    # Without a "<", nothing in the data can end its element. The script only ever shows it as text.
-    packed = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    before, _, after = Template(html).substitute(style=style, script=script, data=_DATA).partition(_DATA)
+    pieces = json.JSONEncoder(separators=(",", ":")).iterencode(data)  # the whole text of a long history is large
     try:
-        path.write_text(Template(html).substitute(style=style, script=script, data=packed), "utf-8")
+        with path.open("w", encoding="utf-8") as page:
+            page.write(before)
+            # Without a "<", nothing in the data can end its element. The script only ever shows it as text.
+            page.writelines(piece.replace("<", "\\u003c") for piece in pieces)
+            page.write(after)
     except OSError as error:
         raise CommandError(f"cannot write {path}: {error.strerror}") from None

@@ -1,10 +1,12 @@
 """Reads the past out of finished Jobs, as `kubectl get jobs -o yaml` exports them."""
 
 import math
+from collections.abc import Iterable
 
 from tidegate.answers.simulation.replay import PastJob, Shape
 from tidegate.api import names
 from tidegate.api.job import Job
+from tidegate.api.kinds import PRIORITY_CLASS
 from tidegate.api.timestamps import to_seconds
 from tidegate.errors import CommandError
 from tidegate.integrations.batch_job import BatchJob
@@ -55,6 +57,19 @@ def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | Non
     # `parallelism` is the size at which it ended, which may be less than it wanted.
     rounds = math.ceil(completions / max(1, min(job.spec.parallelism, job.size)))
     return PastJob(metadata.name, arrival, max(0, ended - started) / rounds, shape)
+
+
+def require_priority_classes(jobs: Iterable[Job], catalog: Catalog) -> None:
+    """Refuse Jobs whose order rests on a PriorityClass that is not in the files: a Job does not hold its value."""
+    refs = (catalog.priority_class_for(BatchJob(job)) for job in jobs)
+    used = {(ref.kind, ref.name) if ref else ("", "") for ref in refs}
+    known = catalog.all(PRIORITY_CLASS)
+    missing = sorted(name for kind, name in used if kind == PRIORITY_CLASS.kind and name not in known)
+    if missing and len(used) > 1:
+        raise CommandError(
+            f"the exported Jobs use the PriorityClass {', '.join(missing)}, which is not in the files; "
+            "add the output of `kubectl get priorityclasses -o yaml`"
+        )
 
 
 def _priority(job: BatchJob, catalog: Catalog) -> int | str | None:
