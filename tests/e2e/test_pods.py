@@ -65,6 +65,10 @@ async def test_a_stateful_set_rolls_within_its_quota_and_comes_back_after_an_evi
     assert "waits for 3 pods" in await tidegate(team, "why", "statefulset/shards")
     await team.delete("urgent")
     await run(team, shards=3)
+    await team.kubectl("scale", "statefulset/shards", "--replicas=5")
+    await team.set_cpu(4)
+    await run(team, shards=4)
+    assert "waits in its queue for quota for 1 pod more" in await tidegate(team, "why", "statefulset/shards")
     await team.kubectl("scale", "statefulset/shards", "--replicas=0")
     await team.is_charged(0)
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.pods.cluster import PodApi, Refused, has_ended, is_deleted, is_gated, occupies_a_node, pod, serving
+from tests.pods.cluster import PodApi, Refused, has_ended, is_deleted, is_gated, is_ready, occupies_a_node, pod, serving
 from tests.properties import test_controller
 from tests.properties.test_controller import QUOTAS, TAINT, Game
 from tests.properties.world import merged
@@ -15,23 +15,26 @@ from tidegate.api.configuration import WaitForPodsReady
 from tidegate.api.meta import is_true
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
-from tidegate.lifecycle.group_record import KEPT_FOR
+from tidegate.lifecycle.gates import IDLE_PATIENCE
+from tidegate.lifecycle.group_record import KEPT_FOR, is_kept
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
+EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 
 
 class PodGame(Game):
     def __init__(self, seed):
         self.groups = {}  # the options of each one's pods, by its name
         self.sets = {}
+        self.sets_stall = False  # their controller makes and deletes no pod
         super().__init__(seed)
 
     def restart(self):
         # A group that lacks members is never ready, so admissions must not wait for that.
-        self.configuration = self.configuration.model_copy(
-            update={"wait_for_pods_ready": WaitForPodsReady(timeout="1h")}
-        )
+        backoff = {"backoffBaseSeconds": 1, "backoffMaxSeconds": 2}
+        readiness = WaitForPodsReady(timeout="1h", recoveryTimeout="4s", requeuingStrategy=backoff)
+        self.configuration = self.configuration.model_copy(update={"wait_for_pods_ready": readiness})
         self.blocking = False
         super().restart()
 
@@ -69,7 +72,7 @@ class PodGame(Game):
     def edit(self):
         chance, hold = self.chance, {"metadata": {"annotations": {names.HOLD_ANNOTATION: None}}}
         hold["metadata"]["annotations"][names.HOLD_ANNOTATION] = chance.choice(["true", None, None])
-        match chance.choice(["member", "member", "scale", "scale", "scale", "roll out", "recreate", "hold"]):
+        match chance.choices([*EDITS], [*EDITS.values()])[0]:
             case "member" if self.groups:
                 self.add_member(chance.choice([*self.groups]))
             case "scale" if name := self.any(STATEFUL_SET):  # by its subresource, so unreviewed
@@ -80,9 +83,45 @@ class PodGame(Game):
             case "recreate" if (name := self.any(STATEFUL_SET)) and not self.has_orphans(name):
                 self.api.orphan(name)
                 self.send_set(name)
+                self.sets_stall = False
                 self.run_job_controller()
+            case "misbehave":
+                self.misbehave()
             case "hold" if name := self.any(kind := chance.choice([QUEUED_POD, STATEFUL_SET])):
                 self.api.patch(kind, name, hold)
+
+    def misbehave(self):
+        chance = self.chance
+        match chance.choice(["unready", "unready", "stall", "deactivate", "remake"]):
+            case "unready" if ready := [name for name, body in self.api.pods.items() if is_ready(body)]:
+                self.set_ready(chance.choice(ready), "False")
+            case "stall":
+                self.sets_stall = not self.sets_stall
+            case "deactivate" if name := self.any(kinds.WORKLOAD):
+                self.api.patch(kinds.WORKLOAD, name, {"spec": {"active": False}})
+            case "remake" if self.groups:  # whether or not the old pods are still there
+                name = chance.choice([*self.groups])
+                for _ in range(self.groups[name]["of"]):
+                    self.add_member(name)
+
+    def play(self, steps):
+        """Owners of these kinds do more than those of Jobs."""
+        for _ in range(steps // 20):
+            super().play(20)
+            self.edit()
+
+    def set_ready(self, name, status):
+        others = [each for each in self.api.pods[name]["status"]["conditions"] if each["type"] != "Ready"]
+        self.api.patch(QUEUED_POD, name, {"status": {"conditions": [*others, {"type": "Ready", "status": status}]}})
+
+    def come_to_rest(self):
+        self.sets_stall = False
+        for name, body in list(self.api.pods.items()):
+            if body.get("status", {}).get("phase") == "Running":
+                self.set_ready(name, "True")
+        super().come_to_rest()
+        self.api.now += IDLE_PATIENCE
+        super().come_to_rest()
 
     def has_orphans(self, name):
         """Whether pods of an earlier set of that name have yet to move to it."""
@@ -113,7 +152,7 @@ class PodGame(Game):
         super().run_job_controller()
         self.api.run_kubelet()
         self.api.collect_garbage()
-        if self.api.objects[STATEFUL_SET]:
+        if self.api.objects[STATEFUL_SET] and not self.sets_stall:
             self.api.run_stateful_sets(self.process.reconciler.state)
 
     def see(self):
@@ -131,6 +170,9 @@ class PodGame(Game):
         started = [body for body in self.api.pods.values() if occupies_a_node(body)]
         live = Counter((self.job_of(body), body["metadata"]["labels"][names.POD_SET_LABEL]) for body in started)
         assert live <= granted
+        for body in self.sets_holders():
+            evictions = body["status"].get("schedulingStats", {}).get("evictions", ())
+            assert all(each["reason"] != "PodsReadyTimeout" for each in evictions)
 
     def charges(self):
         """An adopted pod has the old set's label for a moment after the new set has taken over its quota."""
@@ -163,6 +205,9 @@ class PodGame(Game):
                 continue
             (record,) = records
             context = state.context(record, record.workload, self.api.now)
+            if job.is_gone:
+                assert is_kept(context) and not context.has_quota, key
+                continue
             assert context.job, key
             if not context.has_quota:
                 wanted = sum(map(context.unreclaimed, record.workload.spec.pod_sets))
@@ -170,7 +215,9 @@ class PodGame(Game):
                 assert aside or wanted > (self.quota - by_flavor)["any"], key
             elif job.kind is STATEFUL_SET:
                 self.check_ordinals(context, by_job[job.metadata.uid], self.quota - by_flavor)
-            elif not context.job.lacking:
+            elif context.job.lacking:
+                assert context.job.running, key  # an idle group keeps no quota
+            else:
                 running = sum(map(occupies_a_node, bodies))
                 assert running == by_job[job.metadata.uid], key
         self.check_that_all_can_be_deleted()
