@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.kinds.operators import KINDS
-from tests.kinds.parents import ParentsStory
+from tests.kinds.operators import KINDS, pods_of
+from tests.kinds.parents import ParentsStory, owned_by
 from tests.kinds.test_operators import NO_MINIMUM
+from tests.lifecycle.story import job
 from tidegate.api import kinds, names
 
 
@@ -94,6 +95,23 @@ def test_a_job_sets_children_lose_the_node_selector_of_an_earlier_flavor():
     assert selectors == [{"zone": "b"}] * 3
 
 
+def test_a_job_sets_children_lose_the_gate_of_an_earlier_topology_and_keep_their_own():
+    story = started("JobSet")
+    hold(story)
+    gates = [{"name": "example.com/own"}, {"name": names.TOPOLOGY_GATE}]
+    story.edit(kinds.JOB, "driver-0", spec={"template": {"spec": {"schedulingGates": gates}}})
+    resume(story)
+    assert story.job("driver-0").spec.template["spec"]["schedulingGates"] == gates[:1]
+
+
+def test_a_start_on_the_same_flavor_writes_to_no_child():
+    story = started("JobSet")
+    hold(story)
+    resume(story)
+    assert len(story.cpus()) == 5
+    assert not [write for write in story.writes if write.kind is kinds.JOB]
+
+
 @pytest.mark.parametrize("waits_first", [True, False])
 def test_a_ray_service_starts_and_stops_although_its_operator_passes_no_suspend_on(waits_first):
     story = started("RayService", cpu=0 if waits_first else 8)
@@ -107,3 +125,23 @@ def test_a_ray_service_starts_and_stops_although_its_operator_passes_no_suspend_
     story.wait(60)
     assert (story.cpus(), story.charged()) == ([1, 1, 1], 3)
     assert story.api.get(KINDS["RayCluster"], "cluster").metadata.uid == uid
+
+
+@pytest.mark.parametrize("pods_crash", [False, True])
+def test_the_cluster_of_an_ended_ray_job_is_suspended_before_its_quota_moves(pods_crash):
+    story = started("RayJob", spec={"submissionMode": "HTTPMode"})
+    story.api.create(KINDS["RayCluster"], owned_by(story.stored, "cluster", story.stored["spec"]["rayClusterSpec"]))
+    story.report(jobDeploymentStatus="ValidationFailed")
+    story.wait(60)
+    story.job_controller_runs = False  # KubeRay is slow to make the pods again
+    if pods_crash:
+        story.pods_stop(all_of_them=True)
+    story.api.create(kinds.JOB, job("other", 8))
+    for _ in range(10):
+        story.wait(0.5)
+        for name in pods_of(story.api, story.api.get(KINDS["RayCluster"], "cluster").metadata.uid, stopping=True):
+            if story.api.get(kinds.POD, name).metadata.deletion_timestamp:
+                story.api.remove(kinds.POD, name)
+    story.job_controller_runs = True
+    story.wait()
+    assert (story.running(), len(story.cpus())) == ({"other": 8}, 8)

@@ -217,7 +217,8 @@ class DescribedJob(GenericJob):
             name = described.pod_set or child.metadata.labels.get(described.pod_set_label or "", "")
             index = indexes.get(name.lower())
             if index is not None and isinstance(child, BatchJob):
-                writes.append(renewal(child, self.pod_sets[index].template, self.found[index].pods_per_replica, facts))
+                pods = self.pod_sets[index]._replace(current=self.found[index].pods_per_replica)
+                writes.append(renewal(child, pods, facts.infos[index], facts))
         return [write for write in writes if write]
 
     def first_index(self, pod_set: str) -> int:

@@ -1,22 +1,25 @@
 """Brings a suspended child Job into line with the pod set that it runs, since its operator would resume it as it is."""
 
+from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB
+from tidegate.api.names import TOPOLOGY_GATE
 from tidegate.api.pod import PodTemplate
 from tidegate.api.timestamps import latest
 from tidegate.api.writes import Write, delete, patch
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.generic import StartFacts
+from tidegate.integrations.generic import JobPodSet, PodSetInfo, StartFacts
+from tidegate.integrations.pod_templates import TopologyGate
 
 
-def renewal(child: BatchJob, template: PodTemplate, pods: int, facts: StartFacts) -> Write | None:
-    """The next write that makes the child run no more than that many pods of the parent's template."""
+def renewal(child: BatchJob, pods: JobPodSet, info: PodSetInfo, facts: StartFacts) -> Write | None:
+    """The next write that makes the child run these pods, which are one replica of its parent's pod set."""
     if not child.suspended or child.outcome or child.is_gone:
         return None
-    if _is_outdated(child, template, facts):
+    if _is_outdated(child, pods.template, facts):
         return delete(JOB, child.metadata, if_unchanged=True)
-    if min(child.spec.parallelism, child.work_left(child.spec.parallelism)) > pods:
-        return patch(JOB, child.metadata, {"spec": {"parallelism": pods}})
-    return _drop_earlier_flavor(child, template, facts)
+    if min(child.spec.parallelism, child.work_left(child.spec.parallelism)) > pods.current:
+        return patch(JOB, child.metadata, {"spec": {"parallelism": pods.current}})
+    return _drop_earlier_flavor(child, pods.template, info, facts)
 
 
 def _is_outdated(child: BatchJob, template: PodTemplate, facts: StartFacts) -> bool:
@@ -30,12 +33,18 @@ def _is_outdated(child: BatchJob, template: PodTemplate, facts: StartFacts) -> b
     return facts.pod_requests(child.template) != facts.pod_requests(template)
 
 
-def _drop_earlier_flavor(child: BatchJob, template: PodTemplate, facts: StartFacts) -> Write | None:
-    """Remove the node selector of an earlier admission. JobSet only adds to it, so no node might match."""
-    added = child.template.spec.node_selector.keys() - template.spec.node_selector.keys()
-    earlier = added & facts.flavor_labels
-    if not earlier:
+def _drop_earlier_flavor(child: BatchJob, template: PodTemplate, info: PodSetInfo, facts: StartFacts) -> Write | None:
+    """Remove the node selector and the gate that only an earlier admission gave. JobSet adds, and never removes."""
+    present = child.template.spec
+    needed = {*template.spec.node_selector, *(key for update in info.updates for key in update.node_selector)}
+    spec: Json = {}
+    if earlier := (present.node_selector.keys() - needed) & facts.flavor_labels:
+        spec["nodeSelector"] = dict.fromkeys(earlier)
+    gates = [gate.name for gate in present.scheduling_gates]
+    if TOPOLOGY_GATE in gates and not any(isinstance(update, TopologyGate) for update in info.updates):
+        spec["schedulingGates"] = [{"name": name} for name in gates if name != TOPOLOGY_GATE]
+    if not spec:
         return None
     if child.status.start_time:  # until it is cleared the template cannot change
         return patch(JOB, child.metadata, {"status": {"startTime": None}}, status=True)
-    return patch(JOB, child.metadata, {"spec": {"template": {"spec": {"nodeSelector": dict.fromkeys(earlier)}}}})
+    return patch(JOB, child.metadata, {"spec": {"template": {"spec": spec}}})

@@ -49,6 +49,7 @@ class PodSetInfo(NamedTuple):
 class StartFacts(NamedTuple):
     """What tells whether a child of a job that is about to start is left over from an earlier spec or run."""
 
+    infos: Sequence[PodSetInfo]  # what the start will add to its templates
     admitted_at: float
     pod_requests: Callable[[PodTemplate], Mapping[str, int]]
     flavor_labels: Set[str]  # the keys of the node labels of the flavors that it has had

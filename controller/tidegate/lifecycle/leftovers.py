@@ -1,11 +1,12 @@
 """Deals with what an operator leaves behind from an earlier spec or an earlier run: pods, and child objects."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from tidegate.api.kinds import POD
 from tidegate.api.names import POD_SET_LABEL
 from tidegate.api.writes import Write, delete
-from tidegate.integrations.generic import GenericJob, StartFacts
+from tidegate.integrations.generic import GenericJob, PodSetInfo, StartFacts
 from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext, Step, once_counted
 from tidegate.lifecycle.pods import PodCounts
@@ -30,12 +31,13 @@ def delete_stranded_pods(context: ReconcileContext, job: GenericJob) -> Step | N
     return once_counted(context, has_any, deletions)
 
 
-def renew_children(context: ReconcileContext, job: GenericJob) -> list[Write]:
+def renew_children(context: ReconcileContext, job: GenericJob, infos: Sequence[PodSetInfo]) -> list[Write]:
     """Before a start, see to it that the job's children would run the pods that were admitted."""
-    if not context.children or context.pods.live:
+    if not context.children:
         return []
     used = context.status.usage.resources if context.status.usage else ()
     facts = StartFacts(
+        infos=infos,
         admitted_at=changed_at(context.has("Admitted")),
         pod_requests=partial(context.cluster.pod_requests, job.metadata.namespace),
         flavor_labels={key for each in used for key in context.cluster.flavor(each.flavor).node_labels},

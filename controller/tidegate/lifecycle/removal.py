@@ -21,6 +21,8 @@ def job_ended(context: ReconcileContext, outcome: Condition) -> Step | None:
         return finish(context, "Succeeded", "The Job is complete")
     if context.lingers:
         return _follow_lingering(context)
+    if stopping.running_children(context):  # they are only between one pod and the next
+        return stopping.stop_children(context)
     reason = "Succeeded" if context.job and context.job.succeeded else "Failed"
     return once_down_to(context, 0, lambda: finish(context, reason, outcome.message or "The Job has ended"))
 

@@ -27,9 +27,9 @@ def start(context: ReconcileContext, job: GenericJob) -> Step | None:
         return _give_up_start(context)
     if restoring := workload_sync.restore(context, job):
         return once_down_to(context, 0, lambda: restoring)
-    if renewals := leftovers.renew_children(context, job):
-        return renewals
     infos = [pod_set_info(context, pods) for pods in context.workload.spec.pod_sets]
+    if renewals := leftovers.renew_children(context, job, infos):
+        return renewals
     event = started_event(context, job)
     return [write._replace(adds_pods=True, events=() if n else (event,)) for n, write in enumerate(job.start(infos))]
 

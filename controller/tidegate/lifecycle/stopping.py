@@ -57,10 +57,15 @@ def _stop_unless_a_pod_has_succeeded(context: ReconcileContext, job: GenericJob)
     return once_counted(context, lambda _: True, step)
 
 
+def running_children(context: ReconcileContext) -> list[GenericJob]:
+    """The children that would make pods again, and can be suspended."""
+    unsettled = [child for child in context.children if not child.outcome and not child.is_gone]
+    return [child for child in unsettled if child.resumable and not child.suspended]
+
+
 def stop_children(context: ReconcileContext) -> list[Write]:
     """Suspend the job's children, once its operator has had a moment to do that itself."""
-    unsettled = [child for child in context.children if not child.outcome and not child.is_gone]
-    running = [child for child in unsettled if child.resumable and not child.suspended]
+    running = running_children(context)
     if context.has_quota and not context.has_lasted("running children", bool(running), JOB_CONTROLLER_LAG):
         return []
     return [write for child in running for write in child.stop()]
@@ -73,8 +78,8 @@ def delete_pods(context: ReconcileContext) -> Step | None:
         assert context.recounted
         return [delete(POD, pod) for pod in context.recounted.running_pods]
 
-    if writes := stop_children(context):
-        return writes
+    if running_children(context):
+        return stop_children(context)
     if is_overdue(context):
         return None  # somebody keeps making them
     return once_counted(context, lambda pods: pods.running > 0, deletions)
