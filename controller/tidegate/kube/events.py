@@ -4,7 +4,7 @@ from tidegate.api.fields import Json
 from tidegate.api.meta import ObjectMeta
 from tidegate.kube.client import Client
 
-_TURNS = ("Started", "Grew", "Shrunk", "Stopped", "WriteFailed", "FailedCreate")
+_TURNS = ("Started", "Grew", "Shrunk", "Stopped", "StopOverdue", "Charged", "WriteFailed", "FailedCreate")
 
 
 async def history_of(client: Client, job: ObjectMeta) -> list[Json]:
