@@ -17,6 +17,7 @@ from tidegate.api.validation import faults, update_faults
 from tidegate.integrations.integration import Verdict
 from tidegate.state.advice import advice_for, known_in
 from tidegate.state.cluster import ClusterState
+from tidegate.webhooks import guards
 from tidegate.webhooks.submitter import submitter_changes
 
 _STARTS_UNADMITTED = (
@@ -84,6 +85,8 @@ class Reviewer:
             return Verdict()
         if request.get("subResource") == "scale":
             return self._judge_scale(request)
+        if verdict := guards.review(request, self._state):
+            return verdict
         known_kind = kinds.BY_NAME.get(kind)
         group = request["kind"].get("group", known_kind.group if known_kind else "")
         integration = self._catalog.frameworks.by_name.get((group, kind))
