@@ -109,6 +109,10 @@ def _webhooks() -> tuple[Json, Json]:
     )
     exemption = {"name": "not-the-starter-queue", "expression": _text("starterExemption")}
     validating["webhooks"][0]["matchConditions"].append(exemption)
+    (unqueued,) = (each for each in validating["webhooks"] if each["name"].startswith("unqueued."))
+    rules_text = json.dumps(json.dumps(unqueued["rules"]))
+    is_wanted = '(dig "warnOfUnqueuedKinds" true (.Values.webhooks | default dict))'  # `--reuse-values` may lack it
+    unqueued["rules"] = f'{{{{ ternary {rules_text} "[]" {is_wanted} }}}}'
     return mutating, validating
 
 
@@ -151,6 +155,7 @@ def _values_schema() -> Json:
             podSecurityContext=anything,
             crds=_closed(enabled=flag),
             webhookService=_closed(port={"type": "integer", "minimum": 1, "maximum": 65535}),
+            webhooks=_closed(warnOfUnqueuedKinds=flag),
             certManager=_closed(enabled=flag),
             serviceMonitor=optional,
             alerts=optional,

@@ -57,6 +57,10 @@ crds:
 webhookService:
   port: 443
 
+webhooks:
+  # Warn of labelled objects of kinds that are not queued. This takes a rule for every kind, which a cluster may forbid.
+  warnOfUnqueuedKinds: true
+
 # Have cert-manager issue the webhooks' certificate. Otherwise the controller makes and rotates its own.
 certManager:
   enabled: false

@@ -97,6 +97,15 @@ async def test_the_webhooks_follow_the_configuration_as_the_controller_reads_it(
     assert ("jobsets" in str(granted)) == ("integrations" not in settings)
 
 
+async def test_the_rule_for_every_kind_can_be_left_out_and_aks_leaves_the_selectors_alone():
+    objects = await render({"webhooks": {"warnOfUnqueuedKinds": False}, "certManager": {"enabled": True}})
+    for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        configuration = objects[kind, "tidegate-webhook"]
+        assert "*" not in str([each["rules"] for each in configuration["webhooks"]])
+        annotations = configuration["metadata"]["annotations"]
+        assert annotations.keys() == {"admissions.enforcer/disabled", "cert-manager.io/inject-ca-from"}
+
+
 async def test_kueues_manager_config_means_what_the_same_settings_would():
     settings = {
         "manageJobsWithoutQueueName": True,

@@ -80,8 +80,10 @@ labels:
 {{- merge (dict "matchExpressions" (append ($given.matchExpressions | default list) $others)) $given | toYaml -}}
 {{- end }}
 
+{{/* Without the first, AKS rewrites each namespaceSelector, and the next server-side upgrade meets a conflict. */}}
 {{- define "tidegate.webhookAnnotations" -}}
-{{- if .Values.certManager.enabled -}}
+admissions.enforcer/disabled: "true"
+{{- if .Values.certManager.enabled }}
 cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "tidegate.name" . }}-ca
 {{- end -}}
 {{- end }}

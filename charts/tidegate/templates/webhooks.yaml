@@ -306,17 +306,7 @@ webhooks:
       namespace: {{ .Release.Namespace | toJson }}
       port: {{ .Values.webhookService.port | toJson }}
       path: /review/unqueued
-  rules:
-  - apiGroups:
-    - '*'
-    apiVersions:
-    - '*'
-    resources:
-    - '*'
-    operations:
-    - CREATE
-    - UPDATE
-    scope: Namespaced
+  rules: {{ ternary "[{\"apiGroups\": [\"*\"], \"apiVersions\": [\"*\"], \"resources\": [\"*\"], \"operations\": [\"CREATE\", \"UPDATE\"], \"scope\": \"Namespaced\"}]" "[]" (dig "warnOfUnqueuedKinds" true (.Values.webhooks | default dict)) }}
   matchConditions:
   - name: not-the-controller
     expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
