@@ -219,14 +219,28 @@ def test_jobs_are_checked_under_the_configuration_in_the_files():
     assert findings(*SETUP, job(parallelism=5), free_cpu) == []
 
 
-@pytest.mark.parametrize(("on_the_job", "warnings"), [({}, 1), ({names.QUEUE_LABEL: "q"}, 0)])
-def test_a_queue_label_on_a_cron_job_must_be_on_its_job_too(on_the_job, warnings):
-    inner = {"metadata": {"labels": on_the_job}, "spec": {"template": template()}}
-    metadata = {"name": "nightly", "labels": {names.QUEUE_LABEL: "q"}}
-    found = findings(
-        {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": {"jobTemplate": inner}}
-    )
-    assert [each.endswith("belongs in spec.jobTemplate.metadata.labels") for each in found] == [True] * warnings
+def cron_job(labels, pods=None):
+    inner = {"spec": {"template": pods or template()}}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "CronJob",
+        "metadata": {"name": "nightly", "labels": labels},
+        "spec": {"jobTemplate": inner},
+    }
+
+
+def test_a_cron_job_that_names_a_queue_passes_our_labels_on_to_its_job():
+    labels = {names.QUEUE_LABEL: "q", names.PRIORITY_CLASS_LABEL: "high"}
+    assert findings(*SETUP, HIGH, cron_job(labels)) == []
+    (warning,) = findings(*SETUP, cron_job({names.QUEUE_LABEL: "qq"}))
+    assert warning.startswith("warning: Job nightly-: ") and "qq" in warning
+    faulty = cron_job(labels, template() | {"metadata": {"labels": 5}})
+    assert any(each.startswith("error") and "labels" in each for each in findings(faulty))
+
+
+def test_a_cron_job_that_names_no_queue_passes_nothing_on():
+    (warning,) = findings(cron_job({names.PRIORITY_CLASS_LABEL: "high"}))
+    assert warning.endswith("belongs in spec.jobTemplate.metadata.labels")
 
 
 def test_without_batch_job_a_labelled_job_runs_outside_quota():

@@ -12,10 +12,13 @@ from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
 from tidegate.api.configuration import Configuration
 from tidegate.api.core import PriorityClass
+from tidegate.api.cron_job import passed_on
+from tidegate.api.fields import Json
 from tidegate.api.job import Job
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, Unstructured
 from tidegate.api.node import Node
+from tidegate.api.paths import value_at, with_value
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import exact_quantity, parse_quantity
 from tidegate.api.quota import ResourceQuota
@@ -110,11 +113,25 @@ def _job_of_cron_job(document: Document) -> Document:
     if (document.api_version, document.kind) != ("batch/v1", "CronJob") or not isinstance(template, dict):
         return document
     own = template.get("metadata", {})
+    amended = _as_reviewed(document.data)["spec"]["jobTemplate"].get("metadata", {})
     identity = {"generateName": f"{document.name}-", "namespace": document.get("metadata", "namespace") or ""}
-    metadata = own | identity if isinstance(own, dict) else own
+    metadata = amended | identity if isinstance(own, dict) else own
     data = template | {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata}
     lines = document.lines | {id(data): document.lines[id(template)], id(metadata): document.lines.get(id(own), {})}
     return Document(document.file, document.line_of("spec.jobTemplate"), data, lines)
+
+
+def _as_reviewed(cron_job: Json) -> Json:
+    """The CronJob as the webhook leaves it: if it names a queue, its Job template gets our labels and annotations."""
+    job = cron_job["spec"]["jobTemplate"]
+    maps = [value_at(job, ("metadata", "labels")), value_at(job, ("metadata", "annotations"))]
+    maps.append(value_at(job, ("spec", "template", "metadata", "labels")))
+    is_well_formed = all(isinstance(each, dict | None) for each in maps)  # if not, that is reported of the Job
+    if is_well_formed and value_at(cron_job, ("metadata", "labels", names.QUEUE_LABEL)):
+        for path, value in passed_on(None, cron_job).items():
+            if value is not None:
+                cron_job = with_value(cron_job, path, value)
+    return cron_job
 
 
 def _cron_job_findings(cron_job: Document, job: Object) -> Iterator[Finding]:
