@@ -176,6 +176,16 @@ def test_a_waiting_set_follows_a_corrected_template(story):
     assert (story.started(), story.charged()) == (["db-0", "db-1"], 2)
 
 
+def test_a_set_whose_replicas_have_all_failed_queues_again_for_larger_ones(story):
+    story.stateful_set("db", 2)
+    for name in story.started():
+        story.edit(QUEUED_POD, name, status=UNREADY)
+    story.amend("db", STATEFUL_SET, spec=serving("db", 2, cpu=2)["spec"])
+    story.pods_stop()
+    story.pods_stop()
+    assert (story.started(), story.charged()) == (["db-0", "db-1"], 4)
+
+
 def test_a_pod_that_the_partition_keeps_at_the_old_template_is_not_deleted(story):
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}
     story.send(in_order(2, cpu=100, updateStrategy=strategy), STATEFUL_SET)

@@ -103,3 +103,14 @@ def test_a_pod_that_exists_cannot_join_a_queue(story):
 def test_other_edits_pass_unchanged(story, name, change):
     new = merged(story.api.pods[name], change)
     assert review(story.state, QUEUED_POD, new, story.api.pods[name])[0] == new
+
+
+APART = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}}
+PLACED = {"nodeSelector": {"pool": "a"}, "tolerations": [{"key": "spot"}], "affinity": APART}
+
+
+@pytest.mark.parametrize(("spec", "role"), [({}, "186bf4ec"), (PLACED, "5866e7b3")])
+def test_a_pod_gets_the_role_hash_that_stored_workloads_have_for_it(story, spec, role):
+    """The values are those of 0.2.0."""
+    gated, _ = review(story.state, QUEUED_POD, pod("new", group="other", of=2, **spec))
+    assert gated["metadata"]["annotations"][names.ROLE_ANNOTATION] == role

@@ -42,6 +42,8 @@ def _follow_ordinals(context: ReconcileContext, job: StatefulSetPods) -> Step | 
     charged = context.charged(pods)
     if job.suspended and charged < min(context.granted, job.size):  # it gave quota back while it was scaled to 0
         return eviction.evict(context, "OutOfSync", _OUTGROWN)
+    if job.unplaced and job.has_been_ready and not job.ready_pods:  # no timeout would end this, and nothing is lost
+        return eviction.evict(context, "OutOfSync", "Its pod template has changed, so it queues again")
     timeout = None if job.has_been_ready else eviction.enforce_readiness(context)
     if write := timeout or eviction.refuse_conflict(context):
         return write
