@@ -164,11 +164,11 @@ def test_a_deployments_pods_may_start_as_a_loan(story):
     assert stored["spec"]["template"]["metadata"]["annotations"][names.BACKFILL_ANNOTATION] == "true"
 
 
-def rolled_out_as_a_group(story, replicas, unavailable):
+def rolled_out_as_a_group(story, replicas, unavailable, change=NEW_IMAGE):
     marks = {"labels": {names.POD_GROUP_LABEL: "x"}, "annotations": {names.GROUP_TOTAL_ANNOTATION: str(replicas)}}
     spec = {"template": {"metadata": marks}, "strategy": {"rollingUpdate": {"maxUnavailable": unavailable}}}
     old, _ = review(story.state, DEPLOYMENT, merged(serving("x", replicas), {"spec": spec}))
-    new, _ = review(story.state, DEPLOYMENT, merged(old, NEW_IMAGE), old)
+    new, _ = review(story.state, DEPLOYMENT, merged(old, change), old | READY)
     return new["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"]
 
 
@@ -176,6 +176,8 @@ def test_the_rollout_of_a_group_stops_an_old_pod_first(story):
     assert (rolled_out_as_a_group(story, 3, "25%"), rolled_out_as_a_group(story, 4, "25%")) == (1, "25%")
     with pytest.raises(Refused, match="maxUnavailable: must be at least 1"):
         rolled_out_as_a_group(story, 2, 0)
+    with pytest.raises(Refused, match="use the strategy Recreate"):
+        rolled_out_as_a_group(story, 2, 1, {"spec": serving("x", 2, cpu=2)["spec"]})
 
 
 @pytest.mark.parametrize(("annotations", "comes_back"), [({PARENT: "deployment"}, True), ({}, False)])

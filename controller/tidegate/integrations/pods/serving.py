@@ -127,9 +127,8 @@ class StatefulSets(Serving):
         if old is None or _PARENT not in self._marks(old) or not replicas(old) or not replicas(new):
             return
         if old.status.get("readyReplicas"):
-            before, after = (template_pod(each).template.spec for each in (old, new))
             cause = "while the StatefulSet runs, since its quota is for the pods that it has; scale to 0 first"
-            if (requesting_parts(before), before.node_selector) != (requesting_parts(after), after.node_selector):
+            if _needs_other_quota(old, new):
                 verdict.faults.append(f"spec.template.spec: the requests and the nodeSelector cannot change {cause}")
         elif new.spec.get("updateStrategy") == {"type": "RollingUpdate"} and self._unmarked(old) != self._unmarked(new):
             # Without a partition, Kubernetes makes a pod that we delete as outdated from the old template again.
@@ -174,7 +173,7 @@ class Deployments(Serving):
             cause = "a Deployment's pods are placed one by one, so they are not kept together; a StatefulSet's are"
             verdict.warnings.append(f"spec.template.{annotation(REQUIRED_ANNOTATION)}: {cause}")
         if old and verdict.waiting and self._unmarked(old) != self._unmarked(new):
-            _let_group_roll(new, verdict)
+            _let_group_roll(old, new, verdict)
         return verdict
 
     def review_size(self, old: Unstructured | None, new: Unstructured, is_queued: bool, verdict: Verdict) -> None:
@@ -189,13 +188,22 @@ class Deployments(Serving):
             verdict.changes[_WANTED] = str(wanted) if held else None
 
 
-def _let_group_roll(deployment: Unstructured, verdict: Verdict) -> None:
+def _needs_other_quota(old: Unstructured, new: Unstructured) -> bool:
+    before = template_pod(old).template.spec
+    after = template_pod(new).template.spec
+    return requesting_parts(before) != requesting_parts(after) or before.node_selector != after.node_selector
+
+
+def _let_group_roll(old: Unstructured, deployment: Unstructured, verdict: Verdict) -> None:
     """Make a rollout stop an old pod first, if the pods form a group that has no place for one more."""
     metadata = value_at(deployment.spec, ("template", "metadata")) or {}
     total = read_count(value_at(metadata, ("annotations", names.GROUP_TOTAL_ANNOTATION)))
     given = value_at(deployment.spec, _UNAVAILABLE[1:])
     if not total or replicas(deployment) < total or given is None:
         return
+    if old.status.get("readyReplicas") and _needs_other_quota(old, deployment):
+        cause = "in a rolling update of a pod group; use the strategy Recreate"
+        verdict.faults.append(f"spec.template.spec: the requests and the nodeSelector cannot change {cause}")
     cause = "its pods form a group, in which a new pod starts only once an old one has stopped"
     percent = read_count(given.removesuffix("%")) if isinstance(given, str) else None
     if given in (0, "0%"):
