@@ -322,3 +322,37 @@ def test_a_cluster_queue_has_its_finalizer_before_anything_is_admitted_in_it():
     order = [write.kind for write in story.writes if write.kind is kinds.CLUSTER_QUEUE or write.status]
     assert order[:2] == [kinds.CLUSTER_QUEUE, kinds.WORKLOAD]
     assert story.api.get(kinds.CLUSTER_QUEUE, "q").metadata.finalizers == (names.FINALIZER,)
+
+
+# Other writers of Workloads
+
+
+def test_pods_stay_charged_and_are_no_longer_called_ready_when_somebody_clears_the_admission():
+    story = Story(wait_for_pods_ready={"timeout": "1h"})
+    story.submit("job", 4)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"stopPolicy": "Hold"})
+    story.edit_workload("job", status={"admission": None})
+    assert (story.running(), story.charged()) == ({}, 4)
+    story.pods_stop()
+    assert (story.charged(), story.condition("job", "PodsReady")) == (0, ("False", "WaitForStart"))
+
+
+def test_a_workload_with_no_pods_is_not_called_ready_once_its_admission_is_cleared():
+    story = Story(wait_for_pods_ready={"timeout": "1h"})
+    story.submit("job", 4)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"stopPolicy": "Hold"})
+    story.job_controller_runs = False
+    story.pods_stop(all_of_them=True)
+    story.edit_workload("job", status={"admission": None})
+    assert story.condition("job", "PodsReady") == ("False", "WaitForStart")
+
+
+def test_of_two_workloads_for_one_job_the_one_that_matches_stays():
+    story = Story(cpu=0)
+    story.api.create(kinds.JOB, job("job", 4))
+    story.wait(0)
+    ((name, right),) = story.api.objects[kinds.WORKLOAD].items()
+    wrong = [right["spec"]["podSets"][0] | {"count": 9}]
+    story.api.create(kinds.WORKLOAD, merged(right, {"metadata": {"name": "a-wrong"}, "spec": {"podSets": wrong}}))
+    story.wait()
+    assert list(story.api.objects[kinds.WORKLOAD]) == [name]

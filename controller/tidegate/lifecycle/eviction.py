@@ -142,7 +142,8 @@ def requeue(context: ReconcileContext) -> Write | None:
     """Tidy the status of a Workload without quota, and mark it Requeued once nothing keeps it out of the queue."""
     workload, status = context.workload, context.status
     if context.has("Admitted"):  # somebody else cleared its admission
-        return set_status(workload, context.with_conditions(admission.NOT_ADMITTED))
+        updates = [admission.NOT_READY] if find_condition(status.conditions, "PodsReady") else []
+        return set_status(workload, context.with_conditions(admission.NOT_ADMITTED, *updates))
     if context.checks_in("Retry"):  # it came during the eviction or after it
         checks = admission.reset_checks(context)
         return set_status(workload, replace(status, admission_checks=checks, requeue_state=_after_retries(context)))

@@ -178,7 +178,7 @@ class ClusterState:
             self._configure({LocalQueue: set(self.catalog.local_queues)})
 
     def _job_served_by(self, record: WorkloadState, uid: str) -> GenericJob | None:
-        """The managed job of that uid, unless it has a better Workload: unfinished, with quota, or older."""
+        """The managed job of that uid, unless it has a better Workload: unfinished, with quota, matching, or older."""
         job = self.store.jobs.by_uid.get(uid)
         if job is None or job.is_gone or not self.catalog.manages(job):
             return None
@@ -190,7 +190,9 @@ class ClusterState:
         workload = self.store.records[key].workload
         assert workload
         finished = true_condition(workload.status.conditions, "Finished") is not None
-        return finished, workload.status.admission is None, workload.metadata.creation_timestamp, key
+        job = self.store.jobs.by_uid[self.catalog.frameworks.job_uid_of(workload)]
+        differs = [pods.count for pods in workload.spec.pod_sets] != [pods.wanted for pods in job.pod_sets]
+        return finished, workload.status.admission is None, differs, workload.metadata.creation_timestamp, key
 
     def shape(self, record: WorkloadState, workload: Workload) -> Shape:
         record.shape = record.shape or workload_info.shape_of(workload, self.catalog)
