@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.lifecycle.story import quota
+from tests.lifecycle.story import TEMPLATE, quota
 from tests.pods.cluster import review, serving
 from tests.pods.story import PodStory
 from tests.pods.test_groups import URGENT
 from tests.pods.test_serving import NEW_IMAGE
-from tests.properties.world import merged
+from tests.properties.world import Process, merged
 from tidegate.api import kinds, names
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
@@ -121,6 +121,22 @@ def test_a_scale_up_never_preempts_its_own_set(story):
     story.stateful_set("db", 4)
     story.scale("db", 6)
     assert (len(story.started()), story.condition("db", "Evicted")) == (4, None)
+
+
+def test_a_scale_up_that_is_granted_but_not_yet_stored_is_no_victim_by_itself(story):
+    story.stateful_set("db", 2)
+    story.pod("other", 2)
+    story.scale("db", 4)
+    story.api.patch(kinds.CLUSTER_QUEUE, "q", {"spec": quota(6)})
+    process = Process(story.api, story.state.configuration)
+    process.advance()  # its write stays under way
+    spec = {"queueName": "q", "priority": 9, "podSets": [{"count": 2, "template": TEMPLATE}]}
+    story.api.create(kinds.WORKLOAD, {"metadata": {"name": "urgent"}, "spec": spec})
+    process.see(kinds.WORKLOAD)
+    process.advance()
+    assert [decision.key for task in process.sent for decision in task.decisions] == [
+        story.workload(name).metadata.key for name in ("db", "other")
+    ]
 
 
 def test_a_scale_up_stays_in_the_flavors_of_its_set(story):

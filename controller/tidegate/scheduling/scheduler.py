@@ -190,6 +190,8 @@ class Scheduler:
             try:
                 for decision in Cycle(self._cache, tree, now).run(tries):
                     decided |= decision is not None
+                    if decision and scale_up.is_request(decision.key):
+                        self._protect(self._cache.workloads[decision.key])
                     yield decision
             except Exception as error:
                 tree.failed_at = now
@@ -305,6 +307,10 @@ class Scheduler:
             tree.reservations = None
             self._wake(tree)
         self._due = {tree: None for tree in self._on_nodes if self._cache.nominations.of(tree)} | self._due
+
+    def _protect(self, request: WorkloadInfo) -> None:
+        """Keep preemptors off a granted scale-up. Its pods can be stopped only once they are its Workload's."""
+        self._cache.regrant(request, request.granted._replace(evictable=False))
 
     def _take_out(self, entry: WorkloadInfo) -> None:
         had_grant = entry.grant is not None
