@@ -51,14 +51,14 @@ async def test_a_crd_may_come_and_go_and_the_commands_name_its_objects(team):
     assert not [event.message for event in team.all("events") if event.reason == "WriteFailed"]
 
 
-async def test_a_labelled_object_that_will_run_outside_quota_is_warned_of(team):
+async def test_a_labelled_object_is_queued_or_warned_of(team):
     pod = {"spec": {"restartPolicy": "Never", "containers": [container()]}}
     metadata = {"name": "nightly", "labels": {QUEUE_LABEL: "main"}}
     spec = {"schedule": "@daily", "suspend": True, "jobTemplate": {"spec": {"template": pod}}}
     cron_job = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": spec}
-    assert "its Jobs do not get the label" in await team.kubectl("apply", "-f-", manifest=cron_job)
-    spec["jobTemplate"]["metadata"] = {"labels": metadata["labels"]}
     assert "Warning" not in await team.kubectl("apply", "-f-", manifest=cron_job)
+    await team.kubectl("create", "job", "now", "--from=cronjob/nightly")
+    await team.waits("now")
     job = team.manifest("system")
     job["metadata"]["namespace"] = "kube-system"
     told = await team.kubectl("create", "-f-", "-n=kube-system", "--dry-run=server", manifest=job)

@@ -8,6 +8,7 @@ from tidegate.api.paths import value_at
 # These run pods whatever their spec looks like. Most have no template of them.
 _RUNS_PODS = ("TrainJob", "LeaderWorkerSet", "SparkApplication", "ScheduledSparkApplication", "AppWrapper")
 _MAKES_NO_PODS = (
+    "CronJob",  # its Jobs get the label
     "Service",
     "Ingress",
     "HorizontalPodAutoscaler",
@@ -28,15 +29,6 @@ def unqueued_kind_warning(data: dict[str, Any], cause: str) -> str | None:
     kind = str(data.get("kind"))
     if not value_at(data, ("metadata", "labels", QUEUE_LABEL)) or kind in _MAKES_NO_PODS:
         return None
-    if kind == "CronJob":
-        job = value_at(data, ("spec", "jobTemplate"))
-        labels = value_at(job, ("metadata", "labels")) or value_at(job, ("spec", "template", "metadata", "labels"))
-        cure = "the label belongs in spec.jobTemplate.metadata.labels"
-        return (
-            None
-            if value_at(labels, (QUEUE_LABEL,))
-            else f"{outside_quota(kind, 'its Jobs do not get the label')}; {cure}"
-        )
     return outside_quota(kind, cause) if kind in _RUNS_PODS or _may_run_pods(data.get("spec")) else None
 
 
