@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.team import PREEMPTING, container, next_second
+from tests.support.team import PREEMPTING, container
 from tidegate.api import names
 from tidegate.kube.errors import ApiError
 from tidegate.sandbox.node import STOP_SECONDS
@@ -55,8 +55,7 @@ async def test_jobs_from_an_outage_are_charged_and_only_those_that_do_not_fit_ar
     await team.queue(names.DEFAULT_LOCAL_QUEUE, cpu=3, **PREEMPTING)
     controller.kill()
     await team.start("fits", 2, queue=None, behaviour={STOP_SECONDS: "2"})
-    await next_second()
-    await team.start("large", 2, queue=None)
+    await team.start("large", 4, queue=None)
     await controller.start()
     await team.runs(fits=2, large=0)
     await team.is_charged(2, names.DEFAULT_LOCAL_QUEUE)

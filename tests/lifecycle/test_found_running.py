@@ -13,7 +13,8 @@ def create_in_an_outage(story, **sizes):
         story.api.now += 1
     story.run_job_controller()
     story.restart()
-    story.wait(10)
+    for _ in range(10):
+        story.wait(1)
     story.pods_stop()
 
 
@@ -29,6 +30,13 @@ def test_they_join_the_default_queue_and_those_that_fit_are_not_disturbed(everyt
     story.wait()
     assert (story.running(), story.charged(), suspensions(story)) == ({"fits": 3, "large": 1}, 4, ["large"])
     assert story.job("fits").metadata.labels[names.QUEUE_LABEL] == "default"
+
+
+def test_the_oldest_keeps_running():
+    story = Story()
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    create_in_an_outage(story, old=4, new=4)
+    assert (story.running(), suspensions(story)) == ({"old": 4}, ["new"])
 
 
 def test_the_quota_of_one_that_was_found_running_moves_only_when_its_pods_have_stopped():

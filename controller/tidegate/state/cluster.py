@@ -31,6 +31,7 @@ from tidegate.state.store import Identity, Store, WorkloadState
 from tidegate.state.workload_info import Shape
 
 UNWRITABLE_AFTER = 60.0
+FOUND_RUNNING_DELAY = 1.5
 
 
 class ClusterState:
@@ -216,6 +217,8 @@ class ClusterState:
             return None, None
         if context.job and context.job.was_found_running:  # it keeps all its pods, or is stopped
             shape = shape.whole()
+            # Those that are found together join the queue together, so that the oldest goes first.
+            writable &= context.check_timer(seconds_of(workload.metadata.creation_timestamp) + FOUND_RUNNING_DELAY)
         aside = workload_info.why_inactive(context)
         record.obstacle = aside or workload_info.obstacle(context, shape, self.catalog, self.inactive)
         stopped = (local := self.catalog.local_queue_of(workload)) and local.spec.stop_policy != "None"

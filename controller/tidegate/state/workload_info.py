@@ -224,6 +224,8 @@ def _queued_at(context: ReconcileContext) -> float:
         by_eviction = settings is not None and settings.requeuing_strategy.timestamp == "Eviction"
         if eviction.reason == "AdmissionCheck" or (eviction.reason == "PodsReadyTimeout" and by_eviction):
             return changed_at(eviction) + 1  # behind all that were created within that second
+    if context.job and context.job.was_found_running and not context.has_quota:
+        return seconds_of(context.job.metadata.creation_timestamp)
     return seconds_of(context.workload.metadata.creation_timestamp)
 
 
