@@ -6,12 +6,14 @@ from tests.kinds.operators import KindsStory
 from tests.lifecycle.story import Story, job
 from tests.lifecycle.test_misbehaviour import add_to_each_pod, container, copy_a_pod, pass_time, refusing
 from tests.pods.story import PodStory
+from tidegate.answers.fit import fit
 from tidegate.answers.lookup import find
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, sentences
 from tidegate.api import kinds, names
+from tidegate.api.codec import parse
 from tidegate.web.views import Views
 
 NAMESPACE = "team"
@@ -70,6 +72,15 @@ def test_a_stop_that_deletes_no_pod_is_stalled_before_and_after_the_controller_g
         assert "kubectl delete job.batch deaf -n team" in told(story, "deaf", **sight)
         assert_no_promise(told(story, "urgent", **sight))
     assert "told to stop" in told(story, "urgent")
+
+
+@pytest.mark.parametrize(("seconds", "starts"), [(0, "yes"), (15, "no"), (90, "no")])
+def test_fit_counts_on_no_stop_that_has_stalled(seconds, starts):
+    story = ignoring()
+    story.submit("urgent", 2, urgent=True)
+    story.wait(seconds)
+    (answer,) = fit([parse(kinds.JOB.model, job("next", 2))], seen(story))
+    assert answer.starts == starts
 
 
 def test_a_limit_that_cannot_be_enforced_gives_nobody_a_start():

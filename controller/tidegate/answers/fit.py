@@ -9,6 +9,7 @@ from tidegate.answers.answer import Why
 from tidegate.answers.deployments import as_job
 from tidegate.answers.nodes import occupants, places_of, places_text
 from tidegate.answers.snapshot import Model
+from tidegate.answers.stops import give_up_stalled
 from tidegate.answers.summary import pods_held, pods_with
 from tidegate.answers.why import why
 from tidegate.api.cluster_queue import ClusterQueue
@@ -53,6 +54,8 @@ def fit(objects: Sequence[Object], model: Model) -> Iterator[FitResult]:
     for obj in objects:
         if isinstance(obj, _SETUP):
             model.store.put(obj)
+    model.state.catch_up(model.now)
+    give_up_stalled(model)
     model.decide()
     numbers = count(1)
     for members in model.frameworks.grouped(objects):

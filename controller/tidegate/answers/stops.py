@@ -5,6 +5,7 @@ pods show that nothing is deleting them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tidegate.answers.readiness import selection_of
 from tidegate.answers.snapshot import Model
@@ -74,6 +75,15 @@ def leaving_beside(entry: WorkloadInfo, model: Model) -> list[WorkloadInfo]:
 
 def stalled_among(holders: Iterable[WorkloadInfo], model: Model) -> list[WorkloadInfo]:
     return [holder for holder in holders if stall_of(model.context(holder.key), model)]
+
+
+def give_up_stalled(model: Model) -> None:
+    """Let the model's scheduler count on no stop that has stalled, as the controller's soon will not."""
+    holders = (each for each in model.scheduler.workloads.values() if each.grant and each.key in model.store.records)
+    leaving = [holder for holder in holders if holder.granted.planned < holder.granted.held]
+    for holder in stalled_among(leaving, model):
+        grant = holder.granted._replace(planned=holder.granted.held, freed_for="", evictable=False)
+        model.scheduler.put(replace(holder, grant=grant, demand=holder.demand._replace(resizable=False)))
 
 
 def wait_for_stops(entry: WorkloadInfo, is_preemptor: bool, model: Model) -> str:
