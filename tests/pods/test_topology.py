@@ -42,8 +42,8 @@ class NodesApi(PodApi):
 
 
 class PodsOnNodes(OnNodes, PodStory):
-    def __init__(self, sizes):
-        super().__init__(sizes)
+    def __init__(self, sizes, **settings):
+        super().__init__(sizes, **settings)
         self.api.objects[kinds.ANY_POD] = self.api.pods
 
     def restart(self):

@@ -20,7 +20,8 @@ class GatedPod(NamedTuple):
     selector: Mapping[str, str]
     node: str  # once it is bound
     requests: Requests
-    refusal: SchedulingCondition | None = None  # by kube-scheduler, of a pod whose owner would make another
+    refusal: SchedulingCondition | None = None  # by kube-scheduler
+    has_owner: bool = False  # which would make another
     domain: Domain = ()  # where it was sent, in the terms of the topology assignment
 
     @property

@@ -5,6 +5,7 @@ that no node is tried twice, and is dropped once nothing has been added for a wh
 move, so it is deleted, and the note passes to the Workload of the next.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tidegate.api.names import HOSTNAME_LABEL
@@ -14,12 +15,14 @@ from tidegate.api.writes import Write, set_status
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE, changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.on_nodes import GatedPod
 from tidegate.lifecycle.topology import MAX_UNHEALTHY_NODES
 from tidegate.scheduling import PodSet
 
 PATIENCE = 30  # seconds for which a pod may be turned down, as while another makes way for it
 REMEMBERED = 600
 LONGEST_SEARCH = 600  # after this long with no pod on a node, the Workload gives its quota back
+LONGEST_WAIT = 1800  # the same, for pods that cannot be tried on another node
 PAUSE = 300
 
 # kube-scheduler names this kind only where no other node would help: the claim is missing, unbound or in use.
@@ -45,14 +48,51 @@ def keep_current(context: ReconcileContext) -> Write | None:
     refused = context.status.refused_places
     if not context.has_quota:
         refused = context.cluster.refused_places_of(replica_set_of(context)) or refused
-    if refused and context.check_timer(seconds_of(refused.until)):
+    if refused and not context.status.unhealthy_nodes and context.check_timer(seconds_of(refused.until)):
         refused = None
     if refused == context.status.refused_places:
         return None
     return set_status(context.workload, replace(context.status, refused_places=refused))
 
 
+def only_waits_for_room(context: ReconcileContext) -> bool:
+    """Whether some pods run, and all the nodes to replace have only turned others down. Nothing is stopped for that."""
+    refused, unhealthy = context.status.refused_places, context.status.unhealthy_nodes
+    if not (refused and unhealthy and _has_bound_pods(context)):
+        return False
+    failed = {domain[-1] for seen in context.on_nodes.values() for domain in seen.unusable}
+    return all(node.name in refused.hosts and node.name not in failed for node in unhealthy)
+
+
+def _has_bound_pods(context: ReconcileContext) -> bool:
+    return any(pod.node for pod in context.gated_pods)
+
+
 def give_up(context: ReconcileContext) -> Write | None:
+    """Try other nodes for the pods that are turned down, or else give the quota back in the end."""
+    return _try_elsewhere(context) or _end_wait(context)
+
+
+def _end_wait(context: ReconcileContext) -> Write | None:
+    """Evict a Workload none of whose pods has got a node, long after one was turned down."""
+    refusals = [pod.refusal for pod in context.gated_pods if pod.refusal and not pod.stopping]
+    if not refusals or _has_bound_pods(context) or context.has("PodsReady"):
+        return None
+    first = min(refusals, key=lambda refusal: seconds_of(refusal.last_transition_time))
+    if not context.check_timer(seconds_of(first.last_transition_time) + LONGEST_WAIT):
+        return None
+    message = f"kube-scheduler has turned its pods down for {LONGEST_WAIT} s, so it is stopped: {first.message}"
+    status = _paused(context, message[:LONGEST_MESSAGE])
+    return set_status(context.workload, status, context.event("PlaceRefused", message, warning=True))
+
+
+def _paused(context: ReconcileContext, message: str) -> WorkloadStatus:
+    """The status of a Workload that is evicted, and stays out of its queue for a while."""
+    pause = replace(context.status.requeue_state or RequeueState(), requeue_at=from_seconds(context.now + PAUSE))
+    return replace(admission.evicted(context, "NodeFailures", message), requeue_state=pause)
+
+
+def _try_elsewhere(context: ReconcileContext) -> Write | None:
     """Note the nodes on which pods have been turned down for too long, so that they are replaced."""
     if context.is_one_pod and not replica_set_of(context):
         return None  # its owner may take the loss of its pod for a failure
@@ -62,37 +102,44 @@ def give_up(context: ReconcileContext) -> Write | None:
     refused = status.refused_places
     assert refused
     message = f"kube-scheduler turns its pods down on {', '.join(causes)}: {refused.message}"
-    if any(pod.node for pod in context.gated_pods):
+    if _has_bound_pods(context):
         # Pods that run are worth more than one that waits, so nothing is stopped for it.
         if not any(seen.has_room(status) for seen in context.on_nodes.values()):
             context.check_timer(context.now + PATIENCE)
             return None
     elif context.now >= max(seconds_of(refused.since), changed_at(context.has("Admitted"))) + LONGEST_SEARCH:
         message = f"{message}; it queues again in {PAUSE} s"
-        pause = replace(status.requeue_state or RequeueState(), requeue_at=from_seconds(context.now + PAUSE))
-        evicted = admission.evicted(context, "NodeFailures", message)
-        status = replace(evicted, refused_places=refused, requeue_state=pause)
+        status = replace(_paused(context, message), refused_places=refused)
     return set_status(context.workload, status, context.event("PlaceRefused", message, warning=True))
 
 
 def _turned_down(context: ReconcileContext) -> dict[str, str]:
     """By host, what kube-scheduler says of a pod that was sent there."""
     causes: dict[str, str] = {}
-    for seen in context.on_nodes.values():
-        for pod in seen.pods:
-            host = pod.selector.get(HOSTNAME_LABEL, "")
-            is_pinned = pod.domain[-1:] == (host,) and pod.domain not in seen.unusable
-            if not (pod.refusal and is_pinned) or pod.stopping or _ABOUT_A_CLAIM in pod.refusal.message.lower():
-                continue
-            is_due = context.check_timer(seconds_of(pod.refusal.last_transition_time) + PATIENCE)
-            if is_due and len(causes) < MAX_UNHEALTHY_NODES:
-                causes[host] = pod.refusal.message
+    for pod in _movable(context):
+        if not pod.refusal or _ABOUT_A_CLAIM in pod.refusal.message.lower():
+            continue
+        is_due = context.check_timer(seconds_of(pod.refusal.last_transition_time) + PATIENCE)
+        if is_due and len(causes) < MAX_UNHEALTHY_NODES:
+            causes[pod.domain[-1]] = pod.refusal.message
     return causes
+
+
+def _movable(context: ReconcileContext) -> Iterator[GatedPod]:
+    """The pods that are turned down on a host that is still their place, and whose owner would make others."""
+    assert context.status.admission
+    for assignment in context.status.admission.pod_set_assignments:
+        seen, stored = context.on_nodes.get(assignment.name), assignment.topology_assignment
+        if not (seen and stored and stored.levels[-1] == HOSTNAME_LABEL):
+            continue
+        if refused := [pod for pod in seen.pods if pod.refusal and pod.has_owner and not pod.stopping]:
+            awaited = seen.vacant(stored.domains()) - seen.unusable
+            yield from (pod for pod in refused if pod.domain in awaited)
 
 
 def _noted(context: ReconcileContext, causes: dict[str, str]) -> WorkloadStatus:
     earlier = context.status.refused_places
-    hosts = (*(earlier.hosts if earlier else ()), *causes)
+    hosts = tuple(dict.fromkeys((*(earlier.hosts if earlier else ()), *causes)))
     *_, last_said = causes.values()
     refused = RefusedPlaces(
         hosts=hosts[-MAX_REFUSED_HOSTS:],

@@ -1,7 +1,7 @@
 """Tells the scheduler's ledger of the nodes and of every pod on them, and keeps the pods that have places."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -21,6 +21,12 @@ from tidegate.state.refusals import Refusals
 
 _shared: Callable[[tuple[str, Requests]], tuple[str, Requests]] = lru_cache(4096)(lambda room: room)
 _shared_requests: Callable[[Requests], Requests] = lru_cache(4096)(lambda requests: requests)
+
+
+@lru_cache(4096)
+def _beyond(requests: Requests, place: Requests) -> Requests:
+    """What a pod requests beyond its place, as when a webhook has added a container."""
+    return tuple((Counter(dict(requests)) - Counter(dict(place))).items())
 
 
 class BoundPod(NamedTuple):
@@ -98,9 +104,9 @@ class NodeIndex:
 
     def drop_places(self, workload: str) -> None:
         self.placed.discard(workload)
-        self.count_unplaced(workload, ())
+        self.count_unplaced(workload, {})
 
-    def count_unplaced(self, workload: str, places: Iterable[tuple[str, PlacedPods]], job: str = "") -> None:
+    def count_unplaced(self, workload: str, places: Mapping[str, PlacedPods], job: str = "") -> None:
         """Let the Workload's pods take room by themselves where its places, given by pod set, do not cover them.
 
         With a `job`, the places also cover its pods that name no Workload, and change with those.
@@ -111,7 +117,7 @@ class NodeIndex:
             self._observer[job] = workload
         elif workload not in self._pods and workload not in self._unplaced:
             return
-        spare = Counter({(name, node): pods for name, placed in places for node, pods in placed.nodes})
+        spare = Counter({(name, node): pods for name, placed in places.items() for node, pods in placed.nodes})
         before, after = self._unplaced.pop(workload, Counter()), Counter[tuple[str, Requests]]()
         for pod in self._of_job.get(job, {}).values():
             after[pod.node, pod.requests] -= 1  # it was booked as one of the others
@@ -119,6 +125,8 @@ class NodeIndex:
             spare[pod.pod_set, pod.node] -= 1
             if spare[pod.pod_set, pod.node] < 0:
                 after[pod.node, pod.requests] += 1
+            elif more := _beyond(pod.requests, places[pod.pod_set].needs.requests):
+                after[pod.node, more] += 1
         if after:
             self._unplaced[workload] = after
         for room in before.keys() | after.keys():
@@ -157,8 +165,9 @@ class NodeIndex:
         affected, workload = self.remove(kinds.ANY_POD, key), f"{metadata.namespace}/{workload}"
         gates = tuple(gate.name for gate in spec.scheduling_gates)
         slim = replace(metadata, owner_references=())
-        refusal = pod.status.refusal if metadata.controller and not spec.node_name else None
-        new = GatedPod(slim, gates, spec.node_selector, spec.node_name, requests, refusal)
+        refusal = pod.status.refusal if not spec.node_name else None
+        has_owner = metadata.controller is not None
+        new = GatedPod(slim, gates, spec.node_selector, spec.node_name, requests, refusal, has_owner)
         self._pods.setdefault(workload, {})[key] = new
         self._workload_of[key] = workload
         is_news = not known or (known[1:], known.stopping, affected) != (new[1:], new.stopping, [workload])

@@ -13,7 +13,7 @@ from tidegate.api.workload import PodSet, PodSetAssignment, WorkloadStatus
 from tidegate.lifecycle.admission import check_updates
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-from tidegate.lifecycle.refused_places import avoiding, replica_set_of
+from tidegate.lifecycle.refused_places import avoiding, only_waits_for_room, replica_set_of
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
 
@@ -40,7 +40,7 @@ class PlaceReader:
         if (refused := workload.status.refused_places) and (owner := replica_set_of(self._context)):
             nodes.refusals.add(owner, refused, self._context.now)
         places = () if nodes.unlisted else self._places(by_pod, earlier)
-        named = [(workload.spec.pod_sets[placed.pod_set].name, placed) for placed in places]
+        named = {workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
         observed = any(placed.observed for placed in places)
         nodes.count_unplaced(workload.metadata.key, named, self._job_key if observed else "")
         return places
@@ -54,6 +54,7 @@ class PlaceReader:
         context, places = self._context, []
         unhealthy = context.status.unhealthy_nodes
         are_provisioned = all(check.state == "Ready" for check in context.status.admission_checks)
+        can_wait = only_waits_for_room(context)
         for index, pods, assignment, needs in self._with_topology():
             request = self._pod_sets[index].placement.topology or TopologyRequest()
             elastic = by_pod and pods is context.elastic
@@ -71,7 +72,8 @@ class PlaceReader:
                 if stored and (kept := self._kept(stored.levels, domain, count, pods) if unhealthy else count):
                     nodes.update(self._on_nodes(stored.levels, domain, kept, needs, (bound, Counter(before))))
             in_order = self._ledger.in_order(needs.levels, nodes)
-            places.append(PlacedPods(index, needs, request, context.charged(pods), elastic, in_order, (), not stored))
+            placed = PlacedPods(index, needs, request, context.charged(pods), elastic, in_order)
+            places.append(placed._replace(provisioned=can_wait or not stored))
         return tuple(places)
 
     def _observed(self, pods: PodSet, needs: NodeNeeds) -> tuple[tuple[str, int], ...]:
@@ -93,7 +95,8 @@ class PlaceReader:
                 domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
                 members = {domain: self._members(stored.levels, domain) for domain in domains}
                 hosts = members if stored.levels[-1] == HOSTNAME_LABEL else {}
-                is_open = NodeFilter(needs).is_open
+                # A node that has turned one pod down keeps the places of the others, whose volumes may be there.
+                is_open = NodeFilter(needs if self._context.is_one_pod else needs._replace(avoided=())).is_open
                 usable = {host for host in hosts for node in hosts[host] if is_open(node)}
                 gone, path_of = {host for host in hosts if not hosts[host]}, partial(self._path, needs.levels, members)
                 found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of, self._has_room)

@@ -50,7 +50,7 @@ class PlacedPods(NamedTuple):
     elastic: bool = False  # whether the grant's units are these pods
     nodes: tuple[tuple[str, int], ...] = ()
     awaits: tuple[str, ...] = ()  # if `nodes` is a guess: the nodes on which a shrink will surely free enough
-    provisioned: bool = False  # they wait for nodes that were asked for, for as long as those take
+    provisioned: bool = False  # they wait for as long as it takes, as for nodes that were asked for
     observed: bool = False  # they started with no Topology: kube-scheduler places them, and `nodes` follows it
 
     @property
