@@ -5,6 +5,8 @@ import pytest
 from tests.lifecycle.story import TEMPLATE
 from tests.lifecycle.test_placing import MAIN, Refusing, RefusingPods, requesting
 from tests.lifecycle.test_topology import HOST, RACK, OnNodes
+from tests.pods.story import PodStory
+from tests.pods.test_groups import URGENT
 from tidegate.api import kinds
 from tidegate.lifecycle.refused_places import LONGEST_WAIT, PATIENCE
 
@@ -96,3 +98,38 @@ def test_nor_does_a_plain_pod():
     story.refuse("lone")
     story.wait(LONGEST_WAIT)
     assert story.stopping() == ["lone"]
+
+
+def drained():
+    """db-2 has lost its node to a drain, and no other has room."""
+    story = RefusingPods({"a1": 2, "a2": 1})
+    story.stateful_set("db", 3)
+    story.bind(**story.sent())
+    story.edit(kinds.NODE, "a2", spec={"unschedulable": True})
+    story.delete("db-2", kind=kinds.ANY_POD)
+    story.restart()
+    story.wait(86400)
+    return story
+
+
+def test_the_replicas_that_run_outlast_a_drain_that_leaves_one_no_room():
+    story = drained()
+    assert (story.sent(), story.stopping()) == ({"db-0": "a1", "db-1": "a1"}, [])
+    story.edit(kinds.NODE, "a2", spec={"unschedulable": False})
+    assert story.sent() == {"db-0": "a1", "db-1": "a1", "db-2": "a2"}
+
+
+def test_a_set_that_lacks_a_node_can_be_scaled_down_and_preempted():
+    story = drained()
+    story.scale("db", 2)
+    PodStory.end(story, *story.stopping(), phase="Failed")
+    assert (story.places("db"), story.workload("db").status.unhealthy_nodes) == ({"a1": 2}, ())
+    story = drained()
+    story.pod("urgent", labels=URGENT)
+    assert story.condition("db", "Evicted") == ("True", "Preempted")
+
+
+def test_a_set_with_no_replica_left_on_a_node_gives_its_quota_back():
+    story = drained()
+    story.lose("a1")
+    assert story.condition("db", "Evicted") == ("True", "NodeFailures")

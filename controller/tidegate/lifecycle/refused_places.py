@@ -55,15 +55,6 @@ def keep_current(context: ReconcileContext) -> Write | None:
     return set_status(context.workload, replace(context.status, refused_places=refused))
 
 
-def only_waits_for_room(context: ReconcileContext) -> bool:
-    """Whether some pods run, and all the nodes to replace have only turned others down. Nothing is stopped for that."""
-    refused, unhealthy = context.status.refused_places, context.status.unhealthy_nodes
-    if not (refused and unhealthy and _has_bound_pods(context)):
-        return False
-    failed = {domain[-1] for seen in context.on_nodes.values() for domain in seen.unusable}
-    return all(node.name in refused.hosts and node.name not in failed for node in unhealthy)
-
-
 def _has_bound_pods(context: ReconcileContext) -> bool:
     return any(pod.node for pod in context.gated_pods)
 

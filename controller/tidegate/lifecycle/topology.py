@@ -11,6 +11,7 @@ from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.topology import Domains, TopologyAssignment
 from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
+from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import PodsOnNodes
@@ -88,6 +89,25 @@ def follow_nodes(context: ReconcileContext) -> Write | None:
     }
     unhealthy = tuple(UnhealthyNode(name=host) for host in [*failed][:MAX_UNHEALTHY_NODES])
     return set_status(context.workload, replace(status, unhealthy_nodes=unhealthy))
+
+
+def waits_for_room(context: ReconcileContext) -> bool:
+    """Whether the pods that run go on, for as long as nothing can replace its unhealthy nodes.
+
+    A StatefulSet's do, as each is of use without the others. So do any whose nodes have only turned other pods down.
+    """
+    unhealthy = {node.name for node in context.status.unhealthy_nodes}
+    if not unhealthy or not any(map(_has_running_pods, context.on_nodes.values())):
+        return False
+    if isinstance(context.job, StatefulSetPods):
+        return True
+    refused = context.status.refused_places
+    failed = {domain[-1] for seen in context.on_nodes.values() for domain in seen.unusable}
+    return refused is not None and unhealthy <= set(refused.hosts) - failed
+
+
+def _has_running_pods(seen: PodsOnNodes) -> bool:
+    return any(pod.node and not pod.stopping and pod.domain not in seen.gone for pod in seen.pods)
 
 
 def _failed(context: ReconcileContext, places: Domains, seen: PodsOnNodes, known: set[str]) -> list[tuple[str, ...]]:

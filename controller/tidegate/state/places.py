@@ -13,7 +13,8 @@ from tidegate.api.workload import PodSet, PodSetAssignment, WorkloadStatus
 from tidegate.lifecycle.admission import check_updates
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-from tidegate.lifecycle.refused_places import avoiding, only_waits_for_room, replica_set_of
+from tidegate.lifecycle.refused_places import avoiding, replica_set_of
+from tidegate.lifecycle.topology import waits_for_room
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
 
@@ -54,7 +55,7 @@ class PlaceReader:
         context, places = self._context, []
         unhealthy = context.status.unhealthy_nodes
         are_provisioned = all(check.state == "Ready" for check in context.status.admission_checks)
-        can_wait = only_waits_for_room(context)
+        can_wait = waits_for_room(context)
         for index, pods, assignment, needs in self._with_topology():
             request = self._pod_sets[index].placement.topology or TopologyRequest()
             elastic = by_pod and pods is context.elastic
