@@ -6,6 +6,8 @@ from tests.kinds.operators import KindsStory
 from tests.lifecycle.story import Story, job
 from tests.lifecycle.test_misbehaviour import add_to_each_pod, container, copy_a_pod, pass_time, refusing
 from tests.pods.story import PodStory
+from tests.pods.test_groups import URGENT
+from tests.pods.test_topology import PodsOnNodes
 from tidegate.answers.fit import fit
 from tidegate.answers.lookup import find
 from tidegate.answers.snapshot import Model, Snapshot
@@ -181,3 +183,21 @@ def test_a_scale_up_that_waits_says_who_has_the_quota():
     story.submit("other", 2)
     story.scale("db", 4)
     assert "2 cpu, other" in told(story, "statefulset/db")
+
+
+def test_a_scale_up_says_that_it_lacks_nodes_or_that_room_is_being_made():
+    story = PodsOnNodes({"a1": 3})
+    story.stateful_set("db", 2, labels=URGENT)
+    story.pod("low")
+    story.scale("db", 3)
+    assert "once other pods have stopped" in told(story, "statefulset/db")
+    story.api.end("low", "Failed")
+    story.scale("db", 4)
+    assert "The nodes keep it from growing" in told(story, "statefulset/db")
+
+
+def test_a_preempted_pod_is_told_so_while_it_stops():
+    story = PodStory()
+    story.pod("low", 4)
+    story.pod("urgent", labels=URGENT)
+    assert "Preempted for" in told(story, "pod/low")

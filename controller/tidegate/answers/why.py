@@ -24,6 +24,7 @@ from tidegate.api import kinds, names
 from tidegate.api.advice import Known, job_warnings
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.workload import Workload
+from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.context import ReconcileContext
@@ -51,12 +52,23 @@ def why(source: Object, model: Model) -> Why:
         return _why_deployment(job, answer, model)
     elif context is None and isinstance(job, StatefulSetPods) and not job.replicas:
         answer.summary = "is scaled to 0"
+    elif context is None and job.is_gone:
+        _explain_deleted(answer, job, model)
     elif context is None:
         answer.summary = "has no Workload"
         answer.causes = (model.stuck.get(job.key, job.lacking or "The controller has yet to take it up"),)
     else:
         _explain(answer, context, model)
     return answer
+
+
+def _explain_deleted(answer: Why, job: GenericJob, model: Model) -> None:
+    """Explain a job that is being deleted, such as a preempted pod, by the Workload that still has its quota."""
+    answer.summary = "is being deleted"
+    keys = (key for key in model.store.jobs.workloads_of(job.metadata.uid) if key in model.scheduler.workloads)
+    for context in map(model.context, keys):
+        if context.has_quota:
+            _explain(answer, context, model)
 
 
 def _why_deployment(job: Deployment, answer: Why, model: Model) -> Why:

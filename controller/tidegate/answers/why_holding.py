@@ -7,8 +7,10 @@ from tidegate.answers.shortage import shortages
 from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import (
     is_undecided,
+    leaving_beside,
     stall_of,
     stall_remedies,
+    wait_for_stops,
 )
 from tidegate.answers.summary import JobSummary
 from tidegate.integrations.generic import GenericJob
@@ -66,8 +68,15 @@ def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext
 def _explain_scale_up(answer: Why, request: WorkloadInfo, context: ReconcileContext, model: Model) -> list[str]:
     """The pods that its owner has added wait in the queue like any Workload."""
     causes = [growth_limit(context, context.granted)[1]]
-    if model.visibility == "cluster" and request.grant is None:
+    if model.visibility != "cluster":
+        return causes
+    if request.grant is None:
         answer.shortages = shortages(model.scheduler.needs(request), request, model)
+        answer.nodes = node_shortages(request, model)
+        causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
+    elif not request.grant.held:
+        is_preemptor = any(each.granted.freed_for == request.key for each in leaving_beside(request, model))
+        causes.append(wait_for_stops(request, is_preemptor, model) or "It should grow once other pods have stopped")
     return causes
 
 
