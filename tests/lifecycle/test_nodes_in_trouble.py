@@ -91,7 +91,16 @@ def test_a_pod_that_cannot_be_tried_elsewhere_does_not_keep_the_quota_for_good(l
     assert story.condition("job", "Evicted") == ("True", "NodeFailures")
 
 
-def test_nor_does_a_plain_pod():
+def test_a_longer_timeout_for_its_pods_is_waited_for():
+    story = Refusing({"a1": 1}, waitForPodsReady={"timeout": "2h"})
+    story.admit("job", 1)
+    story.add_pods("job", bare={})
+    story.refuse("bare")
+    story.wait(LONGEST_WAIT)
+    assert story.condition("job", "Evicted") is None
+
+
+def test_a_plain_pod_that_is_turned_down_is_deleted_in_the_end():
     story = RefusingPods({"a1": 1}, wait_for_pods_ready=None)
     story.pods_get_ready = False
     story.pod("lone")

@@ -66,8 +66,10 @@ def give_up(context: ReconcileContext) -> Write | None:
 
 def _end_wait(context: ReconcileContext) -> Write | None:
     """Evict a Workload none of whose pods has got a node, long after one was turned down."""
+    if context.cluster.configuration.wait_for_pods_ready:
+        return None  # its timeout says how long to wait
     refusals = [pod.refusal for pod in context.gated_pods if pod.refusal and not pod.stopping]
-    if not refusals or _has_bound_pods(context) or context.has("PodsReady"):
+    if not refusals or _has_bound_pods(context):
         return None
     first = min(refusals, key=lambda refusal: seconds_of(refusal.last_transition_time))
     if not context.check_timer(seconds_of(first.last_transition_time) + LONGEST_WAIT):
