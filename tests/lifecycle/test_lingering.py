@@ -4,6 +4,7 @@ import pytest
 
 from tests.kinds.operators import KindsStory, pods_of
 from tests.lifecycle.story import quota
+from tests.lifecycle.test_topology import KindsOnNodes
 from tidegate.api import kinds, names
 
 
@@ -59,3 +60,18 @@ def test_a_drain_deletes_them(story):
     story.edit(kinds.CLUSTER_QUEUE, "q", spec={"stopPolicy": "HoldAndDrain"})
     story.pods_stop()
     assert (story.sizes(), story.charged()) == ({}, 0)
+
+
+@pytest.mark.parametrize("cohort", ["all", "another"])
+@pytest.mark.parametrize(("pods", "left"), [(3, {"ps": 1}), (4, {})])
+def test_they_give_up_their_node_to_any_cohort_that_needs_it(cohort, pods, left):
+    story = KindsOnNodes({"a1": 4})
+    story.queue("far", quota(9) | {"cohortName": cohort})
+    story.send("TFJob")
+    for pod in pods_of(story.api, story.stored["metadata"]["uid"], "worker"):
+        story.api.remove(kinds.POD, pod)
+    story.report(ended=True, conditions=[{"type": "Succeeded", "status": "True"}])
+    story.wait(10)
+    story.submit("other", pods, labels={names.QUEUE_LABEL: "far"})
+    story.pods_stop()
+    assert (story.sizes(), story.running()) == (left, {"other": pods})

@@ -5,7 +5,7 @@ from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import FINALIZER
 from tidegate.api.writes import Event, Write, delete, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle import admission, eviction, stopping, workload_sync
+from tidegate.lifecycle import admission, eviction, stopping, topology, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
 from tidegate.lifecycle.context import ReconcileContext, Step, once_down_to
 
@@ -49,7 +49,7 @@ def _charge_remaining(context: ReconcileContext) -> Step | None:
     for pods in context.workload.spec.pod_sets:
         if (left := context.live(context.pods, pods)) < context.charged(pods):
             status = admission.with_work_left(status, pods.name, pods.count, left)
-    write = set_status(context.workload, status)
+    write = set_status(context.workload, topology.trimmed(context, status))
     return write and once_down_to(context, live, lambda: write)
 
 

@@ -105,13 +105,13 @@ class Transaction:
                 decisions.append(Preempt(entry.key, grant.planned, reason, by.key, by.queue))
             elif grant.held > before.held:
                 decisions.append(Grow(entry.key, grant.held, grant.unit, grant.places))
-        if self._tree.lingering:
-            decisions += self._stop_lingering()
-        return decisions
+        return decisions + self._stop_lingering()
 
     def _stop_lingering(self) -> list[Preempt]:
-        """Preempt the pods that outlive their job, where a nominated Workload counts on their quota."""
-        victims = lingering.in_the_way(self._tree, self._nominations.of(self._tree).values())
+        """Preempt the pods that outlive their job, where a nominated Workload counts on their quota or nodes."""
+        nominations = self._nominations.of(self._tree).values()
+        victims = lingering.in_the_way(self._tree, nominations) if self._tree.lingering else {}
+        victims |= lingering.of_other_trees(self._tree, nominations)
         for victim, preemptor in victims.items():
             self._cache.regrant(victim, victim.granted._replace(lingers=False, freed_for=preemptor.key))
         return [Preempt(victim.key, 0, "JobEnded", by.key, by.queue) for victim, by in victims.items()]

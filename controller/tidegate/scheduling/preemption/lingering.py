@@ -30,6 +30,19 @@ def in_the_way(tree: CohortTree, nominations: Collection[Nomination]) -> dict[Wo
     return victims
 
 
+def of_other_trees(tree: CohortTree, nominations: Collection[Nomination]) -> dict[WorkloadInfo, WorkloadInfo]:
+    """The same for the lingering Workloads that share only nodes with the tree."""
+    victims: dict[WorkloadInfo, WorkloadInfo] = {}
+    for nomination in nominations:
+        nodes = nomination.queue.nodes.by_name
+        wanted = (name for placed in nomination.assignment.fit.places for name, _ in placed.nodes)
+        holders = (holder for name in wanted for holder in nodes[name].holders)
+        foreign = [holder for holder in holders if holder.granted.lingers and holder not in tree.lingering]
+        if foreign and not nomination.has_its_places():
+            victims = dict.fromkeys(foreign, nomination.entry) | victims
+    return victims
+
+
 def _held(holder: WorkloadInfo) -> Usage:
     return holder.granted.usage(holder.granted.held)
 
