@@ -3,6 +3,7 @@
 import pytest
 
 from tests.lifecycle.story import Story, job
+from tests.lifecycle.test_misbehaviour import outcome
 from tidegate.api import kinds, names
 
 
@@ -62,3 +63,73 @@ def test_one_from_before_the_default_queue_is_left_alone():
     story.restart()
     story.wait(10)
     assert (story.running(), story.writes) == ({"early": 9}, [])
+
+
+@pytest.mark.parametrize("obstacle", ["blockAdmission", "check"])
+def test_one_that_is_found_running_and_fits_is_not_stopped(obstacle):
+    story = Story(
+        cpu=100,
+        **({"wait_for_pods_ready": {"timeout": "5m", "blockAdmission": True}} if obstacle == "blockAdmission" else {}),
+    )
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    if obstacle == "check":
+        story.require_check()
+    else:
+        story.handmade("starting", 1)
+    create_in_an_outage(story, found=2)
+    assert suspensions(story) == []
+
+
+def test_a_work_queue_that_is_found_running_and_fits_is_not_failed_for_a_check():
+    story = Story(cpu=100)
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    story.require_check()
+    story.api.create(kinds.JOB, job("drain", 3, completions=None, suspend=False, labels={names.QUEUE_LABEL: None}))
+    story.run_job_controller()
+    story.api.remove(kinds.POD, next(iter(story.api.objects[kinds.POD])))
+    story.api.patch(kinds.JOB, "drain", {"status": {"succeeded": 1}})
+    story.restart()
+    story.wait(1)
+    assert outcome(story, "drain") == []
+
+
+def watch_as_the_controller_does(story):
+    """Its watch of pods has the selector kueue.x-k8s.io/podset."""
+
+    class Selected(type(story.api.unseen[kinds.POD])):
+        def append(self, event):
+            if names.POD_SET_LABEL in getattr(event, "metadata", event).labels:
+                super().append(event)
+
+    story.api.unseen[kinds.POD] = Selected()
+    restart = story.restart
+
+    def restart_with_selector():
+        pods = story.api.objects[kinds.POD]
+        story.api.objects[kinds.POD] = {n: p for n, p in pods.items() if names.POD_SET_LABEL in p["metadata"]["labels"]}
+        restart()
+        story.api.objects[kinds.POD] = pods
+        story.api.unseen[kinds.POD] = Selected(story.api.unseen[kinds.POD])
+
+    story.restart = restart_with_selector
+
+
+def test_the_pods_of_a_found_job_keep_their_quota_when_it_is_deleted():
+    story = Story()
+    watch_as_the_controller_does(story)
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    create_in_an_outage(story, found=4)
+    story.submit("next", 4)
+    story.api.remove(kinds.JOB, "found")  # --cascade=orphan, or a long grace period
+    story.wait(60)
+    assert len(story.api.objects[kinds.POD]) <= 4
+
+
+def test_a_found_job_that_does_not_fit_does_not_start_beside_its_old_pods():
+    story = Story()
+    watch_as_the_controller_does(story)
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    story.pods_stop = lambda: None
+    create_in_an_outage(story, found=6)
+    story.wait(10)
+    assert len(story.api.objects[kinds.POD]) == 6

@@ -356,3 +356,24 @@ def test_of_two_workloads_for_one_job_the_one_that_matches_stays():
     story.api.create(kinds.WORKLOAD, merged(right, {"metadata": {"name": "a-wrong"}, "spec": {"podSets": wrong}}))
     story.wait()
     assert list(story.api.objects[kinds.WORKLOAD]) == [name]
+
+
+def test_a_work_queue_is_not_failed_for_a_pod_that_kubernetes_will_not_replace():
+    story = Story()  # the default settings
+    story.submit("drain", 4, completions=None)
+    story.succeed("drain", 1)
+    story.api.remove(kinds.POD, next(iter(story.api.objects[kinds.POD])))  # it failed, or its node was drained
+    story.wait()
+    story.wait(1900)
+    assert outcome(story, "drain") == []
+
+
+def test_a_work_queue_whose_last_pod_has_just_succeeded_is_not_failed():
+    story = Story()
+    story.submit("drain", 2, completions=None)
+    story.succeed("drain", 1)
+    story.job_controller_runs = False
+    story.late = {kinds.POD}
+    story.edit(kinds.POD, next(iter(story.api.objects[kinds.POD])), status={"phase": "Succeeded"})
+    story.submit("urgent", 4, urgent=True)
+    assert outcome(story, "drain") == []

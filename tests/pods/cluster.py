@@ -127,7 +127,7 @@ class PodApi(Api):
     def _store(self, kind, body):
         obj = super()._store(kind, body)
         if kind is QUEUED_POD and names.POD_SET_LABEL in obj.metadata.labels and not has_ended(body):
-            super()._store(kinds.POD, {"metadata": body["metadata"]})
+            super()._store(kinds.POD, {"metadata": body["metadata"], "spec": body["spec"]})
         elif kind is QUEUED_POD and obj.metadata.name in self.objects[kinds.POD]:
             super().remove(kinds.POD, obj.metadata.name)
         return obj

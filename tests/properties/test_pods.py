@@ -80,7 +80,7 @@ class PodGame(Game):
             case "roll out" if name := self.any(STATEFUL_SET):
                 template = {"metadata": {"labels": {"version": str(self.api.version)}}}
                 self.api.patch(STATEFUL_SET, name, {"spec": {"template": template}})
-            case "recreate" if (name := self.any(STATEFUL_SET)) and not self.has_orphans(name):
+            case "recreate" if name := self.any(STATEFUL_SET):
                 self.api.orphan(name)
                 self.send_set(name)
                 self.sets_stall = False
@@ -122,12 +122,6 @@ class PodGame(Game):
         super().come_to_rest()
         self.api.now += IDLE_PATIENCE
         super().come_to_rest()
-
-    def has_orphans(self, name):
-        """Whether pods of an earlier set of that name have yet to move to it."""
-        uid = self.api.objects[STATEFUL_SET][name]["metadata"]["uid"]
-        labels = (body["metadata"]["labels"] for body in self.api.pods.values() if self.job_of(body) == name)
-        return any(each.get(names.JOB_UID_LABEL, uid) != uid for each in labels)
 
     def delete(self):
         if name := self.any(STATEFUL_SET):

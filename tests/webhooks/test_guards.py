@@ -3,7 +3,7 @@
 import pytest
 
 from tests.kinds.operators import KindsStory
-from tests.lifecycle.story import TEMPLATE
+from tests.lifecycle.story import TEMPLATE, Story
 from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.paths import with_value
@@ -90,11 +90,12 @@ URGENT = {names.PRIORITY_CLASS_LABEL: "urgent"}
         (cron_job(A, A), cron_job(B, A), B),
         (cron_job(A, B), cron_job(A | URGENT, B), B | URGENT),
         (cron_job(A, A), cron_job(A, B), B),
-        (cron_job(A, A), cron_job({}, A), {}),
+        (cron_job(A | URGENT, A | URGENT), cron_job({}, A | URGENT), A),
     ],
 )
 def test_a_cron_job_passes_its_labels_on_unless_its_job_has_its_own(old, new, labels):
-    for path, value in review(None, "batch", "CronJob", old, new).changes.items():
+    state = Story().state
+    for path, value in review(state, "batch", "CronJob", old, new).changes.items():
         new = merged(new, with_value({}, path, value))
     assert new["spec"]["jobTemplate"]["metadata"]["labels"] == labels
-    assert not review(None, "batch", "CronJob", old, new).changes
+    assert not review(state, "batch", "CronJob", old, new).changes

@@ -17,6 +17,8 @@ def passed_on(old: Json | None, new: Json) -> dict[Path, str | None]:
         wanted = value_at(new, path) or None
         present = value_at(new, _JOB + path)
         was_passed_on = present == value_at(old, path) == value_at(old, _JOB + path)
+        if key == names.QUEUE_LABEL and not wanted:
+            continue  # it may have been written in both places, and without it the Jobs would leave the queue
         if present != wanted and (present is None or was_passed_on) and key not in _FOR_ONE_JOB:
             changes[_JOB + path] = wanted
     return _inherited_labels(new) | changes if any("labels" in path for path in changes) else changes

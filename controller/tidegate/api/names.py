@@ -51,6 +51,7 @@ CONTROLLER_UID_LABEL = "batch.kubernetes.io/controller-uid"  # by Kubernetes, un
 # Put on a Job's Workload.
 JOB_UID_LABEL = f"{GROUP}/job-uid"  # also on its pods, which are counted by it
 GROUP_WORKLOAD_ANNOTATION = f"{GROUP}/is-group-workload"  # it is named after a pod group, and owned by its members
+EARLIER_JOBS_ANNOTATION = f"{OWN_GROUP}/earlier-job-uids"  # of the StatefulSets whose pods it has taken over
 CLASS_PRIORITY_ANNOTATION = f"{OWN_GROUP}/class-priority"  # the priority class's value when it was last copied
 
 # For the ProvisioningRequest admission check: on a Job, on the request and its templates, and on the pods.

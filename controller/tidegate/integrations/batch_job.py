@@ -172,6 +172,8 @@ class BatchJob(GenericJob):
         return total - self._finished_below[0]
 
     def pods_ready(self, needed: int) -> bool:
+        if self.winding_down:  # Kubernetes replaces no pod that it loses, and no new start could help
+            return True
         done = self.spec.completions - self.work_left(self.spec.completions) if self.spec.completions else 0
         return self.status.ready + max(self.successes, done) >= needed
 

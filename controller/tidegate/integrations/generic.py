@@ -122,7 +122,12 @@ class GenericJob(ABC):
         """Whether it started without an admission, as in an outage of ours, and its pods can still be counted."""
         if self.suspended or self.needs_uid_label or self.prebuilt_name:
             return False
-        return not any(has_pod_set_info(pods.template) for pods in self.pod_sets)
+        return not self.has_pod_set_info
+
+    @property
+    def has_pod_set_info(self) -> bool:
+        """Whether its templates have what a start adds to them."""
+        return any(has_pod_set_info(pods.template) for pods in self.pod_sets)
 
     @property
     def resumable(self) -> bool:
@@ -307,6 +312,11 @@ def job_uid_of(workload: Workload, queued: Container[tuple[str, str]] = _BATCH_J
         is_group = owner.kind == "Pod" and read_flag(metadata.annotations.get(names.GROUP_WORKLOAD_ANNOTATION))
         return group_uid(metadata.namespace, metadata.name) if is_group else owner.uid
     return "" if metadata.owner_references else metadata.labels.get(names.JOB_UID_LABEL, "")
+
+
+def earlier_job_uids(workload: Workload | None) -> list[str]:
+    """The uids that the Workload's adopted pods may still carry."""
+    return workload.metadata.annotations.get(names.EARLIER_JOBS_ANNOTATION, "").split() if workload else []
 
 
 def wanted_parallelism_patch(wanted: int | None) -> Json:

@@ -96,7 +96,8 @@ def same_metadata(first: PodTemplate, second: PodTemplate) -> bool:
 def pod_selector(templates: Iterable[PodTemplate], job_uid: str) -> str:
     """The narrowest label selector that surely selects all pods made from these templates."""
     labels = [template.metadata.labels for template in templates]
-    for key in (names.CONTROLLER_UID_LABEL, names.JOB_UID_LABEL):
-        if all(each.get(key) == job_uid for each in labels):
-            return f"{names.POD_SET_LABEL},{key}={job_uid}"
+    if all(each.get(names.CONTROLLER_UID_LABEL) == job_uid for each in labels):
+        return f"{names.CONTROLLER_UID_LABEL}={job_uid}"  # if it was found running, they have none of our labels
+    if all(each.get(names.JOB_UID_LABEL) == job_uid for each in labels):
+        return f"{names.POD_SET_LABEL},{names.JOB_UID_LABEL}={job_uid}"
     return names.POD_SET_LABEL

@@ -10,7 +10,6 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
-from tidegate.api.names import CONTROLLER_UID_LABEL
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
@@ -51,6 +50,16 @@ class QueueStop(NamedTuple):
     reason: str
     message: str
     drains: bool  # it also evicts admitted Workloads
+
+
+class QueueRoom(NamedTuple):
+    """What the scheduler says of a Workload that needs more than it was granted."""
+
+    fits: Callable[[Usage], bool]  # whether its queue stays within its quota with that much more
+    gives_way_first: Callable[[], bool]  # of those in its queue that have an excess
+
+
+_NO_QUEUE = QueueRoom(lambda _: True, lambda: True)
 
 
 class ClusterView(Protocol):
@@ -95,7 +104,8 @@ class ReconcileContext:
     refusal: str = ""  # why the API server keeps refusing our writes to the job
     is_unwritable: bool = False  # those writes have failed for a minute, for whatever reason
     noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `has_lasted`
-    overdraws: Callable[[Usage], bool] = lambda _: False  # whether its queue is above its quota in any of these
+    room: QueueRoom = _NO_QUEUE
+    may_start: bool = True  # false while `blockAdmission` holds up every Workload
 
     def has_lasted(self, name: str, state: object, seconds: float) -> bool:
         """Return whether the state has been the same, and true, for that long. If not yet, ask to be reconciled then.
@@ -280,14 +290,8 @@ def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], 
         context.check_timer(context.now + RECOUNT_INTERVAL)
     elif holds(context.pods):
         workload, owner, uid = context.workload, context.owner, context.job_uid
-        recount = Recount(workload.metadata.namespace, "", uid, _selector(context))
+        templates = (pods.template for pods in (context.job or workload.spec).pod_sets)
+        recount = Recount(workload.metadata.namespace, "", uid, pod_selector(templates, uid))
         integration = context.cluster.frameworks.of_owner(owner) if owner else None
         return recount._replace(job_name=owner.name, kind=integration.kind) if owner and integration else recount
     return None
-
-
-def _selector(context: ReconcileContext) -> str:
-    job, uid = context.job, context.job_uid
-    if job and job.has_run and not job.needs_uid_label:
-        return f"{CONTROLLER_UID_LABEL}={uid}"  # the pods of a Job that was found running have none of our labels
-    return pod_selector((pods.template for pods in (job or context.workload.spec).pod_sets), uid)

@@ -8,7 +8,7 @@ difference too, which `status.extraRequests` keeps.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,12 +17,13 @@ from tidegate.api.quantity import format_quantity, parse_quantity
 from tidegate.api.workload import ExtraRequests, PodSet, WorkloadStatus
 from tidegate.api.writes import Write, set_status
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle import admission
-from tidegate.lifecycle.context import ReconcileContext, Step, once_counted
+from tidegate.lifecycle import admission, workload_sync
+from tidegate.lifecycle.context import RECOUNT_INTERVAL, ReconcileContext, Step, once_counted
 from tidegate.lifecycle.pods import PodCounts, PodSize
-from tidegate.scheduling import ONE_POD, Admit, Usage, pods_text
+from tidegate.scheduling import ONE_POD, Admit, Usage, pods_text, scaled
 
 REASON = "PodsExceedGrant"
+UNEXPLAINED = "unexplained excess"  # its name among what a context has `noticed`
 PATIENCE = 5.0  # for an operator that is catching up, and has yet to delete the pods that it has replaced
 
 
@@ -49,11 +50,21 @@ def excess_of(context: ReconcileContext, pods: PodCounts) -> Excess:
 
 
 def _charge(context: ReconcileContext) -> Counter[tuple[str, str]]:
-    charge = Counter[tuple[str, str]]()
+    return _total(context, _granted_unit)
+
+
+def _total(context: ReconcileContext, unit_of: Callable[[ReconcileContext, PodSet], Usage]) -> Counter[tuple[str, str]]:
+    total = Counter[tuple[str, str]]()
     for pods in context.workload.spec.pod_sets:
-        for slot, amount in _granted_unit(context, pods).items():
-            charge[slot] += amount * context.charged(pods)
-    return charge
+        total.update(scaled(unit_of(context, pods), context.charged(pods)))
+    return total
+
+
+def _allowed_unit(context: ReconcileContext, pods: PodSet) -> Usage:
+    """What one pod may request: its grant, or its template by today's rules. A change of those evicts nobody."""
+    requests = Counter(context.cluster.pod_requests(context.workload.metadata.namespace, pods.template))
+    requests.update(extra_requests(context.status, pods.name))
+    return dict(Counter(_granted_unit(context, pods)) | Counter(_unit(context, pods, requests)))
 
 
 def _granted_unit(context: ReconcileContext, pods: PodSet) -> Usage:
@@ -106,37 +117,56 @@ def _likeliest_flavor(context: ReconcileContext, resource: str, assigned: Mappin
     return next((flavor for flavor in known if flavor in offered), offered[0])
 
 
+def is_here_to_stay(context: ReconcileContext, excess: Usage) -> bool:
+    """Whether the excess of running pods is about to be granted, or has outlasted the time in which it would evict."""
+    may_be_granted = bool(excess) and any(_has_added_containers(context, size) for size in context.pods.running_sizes)
+    return context.has_lasted("excess", bool(excess), PATIENCE if may_be_granted else 2 * PATIENCE)
+
+
 def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
-    """Evict a Workload whose running pods request more than it is charged, or run before it has started."""
+    """Evict a Workload whose running pods request more than they may, or run before it has started."""
 
     def exceeds(pods: PodCounts) -> bool:
-        return bool(pods.running and (job.suspended or excess_of(context, pods).running))
+        return bool(pods.running and (job.suspended or _unexplained(context, pods)))
 
-    if not context.has_lasted("excess", exceeds(context.pods), PATIENCE):
+    if not context.has_lasted(UNEXPLAINED, exceeds(context.pods), PATIENCE):
         return None
-    return once_counted(context, exceeds, lambda: _take_in_containers(context) or _evict(context))
+    return once_counted(context, exceeds, lambda: _take_in_or_evict(context))
 
 
-def _take_in_containers(context: ReconcileContext) -> Write | None:
+def _unexplained(context: ReconcileContext, pods: PodCounts) -> Usage:
+    if not excess_of(context, pods).running:
+        return {}
+    return dict(_usage(context, pods.running_sizes) - _total(context, _allowed_unit))
+
+
+def _take_in_or_evict(context: ReconcileContext) -> Write | None:
     """Raise the grant by the containers that the cluster adds to each pod, if the queue has room for those."""
     assert context.recounted
-    excess = excess_of(context, context.recounted).running
     larger = _larger_pods(context, context.recounted, always=False)
-    if not larger or context.overdraws(excess):
-        return None
+    if not larger:
+        return _evict(context)
+
     status = _with_extra_requests(context, context.status, larger)
     for pods in context.workload.spec.pod_sets:
         if pods.name in larger:
-            unit = Counter(_granted_unit(context, pods)) + Counter(larger[pods.name])
+            unit = Counter(_allowed_unit(context, pods)) + Counter(larger[pods.name])
             status = admission.with_grant(status, pods.name, context.granted_to(pods), dict(unit))
-    message = f"Its pods have containers that their template lacks, so it is charged {_amounts(excess)} more"
-    return set_status(context.workload, status, context.event("Charged", message))
+    more = _charge(context.with_status(status)) - _charge(context)
+    booked = excess_of(context, context.pods).running
+    if context.room.fits({slot: max(0, amount - booked.get(slot, 0)) for slot, amount in more.items()}):
+        message = f"Its pods have containers that their template lacks, so it is charged {_amounts(more)} more"
+        return set_status(context.workload, status, context.event("Charged", message))
+    if context.room.gives_way_first():
+        return _evict(context)
+    context.check_timer(context.now + RECOUNT_INTERVAL)  # another's eviction may make room
+    return None
 
 
 def _evict(context: ReconcileContext) -> Write | None:
     assert context.recounted
     pods = context.recounted
-    excess = excess_of(context, pods).running
+    excess = _unexplained(context, pods)
     if excess:
         message = f"Its {pods_text(pods.running)} request {_amounts(excess)} more than it has quota for"
     else:
@@ -153,13 +183,16 @@ def _larger_pods(context: ReconcileContext, counts: PodCounts, *, always: bool) 
     larger: dict[str, Usage] = {}
     for size in counts.running_sizes:
         pods = _pod_set_of(context, size)
-        template = pods.template.spec
-        has_added_containers = size.containers > len(template.containers) + len(template.init_containers)
-        if context.granted_to(pods) and (always or has_added_containers):
-            more = Counter(_real_unit(context, size)) - Counter(_granted_unit(context, pods))
+        if context.granted_to(pods) and (always or _has_added_containers(context, size)):
+            more = Counter(_real_unit(context, size)) - Counter(_allowed_unit(context, pods))
             if more:
                 larger[pods.name] = dict(more | Counter(larger.get(pods.name, {})))
     return larger
+
+
+def _has_added_containers(context: ReconcileContext, size: PodSize) -> bool:
+    template = _pod_set_of(context, size).template.spec
+    return size.containers > len(template.containers) + len(template.init_containers)
 
 
 def _with_extra_requests(context: ReconcileContext, status: WorkloadStatus, more: dict[str, Usage]) -> WorkloadStatus:
@@ -181,10 +214,17 @@ def extra_requests(status: WorkloadStatus, pod_set: str) -> dict[str, int]:
     return {}
 
 
+def forget_extra_requests(context: ReconcileContext, job: GenericJob) -> Write | None:
+    """Drop what was learned of a template that has since changed."""
+    if context.status.extra_requests and workload_sync.difference(context, job) == "pod template":
+        return set_status(context.workload, replace(context.status, extra_requests=()))
+    return None
+
+
 def charge_strays(context: ReconcileContext) -> Step | None:
     """Charge a Workload without quota for the pods that it has all the same, as an eviction that has yet to end."""
     queue = context.cluster.cluster_queue_name(context.workload)
-    if not queue or not any(excess_of(context, context.pods)):
+    if context.has_quota or not queue or not any(excess_of(context, context.pods)):
         return None
     return once_counted(context, lambda pods: pods.live > 0, lambda: _reserve_for_strays(context, queue))
 

@@ -103,14 +103,17 @@ def _follow_job(context: ReconcileContext) -> Step | None:
 
 
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
-    if job.was_found_running and not context.has_lasted("found running", True, FOUND_RUNNING_PATIENCE):
+    if job.was_found_running and not context.has_lasted("found running", context.may_start, FOUND_RUNNING_PATIENCE):
         return workload_sync.update(context, job) or running.report_progress(context, job)
     if step := excess.charge_strays(context) or stopping.stop(context, job):
         return step
     if not job.suspended:
         return None  # a stop would pass for its success, and it is about to end
     if writes := workload_sync.restore(context, job):
-        return writes
+        # Only a Recount sees the pods of a job that was found running.
+        return writes if job.has_pod_set_info else once_down_to(context, 0, lambda: writes)
+    if write := excess.forget_extra_requests(context, job):
+        return write
     if job.prebuilt_name and (changed := workload_sync.difference(context, job)):
         message = f"The prebuilt Workload {context.workload.metadata.name} does not match the Job's {changed}"
         return removal.finish(context, "OutOfSync", message, context.event("Stopped", message, warning=True))
@@ -140,8 +143,10 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
 def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
     assert context.status.admission
     assignments = context.status.admission.pod_set_assignments
-    needs_a_gate = job.was_found_running and any(each.has_topology for each in assignments)
-    if not context.has("Admitted") or needs_a_gate:
+    if job.was_found_running:  # it runs on while its checks are decided, but only a new start can place its pods
+        needs_places = job.resumable and any(each.has_topology for each in assignments)
+        return stopping.stop(context, job) if needs_places else running.resize(context, job)
+    if not context.has("Admitted"):
         return stopping.stop(context, job)
     if isinstance(job, PodGroup):
         return gates.follow_grant(context, job)

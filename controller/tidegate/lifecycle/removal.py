@@ -5,7 +5,7 @@ from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import FINALIZER
 from tidegate.api.writes import Event, Write, delete, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle import admission, eviction, stopping, topology, workload_sync
+from tidegate.lifecycle import admission, eviction, excess, stopping, topology, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
 from tidegate.lifecycle.context import ReconcileContext, Step, once_down_to
 
@@ -30,7 +30,7 @@ def job_ended(context: ReconcileContext, outcome: Condition) -> Step | None:
 def _follow_lingering(context: ReconcileContext) -> Step | None:
     """Charge for the pods that outlive their job, until they are evicted. Then delete them, as nobody else will."""
     if context.has("Evicted") or not context.has_quota:
-        return stopping.delete_pods(context)
+        return excess.charge_strays(context) or stopping.delete_pods(context)
     return eviction.deactivate(context) or eviction.obey_stops(context) or _charge_remaining(context)
 
 

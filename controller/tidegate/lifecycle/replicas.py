@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tidegate.api import names
+from tidegate.api.fields import Json
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Write, delete, patch, set_status
@@ -73,7 +74,8 @@ def take_over(job: GenericJob, own: Workload | None, workloads_of: Callable[[str
         for workload in workloads_of(uid):
             if _is_orphaned(workload) and workload.metadata.namespace == job.metadata.namespace:
                 owners = workload_sync.owner_references(job, job.members)
-                metadata = {"ownerReferences": owners, "labels": {names.JOB_UID_LABEL: job.metadata.uid}}
+                metadata: Json = {"ownerReferences": owners, "labels": {names.JOB_UID_LABEL: job.metadata.uid}}
+                metadata["annotations"] = {names.EARLIER_JOBS_ANNOTATION: " ".join(earlier_uids)}
                 return [patch(WORKLOAD, workload.metadata, {"metadata": metadata})]
     return []
 

@@ -11,7 +11,7 @@ from tidegate.api.workload import STOP_OVERDUE
 from tidegate.api.writes import Write, delete, set_status
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle import leftovers
-from tidegate.lifecycle.conditions import ConditionUpdate, without
+from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, seconds_of, without
 from tidegate.lifecycle.context import JOB_CONTROLLER_LAG, ReconcileContext, Step, once_counted
 from tidegate.scheduling import pods_text
 
@@ -23,12 +23,10 @@ _CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it
 
 def stop(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Tell the job to stop, and then the children that its operator leaves running."""
-    if not job.resumable:
-        return fail(job, _cause(context))
     doomed = [child for child in context.children if not child.resumable]
     if failures := [write for child in doomed for write in fail(child, _cause(context))]:
         return failures
-    if job.ends_at_first_success and not job.suspended:
+    if not job.resumable or (job.ends_at_first_success and not job.suspended):
         return _stop_unless_a_pod_has_succeeded(context, job)
     return job.stop() or stop_children(context) or leftovers.delete_stranded_pods(context, job)
 
@@ -50,7 +48,7 @@ def _stop_unless_a_pod_has_succeeded(context: ReconcileContext, job: GenericJob)
 
     def step() -> Step | None:
         assert context.recounted
-        if not context.recounted.succeeded:
+        if job.resumable and not context.recounted.succeeded:
             return job.stop()
         return fail(job, _cause(context)) if context.recounted.running else None
 
@@ -76,12 +74,14 @@ def delete_pods(context: ReconcileContext) -> Step | None:
 
     def deletions() -> list[Write]:
         assert context.recounted
-        return [delete(POD, pod) for pod in context.recounted.running_pods]
+        overdue = context.has(STOP_OVERDUE)
+        pods = context.recounted.running_pods
+        if overdue:  # whatever has made pods since then would only make more
+            pods = [pod for pod in pods if seconds_of(pod.creation_timestamp) < changed_at(overdue)]
+        return [delete(POD, pod) for pod in pods]
 
     if running_children(context):
         return stop_children(context)
-    if is_overdue(context):
-        return None  # somebody keeps making them
     return once_counted(context, lambda pods: pods.running > 0, deletions)
 
 

@@ -38,6 +38,7 @@ from tidegate.scheduling.order import pending_order
 from tidegate.scheduling.queue import CohortTree, Queue
 from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.reservation import Reservation
+from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.explain import NodeShortage
 from tidegate.scheduling.topology.placement import place
 
@@ -155,6 +156,10 @@ class Scheduler:
                 self._wake(queue.tree)
 
     @property
+    def may_start(self) -> bool:
+        return self._cache.may_start
+
+    @property
     def next_wake(self) -> float:
         """When `take_turns` has work to do, if no new fact comes first."""
         if self.nodes.changed:
@@ -215,9 +220,11 @@ class Scheduler:
                     raise found.error
                 yield found
 
-    def is_overdrawn(self, queue: str, usage: Usage) -> bool:
-        """Whether the queue is above what it may have of any of these resources."""
-        return any(self.queues[queue].overdraft(slot) for slot in usage)
+    def has_room(self, queue: str, more: Usage) -> bool:
+        """Whether the queue would be within its quota of these resources with that much more. Nothing changes."""
+        with Simulation() as simulation:
+            simulation.add(self.queues[queue], more)
+            return not any(map(self.queues[queue].overdraft, more))
 
     def explain(self, key: str) -> Wait | None:
         """Why a Workload waits, or None if the scheduler does not know it."""

@@ -18,10 +18,11 @@ from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.topology import Topology
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event
-from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.generic import GenericJob, earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
+from tidegate.lifecycle import excess, stopping
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
-from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.context import QueueRoom, ReconcileContext
 from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
 from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
@@ -106,24 +107,36 @@ class ClusterState:
 
     def context(self, record: WorkloadState, workload: Workload, now: float) -> ReconcileContext:
         uid = self.catalog.frameworks.job_uid_of(workload)
-        job, pods = self._job_served_by(record, uid), self.store.pods.of(record.key, uid, now)
+        job = self._job_served_by(record, uid)
+        pods = self.store.pods.of(record.key, uid, now, earlier_job_uids(workload))
         if isinstance(job, PodGroup):
             job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
             pods = self.store.pods.with_members(pods, job, now)
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
         context.refused_creation = record.refused_creation
         context.gated_pods = self.store.nodes.pods_of(record.key)
+        context.may_start = self.scheduler.may_start
         context.noticed, context.refusal = record.noticed, record.refusal
         context.is_unwritable = now - record.job_failing_since >= UNWRITABLE_AFTER
         if job:
             context.children = self.store.children.of(job.metadata)
-        if workload.status.admission:
-            context.overdraws = partial(self.scheduler.is_overdrawn, workload.status.admission.cluster_queue)
+        if workload.status.admission and excess.UNEXPLAINED in record.noticed:
+            queue = workload.status.admission.cluster_queue
+            first = partial(self._gives_way_first, record.key, queue)
+            context.room = QueueRoom(partial(self.scheduler.has_room, queue), first)
         if context.resize.for_workload:
             context.preemptor = self._event_about(workload_key(context.resize.for_workload))
         if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
             context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()
         return context
+
+    def _gives_way_first(self, key: str, queue: str) -> bool:
+        """Whether the Workload is the first victim among those of its queue whose pods exceed their grant."""
+        for holder in self.scheduler.queues[queue].holders:
+            record = self.store.records.get(holder.key)
+            if record and excess.UNEXPLAINED in record.noticed and holder.granted.planned and holder.granted.evictable:
+                return holder.key == key
+        return True
 
     def _event_about(self, key: str) -> Event | None:
         """An empty Event about that Workload's job, or else about the Workload."""
@@ -150,8 +163,7 @@ class ClusterState:
                 self.scheduler.remove(record.key)
             self.scheduler.put_scale_up(record.key, request)
         if self.scheduler.policy.one_start_at_a_time and not record.decisions:
-            starting = context and contribution and context.has_quota and not context.has("PodsReady")
-            self.scheduler.set_starting(record.key, bool(starting))
+            self.scheduler.set_starting(record.key, bool(context and contribution and _is_starting(context)))
         self._count(record, contribution, now)
         if context:
             self.wake(record, context.wake_at)
@@ -283,3 +295,10 @@ class ClusterState:
             if inactive or (fault := self.scheduler.queues[name].fault):
                 self.inactive[name] = inactive or InactiveReason("InvalidCohort", fault)
         return {name for name, _ in before.items() ^ self.inactive.items()}
+
+
+def _is_starting(context: ReconcileContext) -> bool:
+    """Whether the Workload has quota, and pods that may yet become ready."""
+    if context.lingers or stopping.is_overdue(context):
+        return False
+    return context.has_quota and not context.has("PodsReady")

@@ -7,7 +7,7 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
 from tidegate.api.workload import Workload
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import GenericJob, job_key
+from tidegate.integrations.generic import GenericJob, earlier_job_uids, job_key
 from tidegate.integrations.integration import Integration
 from tidegate.lifecycle.workload_sync import name_for
 
@@ -26,6 +26,7 @@ class JobIndex:
         self.by_uid: dict[str, GenericJob] = {}
         self._uid_for: dict[str, str] = {}  # by the result of `workload_key_for`
         self._workloads: dict[str, list[str]] = {}  # by uid, whether or not the job is known
+        self._heirs: dict[str, str] = {}  # by the uid of a job that is gone: the Workload that has taken over its pods
         self._group_of: dict[str, str] = {}  # by a member's key: its group's
         self._members: dict[str, dict[str, Object]] = {}  # by a group's key, then by a member's
         self._stale_groups: dict[str, Integration] = {}
@@ -99,6 +100,10 @@ class JobIndex:
 
     def relink(self, key: str, old: Workload | None, new: Workload | None) -> list[str]:
         """Note which job a changed Workload serves."""
+        for uid in earlier_job_uids(old):
+            self._heirs.pop(uid, None)
+        for uid in earlier_job_uids(new):
+            self._heirs[uid] = key
         before, after = (self.frameworks.job_uid_of(workload) if workload else "" for workload in (old, new))
         if before == after:
             return []
@@ -117,6 +122,11 @@ class JobIndex:
 
     def workloads_of(self, uid: str) -> list[str]:
         return self._workloads.get(uid, [])
+
+    def charged_for(self, uid: str) -> list[str]:
+        """The keys of the Workloads that are charged for the pods with this uid."""
+        heirs = [self._heirs[uid]] if uid in self._heirs else []
+        return self.workloads_of(uid) + heirs
 
     def job_without_workload(self, key: str) -> GenericJob | None:
         uid = self._uid_for.get(key)

@@ -79,6 +79,17 @@ class OwnerIndex:
             owner = parent.controller
         return False
 
+    def is_of_another(self, pod: ObjectMeta, job_uid: str) -> bool:
+        """Whether a pod that names this job surely belongs to another, as when a started manifest was copied."""
+        owner = pod.controller if job_uid in self._known else None
+        for _ in range(MAX_ANCESTORS):
+            if owner is None or owner.uid == job_uid or owner.uid not in self._known:
+                return False
+            owner = self._known[owner.uid].controller
+            if owner is None:
+                return True
+        return False
+
     def _covers(self, parent: _Known, namespace: str, is_pod: bool) -> bool:
         integration = self._frameworks.by_kind[parent.kind]
         return parent.namespace == namespace and (integration.makes_jobs or (is_pod and integration.makes_pods))

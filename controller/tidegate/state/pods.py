@@ -16,6 +16,7 @@ from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.stateful_set import set_of
 from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.pods import PodCounts, PodSize, Trouble
+from tidegate.state.owners import OwnerIndex
 from tidegate.state.pod_requests import effective_requests
 
 T = TypeVar("T")
@@ -54,7 +55,8 @@ class PodIndex:
     A pod counts only for a job in its own namespace, whatever its labels claim.
     """
 
-    def __init__(self, stop_timeout: float | None) -> None:
+    def __init__(self, stop_timeout: float | None, owners: OwnerIndex) -> None:
+        self._owners = owners
         self._stop_timeout = stop_timeout
         self._pods: dict[str, _Counted] = {}
         self._jobs: dict[tuple[str, str], _JobPods] = {}  # by namespace, and what they are counted under
@@ -68,6 +70,8 @@ class PodIndex:
         under = counted_under(metadata) or (old and old.under)
         changed = self.remove(metadata.key)
         if not under or pod.status.phase in _ENDED:
+            return changed
+        if names.MANAGED_LABEL not in metadata.labels and self._owners.is_of_another(metadata, under):
             return changed
 
         new = _Counted(under, _size_of(pod), self._stop_of(metadata), _trouble_of(pod.status))
@@ -105,10 +109,10 @@ class PodIndex:
             del self._jobs[job]
         return {pod.under}
 
-    def of(self, workload_key: str, job_uid: str, now: float) -> PodCounts:
-        """Count a job's pods, with those that name its Workload."""
+    def of(self, workload_key: str, job_uid: str, now: float, earlier_uids: Sequence[str] = ()) -> PodCounts:
+        """Count a job's pods, with those that name its Workload, or an earlier job whose pods it has adopted."""
         namespace = _namespace_of(workload_key)
-        candidates = (self._jobs.get((namespace, job_uid)), self._jobs.get((namespace, workload_key)))
+        candidates = [self._jobs.get((namespace, under)) for under in (job_uid, workload_key, *earlier_uids)]
         found = [pods for pods in candidates if pods]
         if not found or not job_uid:
             return _NO_PODS
@@ -141,16 +145,18 @@ class PodIndex:
         by_pod_set = live | Counter(counts.by_pod_set)
         return counts._replace(running=running, stopping=stopping, next_expiry=expiry, by_pod_set=by_pod_set)
 
-    def count(self, pods: Sequence[Pod], workload_key: str, job_uid: str, now: float) -> PodCounts:
+    def count(
+        self, pods: Sequence[Pod], workload_key: str, job_uid: str, now: float, earlier_uids: Sequence[str]
+    ) -> PodCounts:
         """Count a job's pods in a fresh list, which is not kept."""
-        own = [pod for pod in pods if counted_under(pod.metadata) in (job_uid, workload_key)]
-        index = PodIndex(self._stop_timeout)
+        own = [pod for pod in pods if counted_under(pod.metadata) in (job_uid, workload_key, *earlier_uids)]
+        index = PodIndex(self._stop_timeout, self._owners)
         for pod in own:
             index.put(pod)
         not_deleted = [pod for pod in own if not pod.metadata.deletion_timestamp]
-        running = [pod.metadata for pod in not_deleted if pod.status.phase not in _ENDED]
+        running = [pod.metadata for pod in not_deleted if pod.metadata.key in index._pods]
         succeeded = sum(pod.status.phase == "Succeeded" for pod in not_deleted)
-        return index.of(workload_key, job_uid, now)._replace(running_pods=running, succeeded=succeeded)
+        return index.of(workload_key, job_uid, now, earlier_uids)._replace(running_pods=running, succeeded=succeeded)
 
     def _stop_of(self, pod: ObjectMeta) -> _Stop | None:
         if not pod.deletion_timestamp:

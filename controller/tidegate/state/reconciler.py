@@ -12,7 +12,7 @@ from tidegate.api.meta import Object, OwnerReference
 from tidegate.api.names import FINALIZER
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Recount, Reread, Write, set_finalizer, set_status, undone_field
-from tidegate.integrations.generic import TemplateDropped
+from tidegate.integrations.generic import TemplateDropped, earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.admission import with_decisions
 from tidegate.lifecycle.context import ReconcileContext, Step
@@ -178,7 +178,8 @@ class Reconciler:
         known = job and self._store.jobs.by_uid.get(job.metadata.uid)
         edited_since = job and known and job.metadata.generation != known.metadata.generation  # so the count is stale
         if (record := self._close(task, now)) and not edited_since:
-            record.recounted = self._store.pods.count(pods, record.key, task.request.job_uid, now)
+            earlier = earlier_job_uids(record.workload)
+            record.recounted = self._store.pods.count(pods, record.key, task.request.job_uid, now, earlier)
 
     def _close(self, task: Task, now: float) -> WorkloadState | None:
         """Note that a request is answered. Return its record if that ends the step, which counts once."""
@@ -298,7 +299,7 @@ class Reconciler:
         return writes
 
     def _workloads_of(self, uid: str) -> list[Workload]:
-        records = (self._store.records[key] for key in self._store.jobs.workloads_of(uid))
+        records = (self._store.records[key] for key in self._store.jobs.charged_for(uid))
         return [record.workload for record in records if record.workload]
 
     def _name_taken(self, record: WorkloadState) -> Step | None:

@@ -104,7 +104,7 @@ class Store:
         self.catalog = Catalog(self.configuration)
         self.frameworks = self.jobs.frameworks = self.catalog.frameworks
         self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
-        self.pods = PodIndex(self.configuration.pod_stop_timeout)
+        self.pods = PodIndex(self.configuration.pod_stop_timeout, self.catalog.owners)
         self.nodes, self.children = self.catalog.nodes, self.catalog.children
         self.unlabelled = UnlabelledJobs(self.catalog)
         self.trims_on_arrival = False  # in a controller that does not lead, which takes no step
@@ -317,7 +317,7 @@ class Store:
 
     def _mark_jobs(self, counted_under: set[str]) -> None:
         for each in counted_under:
-            self.mark([each] if each in self.records else self.jobs.workloads_of(each))
+            self.mark([each] if each in self.records else self.jobs.charged_for(each))
 
 
 def _meaning(obj: Object | None) -> object:

@@ -38,8 +38,7 @@ class UnlabelledJobs:
         key = job_key(integration.kind, source.metadata.key)
         if not is_new and key not in self._jobs:
             return
-        can_be_suspended = integration.kind is JOB or integration.makes_jobs
-        if source.metadata.labels.get(names.QUEUE_LABEL) or not can_be_suspended or _has_ended(integration, source):
+        if source.metadata.labels.get(names.QUEUE_LABEL) or not _can_join(integration, source):
             self.remove(key)
         elif key in self._jobs:
             self._jobs[key].metadata = source.metadata
@@ -73,6 +72,9 @@ class UnlabelledJobs:
         return catalog.default_labels(metadata, kind) if catalog.is_child(kind, metadata) is False else {}
 
 
-def _has_ended(integration: Integration, source: Object) -> bool:
+def _can_join(integration: Integration, source: Object) -> bool:
+    """Whether it can join a queue unharmed. Only a Job's pods can be counted without a new start."""
+    if integration.kind is not JOB and not integration.makes_jobs:
+        return False
     job = integration.read(source)
-    return job.outcome is not None or job.is_gone
+    return not job.outcome and not job.is_gone and (job.kind is JOB or job.suspended)

@@ -20,7 +20,7 @@ from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
-from tidegate.lifecycle.excess import Excess, excess_of, extra_requests
+from tidegate.lifecycle.excess import Excess, excess_of, extra_requests, is_here_to_stay
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.replicas import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
@@ -142,9 +142,7 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
     base, unit, held = _usage(context, pod_sets, by_pod)
     resize = context.resize if by_pod else Resize(for_workload=context.resize.for_workload)
     is_overdue = stopping.is_overdue(context)
-    excess = excess_of(context, context.pods)
-    if excess.stopping and (is_overdue or context.check_timer(context.pods.stopping_since + LAST_POD_PATIENCE)):
-        excess = Excess(combined(excess.running, excess.stopping))  # nobody may count on them any longer
+    excess = _excess(context, is_overdue=is_overdue)
     if excess.running:
         base = combined(base, excess.running)
         if not held:  # with no unit, the base would not count
@@ -165,6 +163,17 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
         pod_sets = tuple(pods._replace(wanted=most) if n == job.elastic else pods for n, pods in enumerate(pod_sets))
     demand = _demand(context, pod_sets, resizable)
     return _info(context, admission.cluster_queue, demand, 0.0, grant.as_loan() if context.resize.backfill else grant)
+
+
+def _excess(context: ReconcileContext, *, is_overdue: bool) -> Excess:
+    """The excess, with as `stopping` the part that is expected to go, so that nobody is preempted for it."""
+    running, going = excess_of(context, context.pods)
+    stays = is_here_to_stay(context, running)
+    if is_overdue or (going and context.check_timer(context.pods.stopping_since + LAST_POD_PATIENCE)):
+        return Excess(running=combined(running, going))
+    if running and not stays:
+        return Excess(stopping=combined(running, going))
+    return Excess(running, going)
 
 
 def _lingers(context: ReconcileContext) -> bool:
