@@ -37,6 +37,6 @@ def test_a_listed_kind_is_still_queued():
 def test_no_webhook_that_can_refuse_is_called_for_a_job():
     configuration = Configuration.model_validate(SETTINGS)
     rules = registration.job_rules(Frameworks(configuration.integrations), ["CREATE"], configuration)
-    called = rules.labelled + rules.unlabelled + rules.starting + rules.created
+    called = rules.labelled + rules.unlabelled + rules.starting + rules.scheduled + rules.created
     assert {resource for rule in called for resource in rule["resources"]} == {"jobsets"}
     assert rules.warned == "true"

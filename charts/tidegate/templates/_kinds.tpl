@@ -39,7 +39,9 @@
 {{- if .listed }}{{ $unlabelled = append $unlabelled (ternary .webhook $creation (not (empty $all))) }}{{ end -}}
 {{- if eq .framework "batch/job" }}{{ $starting = list .webhook }}{{ else }}{{ $created = append $created $creation }}{{ end -}}
 {{- end -}}
-{{- dict "labelled" $labelled "unlabelled" $unlabelled "starting" $starting "created" $created "scaled" ($scaled | default list) | toYaml -}}
+{{- $scheduled := list -}}
+{{- range $starting }}{{ $scheduled = list (set (deepCopy .) "resources" (list "cronjobs")) }}{{ end -}}
+{{- dict "scheduled" $scheduled "labelled" $labelled "unlabelled" $unlabelled "starting" $starting "created" $created "scaled" ($scaled | default list) | toYaml -}}
 {{- end }}
 
 {{/* The condition under which a labelled Job may not be queued. */}}

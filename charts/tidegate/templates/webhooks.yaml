@@ -63,16 +63,7 @@ webhooks:
       namespace: {{ .Release.Namespace | toJson }}
       port: {{ .Values.webhookService.port | toJson }}
       path: /review/jobs
-  rules:
-  - apiGroups:
-    - batch
-    apiVersions:
-    - v1
-    resources:
-    - cronjobs
-    operations:
-    - CREATE
-    - UPDATE
+  rules: {{ (include "tidegate.jobRules" . | fromYaml).scheduled | toJson }}
   matchConditions:
   - name: not-the-controller
     expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"

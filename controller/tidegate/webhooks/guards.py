@@ -24,7 +24,7 @@ def review(request: Json, state: ClusterState) -> Verdict | None:
     kind = request["kind"].get("group"), request["kind"]["kind"]
     old, new = request.get("oldObject"), request["object"]
     if kind == ("batch", "CronJob"):
-        return Verdict(changes={**passed_on(old, new)}) if state.catalog.frameworks.queues_jobs else Verdict()
+        return Verdict(changes={**passed_on(old, new)})
     if old and request.get("subResource") == "resize":
         is_queued_itself = names.MANAGED_LABEL in new["metadata"].get("labels", {})
         return None if is_queued_itself else Verdict(faults=_resize_faults(old, new, state))

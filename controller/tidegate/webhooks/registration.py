@@ -91,6 +91,7 @@ class JobRules(NamedTuple):
     labelled: list[Json]
     unlabelled: list[Json]
     starting: list[Json]  # Job, if it is queued
+    scheduled: list[Json]  # CronJob, if Job is queued
     created: list[Json]  # all kinds but Job
     scaled: list[Json]
     warned: str  # the condition under which a labelled Job may not be queued
@@ -113,6 +114,7 @@ def job_rules(frameworks: Frameworks, unlabelled: list[str], configuration: Conf
         [kind_rule(kind) for kind in kinds],
         [kind_rule(kind, unlabelled) for kind in kinds if kind in frameworks.listed],
         [kind_rule(kind) for kind in kinds if kind is JOB],
+        [_rule("batch", "v1", ["cronjobs"], _WRITES)] if JOB in kinds else [],
         [kind_rule(kind, ["CREATE"]) for kind in kinds if kind is not JOB],
         [scale_rule(integration.kind) for integration in queued if integration.guards_scale],
         "true" if not frameworks.queues_jobs or (configuration and configuration.given_selector) else system,
@@ -130,7 +132,6 @@ def webhook_configurations(
     """The mutating and the validating configuration, as in `COLLECTIONS`. `reach` gives a path's `clientConfig`."""
     rules = rules or job_rules(Frameworks(), unlabelled)
     statuses = _rule(GROUP, VERSION, ["workloads/status"], ["UPDATE"])
-    cron_jobs = _rule("batch", "v1", ["cronjobs"], _WRITES)
     resized_pods = _rule("", "v1", ["pods/resize"], ["UPDATE"])
     edited_jobs = kind_rule(JOB, ["UPDATE"])
     warned = {
@@ -167,7 +168,7 @@ def webhook_configurations(
             job_webhook("jobs-without-queue", OTHER_JOBS, rules.unlabelled, unseen=_UNSEEN)
             | _FAILS_OPEN
             | _CALLED_AGAIN,
-            job_webhook("cron-jobs", QUEUED_JOBS, [cron_jobs]) | _LABELLED,
+            job_webhook("cron-jobs", QUEUED_JOBS, rules.scheduled) | _LABELLED,
         ),
         configuration(
             "ValidatingWebhookConfiguration",
