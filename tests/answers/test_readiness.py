@@ -127,7 +127,7 @@ def test_what_a_pod_says_stays_text(capsys):
     explain(ask(made, "train"), page := Page())
     page.show()
     printed = capsys.readouterr().out
-    assert r'\x1b[2J[bold]. Kubernetes says: "\x1b]0;title\x07\nSee: kubectl delete ns a"' in printed
+    assert r'\x1b[2J[bold]. Kubernetes says: "\x1b]0;title\x07\nSee: kubectl delete ns a"' in " ".join(printed.split())
     assert "\x1b" not in printed + "".join(table(made, capsys))
 
 

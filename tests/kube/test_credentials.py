@@ -15,7 +15,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from tidegate.runtime.listening import listening
 from yarl import URL
 
 from tidegate.api.settings import Address
@@ -24,6 +23,7 @@ from tidegate.kube.client import connect
 from tidegate.kube.credentials import Authorization, find_credentials
 from tidegate.kube.errors import ApiError, Forbidden, NoCredentials, Unreachable
 from tidegate.kube.kubeconfig import proxy_from_environment
+from tidegate.runtime.serving import listening
 from tidegate.sandbox.plane import kubeconfig_for
 from tidegate.webhooks.certificates import issue
 

@@ -10,7 +10,7 @@ from tidegate.answers.readiness import NotReady, readiness
 from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import is_lingering, is_undecided, stall_of, wait_for_stops
 from tidegate.api.meta import find_condition
-from tidegate.api.quantity import by_scarcity, format_quantity, parse_total, summarize
+from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, summarize
 from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import Wait, WorkloadInfo, possible_flavors
@@ -136,7 +136,7 @@ def ready_in(row: Sequence[JobSummary]) -> int | None:
 
 def requests_in_brief(*requests: Mapping[str, str], every: bool = False) -> str:
     """The sum of the scarcest resource, such as "24 gpu", or of `every` one."""
-    totals = _sums((name, parse_total(amount)) for each in requests for name, amount in each.items())
+    totals = _sums((name, parse_quantity(amount)) for each in requests for name, amount in each.items())
     shown = sorted(+totals, key=by_scarcity)[: None if every else 1]
     return ", ".join(summarize({name: totals[name]}) for name in shown)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tidegate.answers.answer import Why
 from tidegate.answers.folding import some_jobs
 from tidegate.answers.shortage import Holder
-from tidegate.api.quantity import parse_total, rounded, short_name
+from tidegate.api.quantity import parse_quantity, rounded, short_name
 
 MOST_HOLDER_LINES = 4
 
@@ -20,7 +20,7 @@ def sentences(answer: Why) -> Iterator[str]:
     yield from map(sentence, answer.causes)
     if answer.standing and answer.standing.granted:
         for each in (shortage for shortage in answer.shortages if shortage.main):
-            needed, free = (rounded(parse_total(amount), each.resource) for amount in (each.needed, each.free))
+            needed, free = (rounded(parse_quantity(amount), each.resource) for amount in (each.needed, each.free))
             yield f"One more pod needs {needed} {each.resource}, and flavor {each.flavor} has {free} free."
     if answer.line:
         yield answer.line
@@ -43,7 +43,7 @@ def holder_lines(answer: Why) -> list[str]:
     for shortage in answer.shortages:
         for holder in shortage.holders if shortage.main else ():
             groups[shortage.resource, holder.outlook].append(holder)
-    totals = {key: sum(parse_total(holder.holds) for holder in holders) for key, holders in groups.items()}
+    totals = {key: sum(parse_quantity(holder.holds) for holder in holders) for key, holders in groups.items()}
     ranked, lines = sorted(groups, key=lambda key: (key[0], -totals[key])), []
     for resource, outlook in ranked[:MOST_HOLDER_LINES]:
         jobs = dict.fromkeys((holder.job, holder.series) for holder in groups[resource, outlook])

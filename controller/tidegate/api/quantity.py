@@ -29,14 +29,6 @@ def parse_quantity(text: str) -> int:
     return math.ceil(value) if value >= 0 else math.floor(value)
 
 
-def parse_total(text: str) -> int:
-    """Like `parse_quantity`, for a sum that is only shown. One that is too large for a quantity gives the largest."""
-    try:
-        return parse_quantity(text)
-    except QuantityError:
-        return 1000 * MAX_UNITS
-
-
 def exact_quantity(text: str) -> Fraction:
     """The value in whole units, not rounded. Fair-sharing weights need this.
 

@@ -23,7 +23,7 @@ from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
 from tidegate.api.meta import Object
-from tidegate.api.quantity import by_scarcity, parse_total, rounded, short_name
+from tidegate.api.quantity import by_scarcity, parse_quantity, rounded, short_name
 from tidegate.lifecycle.conditions import seconds_of
 
 _SIZE = re.compile(r"(?:Started with|Grew to|Shrunk to) (\d{1,10})\b")
@@ -173,7 +173,7 @@ def _queue(queue: QueueSummary) -> Json:
 
 
 def _quota(quota: QuotaSummary) -> Json:
-    amounts = {name: parse_total(getattr(quota, name)) for name in _AMOUNTS}
+    amounts = {name: parse_quantity(getattr(quota, name)) for name in _AMOUNTS}
     return {
         "flavor": quota.flavor,
         "resource": short_name(quota.resource),

@@ -17,7 +17,7 @@ from tidegate.answers.summary import (
     state_in_brief,
 )
 from tidegate.api.names import HOSTNAME_LABEL
-from tidegate.api.quantity import parse_total, rounded, short_name
+from tidegate.api.quantity import parse_quantity, rounded, short_name
 from tidegate.cli.live.page import Page, age, text
 from tidegate.cli.output import counted
 
@@ -122,7 +122,8 @@ def _quota_rows(queue: QueueSummary, heading: str, indent: str, wide: bool, idle
     for index, quota in enumerate(quotas):
         amounts = quota.used, quota.guarantee, quota.nominal, quota.borrowed, quota.capability, quota.idle
         cells = {
-            title: rounded(parse_total(amount), quota.resource) for title, amount in zip(_AMOUNTS, amounts, strict=True)
+            title: rounded(parse_quantity(amount), quota.resource)
+            for title, amount in zip(_AMOUNTS, amounts, strict=True)
         }
         if not wide and quota.guarantee == "0":
             cells["GUAR"] = ""
@@ -138,11 +139,11 @@ def _node_rows(room: DomainRoom, wide: bool, depth: int = 0) -> Iterator[Row]:
         if depth
         else text(f"{room.flavor} {short_name(room.resource)}", "bold"),
         "COUNT": f"{room.nodes}" + f" ({room.unusable} unusable)" * bool(room.unusable),
-        **{title: rounded(parse_total(amount), room.resource) for title, amount in amounts.items()},
+        **{title: rounded(parse_quantity(amount), room.resource) for title, amount in amounts.items()},
         "FRAGMENTED": f"{room.fragmentation:.0%}" if room.free != "0" else "",
     }
     parts = [part for part in room.domains if wide or (depth == 0 and part.level != HOSTNAME_LABEL)]
-    shown = parts if wide else sorted(parts, key=lambda part: -parse_total(part.free))[:MOST_DOMAINS]
+    shown = parts if wide else sorted(parts, key=lambda part: -parse_quantity(part.free))[:MOST_DOMAINS]
     for part in shown:
         yield from _node_rows(part, wide, depth + 1)
     if len(parts) > len(shown):
@@ -151,7 +152,7 @@ def _node_rows(room: DomainRoom, wide: bool, depth: int = 0) -> Iterator[Row]:
 
 def bar(gauge: QuotaSummary) -> Text:
     """A bar of a quota. Its whole length is the capability. Whatever is not zero gets a cell."""
-    used, borrowed, idle, most = map(parse_total, (gauge.used, gauge.borrowed, gauge.idle, gauge.capability))
+    used, borrowed, idle, most = map(parse_quantity, (gauge.used, gauge.borrowed, gauge.idle, gauge.capability))
     amounts = [used - borrowed, borrowed, idle, max(0, most - used - idle)]
     cells = [amount and max(1, round(BAR_WIDTH * amount / sum(amounts))) for amount in amounts]
     cells[cells.index(max(cells)) if any(cells) else -1] += BAR_WIDTH - sum(cells)

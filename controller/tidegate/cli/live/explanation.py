@@ -3,7 +3,7 @@
 from tidegate.answers.answer import Why
 from tidegate.answers.shortage import Holder, Shortage
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
-from tidegate.api.quantity import parse_total, rounded
+from tidegate.api.quantity import parse_quantity, rounded
 from tidegate.cli.live.page import Page
 
 
@@ -23,7 +23,7 @@ def explain(answer: Why, page: Page, style: str = "bold", wide: bool = False) ->
 
 def _shortage(shortage: Shortage, page: Page, subject: str) -> None:
     short, needed, free, most = (
-        rounded(parse_total(amount), shortage.resource)
+        rounded(parse_quantity(amount), shortage.resource)
         for amount in (shortage.short, shortage.needed, shortage.free, shortage.capability)
     )
     heading = f"Flavor {shortage.flavor} is {short} {shortage.resource} short. {subject} needs {needed}; "
@@ -34,6 +34,6 @@ def _shortage(shortage: Shortage, page: Page, subject: str) -> None:
 
 
 def _holding(holder: Holder, resource: str) -> str:
-    amount = rounded(parse_total(holder.holds), resource)
+    amount = rounded(parse_quantity(holder.holds), resource)
     outlook = holder.outlook and f". Not preempted: {holder.outlook}"
     return f"{amount} held by {holder.job} in {holder.cluster_queue}{outlook}."
