@@ -171,11 +171,10 @@ class PodGame(Game):
     def charges(self):
         """An adopted pod has the old set's label for a moment after the new set has taken over its quota."""
         by_job, by_flavor = super().charges()
-        heirs = {self.job_of(body): body["metadata"]["labels"][names.JOB_UID_LABEL] for body in self.sets_holders()}
-        for body in filter(occupies_a_node, self.api.pods.values()):
-            label = body["metadata"]["labels"][names.JOB_UID_LABEL]
-            if label not in by_job and self.job_of(body) in heirs:
-                by_job[label] = by_job[heirs[self.job_of(body)]]
+        for body in self.sets_holders():
+            metadata = body["metadata"]
+            for earlier in metadata.get("annotations", {}).get(names.EARLIER_JOBS_ANNOTATION, "").split():
+                by_job[earlier] += by_job[metadata["labels"][names.JOB_UID_LABEL]]
         return by_job, by_flavor
 
     def sets_holders(self):
@@ -240,7 +239,7 @@ class PodGame(Game):
                 assert name.startswith(("job", "bare")) or is_record
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 1231000089])
 def test_no_workload_has_more_pods_than_its_grant_and_in_the_end_no_pod_waits_or_lingers_in_vain(seed, monkeypatch):
     monkeypatch.setattr(test_controller, "Api", PodApi)
     game = PodGame(seed)
