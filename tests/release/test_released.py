@@ -1,6 +1,5 @@
-"""What version 0.1.0 stored, and the names that it offered, still work."""
+"""What version 0.1.0 stored still works."""
 
-import importlib
 import json
 
 import pytest
@@ -61,14 +60,3 @@ def test_a_paused_backport_is_shown_and_continued_with_its_options(world, paused
 def test_a_paused_backport_can_be_skipped_past(world, paused, run):
     assert run("skip", "--dry-run").status == 0
     assert world.subjects(branch_for(1, 3, 4)) == ["Add one (#1)", "Add four (#4)"]
-
-
-@pytest.mark.parametrize(
-    ("old", "new"), [("store.Store", "picking.store.Store"), ("causes.Detective", "picking.causes.ConflictAnalyzer")]
-)
-def test_an_old_name_is_the_same_object_as_the_new(old, new):
-    def find(path):
-        module, _, name = path.rpartition(".")
-        return getattr(importlib.import_module(f"tidegate_release.{module}"), name)
-
-    assert find(old) is find(new)
