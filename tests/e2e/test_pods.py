@@ -133,7 +133,10 @@ async def test_uninstall_starts_the_pods_of_a_job_on_a_topology_until_it_has_end
     uninstalling = asyncio.create_task(uninstall(team))
     await run(team, placed=1)
     await team.edit("Job", "placed", spec={"parallelism": 2})
-    await run(team, placed=2)
+    try:
+        await run(team, placed=2)
+    finally:
+        assert not uninstalling.done(), await uninstalling
     await team.delete("placed")
     assert (await uninstalling).endswith("Nothing is left to undo.\n")
 

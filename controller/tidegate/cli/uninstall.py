@@ -16,6 +16,7 @@ from tidegate.kube.errors import ApiError
 from tidegate.manifests.configuration import read_configuration
 from tidegate.runtime.uninstall import Cleanup, makes_gated_pods, plan, pods_without_place
 
+ATTEMPTS = 3  # an object may change meanwhile, and the API server calls a deleted webhook for a moment more
 POLL_INTERVAL = 2.0
 
 
@@ -51,24 +52,29 @@ async def _uninstall(
     wait: bool,
 ) -> None:
     async with connect(kubeconfig, context) as client:
-        planned = await plan(client, start_waiting=start_waiting, frameworks=frameworks)
-        steps = [step for step in planned if step.path]
+        made = 0
+        for attempts_left in reversed(range(ATTEMPTS)):
+            planned = await plan(client, start_waiting=start_waiting, frameworks=frameworks)
+            steps = [step for step in planned if step.path]
+            failures = await _carry_out(client, steps, dry_run=dry_run)
+            made += len(steps) - len(failures)
+            if not failures or not attempts_left:
+                break
+            await asyncio.sleep(POLL_INTERVAL)
         warnings = [step for step in planned if not step.path]
-        failures = await _carry_out(client, steps, dry_run=dry_run)
         awaited = await _still_gating(client, warnings, frameworks) if wait and not (dry_run or failures) else []
         for warning in warnings:
             if warning not in awaited:
                 typer.echo(f"warning: {warning.subject}: {warning.change}", err=True)
         if failures:
             shown = "; ".join(failures[:5])
-            raise CommandError(
-                f"{len(failures)} of {len(steps)} changes failed, and running this again retries them: {shown}"
-            )
-        if steps:
-            typer.echo(f"{'Would make' if dry_run else 'Made'} {counted(len(steps), 'change')}.")
+            count = f"{len(failures)} of {made + len(failures)}"
+            raise CommandError(f"{count} changes failed, and running this again retries them: {shown}")
+        if made:
+            typer.echo(f"{'Would make' if dry_run else 'Made'} {counted(made, 'change')}.")
         if awaited:
             await _start_new_pods(client, awaited, frameworks)
-        if awaited or not steps:
+        if awaited or not made:
             typer.echo("Nothing is left to undo.")
 
 
