@@ -16,9 +16,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from tidegate.sandbox.errors import SandboxError
-
 from tests.chart.helm import HELM_4, ROOT
+from tidegate.sandbox.processes import SandboxError
 from tidegate.sandbox.programs import programs
 
 NETAVARK = shutil.which("netavark", path=f"{os.environ['PATH']}:/usr/lib/podman:/usr/libexec/podman")
