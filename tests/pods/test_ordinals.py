@@ -100,6 +100,19 @@ def test_a_scale_up_preempts_at_its_rank_and_gets_what_was_freed_after_a_restart
     assert story.started() == ["db-0", "db-1", "db-2", "db-3"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "spec"),
+    [(kinds.CLUSTER_QUEUE, "q", {"maxWaitSeconds": 999}), (kinds.RESOURCE_FLAVOR, "any", {"tolerations": []})],
+)
+def test_a_scale_up_that_waits_for_its_victims_outlasts_an_edit_of_the_rules(story, kind, name, spec):
+    story.stateful_set("db", 2, labels=URGENT)
+    story.pod("low", 2)
+    story.scale("db", 4)
+    story.edit(kind, name, spec=spec, metadata={"labels": {"edited": "yes"}})
+    story.pods_stop()
+    assert story.started() == ["db-0", "db-1", "db-2", "db-3"]
+
+
 def test_a_scale_up_is_no_loan(story):
     story.stateful_set("db", 1)
     story.scale("db", 4)
