@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from tidegate.api import names
 from tidegate.api.quantity import format_quantity, parse_quantity
-from tidegate.api.workload import ExtraRequests, PodSet, WorkloadStatus
+from tidegate.api.workload import ExtraRequests, PodSet, Workload, WorkloadStatus
 from tidegate.api.writes import Write, set_status
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle import admission, workload_sync
-from tidegate.lifecycle.context import RECOUNT_INTERVAL, ReconcileContext, Step, once_counted
+from tidegate.lifecycle.context import RECOUNT_INTERVAL, ClusterView, ReconcileContext, Step, once_counted
 from tidegate.lifecycle.pods import PodCounts, PodSize
 from tidegate.scheduling import ONE_POD, Admit, Usage, pods_text, scaled
 
@@ -62,8 +62,7 @@ def _total(context: ReconcileContext, unit_of: Callable[[ReconcileContext, PodSe
 
 def _allowed_unit(context: ReconcileContext, pods: PodSet) -> Usage:
     """What one pod may request: its grant, or its template by today's rules. A change of those evicts nobody."""
-    requests = Counter(context.cluster.pod_requests(context.workload.metadata.namespace, pods.template))
-    requests.update(extra_requests(context.status, pods.name))
+    requests = expected_requests(context.workload, pods, context.cluster)
     return dict(Counter(_granted_unit(context, pods)) | Counter(_unit(context, pods, requests)))
 
 
@@ -212,6 +211,13 @@ def extra_requests(status: WorkloadStatus, pod_set: str) -> dict[str, int]:
         if extra.name == pod_set:
             return {resource: parse_quantity(quantity) for resource, quantity in extra.resources.items()}
     return {}
+
+
+def expected_requests(workload: Workload, pods: PodSet, cluster: ClusterView) -> Mapping[str, int]:
+    """What one pod is expected to request: what its template does, and what it is known to request beyond that."""
+    requests = Counter(cluster.pod_requests(workload.metadata.namespace, pods.template))
+    requests.update(extra_requests(workload.status, pods.name))
+    return requests
 
 
 def forget_extra_requests(context: ReconcileContext, job: GenericJob) -> Write | None:

@@ -1,7 +1,6 @@
 """Reads a stored Workload into the scheduler's WorkloadInfo, or says what keeps it out of the queue."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -20,7 +19,7 @@ from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
-from tidegate.lifecycle.excess import Excess, excess_of, extra_requests, is_here_to_stay
+from tidegate.lifecycle.excess import Excess, excess_of, expected_requests, is_here_to_stay
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.replicas import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
@@ -75,8 +74,7 @@ def _refusal(spec: PodSpec, namespace: str, catalog: Catalog) -> str:
 
 
 def _pod_set(workload: Workload, pods: PodSetSpec, catalog: Catalog) -> PodSet:
-    requests = Counter(catalog.pod_requests(workload.metadata.namespace, pods.template))
-    requests.update(extra_requests(workload.status, pods.name))
+    requests = expected_requests(workload, pods, catalog)
     placement = placement_of(workload, pods, catalog)
     return PodSet(tuple(sorted(requests.items())), pods.count, pods.min_count or pods.count, placement)
 
