@@ -60,3 +60,4 @@ async def test_jobs_from_an_outage_are_charged_and_only_those_that_do_not_fit_ar
     await team.runs(fits=2, large=0)
     await team.is_charged(2, names.DEFAULT_LOCAL_QUEUE)
     assert team.pods_ever("fits") == 2
+    assert [pod.metadata.labels[names.POD_SET_LABEL] for pod in team.pods("fits")] == ["main", "main"]

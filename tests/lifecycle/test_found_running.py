@@ -2,9 +2,15 @@
 
 import pytest
 
-from tests.lifecycle.story import Story, job
+from tests.kinds.operators import INTEGRATIONS, KINDS, manifest
+from tests.kinds.parents import ParentsStory
+from tests.lifecycle.story import TEMPLATE, Story, job
 from tests.lifecycle.test_misbehaviour import outcome
+from tests.lifecycle.test_topology import OnNodes
 from tidegate.api import kinds, names
+from tidegate.lifecycle.found_running import LOOK_INTERVAL
+
+LISTED = ["batch/job", "jobset.x-k8s.io/jobset"]
 
 
 def create_in_an_outage(story, **sizes):
@@ -133,3 +139,81 @@ def test_a_found_job_that_does_not_fit_does_not_start_beside_its_old_pods():
     create_in_an_outage(story, found=6)
     story.wait(10)
     assert len(story.api.objects[kinds.POD]) == 6
+
+
+@pytest.mark.parametrize("rule", [{"queueingStrategy": "StrictFIFO"}, {"reserveAfterSeconds": 1}])
+def test_one_that_fits_runs_on_although_another_waits_before_it(rule):
+    story = Story()
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=rule)
+    story.submit("runs", 2, labels={names.MAX_EXEC_TIME_LABEL: "3600"})
+    story.submit("head", 4)
+    create_in_an_outage(story, found=2)
+    assert (story.running(), story.charged(), suspensions(story)) == ({"runs": 2, "found": 2}, 4, [])
+
+
+def test_on_a_topology_it_runs_on_and_gives_way_on_the_nodes_of_its_pods():
+    story = OnNodes({"a1": 2})
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    story.api.create(kinds.JOB, job("found", 2, suspend=False, labels={names.QUEUE_LABEL: None}))
+    labels = {names.CONTROLLER_UID_LABEL: story.job("found").metadata.uid}
+    for name in ("p0", "p1"):
+        spec = TEMPLATE["spec"] | {"nodeName": "a1"}
+        story.api.create(kinds.ANY_POD, {"metadata": {"name": name, "labels": labels}, "spec": spec})
+    create_in_an_outage(story)
+    assert (story.condition("found", "Admitted"), suspensions(story)) == (("True", "Admitted"), [])
+
+    for name in ("p0", "p1"):  # the second watch of pods sees the new label
+        story.edit(kinds.ANY_POD, name, metadata={"labels": {names.POD_SET_LABEL: "main"}})
+    story.submit("urgent", 2, urgent=True)
+    assert suspensions(story) == ["found"]
+
+
+def labelled_pods(story):
+    labels = (pod["metadata"]["labels"] for pod in story.api.objects[kinds.POD].values())
+    return [each.get(names.POD_SET_LABEL) for each in labels]
+
+
+def test_its_pods_get_the_label_and_so_do_their_replacements():
+    story = Story()
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    create_in_an_outage(story, found=2)
+    assert labelled_pods(story) == ["main", "main"]
+    story.succeed("found", 1)
+    story.wait(LOOK_INTERVAL)
+    assert labelled_pods(story) == ["main", "main"]
+
+
+def test_a_pod_that_is_larger_than_its_template_gets_it_stopped():
+    story = Story()
+    watch_as_the_controller_does(story)
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    create_in_an_outage(story, found=2)
+    larger = [{"name": "main", "resources": {"requests": {"cpu": "8"}}}]
+    story.edit(kinds.POD, next(iter(story.api.objects[kinds.POD])), spec={"containers": larger})
+    story.wait(10)
+    assert story.condition("found", "Evicted") == ("True", "PodsExceedGrant")
+
+
+def job_set_from_an_outage(cpu):
+    story = ParentsStory(cpu, integrations=INTEGRATIONS | {"frameworks": LISTED})
+    story.create(kinds.LOCAL_QUEUE, "default", spec={"clusterQueue": "q"})
+    story.kind = KINDS["JobSet"]
+    story.api.create(story.kind, manifest("JobSet", queue=None, spec={"suspend": False}))
+    story.run_operators()
+    create_in_an_outage(story)
+    return story
+
+
+def test_a_job_of_another_kind_that_fits_is_charged_once_for_its_childrens_pods():
+    story = job_set_from_an_outage(cpu=100)
+    assert (story.charged(), suspensions(story)) == (sum(story.cpus()), [])
+    assert len(story.api.objects[kinds.WORKLOAD]) == 1
+    pod_sets = story.workload("train").spec.pod_sets
+    assert len(labelled_pods(story)) == sum(pods.count for pods in pod_sets)
+    assert None not in labelled_pods(story)
+
+
+def test_a_job_of_another_kind_that_does_not_fit_is_stopped():
+    story = job_set_from_an_outage(cpu=1)
+    assert (story.cpus(), story.charged(), story.stored["spec"]["suspend"]) == ([], 0, True)

@@ -119,8 +119,8 @@ class GenericJob(ABC):
 
     @property
     def was_found_running(self) -> bool:
-        """Whether it started without an admission, as in an outage of ours, and its pods can still be counted."""
-        if self.suspended or self.needs_uid_label or self.prebuilt_name:
+        """Whether it started without an admission, as in an outage of ours."""
+        if self.suspended or self.prebuilt_name:
             return False
         return not self.has_pod_set_info
 

@@ -90,7 +90,7 @@ def reserved(context: ReconcileContext, decision: Admit) -> WorkloadStatus:
     grants = zip(context.workload.spec.pod_sets, decision.counts, decision.units, strict=True)
     assignments = tuple(_assignment(pods.name, count, unit) for pods, count, unit in grants)
     for index, assignment in enumerate(assignments):
-        if context.cluster.levels_of(assignment.flavors.values()) and all(p.pod_set != index for p in decision.places):
+        if _needs_places(context, assignment) and all(placed.pod_set != index for placed in decision.places):
             assignment.delayed_topology_request = "Pending"
     admission = Admission(cluster_queue=decision.queue, pod_set_assignments=assignments)
     checks = check_states(context, context.cluster.checks_for(admission))
@@ -106,6 +106,12 @@ def reserved(context: ReconcileContext, decision: Admit) -> WorkloadStatus:
     status = replace(context.status, admission=admission, admission_checks=checks, resize=resize, unhealthy_nodes=())
     status = with_places(context, status, decision.places) if decision.places else status
     return context.with_conditions(*updates, status=requeued(context, status))
+
+
+def _needs_places(context: ReconcileContext, assignment: PodSetAssignment) -> bool:
+    if context.job and context.job.was_found_running:
+        return False  # it gets them from its pods
+    return bool(context.cluster.levels_of(assignment.flavors.values()))
 
 
 def may_admit(admission: Admission, checks: tuple[AdmissionCheckState, ...]) -> bool:

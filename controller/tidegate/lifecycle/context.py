@@ -119,6 +119,14 @@ class ReconcileContext:
             self.noticed[name] = state, self.now
         return self.check_timer(self.noticed[name][1] + seconds)
 
+    def is_due(self, name: str, interval: float) -> bool:
+        """Return True at the first call, and then once in each interval. Ask to be reconciled at the next of those."""
+        is_due = name not in self.noticed or self.check_timer(self.noticed[name][1] + interval)
+        if is_due:
+            self.noticed[name] = True, self.now
+            self.check_timer(self.now + interval)
+        return is_due
+
     def with_status(self, status: WorkloadStatus) -> "ReconcileContext":
         return replace(self, workload=replace(self.workload, status=status))
 
@@ -289,9 +297,19 @@ def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], 
             return step()
         context.check_timer(context.now + RECOUNT_INTERVAL)
     elif holds(context.pods):
-        workload, owner, uid = context.workload, context.owner, context.job_uid
-        templates = (pods.template for pods in (context.job or workload.spec).pod_sets)
-        recount = Recount(workload.metadata.namespace, "", uid, pod_selector(templates, uid))
-        integration = context.cluster.frameworks.of_owner(owner) if owner else None
-        return recount._replace(job_name=owner.name, kind=integration.kind) if owner and integration else recount
+        return recount(context)
     return None
+
+
+def recount(context: ReconcileContext) -> Recount:
+    """The request for a fresh count of the job's pods, which also reads the job again."""
+    job = context.job
+    templates = (pods.template for pods in (job or context.workload.spec).pod_sets)
+    is_unlabelled = job is not None and job.was_found_running and job.needs_uid_label
+    selector = "" if is_unlabelled else pod_selector(templates, context.job_uid)
+    request = Recount(context.workload.metadata.namespace, "", context.job_uid, selector)
+    owner = context.owner
+    integration = context.cluster.frameworks.of_owner(owner) if owner else None
+    if owner and integration:
+        return request._replace(job_name=owner.name, kind=integration.kind)
+    return request

@@ -22,6 +22,7 @@ from tidegate.lifecycle import (
     admission,
     eviction,
     excess,
+    found_running,
     gates,
     group_record,
     leftovers,
@@ -37,8 +38,6 @@ from tidegate.lifecycle.conditions import true_condition
 from tidegate.lifecycle.context import ClusterView, ReconcileContext, Step, once_down_to
 from tidegate.lifecycle.metering import catch_up
 from tidegate.lifecycle.provisioning import provision
-
-FOUND_RUNNING_PATIENCE = 5.0  # for the scheduler to admit a job that runs already, which is otherwise stopped
 
 
 def first_step(job: GenericJob, prebuilt: Workload | None, cluster: ClusterView) -> Step | None:
@@ -73,6 +72,7 @@ def next_step(context: ReconcileContext) -> Step | None:
         ungating.release_strays(context)
         or refused_places.keep_current(context)
         or stopping.follow_stop(context)
+        or found_running.label_pods(context)
         or _follow_job(context)
         or provision(context)
         or catch_up(context)
@@ -103,7 +103,7 @@ def _follow_job(context: ReconcileContext) -> Step | None:
 
 
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
-    if job.was_found_running and not context.has_lasted("found running", context.may_start, FOUND_RUNNING_PATIENCE):
+    if found_running.may_run_on(context, job):
         return workload_sync.update(context, job) or running.report_progress(context, job)
     if step := excess.charge_strays(context) or stopping.stop(context, job):
         return step
@@ -141,11 +141,8 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
 
 
 def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
-    assert context.status.admission
-    assignments = context.status.admission.pod_set_assignments
-    if job.was_found_running:  # it runs on while its checks are decided, but only a new start can place its pods
-        needs_places = job.resumable and any(each.has_topology for each in assignments)
-        return stopping.stop(context, job) if needs_places else running.resize(context, job)
+    if job.was_found_running:  # it runs on while its checks are decided
+        return running.resize(context, job)
     if not context.has("Admitted"):
         return stopping.stop(context, job)
     if isinstance(job, PodGroup):

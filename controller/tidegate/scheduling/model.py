@@ -118,6 +118,7 @@ class Placement(NamedTuple):
     apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
     refused_by: tuple[str, ...] = ()  # the hosts on which kube-scheduler has turned such pods down
     flavors: frozenset[str] = frozenset()  # the only ones that it may have, if any are named
+    has_started: bool = False  # the pods exist, and kube-scheduler places them
 
 
 class PodSet(NamedTuple):

@@ -48,6 +48,7 @@ class ClusterState:
         self.newly_waiting: OrderedDict[str, float] = OrderedDict()  # and since when their reasons may be stale
         self._rules = RuleCache(self.catalog)
         self._timers: list[tuple[float, str]] = []
+        self._found_running: list[WorkloadInfo] = []  # those that have joined their queue in this round
 
     @property
     def next_wake(self) -> float:
@@ -95,9 +96,16 @@ class ClusterState:
         dirty, store.dirty = store.dirty, {}
         for key in dirty:
             yield store.records.get(key) or store.records.setdefault(key, WorkloadState(key))
+        self._put_found_running_first()
         if self.scheduler.nodes.changed:  # the reasons of those that wait have numbers of nodes in them
             queues = self.scheduler.queues.values()
             self.counters.changed_cluster_queues.update(queue.name for queue in queues if queue.rules.topologies)
+
+    def _put_found_running_first(self) -> None:
+        """Let the jobs that run already go before all that wait, so that only a lack of quota stops them."""
+        for info in sorted(self._found_running, key=WorkloadInfo.queue_order):
+            self.scheduler.mark_preemptor(info.key)
+        self._found_running.clear()
 
     def catch_up(self, now: float) -> None:
         """Bring the model up to date in one go, for readers who only ask questions."""
@@ -162,6 +170,8 @@ class ClusterState:
             else:
                 self.scheduler.remove(record.key)
             self.scheduler.put_scale_up(record.key, request)
+            if info and not info.grant and context and context.job and context.job.was_found_running:
+                self._found_running.append(info)
         if self.scheduler.policy.one_start_at_a_time and not record.decisions:
             self.scheduler.set_starting(record.key, bool(context and contribution and _is_starting(context)))
         self._count(record, contribution, now)
@@ -227,8 +237,8 @@ class ClusterState:
         ended = context.job.outcome if context.job else context.is_abandoned
         if ended or workload.metadata.deletion_timestamp:
             return None, None
-        if context.job and context.job.was_found_running:  # it keeps all its pods, or is stopped
-            shape = shape.whole()
+        if context.job and context.job.was_found_running:
+            shape = shape.as_it_runs()
             # Those that are found together join the queue together, so that the oldest goes first.
             writable &= context.check_timer(seconds_of(workload.metadata.creation_timestamp) + FOUND_RUNNING_DELAY)
         aside = workload_info.why_inactive(context)

@@ -178,8 +178,16 @@ class Reconciler:
         known = job and self._store.jobs.by_uid.get(job.metadata.uid)
         edited_since = job and known and job.metadata.generation != known.metadata.generation  # so the count is stale
         if (record := self._close(task, now)) and not edited_since:
-            earlier = earlier_job_uids(record.workload)
-            record.recounted = self._store.pods.count(pods, record.key, task.request.job_uid, now, earlier)
+            uid = task.request.job_uid
+            others = (*earlier_job_uids(record.workload), *self._owners_of_unlabelled_pods(uid))
+            record.recounted = self._store.pods.count(pods, record.key, uid, now, others)
+
+    def _owners_of_unlabelled_pods(self, uid: str) -> list[str]:
+        """The uids of the children of a job that was found running. Nothing else ties their pods to it."""
+        job = self._store.jobs.by_uid.get(uid)
+        if job is None or not job.was_found_running:
+            return []
+        return [child.metadata.uid for child in self._store.children.of(job.metadata)]
 
     def _close(self, task: Task, now: float) -> WorkloadState | None:
         """Note that a request is answered. Return its record if that ends the step, which counts once."""

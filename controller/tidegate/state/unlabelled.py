@@ -51,8 +51,13 @@ class UnlabelledJobs:
     def writes(self, now: float) -> list[Write]:
         """The labels that are due. Each is sent again, ever more slowly, until the job is seen to have it."""
         writes = []
+        unsettled = {job.metadata.uid for job in self._jobs.values()}
         for key, job in list(self._jobs.items()):
             if job.due_at > now:
+                continue
+            owner = job.metadata.controller
+            if owner and owner.uid in unsettled:  # if its parent joins a queue, it is a child, and needs none
+                job.due_at = now + RETRY_AFTER
                 continue
             if labels := self._missed_labels(job):
                 writes.append(patch(job.integration.kind, job.metadata, {"metadata": {"labels": labels}}))
@@ -73,8 +78,8 @@ class UnlabelledJobs:
 
 
 def _can_join(integration: Integration, source: Object) -> bool:
-    """Whether it can join a queue unharmed. Only a Job's pods can be counted without a new start."""
+    """Whether it has yet to end, and is of a kind that can be stopped. A pod that runs is never touched."""
     if integration.kind is not JOB and not integration.makes_jobs:
         return False
     job = integration.read(source)
-    return not job.outcome and not job.is_gone and (job.kind is JOB or job.suspended)
+    return not job.outcome and not job.is_gone

@@ -38,9 +38,13 @@ class Shape(NamedTuple):
     pod_sets: tuple[PodSet, ...]
     fault: str = ""
 
-    def whole(self) -> "Shape":
-        """The same with no partial admission."""
-        return self._replace(pod_sets=tuple(pods._replace(minimum=pods.wanted) for pods in self.pod_sets))
+    def as_it_runs(self) -> "Shape":
+        """The same for a job that runs already: it keeps all its pods, and they keep their nodes."""
+        return self._replace(pod_sets=tuple(map(_as_they_run, self.pod_sets)))
+
+
+def _as_they_run(pods: PodSet) -> PodSet:
+    return pods._replace(minimum=pods.wanted, placement=pods.placement._replace(has_started=True))
 
 
 # One object for all equal values, as most Workloads ask for the same as many others.

@@ -58,6 +58,8 @@ def to_place(demand: Demand, counts: Counts, units: Sequence[Usage], rules: Queu
     specs = {name: spec for group in rules.groups for name, spec in group.flavors.items()}
     places, by_group = [], dict[str, Levels]()
     for index, (pods, count, unit) in enumerate(zip(demand.pod_sets, counts, units, strict=False)):
+        if pods.placement.has_started:
+            continue
         flavors, request = {flavor for flavor, _ in unit}, pods.placement.topology or UNCONSTRAINED
         if (levels := levels_of(flavors, rules.topologies)) and flavors.isdisjoint(rules.provisioned):
             levels = by_group.setdefault(request.group, levels) if request.group else levels
