@@ -8,16 +8,20 @@ from tests.lifecycle.test_topology import KindsOnNodes
 from tidegate.api import kinds, names
 
 
-@pytest.fixture
-def story():
-    """A TFJob has succeeded, and its parameter server of 1 cpu runs on, in a queue of 4 that never preempts."""
-    story = KindsStory(cpu=4)
-    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"preemption": {"withinClusterQueue": "Never"}})
+def end_with_the_server_running(story):
     story.send("TFJob")
     for pod in pods_of(story.api, story.stored["metadata"]["uid"], "worker"):
         story.api.remove(kinds.POD, pod)
     story.report(ended=True, conditions=[{"type": "Succeeded", "status": "True"}])
     story.wait(10)
+
+
+@pytest.fixture
+def story():
+    """A TFJob has succeeded, and its parameter server of 1 cpu runs on, in a queue of 4 that never preempts."""
+    story = KindsStory(cpu=4)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"preemption": {"withinClusterQueue": "Never"}})
+    end_with_the_server_running(story)
     return story
 
 
@@ -67,11 +71,28 @@ def test_a_drain_deletes_them(story):
 def test_they_give_up_their_node_to_any_cohort_that_needs_it(cohort, pods, left):
     story = KindsOnNodes({"a1": 4})
     story.queue("far", quota(9) | {"cohortName": cohort})
-    story.send("TFJob")
-    for pod in pods_of(story.api, story.stored["metadata"]["uid"], "worker"):
-        story.api.remove(kinds.POD, pod)
-    story.report(ended=True, conditions=[{"type": "Succeeded", "status": "True"}])
-    story.wait(10)
+    end_with_the_server_running(story)
     story.submit("other", pods, labels={names.QUEUE_LABEL: "far"})
     story.pods_stop()
     assert (story.sizes(), story.running()) == (left, {"other": pods})
+
+
+def test_they_give_way_to_a_job_that_could_start_small_beside_them(story):
+    story.submit("other", 4, least=1)
+    assert story.sizes() == {}
+    story.pods_stop()
+    assert story.running() == {"other": 4}
+
+
+def test_they_give_up_their_node_to_a_job_that_could_start_small_beside_them():
+    story = KindsOnNodes({"a1": 4})
+    end_with_the_server_running(story)
+    story.submit("other", 4, least=1)
+    assert story.sizes() == {}
+
+
+def test_a_job_starts_small_at_once_beside_stopping_pods_if_it_needs_none_of_theirs(story):
+    story.submit("leaving", 2)
+    story.edit(kinds.JOB, "leaving", metadata={"annotations": {names.HOLD_ANNOTATION: "true"}})
+    story.submit("other", 3, least=1)
+    assert (story.sizes(), story.running()) == ({"ps": 1}, {"other": 1})

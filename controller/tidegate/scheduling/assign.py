@@ -23,6 +23,7 @@ from tidegate.scheduling.preemption.policy import Preemptor
 from tidegate.scheduling.preemption.search import Target, find_targets
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, PLANNED
+from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.domains import When
 from tidegate.scheduling.topology.flavors import to_place
 from tidegate.scheduling.topology.model import Places, trimmed
@@ -107,9 +108,22 @@ class FlavorAssigner:
         if any(flavors.misfit for flavors in self._flavors):
             return None
         found = yield from self._largest(self._fit)
-        if found and found.fit.mode is Mode.AFTER_STOPS and self._entry.demand.resizable and not patient:
-            return (yield from self._largest(self._fit_now)) or found
-        return found
+        if patient or not found or found.fit.mode is not Mode.AFTER_STOPS or not self._entry.demand.resizable:
+            return found
+        if self._needs_lingering_pods(found):  # nothing stops those unless it waits, and its growth never would
+            return found
+        return (yield from self._largest(self._fit_now)) or found
+
+    def _needs_lingering_pods(self, found: Assignment) -> bool:
+        """Whether the assignment counts on the quota or the nodes of pods that have outlived their job."""
+        queue = self._queue
+        nodes = (queue.nodes.by_name[name] for placed in found.fit.places for name, _ in placed.nodes)
+        if any(holder.granted.lingers for node in nodes for holder in node.holders):
+            return True
+        with Simulation() as simulation:
+            for holder, its_queue in queue.tree.lingering.items():
+                simulation.add(its_queue, holder.granted.usage(holder.granted.held))
+            return not queue.fits(found.usage, PLANNED)
 
     def _largest(self, test: _FitTest) -> Generator[None, None, Assignment | None]:
         """Try the minimum, then the wanted size, and then bisect."""
