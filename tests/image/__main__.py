@@ -1,6 +1,6 @@
 """`make image`: build the Dockerfile and run the result as the chart would, with no daemon and no registry.
 
-The base image is a stand-in made from this machine's Python. With `--possible`, only say whether this can work here.
+The base image is a stand-in made from this machine's Python. With `--obstacle`, only print why that cannot work here.
 """
 
 import asyncio
@@ -107,10 +107,12 @@ def build(buildah):
 
 
 def main():
-    if cause := obstacle():
-        return f"The image cannot be tried here: {cause}."
-    if sys.argv[1:] == ["--possible"]:
+    cause = obstacle()
+    if sys.argv[1:] == ["--obstacle"]:
+        print(cause or "")
         return 0
+    if cause:
+        return f"The image cannot be tried here: {cause}."
     for specs in ((), (HELM_4,)):  # the test has no network
         asyncio.run(programs(*specs))
     with tempfile.TemporaryDirectory() as folder:
