@@ -99,3 +99,28 @@ def test_a_cron_job_passes_its_labels_on_unless_its_job_has_its_own(old, new, la
         new = merged(new, with_value({}, path, value))
     assert new["spec"]["jobTemplate"]["metadata"]["labels"] == labels
     assert not review(state, "batch", "CronJob", old, new).changes
+
+
+def test_a_child_is_suspended_if_it_appears_after_its_parent_has_finished():
+    story = KindsStory()
+    story.send("JobSet")
+    story.report(ended=True, conditions=[{"type": "Completed", "status": "True"}])
+    story.pods_stop(all_of_them=True)
+    assert story.condition("train", "Finished") == ("True", "Succeeded")
+    child_of(story, "late", 1)
+    story.wait()
+    assert story.api.get(kinds.JOB, "late").spec.suspend
+
+
+@pytest.mark.parametrize(
+    ("requests", "refused"),
+    [({"cpu": "1"}, ""), ({"cpu": "1100m"}, "quota for 1 cpu"), ({"cpu": "1", "memory": "1Gi"}, "")],
+)
+def test_a_jobs_pod_may_be_resized_up_to_its_grant_and_in_what_has_no_quota(requests, refused):
+    story = Story()
+    story.submit("job", 1)
+    (stored,) = story.api.objects[kinds.POD].values()
+    smaller = stored | {"spec": pod(cpu="500m")["spec"]}
+    resized = stored | {"spec": pod(**requests)["spec"]}
+    verdict = review(story.state, "", "Pod", smaller, resized, subResource="resize")
+    assert [refused in fault for fault in verdict.faults] == [True] * bool(refused)

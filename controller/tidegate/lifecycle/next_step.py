@@ -84,7 +84,7 @@ def _follow_job(context: ReconcileContext) -> Step | None:
     context.check_timer(context.pods.next_expiry)
     if finished := context.has("Finished"):
         if job is None or job.outcome:
-            return removal.clean_up_finished(context, finished)
+            return stopping.stop_children(context) or removal.clean_up_finished(context, finished)
         if job.prebuilt_name:
             return stopping.stop(context, job) or removal.clean_up_finished(context, finished)
         return removal.discard(context, job)

@@ -3,20 +3,26 @@
 They refuse only what they can see. What gets past them is found by comparing the pods with the grant.
 """
 
+from collections import Counter
+
 from tidegate.api import names
 from tidegate.api.codec import parse
 from tidegate.api.cron_job import passed_on
 from tidegate.api.fields import Json
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB
+from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
 from tidegate.api.quantity import format_quantity
+from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.integration import Verdict
+from tidegate.lifecycle.admission import unit_of
 from tidegate.scheduling import pods_text
 from tidegate.state.cluster import ClusterState
 from tidegate.state.pod_requests import charged, effective_requests
+from tidegate.state.pods import counted_under
 
 
 def review(request: Json, state: ClusterState) -> Verdict | None:
@@ -35,15 +41,37 @@ def review(request: Json, state: ClusterState) -> Verdict | None:
 
 
 def _resize_faults(old: Json, new: Json, state: ClusterState) -> list[str]:
-    """A pod of a queued job may be resized in place, but not to more than it had."""
-    before, after = _charge(old, state), _charge(new, state)
+    """A pod of a queued job may be resized in place, but not to more than it had or was granted."""
+    allowed, asked = Counter(_charge(old, state)), _charge(new, state)
+    pod = parse(ObjectMeta, old["metadata"])
+    if workload := _workload_of(pod, state):
+        allowed |= Counter(_granted_to(pod, workload))
+        asked = {name: amount for name, amount in asked.items() if state.catalog.flavors_with(workload, name)}
     faults = []
-    for resource, amount in after.items():
-        if amount > before.get(resource, 0):
-            most = format_quantity(before.get(resource, 0), resource)
+    for resource, amount in asked.items():
+        if amount > allowed[resource]:
+            most = format_quantity(allowed[resource], resource)
             cure = "submit the job again with larger requests"
             faults.append(f"spec.containers: the pod has quota for {most} {resource}, and cannot ask for more; {cure}")
     return faults
+
+
+def _workload_of(pod: ObjectMeta, state: ClusterState) -> Workload | None:
+    """The Workload whose quota the pod runs on."""
+    for key in state.store.jobs.charged_for(counted_under(pod)):
+        workload = state.store.records[key].workload
+        if workload and workload.status.admission and workload.metadata.namespace == pod.namespace:
+            return workload
+    return None
+
+
+def _granted_to(pod: ObjectMeta, workload: Workload) -> dict[str, int]:
+    """What one pod of this pod's pod set was granted."""
+    assert workload.status.admission
+    for assignment in workload.status.admission.pod_set_assignments:
+        if assignment.name == pod.labels.get(names.POD_SET_LABEL) and assignment.count:
+            return {resource: amount for (_, resource), amount in unit_of(assignment, assignment.count).items()}
+    return {}
 
 
 def _charge(pod: Json, state: ClusterState) -> dict[str, int]:
