@@ -111,6 +111,19 @@ def test_an_interactive_ray_job_that_waits_for_its_job_id_is_preempted():
     assert story.running() == {"urgent": 8}
 
 
+@pytest.mark.parametrize("state", ["Initializing", "Running"])
+def test_a_ray_job_is_marked_as_stopping_so_that_kuberay_cannot_miss_its_eviction(state):
+    story = running("RayJob")
+    story.report(jobDeploymentStatus=state)
+    story.job_controller_runs = False  # KubeRay is down
+    story.change(metadata={"annotations": {names.HOLD_ANNOTATION: "true"}})
+    story.pods_stop(all_of_them=True)
+    story.wait(60)
+    story.change(metadata={"annotations": {names.HOLD_ANNOTATION: "false"}})
+    # Only from this state does KubeRay replace the cluster, which Tidegate has suspended, and submit the job again.
+    assert (story.stored["spec"]["suspend"], story.stored["status"]["jobDeploymentStatus"]) == (False, "Suspending")
+
+
 @pytest.mark.parametrize(("state", "evicted"), [("Waiting", False), ("Initializing", True)])
 def test_an_interactive_ray_job_is_ready_while_it_waits_for_its_job_id(state, evicted):
     story = impatient("RayJob", spec={"submissionMode": "InteractiveMode"})

@@ -133,7 +133,7 @@ class Progress(Settings):
 
 
 class IgnoresSuspend(Settings):
-    """A state in which the operator does not look at the suspend field, and the status that takes it out of that."""
+    """The states in which the operator may overlook the suspend field, and the status that makes it stop."""
 
     when: _Tests
     set_status: Annotated[dict[str, str | bool | int], Field(min_length=1)]

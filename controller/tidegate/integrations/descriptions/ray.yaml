@@ -70,8 +70,10 @@
       or: {path: status.jobDeploymentStatus, in: [Waiting]}  # the cluster is ready, but its status is not copied yet
   active: [{path: status.jobDeploymentStatus, in: [Initializing, Running, Suspending, Retrying, Waiting]}]
   children: {framework: ray.io/raycluster}
+  # KubeRay does not look at suspend while it is Waiting for a jobId, and misses a stop that is over before it looks.
+  # From Suspending it goes through with the stop, whatever suspend then says.
   ignoresSuspend:
-    when: [{path: status.jobDeploymentStatus, in: [Waiting]}]  # in InteractiveMode, until it is given a jobId
+    when: [{path: status.jobDeploymentStatus, in: [Initializing, Waiting, Running]}]
     setStatus: {jobDeploymentStatus: Suspending}
   leaveAlone:
     - when: [{path: spec.clusterSelector}]
