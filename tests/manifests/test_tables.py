@@ -2,7 +2,7 @@
 
 import pytest
 
-from tidegate.answers.simulation.replay import Shape
+from tidegate.answers.simulation.past_job import Shape
 from tidegate.errors import CommandError
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.tables import read_table

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
+from tidegate.answers.simulation.past_job import PastJob
 from tidegate.answers.simulation.queueing import empty_cluster
-from tidegate.answers.simulation.replay import Assumptions, PastJob, Replay, ReplayError
+from tidegate.answers.simulation.replay import Assumptions, Replay, ReplayError
 from tidegate.answers.simulation.submission import Submission, TimingError, annotations_of, submission
 from tidegate.api import names
 from tidegate.api.cluster_queue import ClusterQueue
@@ -106,7 +107,7 @@ def _read(
         notes += remarks
         if len(past) > tables.max_jobs:
             raise too_many_jobs(file, tables.max_jobs)
-    past += past_jobs(records)
+    past += past_jobs(records, frameworks)
     if len(past) > tables.max_jobs:
         raise too_many_jobs("the usage records", tables.max_jobs)
     return load_all(documents, findings, namespace, frameworks), past, notes

@@ -123,9 +123,7 @@ def _by_size(jobs: Sequence[SimulatedJob], sizes: Sequence[int]) -> list[Json]:
     classes: dict[tuple[str, int], list[SimulatedJob]] = defaultdict(list)
     for job in jobs:
         if job.state != "Skipped":
-            parts = [size_of(pods.wanted, pods.requests) for pods in job.pod_sets]
-            unit = next((unit for _, unit in parts if unit != "pod"), "pod")
-            size = sum(count for count, own in parts if own == unit)
+            size, unit = size_of((pods.wanted, pods.requests) for pods in job.pod_sets)
             classes[unit, bisect_right(least, size) - 1].append(job)
     rows = []
     for (unit, index), members in sorted(classes.items()):

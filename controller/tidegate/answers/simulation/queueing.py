@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from tidegate.answers.simulation.replay import ReplayedJob
+from tidegate.answers.simulation.past_job import ReplayedJob, ReplayedPodSets
 from tidegate.answers.simulation.submission import TIMINGS
 from tidegate.api import names
 from tidegate.api.admission_check import AdmissionCheck
@@ -89,7 +89,7 @@ class QueueResolver:
         if job.exemption:
             return f"It is not queued: {job.exemption}"
         if cause := self._catalog.frameworks.why_not_queued(job.kind.api_version, job.kind.kind):
-            return "" if isinstance(job, ReplayedJob) else f"It is not queued: {cause}"
+            return "" if isinstance(job, ReplayedJob | ReplayedPodSets) else f"It is not queued: {cause}"
         if not self._catalog.manages(job):
             cause = "Its namespace is not managed" if job.queue_name else f"It has no label {names.QUEUE_LABEL}"
             return f"{cause}, so it would run outside every quota"

@@ -5,18 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tidegate.answers.simulation.past_job import PastJob, PastPods, ReplayedJob, ReplayedPodSets, Shape
 from tidegate.answers.simulation.submission import SECOND, Submission
 from tidegate.api import names
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
-from tidegate.api.fields import INT32_MAX
+from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.job import Job, JobSpec
 from tidegate.api.local_queue import LocalQueue, LocalQueueSpec
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import format_quantity
 from tidegate.api.resource_flavor import ResourceFlavor
-from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.generic import GenericJob
 
 GPU = "gpu"  # stands for whichever resource the queues count GPUs in
 HOUR = 3600
@@ -24,35 +25,6 @@ HOUR = 3600
 
 class ReplayError(ValueError):
     """The history does not go with the queues."""
-
-
-class Shape(NamedTuple):
-    """What a past job asked for. Jobs of one shape share one reading, which keeps a long history small."""
-
-    namespace: str = ""
-    queue: str = ""
-    cluster_queue: str = ""  # where its queue led, in case that is not among the objects
-    pods: int = 1
-    requests: tuple[tuple[str, int], ...] = ()  # of one pod, in thousandths
-    completions: int | None = None  # if not one for each pod
-    minimum: int | None = None
-    resize: bool | None = None
-    priority: int | str | None = None  # a value, or the name of a class
-    limit: int | None = None
-    backfill: bool = False
-    flavors: tuple[str, ...] = ()
-    node_selector: tuple[tuple[str, str], ...] = ()
-
-
-class PastJob(NamedTuple):
-    name: str
-    arrival: float  # seconds, from any origin
-    run: float  # of one pod
-    shape: Shape
-
-
-class ReplayedJob(BatchJob):
-    """A Job that stands in for a past job of any kind."""
 
 
 class Assumptions(NamedTuple):
@@ -69,10 +41,13 @@ def is_gpu(resource: str) -> bool:
     return "gpu" in resource.lower() and "mem" not in resource.lower()
 
 
-def size_of(pods: int, requests: Iterable[tuple[str, int]]) -> tuple[int, str]:
-    """A job's size and its unit: its GPUs, or its pods if it has none."""
-    gpus = sum(amount for resource, amount in requests if is_gpu(resource))
-    return (math.ceil(pods * gpus / 1000), "GPU") if gpus else (pods, "pod")
+def size_of(pod_sets: Iterable[tuple[int, Iterable[tuple[str, int]]]]) -> tuple[int, str]:
+    """A job's size and its unit: its GPUs, or its pods if it has none. A pod set is a count and one pod's requests."""
+    pods = gpus = 0
+    for count, requests in pod_sets:
+        pods += count
+        gpus += count * sum(amount for resource, amount in requests if is_gpu(resource))
+    return (math.ceil(gpus / 1000), "GPU") if gpus else (pods, "pod")
 
 
 def within_32_bits(priorities: Iterable[int]) -> dict[int, int]:
@@ -116,7 +91,7 @@ class Replay:
         self._priorities = within_32_bits(job.shape.priority for job in past if isinstance(job.shape.priority, int))
         self._added: dict[tuple[type, str], Object] = {}
         self._notes: dict[str, None] = {}
-        self._readings: dict[Shape, BatchJob] = {}
+        self._readings: dict[Shape, GenericJob] = {}
         self.submissions = list(self._submissions(past, Counter(taken)))
         self.added, self.notes = list(self._added.values()), list(self._notes)
 
@@ -139,11 +114,13 @@ class Replay:
             rounds = math.ceil((shape.completions or shape.pods) / shape.pods)
             shape = shape._replace(limit=max(1, math.ceil(job.run * rounds * factor / HOUR)) * HOUR)
             self._note(f"Missing time limits are invented: {factor:g} times the run time, rounded up to an hour.")
-        if backfill_up_to and size_of(shape.pods, shape.requests)[0] <= backfill_up_to:
-            shape = shape._replace(backfill=True)
+        if backfill_up_to:
+            size, _ = size_of((each.pods, each.requests) for each in shape.pod_sets)
+            if size <= backfill_up_to:
+                shape = shape._replace(backfill=True)
         return shape
 
-    def _job(self, shape: Shape) -> BatchJob:
+    def _job(self, shape: Shape) -> GenericJob:
         namespace, queue = self._local_queue(shape)
         labels = {
             names.QUEUE_LABEL: queue,
@@ -156,13 +133,19 @@ class Replay:
             names.BACKFILL_ANNOTATION: shape.backfill and "true",
         }
         metadata = ObjectMeta(name="past", namespace=namespace, labels=_set(labels), annotations=_set(annotations))
-        pod = {
-            "containers": [{"name": "main", "resources": {"requests": self._requests(shape)}}],
-            "nodeSelector": self._node_selector(shape),
+        templates = [self._template(pods, shape) for pods in shape.pod_sets]
+        if shape.other_pod_sets:
+            return ReplayedPodSets(metadata, [each.pods for each in shape.pod_sets], templates)
+        spec = JobSpec(parallelism=shape.pods, completions=shape.completions or shape.pods, template=templates[0])
+        return ReplayedJob(Job(metadata=metadata, spec=spec))
+
+    def _template(self, pods: PastPods, shape: Shape) -> Json:
+        spec = {
+            "containers": [{"name": "main", "resources": {"requests": self._requests(pods)}}],
+            "nodeSelector": self._node_selector(pods, shape),
             "tolerations": [{"operator": "Exists"}],
         }
-        spec = JobSpec(parallelism=shape.pods, completions=shape.completions or shape.pods, template={"spec": pod})
-        return ReplayedJob(Job(metadata=metadata, spec=spec))
+        return {"spec": spec}
 
     def _catch_all(self, named: set[str]) -> str:
         """The queue that takes every job: the only one, unless the history names it for some of them."""
@@ -202,9 +185,9 @@ class Replay:
         self._added[WorkloadPriorityClass, name] = WorkloadPriorityClass(metadata=ObjectMeta(name=name), value=value)
         return name
 
-    def _requests(self, shape: Shape) -> dict[str, str]:
+    def _requests(self, pods: PastPods) -> dict[str, str]:
         requests = {}
-        for asked, amount in shape.requests:
+        for asked, amount in pods.requests:
             resource = self._gpu_resource() if asked == GPU else asked
             if resource in self._covered:
                 requests[resource] = format_quantity(amount, resource)
@@ -221,12 +204,12 @@ class Replay:
             raise ReplayError(f"the history has GPUs, and the queues {have}; choose one with --gpu-resource")
         return chosen or found[0]
 
-    def _node_selector(self, shape: Shape) -> dict[str, str]:
+    def _node_selector(self, pods: PastPods, shape: Shape) -> dict[str, str]:
         """Keep a job to the flavor that it ran on, since its run time was measured there."""
         if self._assumptions.any_flavor:
             return {}
         selector = dict(shape.node_selector)
-        for name in shape.flavors:
+        for name in pods.flavors:
             if flavor := self._flavors.get(name) or self._flavors.get(name.lower()):
                 selector |= flavor.node_labels
             else:

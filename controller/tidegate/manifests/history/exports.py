@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from tidegate.answers.simulation.replay import PastJob, Shape
+from tidegate.answers.simulation.past_job import PastJob, Shape
 from tidegate.api import names
 from tidegate.api.job import Job
 from tidegate.api.kinds import PRIORITY_CLASS

@@ -8,11 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tidegate.answers.simulation.replay import PastJob, Shape
+from tidegate.answers.simulation.past_job import PastJob, PastPods, Shape
 from tidegate.answers.usage import distinct
 from tidegate.api.codec import describe_error, parse
 from tidegate.api.timestamps import to_seconds
-from tidegate.api.usage import RECORD_EVENT, UsageRecord, from_amount
+from tidegate.api.usage import RECORD_EVENT, RecordedPodSet, UsageRecord, from_amount
+from tidegate.integrations.described_webhook import Described
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.lifecycle.metering import Reading
 from tidegate.manifests.documents import Finding, Report, stop_at_errors
 
@@ -67,31 +69,63 @@ def _checked(record: UsageRecord) -> UsageRecord:
     return record
 
 
-def past_jobs(records: Iterable[UsageRecord]) -> list[PastJob]:
+def past_jobs(records: Iterable[UsageRecord], frameworks: Frameworks) -> list[PastJob]:
     """The Workloads that ran, each as a job that does the same work at its full size."""
+    never_resized = _kinds_that_are_never_resized(frameworks)
     jobs = []
     for record in distinct(records):
-        if not record.usage or not any(pods.count for pods in record.pod_sets):
+        pod_sets = [pods for pods in record.pod_sets if pods.count]
+        if not record.usage or not pod_sets:
             continue
-        reading, whole = Reading.of(record.usage), Counter[str]()
-        for pods in record.pod_sets:
-            whole.update({name: from_amount(amount) * pods.count for name, amount in pods.requests.items()})
-        count, minimum = (1, None) if record.pod_sets[1:] else (record.pod_sets[0].count, record.pod_sets[0].min_count)
-        flavors, used = {}, Counter[str]()
-        for (flavor, resource), total in sorted(reading.totals.items(), key=lambda item: item[1]):
-            flavors[resource] = flavor  # the one that it used most
-            used[resource] += total
-        run = max((used[name] / total for name, total in whole.items() if total), default=reading.until - reading.since)
+        pod_sets.sort(key=lambda pods: pods.min_count is None)  # the elastic one first
+        reading = Reading.of(record.usage)
+        main, *others = (_past_pods(pods, reading) for pods in pod_sets)
         shape = Shape(
             namespace=record.namespace,
             queue=record.local_queue,
             cluster_queue=record.cluster_queue,
-            pods=count,
-            requests=tuple((name, total // count) for name, total in whole.items()),
-            minimum=minimum,
+            pods=main.pods,
+            requests=main.requests,
+            minimum=pod_sets[0].min_count,
+            resize=False if record.kind in never_resized else None,
             priority=record.priority or None,
             limit=record.limit_seconds,
-            flavors=tuple(sorted({*flavors.values()})),
+            flavors=main.flavors,
+            other_pod_sets=tuple(others),
         )
+        run = _run_time(shape, reading)
         jobs.append(PastJob(record.job or record.workload, to_seconds(record.created_at), run, shape))
     return jobs
+
+
+def _kinds_that_are_never_resized(frameworks: Frameworks) -> set[str]:
+    descriptions = [each.description for each in frameworks.enabled if isinstance(each, Described)]
+    return {
+        description.kind
+        for description in descriptions
+        if not any(pods.elastic and pods.elastic.resizes for pods in description.pod_sets)
+    }
+
+
+def _past_pods(pods: RecordedPodSet, reading: Reading) -> PastPods:
+    """The pod set with a flavor for each resource: the one that gave most of its resources, then the most used."""
+    requests = {resource: from_amount(amount) for resource, amount in pods.requests.items()}
+    totals = {slot: total for slot, total in reading.totals.items() if slot[1] in requests}
+    resource_counts = Counter(flavor for flavor, _ in totals)
+    best_last = sorted(totals, key=lambda slot: (resource_counts[slot[0]], totals[slot]))
+    flavors = {resource: flavor for flavor, resource in best_last}
+    return PastPods(pods.count, tuple(requests.items()), tuple(sorted({*flavors.values()})))
+
+
+def _run_time(shape: Shape, reading: Reading) -> float:
+    """How long the job takes at its full size to use what it has used."""
+    whole, used = Counter[str](), Counter[str]()
+    for each in shape.pod_sets:
+        whole.update({resource: amount * each.pods for resource, amount in each.requests})
+    for (_, resource), total in reading.totals.items():
+        used[resource] += total
+    times = [used[resource] / amount for resource, amount in whole.items() if amount and used[resource]]
+    if not times:
+        return reading.until - reading.since
+    # While it ran small its fixed pod sets were charged in full, so their resources overstate its work.
+    return min(times) if shape.minimum else max(times)

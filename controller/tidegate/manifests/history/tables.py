@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
-from tidegate.answers.simulation.replay import GPU, PastJob, Shape
+from tidegate.answers.simulation.past_job import PastJob, Shape
+from tidegate.answers.simulation.replay import GPU
 from tidegate.answers.simulation.submission import MAX_SECONDS
 from tidegate.api.fields import INT32_MAX
 from tidegate.errors import CommandError
