@@ -123,14 +123,35 @@ def is_here_to_stay(context: ReconcileContext, excess: Usage) -> bool:
 
 
 def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
-    """Evict a Workload whose running pods request more than they may, or run before it has started."""
+    """Evict a Workload whose running pods request more than they may, or run before it has started.
+
+    Where they may request more than was granted, raise the grant.
+    """
 
     def exceeds(pods: PodCounts) -> bool:
         return bool(pods.running and (job.suspended or _unexplained(context, pods)))
 
     if not context.has_lasted(UNEXPLAINED, exceeds(context.pods), PATIENCE):
-        return None
+        return None if job.suspended else _follow_rules(context)
     return once_counted(context, exceeds, lambda: _take_in_or_evict(context))
+
+
+def _follow_rules(context: ReconcileContext) -> Write | None:
+    """Raise the grant to what the templates ask for by today's rules, once the pods are charged that much anyway.
+
+    A growth or a shrink counts by the grant of one pod, so it must not stay an excess.
+    """
+    booked = excess_of(context, context.pods).running
+    if not booked:
+        return None
+    more = _total(context, _allowed_unit) - _charge(context)
+    if not more or not more <= Counter(booked):
+        return None
+    status = context.status
+    for pods in context.workload.spec.pod_sets:
+        if granted := context.granted_to(pods):
+            status = admission.with_grant(status, pods.name, granted, _allowed_unit(context, pods))
+    return set_status(context.workload, status)
 
 
 def _unexplained(context: ReconcileContext, pods: PodCounts) -> Usage:
