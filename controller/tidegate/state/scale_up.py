@@ -29,12 +29,13 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
     # It must never preempt its own Workload: not as the older of two, nor as a reservation that calls in a loan.
     queued_at = max(changed_at(asked), holder.queued_at)
     is_loan = bool(context.resize.backfill)
+    may_reserve = not is_loan and _could_hold(scheduler, holder, grant.held + pods.minimum)
     return WorkloadInfo(
         scale_up_key(holder.key),
         holder.queue,
         Demand((pods,), holder.priority),
         queued_at,
-        waiting_since=math.inf if is_loan else queued_at,
+        waiting_since=queued_at if may_reserve else math.inf,
         timing=Timing(backfill=is_loan),
         local_queue=holder.local_queue,
     )
@@ -49,6 +50,13 @@ def _may_grow(context: ReconcileContext, grant: Grant) -> bool:
     if assignment and assignment.has_topology:  # the new places are added to the old, so those must be settled
         return bool(grant.places) and not grant.places[0].missing and not context.status.unhealthy_nodes
     return True
+
+
+def _could_hold(scheduler: Scheduler, holder: WorkloadInfo, count: int) -> bool:
+    """Whether the Workload's queue could have that many of its pods, if nothing else ran."""
+    queue = scheduler.queues.get(holder.queue)
+    ceiling = queue.ceiling if queue else {}
+    return all(amount <= ceiling.get(slot, 0) for slot, amount in holder.granted.usage(count).items())
 
 
 def _required_domain(grant: Grant, scheduler: Scheduler) -> tuple[tuple[str, str], ...]:
