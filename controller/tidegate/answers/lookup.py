@@ -12,6 +12,7 @@ from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import POD_GROUP, GenericJob, job_key
 from tidegate.integrations.pods.serving import DEPLOYMENT
+from tidegate.scheduling import workload_key
 
 _WORKLOAD = ("workload", "workloads", "wl")
 
@@ -25,6 +26,8 @@ def split_name(given: str, frameworks: Frameworks) -> tuple[str, str, str]:
             return ("", first, name) if _is_kind(first, frameworks) else (first, "", name)
         case [namespace, kind, name] if name and _is_kind(kind, frameworks):
             return namespace, kind, name
+        case [namespace, name, _] if name and workload_key(given) != given:  # a scale-up stands for its Workload
+            return namespace, "workload", name
     raise CommandError(f"{given!r} names no Job: write NAME, KIND/NAME or NAMESPACE/NAME. {_known(frameworks)}")
 
 
