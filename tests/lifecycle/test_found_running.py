@@ -83,7 +83,7 @@ def test_one_that_is_found_running_and_fits_is_not_stopped(obstacle):
     else:
         story.handmade("starting", 1)
     create_in_an_outage(story, found=2)
-    assert suspensions(story) == []
+    assert (suspensions(story), story.condition("found", "QuotaReserved")[0]) == ([], "True")
 
 
 def test_a_work_queue_that_is_found_running_and_fits_is_not_failed_for_a_check():

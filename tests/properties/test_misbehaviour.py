@@ -10,9 +10,10 @@ import pytest
 
 from tests.properties import test_controller
 from tests.properties.world import job_of, sync_job
-from tidegate.api import kinds
+from tidegate.api import kinds, names
 from tidegate.api.writes import Write
 from tidegate.integrations.generic import job_uid_of
+from tidegate.lifecycle import found_running
 from tidegate.lifecycle.stopping import FIRST_POD_PATIENCE, LAST_POD_PATIENCE
 from tidegate.state.reconciler import LONGEST_BACKOFF
 
@@ -28,6 +29,7 @@ class Game(test_controller.Game):
         self.seen_pods = {}  # by a Job's uid: one of its pods, to make again
         self.counted_on = {}  # by Workload: the stop that the scheduler counts on, and since when
         super().__init__(seed)
+        self.api.create(kinds.LOCAL_QUEUE, {"metadata": {"name": "default"}, "spec": {"clusterQueue": "a"}})
 
     # Misbehaviour
 
@@ -48,6 +50,19 @@ class Game(test_controller.Game):
         if job and not job.status.conditions and (pod := self.seen_pods.get(job.metadata.uid)):
             metadata = {"name": f"again-{self.api.version}", "labels": pod["metadata"]["labels"]}
             self.api.create(kinds.POD, {"metadata": metadata, "spec": pod["spec"]})
+
+    def submit_in_an_outage(self):
+        """Jobs start that no webhook has seen. They have until the end of the controller's patience to be charged."""
+        for _ in range(self.chance.randint(1, 2)):
+            self.submit()
+            name = next(reversed(self.api.objects[kinds.JOB]))
+            unqueued = {"labels": {names.QUEUE_LABEL: None}}
+            self.api.patch(kinds.JOB, name, {"metadata": unqueued, "spec": {"suspend": False, "manualSelector": False}})
+        self.restart()
+        for _ in range(int(found_running.PATIENCE) + 1):
+            self.run_controller()
+            self.let_time_pass()
+        self.counted_on = {}  # a restart begins the periods anew
 
     def behave(self):
         self.deaf, self.slow, self.refused = set(), set(), {}
@@ -99,7 +114,7 @@ class Game(test_controller.Game):
     def play(self, steps):
         moves = {self.submit: 5, self.edit: 2, self.succeed: 2, self.settle: 0.5, self.delete: 0.5, self.reactivate: 1}
         moves |= {self.stop_listening: 1, self.stop_slowly: 1, self.refuse_writes: 1.5, self.remake_pod: 2}
-        moves |= {self.behave: 0.2, self.submit_workload: 0.3}
+        moves |= {self.behave: 0.2, self.submit_workload: 0.3, self.submit_in_an_outage: 0.5}
         for move in self.chance.choices([*moves], [*moves.values()], k=steps):
             move()
             self.tick(self.chance.choice([1, 1, 3, TICK]))

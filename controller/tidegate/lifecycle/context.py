@@ -105,7 +105,6 @@ class ReconcileContext:
     is_unwritable: bool = False  # those writes have failed for a minute, for whatever reason
     noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `has_lasted`
     room: QueueRoom = _NO_QUEUE
-    may_start: bool = True  # false while `blockAdmission` holds up every Workload
 
     def has_lasted(self, name: str, state: object, seconds: float) -> bool:
         """Return whether the state has been the same, and true, for that long. If not yet, ask to be reconciled then.

@@ -16,7 +16,7 @@ LOOK_INTERVAL = 30.0  # no watch tells of a pod that lacks the labels
 
 def may_run_on(context: ReconcileContext, job: GenericJob) -> bool:
     """Whether a job without quota was found running, and the scheduler may still admit it as it is."""
-    return job.was_found_running and not context.has_lasted("found running", context.may_start, PATIENCE)
+    return job.was_found_running and not context.has_lasted("found running", True, PATIENCE)
 
 
 def label_pods(context: ReconcileContext) -> Step | None:

@@ -136,7 +136,8 @@ class Cycle:
         for nomination in nominations:
             self._nominations.refresh(nomination)
         for nomination in nominations:
-            if self._cache.may_start and nomination.is_ready():
+            may_start = self._cache.may_start or nomination.entry.demand.has_started
+            if may_start and nomination.is_ready():
                 self._transaction.admit(nomination.entry, nomination.queue, nomination.assignment)
 
     def _find_head(self, queue: Queue, *, lazily: bool = False) -> Tries:

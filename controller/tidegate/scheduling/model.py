@@ -118,7 +118,6 @@ class Placement(NamedTuple):
     apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
     refused_by: tuple[str, ...] = ()  # the hosts on which kube-scheduler has turned such pods down
     flavors: frozenset[str] = frozenset()  # the only ones that it may have, if any are named
-    has_started: bool = False  # the pods exist, and kube-scheduler places them
 
 
 class PodSet(NamedTuple):
@@ -135,6 +134,7 @@ class Demand(NamedTuple):
     priority: int = 0
     resizable: bool = False
     elastic: int = 0  # the index of the pod set that is resized
+    has_started: bool = False  # it was found running, so its pods need no places and no turn to start
 
     @property
     def elastic_pods(self) -> PodSet:

@@ -123,7 +123,6 @@ class ClusterState:
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
         context.refused_creation = record.refused_creation
         context.gated_pods = self.store.nodes.pods_of(record.key)
-        context.may_start = self.scheduler.may_start
         context.noticed, context.refusal = record.noticed, record.refusal
         context.is_unwritable = now - record.job_failing_since >= UNWRITABLE_AFTER
         if job:
@@ -170,7 +169,7 @@ class ClusterState:
             else:
                 self.scheduler.remove(record.key)
             self.scheduler.put_scale_up(record.key, request)
-            if info and not info.grant and context and context.job and context.job.was_found_running:
+            if info and info.demand.has_started:
                 self._found_running.append(info)
         if self.scheduler.policy.one_start_at_a_time and not record.decisions:
             self.scheduler.set_starting(record.key, bool(context and contribution and _is_starting(context)))
@@ -238,7 +237,6 @@ class ClusterState:
         if ended or workload.metadata.deletion_timestamp:
             return None, None
         if context.job and context.job.was_found_running:
-            shape = shape.as_it_runs()
             # Those that are found together join the queue together, so that the oldest goes first.
             writable &= context.check_timer(seconds_of(workload.metadata.creation_timestamp) + FOUND_RUNNING_DELAY)
         aside = workload_info.why_inactive(context)

@@ -38,14 +38,6 @@ class Shape(NamedTuple):
     pod_sets: tuple[PodSet, ...]
     fault: str = ""
 
-    def as_it_runs(self) -> "Shape":
-        """The same for a job that runs already: it keeps all its pods, and they keep their nodes."""
-        return self._replace(pod_sets=tuple(map(_as_they_run, self.pod_sets)))
-
-
-def _as_they_run(pods: PodSet) -> PodSet:
-    return pods._replace(minimum=pods.wanted, placement=pods.placement._replace(has_started=True))
-
 
 # One object for all equal values, as most Workloads ask for the same as many others.
 _shared_shape: Callable[[Shape], Shape] = lru_cache(4096)(lambda shape: shape)
@@ -134,7 +126,15 @@ def pending_info(context: ReconcileContext, shape: Shape, queue: str) -> Workloa
     eviction, metadata = context.has("Evicted"), context.workload.metadata
     waiting_since = changed_at(eviction) if eviction else seconds_of(metadata.creation_timestamp)
     demand = _demand(context, _with_work_left(context, shape), context.resizable)
+    if context.job and context.job.was_found_running:
+        demand = _as_it_runs(demand)
     return _info(context, queue, demand, waiting_since, None)
+
+
+def _as_it_runs(demand: Demand) -> Demand:
+    """The demand of a job that runs already. It keeps all its pods, or is stopped."""
+    pod_sets = tuple(pods._replace(minimum=pods.wanted) for pods in demand.pod_sets)
+    return demand._replace(pod_sets=pod_sets, has_started=True)
 
 
 def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission, *, writable: bool) -> WorkloadInfo:

@@ -55,11 +55,11 @@ def levels_of(flavors: Iterable[str], topologies: Mapping[str, Levels]) -> Level
 
 def to_place(demand: Demand, counts: Counts, units: Sequence[Usage], rules: QueueRules) -> Places:
     """The pods that need a place, of as many pod sets as have `units`. Those that wait for new nodes need none yet."""
+    if demand.has_started:
+        return ()
     specs = {name: spec for group in rules.groups for name, spec in group.flavors.items()}
     places, by_group = [], dict[str, Levels]()
     for index, (pods, count, unit) in enumerate(zip(demand.pod_sets, counts, units, strict=False)):
-        if pods.placement.has_started:
-            continue
         flavors, request = {flavor for flavor, _ in unit}, pods.placement.topology or UNCONSTRAINED
         if (levels := levels_of(flavors, rules.topologies)) and flavors.isdisjoint(rules.provisioned):
             levels = by_group.setdefault(request.group, levels) if request.group else levels
