@@ -60,13 +60,15 @@ class QueueResolver:
         if job not in self._results:  # the rows of a history share a few readings
             likeness = _likeness(job) if isinstance(job, BatchJob) else job
             if likeness not in self._results:
-                self._results[likeness] = self._judge(self._with_default_queue(job))
+                self._results[likeness] = self._judge(self._as_created(job))
             self._results[job] = self._results[likeness]
         return self._results[job]
 
-    def _with_default_queue(self, job: GenericJob) -> GenericJob:
+    def _as_created(self, job: GenericJob) -> GenericJob:
+        """The job as the webhook leaves it: suspended, and in the default queue if it names none."""
+        job = copy(job)
+        job.suspended = True
         if added := self._catalog.default_labels(job.metadata, job.kind):
-            job = copy(job)
             job.metadata = replace(job.metadata, labels=added | job.metadata.labels)
         return job
 
