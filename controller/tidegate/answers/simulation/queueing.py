@@ -67,7 +67,7 @@ class QueueResolver:
     def _as_created(self, job: GenericJob) -> GenericJob:
         """The job as the webhook leaves it: suspended, and in the default queue if it names none."""
         job = copy(job)
-        job.suspended = True
+        job.suspended = True  # type: ignore[misc]  # each subclass has the slot
         if added := self._catalog.default_labels(job.metadata, job.kind):
             job.metadata = replace(job.metadata, labels=added | job.metadata.labels)
         return job
