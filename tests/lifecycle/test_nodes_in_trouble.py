@@ -8,7 +8,7 @@ from tests.lifecycle.test_topology import HOST, RACK, OnNodes
 from tests.pods.story import PodStory
 from tests.pods.test_groups import URGENT
 from tidegate.api import kinds
-from tidegate.lifecycle.refused_places import LONGEST_WAIT, PATIENCE
+from tidegate.lifecycle.refused_places import LONGEST_WAIT, PATIENCE, REMEMBERED
 
 
 def test_a_replica_keeps_its_place_on_a_node_that_has_turned_another_down():
@@ -142,3 +142,19 @@ def test_a_set_with_no_replica_left_on_a_node_gives_its_quota_back():
     story = drained()
     story.lose("a1")
     assert story.condition("db", "Evicted") == ("True", "NodeFailures")
+
+
+def test_a_replica_that_waits_for_a_node_is_tried_again_on_one_that_turned_it_down_long_ago():
+    story = RefusingPods({"a1": 1, "a2": 1})
+    story.stateful_set("db", 2)
+    story.bind(**{"db-0": "a1"})
+    story.node("a3", 1)
+    story.refuse("db-1")
+    story.wait(PATIENCE)
+    story.wait()
+    story.bind(**{"db-1": "a3"})
+    story.edit(kinds.NODE, "a3", spec={"unschedulable": True})
+    story.delete("db-1", kind=kinds.ANY_POD)
+    assert story.sent() == {"db-0": "a1"}
+    story.wait(REMEMBERED)
+    assert story.sent() == {"db-0": "a1", "db-1": "a2"}

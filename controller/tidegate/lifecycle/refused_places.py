@@ -48,11 +48,16 @@ def keep_current(context: ReconcileContext) -> Write | None:
     refused = context.status.refused_places
     if not context.has_quota:
         refused = context.cluster.refused_places_of(replica_set_of(context)) or refused
-    if refused and not context.status.unhealthy_nodes and context.check_timer(seconds_of(refused.until)):
+    if refused and not _is_being_replaced(context, refused) and context.check_timer(seconds_of(refused.until)):
         refused = None
     if refused == context.status.refused_places:
         return None
     return set_status(context.workload, replace(context.status, refused_places=refused))
+
+
+def _is_being_replaced(context: ReconcileContext, refused: RefusedPlaces) -> bool:
+    """Whether one of its nodes awaits a replacement. Without the note, that node would pass for one that has failed."""
+    return any(node.name in refused.hosts for node in context.status.unhealthy_nodes)
 
 
 def _has_bound_pods(context: ReconcileContext) -> bool:
