@@ -7,7 +7,8 @@ from tidegate.api.codec import parse
 from tidegate.api.configuration import Resources
 from tidegate.api.core import LimitRangeItem
 from tidegate.api.pod import PodSpec
-from tidegate.state.pod_requests import charged, effective_requests, limit_faults
+from tidegate.state.limit_ranges import limit_faults
+from tidegate.state.pod_requests import charged, effective_requests
 
 
 def asks(cpu, field="requests", **more):

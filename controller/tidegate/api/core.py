@@ -19,6 +19,7 @@ class LimitRangeItem:
     default_request: Resources = field(default_factory=dict)
     min: Resources = field(default_factory=dict)
     max: Resources = field(default_factory=dict)
+    max_limit_request_ratio: Resources = field(default_factory=dict)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -38,7 +38,6 @@ UNREAD_FIELDS: dict[type, str] = {
     pod.Affinity: "podAffinity podAntiAffinity",
     pod.NodeAffinity: "preferredDuringSchedulingIgnoredDuringExecution",
     core.Namespace: "spec",
-    core.LimitRangeItem: "maxLimitRequestRatio",
     core.RuntimeClass: "handler scheduling",
     core.PriorityClass: "description preemptionPolicy",
 }

@@ -25,8 +25,9 @@ from tidegate.lifecycle.replicas import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
 from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo, combined
 from tidegate.state.catalog import Catalog
+from tidegate.state.limit_ranges import limit_faults
 from tidegate.state.placement import placement_of
-from tidegate.state.pod_requests import limit_faults, requests_above_limits
+from tidegate.state.pod_requests import requests_above_limits
 from tidegate.state.queue_rules import InactiveReason
 
 LINGERING_PATIENCE = 5.0  # workers often end a moment after their master, and operators delete them
@@ -125,7 +126,7 @@ def _misconfiguration(context: ReconcileContext, catalog: Catalog) -> str:
 def pending_info(context: ReconcileContext, shape: Shape, queue: str) -> WorkloadInfo:
     eviction, metadata = context.has("Evicted"), context.workload.metadata
     waiting_since = changed_at(eviction) if eviction else seconds_of(metadata.creation_timestamp)
-    demand = _demand(context, _with_work_left(context, shape), context.resizable)
+    demand = _demand(context, _with_work_left_in_job(context, shape), context.resizable)
     if context.job and context.job.was_found_running:
         demand = _as_it_runs(demand)
     return _info(context, queue, demand, waiting_since, None)
@@ -243,8 +244,22 @@ def _queued_at(context: ReconcileContext) -> float:
 def _with_work_left(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ...]:
     if not context.status.reclaimable_pods:
         return shape.pod_sets
-    pairs = zip(shape.pod_sets, map(context.unreclaimed, context.workload.spec.pod_sets), strict=True)
-    return tuple(pods._replace(wanted=left, minimum=min(left, pods.minimum)) for pods, left in pairs)
+    return tuple(map(_at_most, shape.pod_sets, map(context.unreclaimed, context.workload.spec.pod_sets)))
+
+
+def _with_work_left_in_job(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ...]:
+    """The pod sets with no more pods than the job would run. `reclaimablePods` says so only after a first write."""
+    pod_sets, job = _with_work_left(context, shape), context.job
+    if job is None or len(job.pod_sets) != len(pod_sets):
+        return pod_sets
+    left = (job.work_left(pods.count, index) for index, pods in enumerate(context.workload.spec.pod_sets))
+    return tuple(map(_at_most, pod_sets, left))
+
+
+def _at_most(pods: PodSet, count: int) -> PodSet:
+    if count >= pods.wanted:
+        return pods
+    return pods._replace(wanted=count, minimum=min(count, pods.minimum))
 
 
 def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:

@@ -74,14 +74,14 @@ class SimulatedJob:
     def start(self, decision: Admit, now: int, *, checked: bool) -> None:
         """Start its pods. If it was `checked` by an admission check, it grows no further than this size."""
         assert self._demand
-        job = self.submission.job
-        count = decision.counts[job.elastic] if job.minimum else sum(decision.counts)
+        is_elastic = self.submission.is_elastic
+        count = decision.counts[self.submission.job.elastic] if is_elastic else sum(decision.counts)
         self.state, self._admitted_at = "Running", now
         self.waited += now - self._waiting_since
         self._grant = Grant.of(self._demand, decision.counts, decision.units, decision.at, decision.places)
         self._grant = self._grant.as_loan() if decision.loan else self._grant
         self.unit, self.base = self._grant.unit, self._grant.base
-        if len(decision.counts) > 1 and not self._demand.resizable:
+        if len(decision.counts) > 1 and not (is_elastic and self._demand.resizable):
             self.unit, self.base, self._fixed_count = {}, self._grant.unit, count
         self._most = count if checked else self.submission.size
         self._scale(Event(now, "Started", count))

@@ -30,9 +30,20 @@ class Submission(NamedTuple):
     stop: int  # no longer than the controller would wait
 
     @property
+    def is_elastic(self) -> bool:
+        """Whether it has a minimum, for a pod set that runs any pod."""
+        return bool(self.job.minimum and self._pods_that_run(self.job.elastic))
+
+    @property
     def size(self) -> int:
-        """The pods that share its work: those of the elastic pod set, or without a minimum all."""
-        return self.job.size if self.job.minimum else self.job.total
+        """The pods that share its work: those of the elastic pod set, or without one all."""
+        if self.is_elastic:
+            return self._pods_that_run(self.job.elastic)
+        return sum(map(self._pods_that_run, range(len(self.job.pod_sets))))
+
+    def _pods_that_run(self, pod_set: int) -> int:
+        wanted = self.job.pod_sets[pod_set].wanted
+        return min(wanted, self.job.work_left(wanted, pod_set))
 
 
 def submission(key: str, source: Job | GenericJob) -> Submission:
