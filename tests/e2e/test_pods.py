@@ -7,7 +7,7 @@ import pytest
 from tests.e2e.test_answers import tidegate
 from tests.pods.cluster import MANIFESTS
 from tests.properties.world import merged
-from tests.runtime.test_install import uninstall
+from tests.runtime.test_install import uninstall, unregister
 from tests.support.team import PREEMPTING, container
 from tidegate.api import names
 from tidegate.kube.errors import ApiError
@@ -104,6 +104,23 @@ async def test_an_outage_blocks_only_what_has_the_label(team, controller):
     with pytest.raises(ApiError, match="failed calling webhook"):
         await team.client.create(team.path("Pod"), MANIFESTS["ring-driver"])
     await team.kubectl("delete", "deployment/model", "statefulset/shards")
+
+
+async def test_the_new_pods_of_a_set_that_kueue_has_queued_wait_for_quota(team, controller):
+    await team.queue(cpu=0)
+    controller.kill()
+    await unregister(team)
+    marked = {"metadata": {"annotations": {names.SUSPENDING_PARENT_ANNOTATION: "statefulset"}}}
+    theirs = merged(MANIFESTS["shards"], {"spec": {"replicas": 0, "template": marked}})
+    await team.kubectl("create", "-f-", manifest=theirs)
+    await controller.start()
+    await team.kubectl("scale", "statefulset/shards", "--replicas=2")
+    await team.waits("shards")
+    await team.set_cpu(9)
+    await run(team, shards=2)
+    await team.is_charged(2)
+    assert not any(names.QUEUE_LABEL in pod.metadata.labels for pod in team.all("pods"))
+    await team.kubectl("delete", "statefulset/shards")
 
 
 async def test_uninstall_leaves_no_gate_and_no_finalizer_and_a_new_installation_stops_no_pod(team, controller):

@@ -83,6 +83,41 @@ webhooks:
       operator: NotIn
       values:
       - ''
+- name: stateful-set-pods.tidegate.dev
+  clientConfig:
+    service:
+      name: {{ include "tidegate.webhookName" . | toJson }}
+      namespace: {{ .Release.Namespace | toJson }}
+      port: {{ .Values.webhookService.port | toJson }}
+      path: /review/jobs-without-queue
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - CREATE
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}"
+  - name: not-being-deleted
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  - name: queued
+    expression: object.metadata.?annotations[?"kueue.x-k8s.io/pod-suspending-parent"].orValue("") == "statefulset"
+  admissionReviewVersions:
+  - v1
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  namespaceSelector: {{ include "tidegate.namespaceSelector" . | fromYaml | toJson }}
+  objectSelector:
+    matchExpressions:
+    - key: statefulset.kubernetes.io/pod-name
+      operator: Exists
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -3,6 +3,7 @@
 - `jobs` suspends and checks the objects of the enabled kinds that name a queue.
 - `jobs-without-queue` serves the `default` LocalQueue. If a later webhook labels a new Job, the API server calls this
   one again and not `jobs`, so it also takes new Jobs whose label their client did not send.
+- `stateful-set-pods` gates the pods of a set that Kueue has queued. Its template has an annotation, and no label.
 - `starting-jobs` sees the final object, and refuses a Job that would start unadmitted after all. It is rarely called.
   `starting-other-kinds` does so for the creation of the other kinds.
 - `scaling` keeps the scale subresource from getting round `jobs`. A Scale has no labels to select by.
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB, Kind
-from tidegate.api.names import GROUP, MANAGED_LABEL, POD_SET_LABEL, QUEUE_LABEL, VERSION
+from tidegate.api.names import GROUP, MANAGED_LABEL, POD_SET_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION, VERSION
 from tidegate.integrations.frameworks import Frameworks
 
 QUEUED_JOBS = "/review/jobs"
@@ -77,6 +78,11 @@ _MAY_RUN_PODS = (
 _NO_CHILD = "!object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))"
 _CHILD_GROWS = "has(object.metadata.ownerReferences) && object.spec.parallelism > oldObject.spec.parallelism"
 _OF_A_QUEUED_JOB = {"objectSelector": {"matchExpressions": [{"key": POD_SET_LABEL, "operator": "Exists"}]}}
+_OF_A_SET = [
+    {"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"},
+    {"key": QUEUE_LABEL, "operator": "DoesNotExist"},
+]
+_SET_IS_QUEUED = f'object.metadata.?annotations[?"{SUSPENDING_PARENT_ANNOTATION}"].orValue("") == "statefulset"'
 _NO_JOB = 'request.resource.group != "batch" || request.resource.resource != "jobs"'
 
 
@@ -133,6 +139,7 @@ def webhook_configurations(
     rules = rules or job_rules(Frameworks(), unlabelled)
     statuses = _rule(GROUP, VERSION, ["workloads/status"], ["UPDATE"])
     resized_pods = _rule("", "v1", ["pods/resize"], ["UPDATE"])
+    new_pods = _rule("", "v1", ["pods"], ["CREATE"])
     edited_jobs = kind_rule(JOB, ["UPDATE"])
     warned = {
         "may-run-pods": _MAY_RUN_PODS,
@@ -169,6 +176,9 @@ def webhook_configurations(
             | _FAILS_OPEN
             | _CALLED_AGAIN,
             job_webhook("cron-jobs", QUEUED_JOBS, rules.scheduled) | _LABELLED,
+            job_webhook("stateful-set-pods", OTHER_JOBS, [new_pods], queued=_SET_IS_QUEUED)
+            | {"objectSelector": {"matchExpressions": _OF_A_SET}}
+            | _FAILS_OPEN,
         ),
         configuration(
             "ValidatingWebhookConfiguration",
