@@ -167,3 +167,14 @@ def test_a_workload_names_the_label_with_its_pods_indexes():
     story.stateful_set("db", 1)
     labels = [story.workload(name).spec.pod_sets[0].topology_request.pod_index_label for name in ("notebook", "db")]
     assert labels == [INDEX, "apps.kubernetes.io/pod-index"]
+
+
+def test_a_scale_up_that_waits_for_its_victims_outlasts_a_change_of_their_node():
+    story = PodsOnNodes({"a1": 3})
+    story.stateful_set("db", 2, labels={names.PRIORITY_CLASS_LABEL: "urgent"})
+    story.pod("low")
+    story.scale("db", 3)
+    story.edit(kinds.NODE, "a1", metadata={"labels": {"edited": "yes"}})
+    story.api.end("low", "Failed")
+    story.wait()
+    assert story.sent() == {"db-0": "a1", "db-1": "a1", "db-2": "a1"}

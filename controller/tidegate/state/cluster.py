@@ -275,9 +275,9 @@ class ClusterState:
             names.setdefault(model, set()).add(key)
         for name in sorted(names.get(ClusterQueue, set()) | self._configure(names)):
             holders = queue.holders if (queue := self.scheduler.queues.get(name)) else []
-            self.store.mark((*self.waiting.get(name, ()), *(workload_key(holder.key) for holder in holders)))
+            self.store.mark((*self.waiting.get(name, ()), *(holder.key for holder in holders)))
         if ResourceFlavor in names or Topology in names:  # those that run may have got a Topology, or lost it
-            self.store.mark(workload_key(key) for key, entry in self.scheduler.workloads.items() if entry.grant)
+            self.store.mark(key for key, entry in self.scheduler.workloads.items() if entry.grant)
         classes = names.get(WorkloadPriorityClass, set()) | names.get(PriorityClass, set())
         namespaces = names.get(Namespace, set()) | {key.partition("/")[0] for key in names.get(LimitRange, ())}
         local, reshaped = names.get(LocalQueue, set()), RuntimeClass in names or LimitRange in names

@@ -20,7 +20,7 @@ from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.lifecycle.context import RefusedCreation
 from tidegate.lifecycle.pods import PodCounts
-from tidegate.scheduling import Decision, Wait
+from tidegate.scheduling import Decision, Wait, workload_key
 from tidegate.state.catalog import Catalog
 from tidegate.state.counters import Contribution
 from tidegate.state.events import REPEAT_AFTER
@@ -209,7 +209,8 @@ class Store:
         return self._others(kind).get(key)
 
     def mark(self, keys: Iterable[str]) -> None:
-        self.dirty.update(dict.fromkeys(keys))
+        """Have these Workloads reconciled. A scale-up has no record, so its key stands for its Workload."""
+        self.dirty.update(dict.fromkeys(map(workload_key, keys)))
 
     def trim(self, record: WorkloadState) -> None:
         """Drop what is no longer needed of a Workload and its Job. Call it once both have been reconciled."""
