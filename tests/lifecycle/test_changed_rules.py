@@ -51,3 +51,23 @@ def test_the_grant_rises_only_once_every_pod_is_larger_and_then_outlasts_the_rul
     set_default(story, "1")
     pass_time(story, 30)
     assert (story.charged(), evictions(story, "job")) == (8, {})
+
+
+def test_a_job_does_not_grow_by_a_grant_that_its_new_pods_would_exceed():
+    story = Story(cpu=4)
+    set_default(story, "1")
+    story.submit("job", 20, least=1, template=NO_REQUESTS)
+    set_default(story, "2")
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=quota(16))
+    assert story.running() == {"job": 4}
+    story.succeed("job", 4)
+    pass_time(story, 30)
+    assert (story.running(), story.charged()) == ({"job": 8}, 16)
+
+
+def test_nor_if_the_quota_of_pods_comes_with_the_room_to_grow():
+    story = Story(cpu=4)
+    story.submit("job", 20, least=1)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=with_pods(20, 6))
+    pass_time(story, 30)
+    assert story.running() == {"job": 6}

@@ -66,6 +66,11 @@ def _allowed_unit(context: ReconcileContext, pods: PodSet) -> Usage:
     return dict(Counter(_granted_unit(context, pods)) | Counter(_unit(context, pods, requests)))
 
 
+def has_outgrown_its_grant(context: ReconcileContext, pods: PodSet) -> bool:
+    """Whether a new pod would, by today's rules, request more than one was granted."""
+    return bool(Counter(_allowed_unit(context, pods)) - Counter(_granted_unit(context, pods)))
+
+
 def _granted_unit(context: ReconcileContext, pods: PodSet) -> Usage:
     assignment, granted = context.assignment(pods), context.granted_to(pods)
     if not assignment or not granted:

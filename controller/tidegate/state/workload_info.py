@@ -19,7 +19,7 @@ from tidegate.lifecycle.admission import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
-from tidegate.lifecycle.excess import Excess, excess_of, expected_requests, is_here_to_stay
+from tidegate.lifecycle.excess import Excess, excess_of, expected_requests, has_outgrown_its_grant, is_here_to_stay
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.replicas import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
@@ -282,6 +282,8 @@ def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
     if stop := cluster.stop_for(context.workload):
         return held, f"It does not grow while {stop.message}"
     most = min(job.size, job.work_left(job.size, job.elastic))
+    if most > held and context.granted and has_outgrown_its_grant(context, context.elastic):
+        return held, "It does not grow until its pods are replaced: a new one is charged more than those that run"
     if context.resize.refused_above is not None:
         most = min(most, context.resize.refused_above)
     if context.behind_checks and (checked := context.resize.checked or held) < most:
