@@ -260,3 +260,25 @@ def test_a_flavor_that_is_deleted_stays_while_a_set_has_quota_of_it(story):
     story.scale("db", 0)
     story.pods_stop()
     assert released()
+
+
+def test_a_waiting_set_that_is_made_again_does_not_wait_for_the_quota_of_its_own_pods(story):
+    story.pod("other", 2)
+    story.stateful_set("db", 4)
+    story.api.orphan("db")
+    story.wait()
+    assert "waits for a new one to adopt it" in story.events()[-1]["message"]
+    story.stateful_set("db", 4)
+    story.end("other")
+    assert (story.started(), story.charged()) == (["db-0", "db-1", "db-2", "db-3"], 4)
+
+
+def test_a_set_that_is_made_again_while_its_scale_up_waits_loses_no_replica(story):
+    story.pod("other", 2)
+    story.stateful_set("db", 2)
+    story.scale("db", 4)
+    story.api.orphan("db")
+    story.end("other")
+    story.stateful_set("db", 4)
+    story.wait(10)
+    assert (len(story.started()), story.condition("db", "Evicted")) == (4, None)

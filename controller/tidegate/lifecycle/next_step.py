@@ -13,7 +13,7 @@ their order is their priority. The reconciler sends that step and asks again onc
 A rule that waits for a time calls `context.check_timer`; one that waits for pods is run again when they change.
 """
 
-from tidegate.api.kinds import WORKLOAD
+from tidegate.api.kinds import POD, WORKLOAD
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Write, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
@@ -51,8 +51,8 @@ def first_step(job: GenericJob, prebuilt: Workload | None, cluster: ClusterView)
     if writes := job.stop() or job.restore(()):
         return writes
     if job.lacking:
-        expected = job.is_group and job.suspended  # otherwise its pods are yet to be made, or were never gated
-        return Event(job.kind, job.subject, "Pending", job.lacking, topic="stuck") if expected else None
+        has_waiting_pods = job.kind.kind == POD.kind and job.suspended  # others are yet to be made, or have no gate
+        return Event(job.kind, job.subject, "Pending", job.lacking, topic="stuck") if has_waiting_pods else None
     if faults := job.faults():
         cause = f"The {job.kind.kind} is invalid: {'; '.join(faults)}"
     elif not job.prebuilt_name:

@@ -331,6 +331,14 @@ class PlainPod(PodGroup):
     def is_gone(self) -> bool:
         return self.pods[0].deleted
 
+    @cached_property
+    def lacking(self) -> str:
+        """Why it cannot be queued. A replica that started by itself would be outside the grant of the next set."""
+        is_replica = self.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) == "statefulset"
+        if is_replica and self.gated and self.metadata.controller is None:
+            return "Its StatefulSet is gone, so it waits for a new one to adopt it"
+        return super().lacking
+
     def _lacks(self, present: int, total: int) -> str:
         return "The pod was not created with Tidegate's scheduling gate"
 
