@@ -24,10 +24,10 @@ def limit_faults(spec: PodSpec, items: Sequence[LimitRangeItem]) -> Iterator[str
     def limits_of(container: Container) -> Counter[str]:
         return amounts({**default_limits, **container.resources.limits})
 
-    pod_limits = pod_total(spec, limits_of)
-    if spec.resources:
-        pod_limits = Counter({**pod_limits, **amounts(spec.resources.limits)})
     containers = (*spec.init_containers, *spec.containers)
+    zeros = {name: 0 for each in containers for name in limits_of(each)}  # a sum drops them, but each is a limit
+    own_limits = amounts(spec.resources.limits if spec.resources else {})
+    pod_limits = Counter({**zeros, **pod_total(spec, limits_of), **own_limits})
     for item in items:
         if item.type == "Pod":
             yield from _faults("a pod", requests_without_overhead(spec, defaults), pod_limits, item)

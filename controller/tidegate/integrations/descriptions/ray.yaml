@@ -13,7 +13,7 @@
           template: &cleanup
             spec:
               initContainers:
-                - {name: redis-cleanup, resources: {requests: {cpu: 200m, memory: 256Mi}}}
+                - {name: redis-cleanup, resources: {requests: &small {cpu: 200m, memory: 256Mi}, limits: *small}}
         - {when: [{path: spec.gcsFaultToleranceOptions}], template: *cleanup}
     - each: spec.workerGroupSpecs
       elastic: {resizes: true}
