@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.kinds.operators import INTEGRATIONS, KINDS, manifest
-from tests.kinds.parents import ParentsStory
+from tests.kinds.operators import INTEGRATIONS, KINDS, KindsStory, manifest
+from tests.kinds.parents import ROLE_LABEL, ParentsStory, owned_by
 from tests.lifecycle.story import TEMPLATE, Story, job
 from tests.lifecycle.test_misbehaviour import outcome
 from tests.lifecycle.test_topology import OnNodes
@@ -217,3 +217,29 @@ def test_a_job_of_another_kind_that_fits_is_charged_once_for_its_childrens_pods(
 def test_a_job_of_another_kind_that_does_not_fit_is_stopped():
     story = job_set_from_an_outage(cpu=1)
     assert (story.cpus(), story.charged(), story.stored["spec"]["suspend"]) == ([], 0, True)
+
+
+def found_with_pods(kind, pod_labels, **patch):
+    """A job from an outage, whose pods have these labels of its operator's."""
+    story = KindsStory(100, integrations=INTEGRATIONS)
+    story.job_controller_runs = False
+    story.kind = KINDS[kind]
+    story.api.create(story.kind, manifest(kind, **patch))
+    for name, labels in pod_labels.items():
+        story.api.create(kinds.POD, owned_by(story.stored, name, TEMPLATE["spec"], labels))
+    story.wait()
+    return story
+
+
+def test_a_pod_goes_to_its_own_pod_set_although_its_job_is_named_like_another():
+    roles = [{"name": name, "template": {"spec": {"template": TEMPLATE}}} for name in ("train", "score")]
+    pods = {name: {"jobset.sigs.k8s.io/jobset-name": "train", ROLE_LABEL: name} for name in ("train", "score")}
+    story = found_with_pods("JobSet", pods, spec={"replicatedJobs": roles})
+    assert labelled_pods(story) == ["train", "score"]
+
+
+def test_a_pod_that_names_no_pod_set_goes_to_the_one_that_no_pod_names():
+    (group,) = manifest("RayJob")["spec"]["rayClusterSpec"]["workerGroupSpecs"]
+    pods = {"head": {"ray.io/node-type": "head"}, "worker": {"ray.io/group": group["groupName"]}, "submitter": {}}
+    story = found_with_pods("RayJob", pods)
+    assert labelled_pods(story) == ["head", group["groupName"], "submitter"]

@@ -3,6 +3,8 @@
 The template of a running job cannot change, so the labels by which pods are counted are put on the pods themselves.
 """
 
+from collections import Counter
+
 from tidegate.api import names
 from tidegate.api.kinds import POD
 from tidegate.api.meta import ObjectMeta
@@ -26,19 +28,29 @@ def label_pods(context: ReconcileContext) -> Step | None:
         return None
     if context.recounted is None:
         return recount(context) if context.is_due("look for unlabelled pods", LOOK_INTERVAL) else None
-    return [_label(job, pod) for pod in context.recounted.running_pods if names.POD_SET_LABEL not in pod.labels]
+    pods = context.recounted.running_pods
+    mentions = Counter(name for pod in pods for name in _pod_sets_named_by(job, pod))
+    unlabelled = [pod for pod in pods if names.POD_SET_LABEL not in pod.labels]
+    return [_label(job, pod, _pod_set_of(job, pod, mentions)) for pod in unlabelled]
 
 
-def _label(job: GenericJob, pod: ObjectMeta) -> Write:
-    labels = {names.POD_SET_LABEL: _pod_set_of(job, pod)}
+def _label(job: GenericJob, pod: ObjectMeta, pod_set: str) -> Write:
+    labels = {names.POD_SET_LABEL: pod_set}
     if job.needs_uid_label:
         labels[names.JOB_UID_LABEL] = job.metadata.uid
     # Right for any version of the pod, so it does not race the kubelet's status writes.
     return Write("patch", POD, pod, {"metadata": {"uid": pod.uid, "labels": labels}})
 
 
-def _pod_set_of(job: GenericJob, pod: ObjectMeta) -> str:
-    """The pod set that one of the pod's labels names, as operators label a pod with its role. Or else the first."""
-    values = {value.lower() for value in pod.labels.values()}
-    pod_sets = [pods.name for pods in job.pod_sets]
-    return next((name for name in pod_sets if name in values), pod_sets[0])
+def _pod_set_of(job: GenericJob, pod: ObjectMeta, mentions: Counter[str]) -> str:
+    """The pod set that the pod's labels name. Of several, or if they name none, the one that the fewest pods name.
+
+    Operators label a pod with its role, but also with what it shares with other roles, such as the name of its job.
+    """
+    candidates = _pod_sets_named_by(job, pod) or [pods.name for pods in job.pod_sets if pods.wanted]
+    return min(candidates, key=lambda name: mentions[name], default=job.pod_sets[0].name)
+
+
+def _pod_sets_named_by(job: GenericJob, pod: ObjectMeta) -> list[str]:
+    values = {value.lower() for key, value in pod.labels.items() if key != names.POD_SET_LABEL}
+    return [pods.name for pods in job.pod_sets if pods.name in values]
