@@ -243,3 +243,46 @@ def test_a_pod_that_names_no_pod_set_goes_to_the_one_that_no_pod_names():
     pods = {"head": {"ray.io/node-type": "head"}, "worker": {"ray.io/group": group["groupName"]}, "submitter": {}}
     story = found_with_pods("RayJob", pods)
     assert labelled_pods(story) == ["head", group["groupName"], "submitter"]
+
+
+def test_the_quota_of_another_kind_waits_for_pods_that_were_made_since_the_last_look():
+    story = job_set_from_an_outage(cpu=100)
+    watch_as_the_controller_does(story)
+    charged = story.charged()
+    story.pods_stop(all_of_them=True)  # and they are replaced
+    story.edit_workload("train", spec={"active": False})
+    story.wait()
+    assert (len(story.api.objects[kinds.POD]) > 0, story.charged()) == (True, charged)
+
+
+def test_a_work_queue_that_does_not_fit_is_stopped_although_its_pods_take_no_label():
+    story = Story()
+    watch_as_the_controller_does(story)
+    story.refuses = lambda write: write.kind is kinds.POD
+    story.api.create(kinds.JOB, job("found", 6, completions=None, suspend=False))
+    for _ in range(60):
+        story.wait(5)
+    assert suspensions(story) == ["found"]
+
+
+def test_one_that_fits_runs_on_although_its_pods_take_no_label():
+    story = Story()
+    watch_as_the_controller_does(story)
+    story.refuses = lambda write: write.kind is kinds.POD
+    story.api.create(kinds.JOB, job("found", 2, suspend=False))
+    for _ in range(60):
+        story.wait(1)
+    assert (story.running(), story.charged(), suspensions(story)) == ({"found": 2}, 2, [])
+
+
+def test_a_shrink_waits_for_the_workers_that_have_no_label_yet():
+    workers = {f"worker-{index}": {"ray.io/group": "gpu"} for index in range(3)}
+    story = found_with_pods("RayCluster", {"head": {"ray.io/node-type": "head"}} | workers)
+    watch_as_the_controller_does(story)
+    story.set_cpu(5)
+    story.api.create(kinds.POD, owned_by(story.stored, "worker-3", TEMPLATE["spec"], {"ray.io/group": "gpu"}))
+    story.submit("urgent", 1, urgent=True)  # the operator has yet to delete a worker
+    assert story.job("urgent").spec.suspend
+    story.api.remove(kinds.POD, "worker-3")
+    story.wait()
+    assert not story.job("urgent").spec.suspend

@@ -120,9 +120,12 @@ class GenericJob(ABC):
     @property
     def was_found_running(self) -> bool:
         """Whether it started without an admission, as in an outage of ours."""
-        if self.suspended or self.prebuilt_name:
-            return False
-        return not self.has_pod_set_info
+        return not self.suspended and self.makes_unlabelled_pods
+
+    @property
+    def makes_unlabelled_pods(self) -> bool:
+        """Whether any pods that it has are from templates without our labels. A stop does not change that."""
+        return not (self.prebuilt_name or self.has_pod_set_info)
 
     @property
     def has_pod_set_info(self) -> bool:

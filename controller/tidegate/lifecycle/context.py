@@ -253,8 +253,10 @@ class ReconcileContext:
         return min(self.granted_to(pods), self.unreclaimed(pods))
 
     def live(self, counts: PodCounts, pods: PodSet | None) -> int:
-        """The live pods of one pod set, or of all."""
-        return counts.by_pod_set.get(pods.name, 0) if pods and len(self.workload.spec.pod_sets) > 1 else counts.live
+        """The live pods of one pod set, or of all. A pod that has yet to be labelled may be of any."""
+        if pods is None or len(self.workload.spec.pod_sets) <= 1:
+            return counts.live
+        return counts.by_pod_set.get(pods.name, 0) + counts.by_pod_set.get("", 0)
 
     def with_conditions(self, *updates: ConditionUpdate, status: WorkloadStatus | None = None) -> WorkloadStatus:
         status, generation = status or self.workload.status, self.workload.metadata.generation
@@ -279,7 +281,7 @@ def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSe
     job = context.job
     if not is_down(context.pods):
         return None
-    if job and not job.has_run and not context.pods_added_at:
+    if _has_never_run(context):
         return step()
     if job and not context.check_timer(context.pods_added_at + JOB_CONTROLLER_LAG):
         return None
@@ -287,6 +289,19 @@ def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSe
     if job and not job.status_agrees(context.pods.running) and not context.check_timer(told_at + STATUS_PATIENCE):
         return None
     return once_counted(context, is_down, step)
+
+
+def _has_never_run(context: ReconcileContext) -> bool:
+    """Whether the job surely has had no pods. One that was found running may show no trace of that after a stop."""
+    job = context.job
+    if job is None or job.has_run or context.pods_added_at:
+        return False
+    return not (context.has_quota and _eludes_selectors(job))
+
+
+def _eludes_selectors(job: GenericJob) -> bool:
+    """Whether the job may have pods that no label ties to it."""
+    return job.makes_unlabelled_pods and job.needs_uid_label
 
 
 def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], step: LazyStep) -> Step | None:
@@ -304,8 +319,7 @@ def recount(context: ReconcileContext) -> Recount:
     """The request for a fresh count of the job's pods, which also reads the job again."""
     job = context.job
     templates = (pods.template for pods in (job or context.workload.spec).pod_sets)
-    is_unlabelled = job is not None and job.was_found_running and job.needs_uid_label
-    selector = "" if is_unlabelled else pod_selector(templates, context.job_uid)
+    selector = "" if job and _eludes_selectors(job) else pod_selector(templates, context.job_uid)
     request = Recount(context.workload.metadata.namespace, "", context.job_uid, selector)
     owner = context.owner
     integration = context.cluster.frameworks.of_owner(owner) if owner else None

@@ -185,7 +185,7 @@ class Reconciler:
     def _owners_of_unlabelled_pods(self, uid: str) -> list[str]:
         """The uids of the children of a job that was found running. Nothing else ties their pods to it."""
         job = self._store.jobs.by_uid.get(uid)
-        if job is None or not job.was_found_running:
+        if job is None or not job.makes_unlabelled_pods:
             return []
         return [child.metadata.uid for child in self._store.children.of(job.metadata)]
 

@@ -33,7 +33,7 @@ _OTHER_INDEX_ANNOTATION = f"{_INDEX_LABEL}-label"
 class PodGroup(GenericJob):
     kind = QUEUED_POD
     is_group = True
-    resizable = winding_down = was_found_running = False
+    resizable = winding_down = makes_unlabelled_pods = False
 
     def __init__(
         self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
