@@ -136,19 +136,18 @@ def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
     def exceeds(pods: PodCounts) -> bool:
         return bool(pods.running and (job.suspended or _unexplained(context, pods)))
 
-    if not context.has_lasted(UNEXPLAINED, exceeds(context.pods), PATIENCE):
-        return None if job.suspended else _follow_rules(context)
+    booked = excess_of(context, context.pods).running
+    is_exceeding = bool(booked or job.suspended) and exceeds(context.pods)
+    if not context.has_lasted(UNEXPLAINED, is_exceeding, PATIENCE):
+        return _follow_rules(context, booked) if booked and not job.suspended else None
     return once_counted(context, exceeds, lambda: _take_in_or_evict(context))
 
 
-def _follow_rules(context: ReconcileContext) -> Write | None:
+def _follow_rules(context: ReconcileContext, booked: Usage) -> Write | None:
     """Raise the grant to what the templates ask for by today's rules, once the pods are charged that much anyway.
 
     A growth or a shrink counts by the grant of one pod, so it must not stay an excess.
     """
-    booked = excess_of(context, context.pods).running
-    if not booked:
-        return None
     more = _total(context, _allowed_unit) - _charge(context)
     if not more or not more <= Counter(booked):
         return None
