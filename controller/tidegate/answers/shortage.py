@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model, is_hidden
-from tidegate.answers.stops import is_lingering, is_undecided, stall_of
+from tidegate.answers.stops import is_undecided, stall_of
 from tidegate.api.quantity import format_quantity
 from tidegate.api.timestamps import from_seconds
 from tidegate.scheduling import Holding, Need, Refused, WorkloadInfo, main_needs, pods_text, workload_key
@@ -74,7 +74,7 @@ def _leaving(holder: WorkloadInfo, model: Model) -> _Leaving | None:
         return _Leaving("was told to stop, and has not", "told to stop, but the pods are still there")
     if holder.granted.planned:
         return None
-    if is_lingering(context):
+    if context.is_left_running:
         return _Leaving("has ended, and its pods go once that lets a Job start", "ended, but that frees too little")
     if is_undecided(context, holder):
         return _Leaving("is due to be preempted for another", "due to be preempted for another")

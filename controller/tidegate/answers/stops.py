@@ -54,11 +54,6 @@ def _running_pods(context: ReconcileContext, model: Model) -> int:
     return (context.job and context.job.active_pods) or 0
 
 
-def is_lingering(context: ReconcileContext) -> bool:
-    """Whether its job has ended, and its pods run on without having been told to stop."""
-    return context.lingers and not context.has("Evicted")
-
-
 def is_undecided(context: ReconcileContext, entry: WorkloadInfo) -> bool:
     """Whether it has pods to lose by a decision that the controller has yet to make."""
     grant = entry.granted

@@ -8,7 +8,7 @@ from typing import Literal
 from tidegate.answers.estimates import Estimate
 from tidegate.answers.readiness import NotReady, readiness
 from tidegate.answers.snapshot import Model
-from tidegate.answers.stops import is_lingering, is_undecided, stall_of, wait_for_stops
+from tidegate.answers.stops import is_undecided, stall_of, wait_for_stops
 from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, summarize
 from tidegate.lifecycle.conditions import seconds_of
@@ -172,7 +172,7 @@ def _holder_state(context: ReconcileContext, entry: WorkloadInfo, model: Model) 
     grant = entry.granted
     if stall_of(context, model):
         return "stalled"
-    if is_lingering(context):
+    if context.is_left_running:
         return "lingering"
     if grant.planned < grant.held and not is_undecided(context, entry):
         return "shrinking" if grant.planned else "stopping"

@@ -14,7 +14,6 @@ from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import (
     eviction_remedies,
     extra_request_causes,
-    is_lingering,
     is_undecided,
     leaving_beside,
 )
@@ -160,7 +159,7 @@ def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model:
     victims = [each for each in leaving if each.granted.freed_for == entry.key]
     if told := [each for each in victims if not is_undecided(model.context(each.key), each)]:
         answer.causes += (f"Preempted for it: {_some(told, model)}",)
-    if lingering := [each for each in leaving if is_lingering(model.context(each.key))]:
+    if lingering := [each for each in leaving if model.context(each.key).is_left_running]:
         answer.causes += (f"The pods that outlived {_some(lingering, model)} are deleted if it needs their quota",)
 
 

@@ -174,6 +174,11 @@ class ReconcileContext:
         return bool(self.job and self.job.outcome and not self.job.stops_its_pods and self.pods.running)
 
     @property
+    def is_left_running(self) -> bool:
+        """Whether its pods linger, and have not been told to stop."""
+        return self.lingers and not self.has("Evicted")
+
+    @property
     def is_abandoned(self) -> bool:
         """Whether the Workload's job is gone. Nothing can then stop its pods."""
         return self.job is None and bool(self.job_uid)

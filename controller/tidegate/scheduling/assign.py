@@ -121,8 +121,7 @@ class FlavorAssigner:
         if any(holder.granted.lingers for node in nodes for holder in node.holders):
             return True
         with Simulation() as simulation:
-            for holder, its_queue in queue.tree.lingering.items():
-                simulation.add(its_queue, holder.granted.usage(holder.granted.held))
+            simulation.keep_lingering(queue.tree)
             return not queue.fits(found.usage, PLANNED)
 
     def _largest(self, test: _FitTest) -> Generator[None, None, Assignment | None]:

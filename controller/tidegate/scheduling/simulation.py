@@ -3,7 +3,7 @@
 from typing import Self
 
 from tidegate.scheduling.model import Usage, WorkloadInfo
-from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.queue import CohortTree, Queue
 from tidegate.scheduling.quota import PLANNED, Book
 
 
@@ -28,6 +28,11 @@ class Simulation:
     def add(self, queue: Queue, usage: Usage, times: int = 1, book: Book = PLANNED) -> None:
         queue.add_usage(usage, times, book)
         self._added.append((queue, usage, times, book))
+
+    def keep_lingering(self, tree: CohortTree) -> None:
+        """Let the pods that outlive their job stay, though planned usage leaves them out."""
+        for holder, queue in tree.lingering.items():
+            self.add(queue, holder.granted.usage(holder.granted.held))
 
     def count(self, holder: WorkloadInfo) -> int:
         """How many units the holder has in this simulation."""

@@ -153,9 +153,9 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
     planned = held if is_overdue else _planned(context, held, resize)
     floor = planned if resize.loan_above is None else min(planned, max(1, resize.loan_above))
     since = changed_at(find_condition(context.status.conditions, "QuotaReserved"))
-    freed_for = (resize.for_workload or "") if planned < held and not _lingers(context) else ""
+    freed_for = (resize.for_workload or "") if planned < held and not context.is_left_running else ""
     evictable = writable and not context.is_abandoned and not (is_overdue and context.is_leaving)
-    lingers = context.has_lasted("lingering", _lingers(context), LINGERING_PATIENCE) and writable
+    lingers = context.has_lasted("lingering", context.is_left_running, LINGERING_PATIENCE) and writable
     grant = Grant(
         unit, held, planned, floor, since, freed_for, evictable, base,
         stopping=excess.stopping, resumable=context.resumable, lingers=lingers,
@@ -177,10 +177,6 @@ def _excess(context: ReconcileContext, *, is_overdue: bool) -> Excess:
     if running and not stays:
         return Excess(stopping=combined(running, going))
     return Excess(running, going)
-
-
-def _lingers(context: ReconcileContext) -> bool:
-    return context.lingers and not context.has("Evicted")
 
 
 def _planned(context: ReconcileContext, held: int, resize: Resize) -> int:

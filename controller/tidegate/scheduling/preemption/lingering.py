@@ -16,8 +16,7 @@ def in_the_way(tree: CohortTree, nominations: Collection[Nomination]) -> dict[Wo
     """The lingering Workloads that must go, each with the nominated one that it goes for."""
     victims: dict[WorkloadInfo, WorkloadInfo] = {}
     with Simulation() as simulation:
-        for holder, queue in tree.lingering.items():
-            simulation.add(queue, _held(holder))
+        simulation.keep_lingering(tree)
         for nomination in nominations:
             for holder in sorted(tree.lingering.keys() - victims.keys(), key=WorkloadInfo.victim_order):
                 queue = tree.lingering[holder]
