@@ -179,9 +179,20 @@ def evictions_for(status: WorkloadStatus, reason: str) -> int:
 
 def backed_off(context: ReconcileContext, reason: str, message: str) -> WorkloadStatus:
     """The status that begins an eviction, after which it stays out of its queue for twice as long as the last time."""
-    pause = min(FIRST_BACKOFF * 2 ** min(evictions_for(context.status, reason), 32), LONGEST_BACKOFF)
-    state = replace(context.status.requeue_state or api.RequeueState(), requeue_at=from_seconds(context.now + pause))
+    pause = doubled(FIRST_BACKOFF, evictions_for(context.status, reason), LONGEST_BACKOFF)
+    return paused(context, reason, message, pause)
+
+
+def paused(context: ReconcileContext, reason: str, message: str, seconds: float) -> WorkloadStatus:
+    """The status that begins an eviction, after which it stays out of its queue for that long."""
+    state = replace(context.status.requeue_state or api.RequeueState(), requeue_at=from_seconds(context.now + seconds))
     return replace(evicted(context, reason, message), requeue_state=state)
+
+
+def doubled(first: int, times: int, longest: int) -> int:
+    """A pause in seconds that has doubled that many times, up to the longest."""
+    factor: int = 2 ** min(times, 32)
+    return min(first * factor, longest)
 
 
 def released(context: ReconcileContext) -> WorkloadStatus:

@@ -127,7 +127,7 @@ def enforce_readiness(context: ReconcileContext) -> Write | None:
     fault = f"pods were not ready{' again' if recovering else ''} within {timeout:g} s"
     if strategy.backoff_limit_count is not None and count >= strategy.backoff_limit_count:
         return _begin_deactivation(context, "RequeuingLimitExceeded", f"its {fault}, in {count + 1} attempt(s)")
-    backoff = min(strategy.backoff_base_seconds * 2 ** min(count, 32), strategy.backoff_max_seconds)
+    backoff = admission.doubled(strategy.backoff_base_seconds, count, strategy.backoff_max_seconds)
     state = RequeueState(count=count + 1, requeue_at=from_seconds(context.now + backoff))
     cause = "WaitForRecovery" if recovering else "WaitForStart"
     return evict(context, "PodsReadyTimeout", f"Its {fault}; it queues again in {backoff} s", state, cause)

@@ -8,12 +8,12 @@ from tidegate.api.writes import Write, delete, patch, set_status
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, Member
 from tidegate.integrations.pods.stateful_set import StatefulSetPods
-from tidegate.lifecycle import eviction, group_record, replicas, running, workload_sync
+from tidegate.lifecycle import admission, eviction, group_record, replicas, running, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, true_condition
 from tidegate.lifecycle.context import ReconcileContext, Step
 
 IDLE_PATIENCE = 60.0  # for which a group with no running pod keeps its quota for replacements
-FIRST_PAUSE, LONGEST_PAUSE = 5.0, 1800.0  # after a rejection; it doubles with each
+FIRST_PAUSE, LONGEST_PAUSE = 5, 1800  # after a rejection; it doubles with each
 
 _REJECTED = "DeactivatedDueToAdmissionCheck"
 _AWAITING = "WaitingForReplacementPods"
@@ -107,9 +107,8 @@ def _ask_again(context: ReconcileContext, job: PodGroup) -> Write | None:
         return None
     if job.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) != "deployment":
         return None
-    stats = context.status.scheduling_stats
-    times = sum(each.count for each in stats.evictions if each.reason == "Deactivated") if stats else 1
-    pause = min(FIRST_PAUSE * 2 ** min(times - 1, 32), LONGEST_PAUSE)
+    times = admission.evictions_for(context.status, "Deactivated") if context.status.scheduling_stats else 1
+    pause = admission.doubled(FIRST_PAUSE, times - 1, LONGEST_PAUSE)
     if not context.check_timer(changed_at(rejection) + pause):
         return None
     told = context.event("Pending", "It queues again, as its Deployment still wants it")

@@ -163,7 +163,7 @@ def _retry(context: ReconcileContext, check: AdmissionCheckState, config: Config
     retries = check.retry_count or 0
     if retries >= strategy.backoff_limit_count:
         return _answer(context, check, "Rejected", message)
-    pause = min(strategy.backoff_base_seconds * 2 ** min(retries, 32), strategy.backoff_max_seconds)
+    pause = admission.doubled(strategy.backoff_base_seconds, retries, strategy.backoff_max_seconds)
     return _answer(context, check, "Retry", message, requeue_after_seconds=pause)
 
 

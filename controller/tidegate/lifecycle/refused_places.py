@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.timestamps import from_seconds
-from tidegate.api.workload import MAX_REFUSED_HOSTS, RefusedPlaces, RequeueState, UnhealthyNode, WorkloadStatus
+from tidegate.api.workload import MAX_REFUSED_HOSTS, RefusedPlaces, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE, changed_at, seconds_of
@@ -86,8 +86,7 @@ def _end_wait(context: ReconcileContext) -> Write | None:
 
 def _paused(context: ReconcileContext, message: str) -> WorkloadStatus:
     """The status of a Workload that is evicted, and stays out of its queue for a while."""
-    pause = replace(context.status.requeue_state or RequeueState(), requeue_at=from_seconds(context.now + PAUSE))
-    return replace(admission.evicted(context, "NodeFailures", message), requeue_state=pause)
+    return admission.paused(context, "NodeFailures", message, PAUSE)
 
 
 def _try_elsewhere(context: ReconcileContext) -> Write | None:
