@@ -31,6 +31,7 @@ ADMISSION_GATE = f"{GROUP}/admission"
 MANAGED_LABEL = POD_FINALIZER = f"{GROUP}/managed"  # the label is also on our ProvisioningRequests
 ROLE_ANNOTATION = f"{GROUP}/role-hash"
 SUSPENDING_PARENT_ANNOTATION = f"{GROUP}/pod-suspending-parent"  # by way of a Deployment's or StatefulSet's template
+STATEFUL_SET_FRAMEWORK = "statefulset"  # also the value of that annotation on its pods
 
 # Kept on a Job by the webhook.
 WANTED_PARALLELISM_ANNOTATION = f"{OWN_GROUP}/wanted-parallelism"

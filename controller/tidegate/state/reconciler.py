@@ -303,12 +303,8 @@ class Reconciler:
             if isinstance(job, PodGroup):
                 if (is_child := self.state.catalog.is_child(job.kind, job.metadata)) is None and job.is_group:
                     self.state.wake(record, now + OWNER_RECHECK)  # an owner that appears marks only single objects
-                writes += let_go(job, workload, is_child) or take_over(job, workload, self._workloads_of)
+                writes += let_go(job, workload, is_child) or take_over(job, workload, self._store.workloads_charged_for)
         return writes
-
-    def _workloads_of(self, uid: str) -> list[Workload]:
-        records = (self._store.records[key] for key in self._store.jobs.charged_for(uid))
-        return [record.workload for record in records if record.workload]
 
     def _name_taken(self, record: WorkloadState) -> Step | None:
         """The step for a pod group that is named after an existing Workload, which only a prebuilt one may be."""

@@ -208,6 +208,11 @@ class Store:
             return self.jobs.source(kind, key)
         return self._others(kind).get(key)
 
+    def workloads_charged_for(self, uid: str) -> list[Workload]:
+        """The Workloads that are charged for the pods with this uid."""
+        records = (self.records[key] for key in self.jobs.charged_for(uid))
+        return [record.workload for record in records if record.workload]
+
     def mark(self, keys: Iterable[str]) -> None:
         """Have these Workloads reconciled. A scale-up has no record, so its key stands for its Workload."""
         self.dirty.update(dict.fromkeys(map(workload_key, keys)))

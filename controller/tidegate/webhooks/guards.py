@@ -58,9 +58,8 @@ def _resize_faults(old: Json, new: Json, state: ClusterState) -> list[str]:
 
 def _workload_of(pod: ObjectMeta, state: ClusterState) -> Workload | None:
     """The Workload whose quota the pod runs on."""
-    for key in state.store.jobs.charged_for(counted_under(pod)):
-        workload = state.store.records[key].workload
-        if workload and workload.status.admission and workload.metadata.namespace == pod.namespace:
+    for workload in state.store.workloads_charged_for(counted_under(pod)):
+        if workload.status.admission and workload.metadata.namespace == pod.namespace:
             return workload
     return None
 

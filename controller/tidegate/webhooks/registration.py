@@ -20,7 +20,15 @@ from typing import Any, NamedTuple
 from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.kinds import JOB, Kind
-from tidegate.api.names import GROUP, MANAGED_LABEL, POD_SET_LABEL, QUEUE_LABEL, SUSPENDING_PARENT_ANNOTATION, VERSION
+from tidegate.api.names import (
+    GROUP,
+    MANAGED_LABEL,
+    POD_SET_LABEL,
+    QUEUE_LABEL,
+    STATEFUL_SET_FRAMEWORK,
+    SUSPENDING_PARENT_ANNOTATION,
+    VERSION,
+)
 from tidegate.integrations.frameworks import Frameworks
 
 QUEUED_JOBS = "/review/jobs"
@@ -82,7 +90,8 @@ _OF_A_SET = [
     {"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"},
     {"key": QUEUE_LABEL, "operator": "DoesNotExist"},
 ]
-_SET_IS_QUEUED = f'object.metadata.?annotations[?"{SUSPENDING_PARENT_ANNOTATION}"].orValue("") == "statefulset"'
+_PARENT = f'object.metadata.?annotations[?"{SUSPENDING_PARENT_ANNOTATION}"].orValue("")'
+_SET_IS_QUEUED = f'{_PARENT} == "{STATEFUL_SET_FRAMEWORK}"'
 _NO_JOB = 'request.resource.group != "batch" || request.resource.resource != "jobs"'
 
 

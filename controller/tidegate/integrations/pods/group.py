@@ -334,7 +334,7 @@ class PlainPod(PodGroup):
     @cached_property
     def lacking(self) -> str:
         """Why it cannot be queued. A replica that started by itself would be outside the grant of the next set."""
-        is_replica = self.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) == "statefulset"
+        is_replica = self.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) == names.STATEFUL_SET_FRAMEWORK
         if is_replica and self.gated and self.metadata.controller is None:
             return "Its StatefulSet is gone, so it waits for a new one to adopt it"
         return super().lacking

@@ -15,7 +15,6 @@ from tidegate.api.topology import PREFERRED_ANNOTATION, REQUIRED_ANNOTATION
 from tidegate.integrations.generic import GenericJob, annotation, job_key, label, read_count
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import requesting_parts
-from tidegate.integrations.pods import stateful_set
 from tidegate.integrations.pods.member import template_pod
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET, StatefulSetPods, read_set, replicas
 from tidegate.integrations.pods.webhook import pod_faults
@@ -110,7 +109,7 @@ class Serving(Integration):
 
 
 class StatefulSets(Serving):
-    framework = stateful_set.FRAMEWORK
+    framework = names.STATEFUL_SET_FRAMEWORK
     kind = STATEFUL_SET
     short_name = "sts"
 

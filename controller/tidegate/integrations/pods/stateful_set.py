@@ -19,7 +19,6 @@ from tidegate.integrations.pods.group import PodGroup, Requests, members_of
 from tidegate.integrations.pods.member import Member, template_pod
 
 STATEFUL_SET = kinds.unstructured("apps/v1", "StatefulSet", "statefulsets")
-FRAMEWORK = "statefulset"
 
 _REVISION_LABEL = "controller-revision-hash"
 
@@ -181,7 +180,11 @@ def replicas(source: Unstructured) -> int:
 
 def set_of(pod: ObjectMeta) -> OwnerReference | None:
     """The StatefulSet whose Workload the pod shares."""
-    owner = pod.controller if pod.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) == FRAMEWORK else None
+    owner = (
+        pod.controller
+        if pod.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) == names.STATEFUL_SET_FRAMEWORK
+        else None
+    )
     return owner if owner and (owner.group, owner.kind) == (STATEFUL_SET.group, STATEFUL_SET.kind) else None
 
 

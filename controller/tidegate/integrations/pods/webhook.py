@@ -11,7 +11,6 @@ from tidegate.api.validation.syntax import name_faults
 from tidegate.integrations.generic import GenericJob, annotation, job_key, label
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import queued_template_faults, requesting_parts
-from tidegate.integrations.pods import stateful_set
 from tidegate.integrations.pods.group import PlainPod, PodGroup, members_of
 from tidegate.integrations.pods.member import OUR_GATES, QUEUED_POD, Member, group_name
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET, read_set, set_of
@@ -74,7 +73,7 @@ class Pods(Integration):
         if is_child or (metadata.controller and metadata.controller.kind == "Node"):  # a kubelet runs it regardless
             return Verdict()
         changes: dict[Path, Any] = {}
-        if set_of(metadata) and not cluster.configuration.integrations.enables(stateful_set.FRAMEWORK):
+        if set_of(metadata) and not cluster.configuration.integrations.enables(names.STATEFUL_SET_FRAMEWORK):
             changes["metadata", "annotations", _PARENT] = None
             del metadata.annotations[_PARENT]
         # Kueue leaves the queue label off a StatefulSet's template, and to add it would restart the pods.
