@@ -156,10 +156,6 @@ class Scheduler:
                 self._wake(queue.tree)
 
     @property
-    def may_start(self) -> bool:
-        return self._cache.may_start
-
-    @property
     def next_wake(self) -> float:
         """When `take_turns` has work to do, if no new fact comes first."""
         if self.nodes.changed:
