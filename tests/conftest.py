@@ -7,9 +7,14 @@
 
 import pytest
 
+from tests.support.children import let_children_receive_signals
 from tests.support.shared import SharedController
 from tests.support.team import new_team
 from tidegate.sandbox.plane import control_plane
+
+
+def pytest_configure():
+    let_children_receive_signals()
 
 
 @pytest.fixture(scope="session")

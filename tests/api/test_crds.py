@@ -1,11 +1,11 @@
 """The CRDs, on a real API server."""
 
-import asyncio
 import sys
 
 import pytest
 
 from tests.api.manifests import cluster_queue, manifest, model, workload
+from tests.support.children import completed
 from tidegate.api import kinds
 from tidegate.api.codec import dump
 from tidegate.api.crds import custom_resource_definitions
@@ -15,11 +15,9 @@ DRY_AND_STRICT = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
 async def output_of(*command, stdin=""):
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
-    out, err = await process.communicate(stdin.encode())
-    assert process.returncode == 0, err.decode()
-    return out.decode()
+    done = await completed(*command, given=stdin.encode())
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.fixture(scope="module")

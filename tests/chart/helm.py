@@ -1,11 +1,11 @@
 """Running Helm and the other checkers."""
 
-import asyncio
 import json
 from pathlib import Path
 
 import yaml
 
+from tests.support.children import completed
 from tidegate.sandbox.programs import programs
 
 ROOT = Path(__file__).parents[2]
@@ -18,12 +18,10 @@ class Failed(Exception):
 
 
 async def run(*command, given=b""):
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=ROOT)
-    output, errors = await process.communicate(given)
-    if process.returncode:
-        raise Failed(output.decode() + errors.decode())
-    return output.decode()
+    done = await completed(*command, given=given, cwd=ROOT)
+    if done.returncode:
+        raise Failed(done.stdout + done.stderr)
+    return done.stdout
 
 
 async def helm(*words, values=None, version=HELM_4):

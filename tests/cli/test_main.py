@@ -14,7 +14,7 @@ from tidegate.sandbox.demo import EXAMPLES
 
 def test_help_loads_no_command():
     traced = [sys.executable, "-X", "importtime", "-m", "tidegate", "--help"]
-    done = subprocess.run(traced, capture_output=True, text=True, check=True)
+    done = subprocess.run(traced, capture_output=True, text=True, check=True, timeout=60)
     assert all(name in done.stdout for name in COMMANDS)
     assert not any(heavy in done.stderr for heavy in ("pydantic", "aiohttp", "rich.console"))
 

@@ -5,10 +5,12 @@ import contextlib
 import json
 import os
 import shlex
+import subprocess
 import sys
 
 import yaml
 
+from tests.support.children import completed
 from tests.support.team import PREEMPTING, next_second
 from tidegate.api.kinds import JOB, WORKLOAD
 from tidegate.api.names import MAX_EXEC_TIME_LABEL, MIN_PARALLELISM_ANNOTATION
@@ -20,13 +22,11 @@ from tidegate.sandbox.plane import kubeconfig_for
 
 async def tidegate(team, *words, manifest=None, kubeconfig=None, status=0):
     flags = "--kubeconfig", kubeconfig or team.plane.kubeconfig, "-n", team.namespace
-    pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
     environment = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "FORCE_COLOR")}
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "tidegate", *words, *flags, env=environment, **pipes
-    )
-    output = (await process.communicate(json.dumps(manifest).encode()))[0].decode()
-    assert process.returncode == status, output
+    command = sys.executable, "-m", "tidegate", *words, *flags
+    done = await completed(*command, given=json.dumps(manifest).encode(), env=environment, stderr=subprocess.STDOUT)
+    output = done.stdout
+    assert done.returncode == status, output
     assert "\x1b" not in output
     assert "Traceback" not in output
     return json.loads(output) if "-ojson" in words else output

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+from tests.support.children import PATIENCE, child, completed, exit_status, printed_until
 from tidegate.sandbox.demo import EXAMPLES
 
 TIDEGATE = [sys.executable, "-m", "tidegate"]
@@ -20,36 +21,29 @@ def test_the_demo_tells_of_queueing_growing_shrinking_and_preemption():
     assert "\x1b" not in output
 
 
-def test_the_sandboxs_instructions_work_and_ctrl_c_leaves_nothing_behind(tmp_path):
+async def test_the_sandboxs_instructions_work_and_ctrl_c_leaves_nothing_behind(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen([*TIDEGATE, "sandbox"], stdout=subprocess.PIPE, text=True, env=environment) as sandbox:
-        try:
-            instructions = "".join(iter(lambda: _until_last(sandbox.stdout.readline()), ""))
-            script = "\n".join(line for line in instructions.splitlines() if line.startswith("  "))
-            script = script.removesuffix("\n  tidegate web")  # it runs until it is stopped
-            script += "\nkubectl wait job/elastic --for=jsonpath={.status.ready}=4 --timeout=60s"
-            script += "\ntidegate why elastic > answer"
-            subprocess.run(
-                ["sh", "-ec", script], check=True, cwd=tmp_path, env={"PATH": os.defpath, "HOME": str(tmp_path)}
-            )
-            answer = (tmp_path / "answer").read_text()
-            assert "with 4 of 6 pods" in answer
-            assert "Assumed" not in answer  # it found the sandbox's Configuration
-            assert _processes_using(tmp_path) == 5
-        finally:
-            sandbox.send_signal(signal.SIGINT)
-        assert sandbox.wait(30) == 0
+    async with child(*TIDEGATE, "sandbox", stdout=subprocess.PIPE, env=environment) as sandbox:
+        instructions = await printed_until(sandbox, "\nCtrl-C")
+        script = "\n".join(line for line in instructions.splitlines() if line.startswith("  "))
+        script = script.removesuffix("\n  tidegate web")  # it runs until it is stopped
+        script += "\nkubectl wait job/elastic --for=jsonpath={.status.ready}=4 --timeout=60s"
+        script += "\ntidegate why elastic > answer"
+        done = await completed("sh", "-ec", script, cwd=tmp_path, env={"PATH": os.defpath, "HOME": str(tmp_path)})
+        assert done.returncode == 0, done.stderr
+        answer = (tmp_path / "answer").read_text()
+        assert "with 4 of 6 pods" in answer
+        assert "Assumed" not in answer  # it found the sandbox's Configuration
+        assert _processes_using(tmp_path) == 5
+        sandbox.send_signal(signal.SIGINT)
+        assert await exit_status(sandbox) == 0
     assert "No container really runs" in instructions
     assert _processes_using(tmp_path) == 0
     assert list(tmp_path.glob("tidegate-*")) == []
 
 
-def _until_last(line):
-    return "" if line.startswith("Ctrl-C") else line
-
-
 def _processes_using(folder):
-    commands = subprocess.check_output(["ps", "-A", "-ww", "-o", "args="], text=True).splitlines()
+    commands = subprocess.check_output(["ps", "-A", "-ww", "-o", "args="], text=True, timeout=PATIENCE).splitlines()
     return sum(f"{folder}/tidegate-" in command for command in commands)
 
 

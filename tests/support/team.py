@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import json
+import subprocess
 import time
 
+from tests.support.children import completed
 from tests.support.view import View
 from tidegate.api.kinds import BY_NAME
 from tidegate.api.names import MIN_PARALLELISM_ANNOTATION, PRIORITY_CLASS_LABEL, QUEUE_LABEL
@@ -104,13 +106,10 @@ class Team(View):
         """The real kubectl's output, warnings included."""
         folder = self.plane.folder
         flags = f"--kubeconfig={self.plane.kubeconfig}", f"--cache-dir={folder / 'kubectl'}", f"-n={self.namespace}"
-        pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
-        process = await asyncio.create_subprocess_exec(
-            self.plane.bin / "kubectl", *flags, *words, **pipes, stderr=asyncio.subprocess.STDOUT
-        )
-        output, _ = await process.communicate(json.dumps(manifest).encode())
-        assert process.returncode == 0, output.decode()
-        return output.decode()
+        given = json.dumps(manifest).encode()
+        done = await completed(self.plane.bin / "kubectl", *flags, *words, given=given, stderr=subprocess.STDOUT)
+        assert done.returncode == 0, done.stdout
+        return done.stdout
 
 
 @contextlib.asynccontextmanager

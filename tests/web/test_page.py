@@ -15,6 +15,7 @@ from tests.answers.gpus import busy, gpu_job
 from tests.answers.plays import cluster, job, queue
 from tests.answers.test_readiness import READY, waiting, with_pods
 from tests.compatibility.test_json_output import namespace_user
+from tests.support.children import child, exit_status, printed_until
 from tests.support.team import PREEMPTING
 from tests.web.conftest import reading
 from tidegate.answers.fit import fit
@@ -149,20 +150,19 @@ async def test_only_the_holder_of_the_token_gets_data_and_only_from_the_page_its
         assert [await status(f"/api/usage?{query}", key) for query in ("by=colour", "limit=-1")] == [400, 400]
 
 
-async def command(team, kubeconfig):
+def command(team, kubeconfig):
     words = "-m", "tidegate", "web", "--port=0", f"--kubeconfig={kubeconfig}", f"-n={team.namespace}"
     environment = os.environ | {"BROWSER": "echo"}
-    return await asyncio.create_subprocess_exec(sys.executable, *words, env=environment, stdout=asyncio.subprocess.PIPE)
+    return child(sys.executable, *words, env=environment, stdout=asyncio.subprocess.PIPE)
 
 
 async def test_the_command_follows_a_real_cluster_with_the_users_own_rights(page, team, tmp_path):
     await team.queue(cpu=4, **PREEMPTING)
     await team.start("train", 4, minimum=1, priority=-10)
-    processes = [
-        await command(team, file) for file in (team.plane.kubeconfig, await namespace_user(team, tmp_path / "k"))
-    ]
-    try:
-        admin, user = [(await process.stdout.readuntil(b"open.html")).decode() for process in processes]
+    users_kubeconfig = await namespace_user(team, tmp_path / "k")
+    async with command(team, team.plane.kubeconfig) as as_admin, command(team, users_kubeconfig) as as_user:
+        admin = await printed_until(as_admin, "open.html")
+        user = await printed_until(as_user, "open.html")
         opened = admin.splitlines()[-1]  # what the browser's command line had
         assert "token" not in opened
         assert (await asyncio.to_thread(os.stat, unquote(urlparse(opened).path).rpartition("/")[0])).st_mode & 0o77 == 0
@@ -176,8 +176,8 @@ async def test_the_command_follows_a_real_cluster_with_the_users_own_rights(page
         await page.get_by_role("link", name="Usage").click()
         await expect(page.locator("tbody tr")).to_contain_text([team.namespace])
 
-        processes[0].send_signal(signal.SIGINT)
-        assert await processes[0].wait() == 0
+        as_admin.send_signal(signal.SIGINT)
+        assert await exit_status(as_admin) == 0
         await expect(page.get_by_role("status")).to_have_text("Disconnected")
 
         await page.goto(re.search(r"http\S+", user)[0])  # this user may list one namespace, and may not watch
@@ -185,8 +185,5 @@ async def test_the_command_follows_a_real_cluster_with_the_users_own_rights(page
         await expect(page.locator("option")).to_have_text(["All namespaces", team.namespace])
         await row(page, "urgent").click()
         await expect(page.get_by_role("dialog")).to_contain_text("Its Events cannot be read")
-    finally:
-        for process in processes:
-            if process.returncode is None:
-                process.send_signal(signal.SIGINT)
-            await process.wait()
+        as_user.send_signal(signal.SIGINT)
+        assert await exit_status(as_user) == 0
