@@ -6,7 +6,7 @@ import yaml
 
 from tests.answers.plays import job, queue
 from tests.cli.offline import as_yaml, tidegate
-from tidegate.cli.simulation.text import duration
+from tidegate.answers.spans import in_two_units
 from tidegate.errors import CommandError
 
 RUN = "tidegate.dev/run-seconds"
@@ -101,4 +101,4 @@ def test_a_path_that_does_not_exist_is_named(option, tmp_path):
 
 
 def test_durations_are_short():
-    assert [duration(s) for s in (0, 1.84, 59.96, 3599.6, 200_000)] == ["0s", "1.8s", "1m00s", "1h00m", "2d07h"]
+    assert [in_two_units(s) for s in (0, 1.84, 59.96, 3599.6, 200_000)] == ["0s", "1.8s", "1m00s", "1h00m", "2d07h"]

@@ -6,6 +6,7 @@ from functools import cache
 from tidegate.answers.durations import DurationSources
 from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
+from tidegate.answers.spans import in_words
 from tidegate.answers.stops import leaving_beside, stall_of, stalled_among
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
@@ -97,14 +98,14 @@ def _estimate(times: Times, now: float, waits: bool) -> Estimate:
     if times.start is not None:
         estimate.start, estimate.start_in_seconds = from_seconds(times.start), max(0, round(times.start - now))
         soonest = "once other pods have stopped" if waits else "now"  # or it would have its quota already
-        when = f"in {_span(estimate.start_in_seconds)}" if estimate.start_in_seconds else soonest
+        when = f"in {in_words(estimate.start_in_seconds)}" if estimate.start_in_seconds else soonest
         sentences.append(f"It should start {when}{_going_by(bases)}, if no other Job arrives")
         if times.unknown and estimate.start_in_seconds:
             jobs = "1 Job" if times.unknown == 1 else f"any of {times.unknown} Jobs"
             sentences.append(f"It may start sooner if {jobs} of unknown duration ends")
     if times.end is not None and times.end_rests_on and times.end < now + LATEST:
         estimate.end, estimate.end_in_seconds = from_seconds(times.end), max(0, round(times.end - now))
-        when, new = _span(estimate.end_in_seconds), {times.end_rests_on} - bases
+        when, new = in_words(estimate.end_in_seconds), {times.end_rests_on} - bases
         by_limit, bases = times.end_rests_on == "limit", bases | new
         sentences.append(f"Its limit ends it in {when}" if by_limit else f"It should end in {when}{_going_by(new)}")
     elif times.start is None:
@@ -116,10 +117,3 @@ def _estimate(times: Times, now: float, waits: bool) -> Estimate:
 
 def _going_by(bases: set[Basis]) -> str:
     return f", going by {' and '.join(words for basis, words in _SOURCES.items() if basis in bases)}" if bases else ""
-
-
-def _span(seconds: int) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"about {round(seconds / length)} {unit}"
-    return f"{seconds} s"

@@ -4,11 +4,12 @@ import asyncio
 
 from tidegate.answers.lookup import find, split_name
 from tidegate.answers.snapshot import Model
+from tidegate.answers.spans import in_one_unit
 from tidegate.answers.why import why
 from tidegate.api.codec import dump
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
-from tidegate.cli.live.page import Page, age
+from tidegate.cli.live.page import Page
 from tidegate.cli.live.reading import read_cluster
 from tidegate.cli.output import print_data
 from tidegate.integrations.frameworks import Frameworks
@@ -51,7 +52,8 @@ def command(
             return
         explain(answer, page := Page(), wide=wide)
         lately = history if wide else history[-EVENTS_SHOWN:]
-        page.bullets("Lately:", [f"{age(snapshot.now - seconds_of(e['time']))} ago: {e['message']}" for e in lately])
+        ages = [in_one_unit(snapshot.now - seconds_of(event["time"])) for event in lately]
+        page.bullets("Lately:", [f"{age} ago: {event['message']}" for age, event in zip(ages, lately, strict=True)])
         page.notes(notes)
         page.show()
 

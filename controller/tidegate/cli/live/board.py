@@ -7,6 +7,7 @@ from rich.text import Text
 
 from tidegate.answers.folding import flavors_of, fold, soonest
 from tidegate.answers.nodes import DomainRoom
+from tidegate.answers.spans import in_one_unit
 from tidegate.answers.status import QueueSummary, QuotaSummary, Status
 from tidegate.answers.summary import (
     WITHOUT_QUOTA,
@@ -18,7 +19,7 @@ from tidegate.answers.summary import (
 )
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.quantity import parse_quantity, rounded, short_name
-from tidegate.cli.live.page import Page, age, text
+from tidegate.cli.live.page import Page, text
 from tidegate.cli.output import counted
 
 BAR_WIDTH = 12
@@ -179,10 +180,10 @@ def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool, wi
         "REQUESTS": requests_in_brief(*(job.requests for job in jobs)),
         "FLAVOR": ",".join(flavors_of(jobs)),
         "PRIORITY": first.priority,
-        "AGE": age(max(job.age_seconds for job in jobs)),
+        "AGE": in_one_unit(max(job.age_seconds for job in jobs)),
     }
     seconds, some_later = soonest(jobs)
-    due = "" if seconds is None else age(seconds, round) + "+" * some_later
+    due = "" if seconds is None else in_one_unit(seconds, round) + "+" * some_later
     if first.state not in WITHOUT_QUOTA:
         state = text(state_in_brief(jobs), "yellow" if first.lacks_ready_pods or first.state == "stalled" else "")
         return {"RUNNING": name, **shared, "STATE": state, "ENDS": due}

@@ -3,7 +3,7 @@
 import os
 import sys
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
@@ -94,8 +94,3 @@ class Page:
             self._width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
         )
         self._parts += (Text(line, style) for line in wrapper.wrap(inert(words)))
-
-
-def age(seconds: float, whole: Callable[[float], int] = int) -> str:
-    unit, size = next(((u, s) for u, s in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= 2 * s), ("s", 1))
-    return f"{max(0, whole(seconds / size))}{unit}"

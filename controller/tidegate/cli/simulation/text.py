@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from tidegate.answers.folding import some_of
+from tidegate.answers.spans import in_two_units
 from tidegate.api.fields import Json
 from tidegate.cli.output import counted, inert
 
@@ -51,7 +52,7 @@ def progress(name: str, jobs: int) -> Iterator[Callable[[], None]]:
             bar.update(task, completed=ended)
             bar.start()
         else:
-            console.print(f"{inert(name)}: {ended} of {jobs} Jobs played in {duration(now - began)}")
+            console.print(f"{inert(name)}: {ended} of {jobs} Jobs played in {in_two_units(now - began)}")
         due = now + (0.1 if console.is_terminal else LOG_EVERY)
 
     try:
@@ -59,16 +60,6 @@ def progress(name: str, jobs: int) -> Iterator[Callable[[], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
-
-
-def duration(seconds: float) -> str:
-    if seconds < 59.95:
-        return f"{round(seconds, 1):g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours >= 48:
-        return f"{hours // 24}d{hours % 24:02}h"
-    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s"
 
 
 def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
@@ -87,7 +78,7 @@ def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
     rows += [flavor | {"name": f"flavor {flavor['name']}"} for flavor in flavors]
     yield _table(["UTILISATION", *resources], [[row["name"], *(_use(row, name) for name in resources)] for row in rows])
     if (backlog := scenario.get("backlog")) and backlog["maxJobs"]:
-        peak = f"{counted(backlog['maxJobs'], 'Job')} at the most, at {duration(backlog['maxAt'])}"
+        peak = f"{counted(backlog['maxJobs'], 'Job')} at the most, at {in_two_units(backlog['maxAt'])}"
         yield f"Backlog: {peak}; {backlog['meanJobs']:.1f} on average."
     yield from _reasons(scenario["jobs"], "Waiting", "left waiting for ever")
     yield from _reasons(scenario["jobs"], "Skipped", "skipped")
@@ -98,16 +89,16 @@ def _if_several(rows: list[Json]) -> list[Json]:
 
 
 def _span(scenario: Json) -> str:
-    return duration(scenario["endedAt"] - scenario["beganAt"])
+    return in_two_units(scenario["endedAt"] - scenario["beganAt"])
 
 
 def _time(spread: str, figure: str) -> Callable[[Json], str]:
-    return lambda row: duration(row[spread][figure]) if row[spread] else "-"
+    return lambda row: in_two_units(row[spread][figure]) if row[spread] else "-"
 
 
 def _lost(row: Json) -> str:
     lost = row["lostPodSeconds"]
-    return f"{duration(lost)} {lost / (lost + row['usefulPodSeconds']):.0%}" if lost else "0s"
+    return f"{in_two_units(lost)} {lost / (lost + row['usefulPodSeconds']):.0%}" if lost else "0s"
 
 
 def _use(row: Json, resource: str) -> str:
