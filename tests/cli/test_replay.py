@@ -6,7 +6,7 @@ import pytest
 
 from tests.answers.plays import job, manifest, queue
 from tests.cli.offline import as_yaml, tidegate
-from tidegate.cli.simulation import text
+from tidegate.cli.simulation import progress
 from tidegate.errors import CommandError
 
 
@@ -104,7 +104,7 @@ def test_exported_jobs_are_played_as_they_ran(replay):
 
 
 def test_a_long_run_shows_its_progress_apart_from_the_figures(monkeypatch):
-    monkeypatch.setattr(text, "LOG_EVERY", 0)
+    monkeypatch.setattr(progress, "LOG_EVERY", 0)
     result = tidegate("simulate", "-", "-ojson", stdin=as_yaml(*queue(1), job("a"), job("b")))
     assert "as given: 1 of 2 Jobs played" in result.stderr
     assert json.loads(result.stdout)["scenarios"][0]["total"]["finished"] == 2

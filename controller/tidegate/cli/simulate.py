@@ -1,9 +1,9 @@
 """`tidegate simulate`."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -17,7 +17,8 @@ from tidegate.api.topology import Topology
 from tidegate.cli import options
 from tidegate.cli.output import print_data
 from tidegate.cli.simulation import page
-from tidegate.cli.simulation.text import progress, show
+from tidegate.cli.simulation.progress import progress
+from tidegate.cli.simulation.text import show
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.manifests.configuration import read_configuration
 from tidegate.manifests.files import collector_paused
@@ -31,7 +32,16 @@ NOT_SIMULATED = (
 )
 
 
+class _Scenario(NamedTuple):
+    """One setup against which the Jobs are played."""
+
+    name: str
+    objects: list[Object]
+    configuration: Configuration
+
+
 def _history(metavar: str | None, text: str, *flags: str, **limits: Any) -> Any:
+    """An option that the help lists under "Replaying history"."""
     return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel="Replaying history", **limits)
 
 
@@ -90,36 +100,47 @@ def command(
       tidegate.dev/run-seconds      on the pod template: how long a pod runs
       tidegate.dev/stop-seconds     on the pod template: its time to stop (0)
     """
-
-    def scenarios() -> Iterator[tuple[str, list[Object], Configuration]]:
-        yield "as given", objects, settings
-        if compare_no_resize:
-            rigid = settings.model_copy(update={"resize": Resize(enabled=False)})
-            yield "no resizing", objects, rigid
-        for path in compare_queues or ():
-            yield path.name, [*objects, *read_queues(path, namespace)], settings
-        if compare_config:
-            yield compare_config.name, objects, read_configuration(compare_config)
-
     with collector_paused():
         settings = read_configuration(config)
         tables = TableOptions.parse(column or (), set_ or (), read_as or ())._replace(max_jobs=max_jobs)
         assumptions = Assumptions(assume_limit, assume_backfill, any_flavor, gpu_resource, as_recorded)
         objects, jobs, notes = read_simulation(files, namespace, tables, assumptions, Frameworks(settings.integrations))
-        results, drawn = [], []
-        for name, queues, configuration in list(scenarios()):
-            with progress(name, len(jobs)) as on_end:
-                simulation = Simulator(queues, jobs, configuration).run(on_end)
-            results.append(figures(name, simulation, size or SIZES))
-            drawn += [results[-1] | curves(simulation)] if html else []
+        notes.append(_not_simulated(objects))
+
+        scenarios = [_Scenario("as given", objects, settings)]
+        if compare_no_resize:
+            rigid = settings.model_copy(update={"resize": Resize(enabled=False)})
+            scenarios.append(_Scenario("no resizing", objects, rigid))
+        for path in compare_queues or ():
+            scenarios.append(_Scenario(path.name, objects + read_queues(path, namespace), settings))
+        if compare_config:
+            scenarios.append(_Scenario(compare_config.name, objects, read_configuration(compare_config)))
+
+        results = []
+        drawn = []
+        for scenario in scenarios:
+            with progress(scenario.name, len(jobs)) as on_end:
+                simulation = Simulator(scenario.objects, jobs, scenario.configuration).run(on_end)
+            result = figures(scenario.name, simulation, size or SIZES)
+            results.append(result)
+            if html:
+                drawn.append(result | curves(simulation))
             del simulation
             gc.collect()  # it has cycles, and a long history takes much memory
         del jobs
-        has_nodes = all(any(isinstance(obj, model) for obj in objects) for model in (Node, Topology))
-        notes.append(f"Not simulated: {'' if has_nodes else 'nodes, '}{NOT_SIMULATED}.")
+
         if html:
             page.write(html, {"scenarios": drawn, "notes": notes})
         if output:
             print_data({"scenarios": results, "notes": notes}, output)
+        elif html:
+            show(results, [*notes, f"Wrote {html}."])
         else:
-            show(results, [*notes, *([f"Wrote {html}."] if html else [])])
+            show(results, notes)
+
+
+def _not_simulated(objects: Sequence[Object]) -> str:
+    models = {type(obj) for obj in objects}
+    if Node in models and Topology in models:
+        return f"Not simulated: {NOT_SIMULATED}."
+    return f"Not simulated: nodes, {NOT_SIMULATED}."

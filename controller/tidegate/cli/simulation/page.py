@@ -12,8 +12,9 @@ _DATA = "\0"  # marks its place in the page
 
 
 def write(path: Path, data: Json) -> None:
-    html, style, script = ((files(__package__) / f"page.{end}").read_text("utf-8") for end in ("html", "css", "js"))
-    before, _, after = Template(html).substitute(style=style, script=script, data=_DATA).partition(_DATA)
+    template = Template(_asset("page.html"))
+    text = template.substitute(style=_asset("page.css"), script=_asset("page.js"), data=_DATA)
+    before, _, after = text.partition(_DATA)
     pieces = json.JSONEncoder(separators=(",", ":")).iterencode(data)  # the whole text of a long history is large
     try:
         with path.open("w", encoding="utf-8") as page:
@@ -23,3 +24,7 @@ def write(path: Path, data: Json) -> None:
             page.write(after)
     except OSError as error:
         raise CommandError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")

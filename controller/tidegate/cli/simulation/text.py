@@ -1,13 +1,10 @@
-"""Shows a simulation's progress and figures in a terminal of 80 columns."""
+"""Shows a simulation's figures in a terminal of 80 columns."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 from tidegate.answers.folding import some_of
@@ -16,8 +13,6 @@ from tidegate.api.fields import Json
 from tidegate.cli.output import counted, inert
 
 REASONS_SHOWN = 8
-QUIET_FOR = 1.0  # seconds before a progress bar appears
-LOG_EVERY = 10.0  # seconds between lines of progress, where there is no terminal
 
 _ALL = "(all)"
 
@@ -35,53 +30,56 @@ def show(scenarios: Sequence[Json], notes: Sequence[str]) -> None:
         console.print(inert(note), style="dim")
 
 
-@contextmanager
-def progress(name: str, jobs: int) -> Iterator[Callable[[], None]]:
-    """Yield a function to call as each Job ends. Once a run has taken a while, standard error shows how far it is."""
-    console, ended, began = Console(stderr=True, markup=False, highlight=False), 0, time.monotonic()
-    label = TextColumn("{task.description}", markup=False)
-    bar = Progress(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=console, transient=True)
-    task, due = bar.add_task(inert(name), total=jobs), began + (QUIET_FOR if console.is_terminal else LOG_EVERY)
-
-    def step() -> None:
-        nonlocal ended, due
-        ended += 1
-        if (now := time.monotonic()) < due:
-            return
-        if console.is_terminal:
-            bar.update(task, completed=ended)
-            bar.start()
-        else:
-            console.print(f"{inert(name)}: {ended} of {jobs} Jobs played in {in_two_units(now - began)}")
-        due = now + (0.1 if console.is_terminal else LOG_EVERY)
-
-    try:
-        yield step
-    finally:
-        if bar.live.is_started:
-            bar.stop()
-
-
 def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
-    total = scenario["total"]
-    heading = f"{inert(scenario['name'])}: " if named else ""
-    timed_out = f" {total['timedOut']} ran out of time." if total["timedOut"] else ""
-    yield f"{heading}{total['finished']} of {counted(total['jobs'], 'Job')} finished in {_span(scenario)}.{timed_out}"
-    rows = [*scenario["queues"], *([total | {"name": _ALL}] if len(scenario["queues"]) > 1 else [])]
-    flavors, sizes = _if_several(scenario.get("flavors", [])), _if_several(scenario.get("sizes", []))
-    for title, group in (("QUEUE", rows), ("FLAVOR", flavors), ("SIZE", sizes)):
-        if group:
-            yield _table(
-                [title, *_COLUMNS], [[row["name"], *(cell(row) for cell in _COLUMNS.values())] for row in group]
-            )
-    resources = [resource["name"] for resource in total["resources"]]
-    rows += [flavor | {"name": f"flavor {flavor['name']}"} for flavor in flavors]
-    yield _table(["UTILISATION", *resources], [[row["name"], *(_use(row, name) for name in resources)] for row in rows])
-    if (backlog := scenario.get("backlog")) and backlog["maxJobs"]:
+    """The paragraphs and tables about one scenario. A breakdown with a single row would say nothing new."""
+    yield _headline(scenario, named)
+    queues = list(scenario["queues"])
+    if len(queues) > 1:
+        queues.append(scenario["total"] | {"name": _ALL})
+    flavors = _if_several(scenario["flavors"])
+    sizes = _if_several(scenario["sizes"])
+    for title, rows in (("QUEUE", queues), ("FLAVOR", flavors), ("SIZE", sizes)):
+        if rows:
+            yield _breakdown(title, rows)
+    named_flavors = [flavor | {"name": f"flavor {flavor['name']}"} for flavor in flavors]
+    yield _utilisation(queues + named_flavors, _resource_names([scenario]))
+    backlog = scenario["backlog"]
+    if backlog["maxJobs"]:
         peak = f"{counted(backlog['maxJobs'], 'Job')} at the most, at {in_two_units(backlog['maxAt'])}"
         yield f"Backlog: {peak}; {backlog['meanJobs']:.1f} on average."
     yield from _reasons(scenario["jobs"], "Waiting", "left waiting for ever")
     yield from _reasons(scenario["jobs"], "Skipped", "skipped")
+
+
+def _headline(scenario: Json, named: bool) -> str:
+    total = scenario["total"]
+    line = f"{total['finished']} of {counted(total['jobs'], 'Job')} finished in {_span(scenario)}."
+    if total["timedOut"]:
+        line += f" {total['timedOut']} ran out of time."
+    if named:
+        line = f"{inert(scenario['name'])}: {line}"
+    return line
+
+
+def _breakdown(title: str, rows: Sequence[Json]) -> Table:
+    lines = []
+    for row in rows:
+        cells = [cell(row) for cell in _COLUMNS.values()]
+        lines.append([row["name"], *cells])
+    return _table([title, *_COLUMNS], lines)
+
+
+def _utilisation(rows: Sequence[Json], resources: Sequence[str]) -> Table:
+    lines = []
+    for row in rows:
+        cells = [_use(row, resource) for resource in resources]
+        lines.append([row["name"], *cells])
+    return _table(["UTILISATION", *resources], lines)
+
+
+def _resource_names(scenarios: Sequence[Json]) -> list[str]:
+    names = [resource["name"] for scenario in scenarios for resource in scenario["total"]["resources"]]
+    return list(dict.fromkeys(names))
 
 
 def _if_several(rows: list[Json]) -> list[Json]:
@@ -93,17 +91,29 @@ def _span(scenario: Json) -> str:
 
 
 def _time(spread: str, figure: str) -> Callable[[Json], str]:
-    return lambda row: in_two_units(row[spread][figure]) if row[spread] else "-"
+    """A column that shows one figure of a spread of times, such as the mean of the waits."""
+
+    def cell(row: Json) -> str:
+        if not row[spread]:
+            return "-"
+        return in_two_units(row[spread][figure])
+
+    return cell
 
 
 def _lost(row: Json) -> str:
     lost = row["lostPodSeconds"]
-    return f"{in_two_units(lost)} {lost / (lost + row['usefulPodSeconds']):.0%}" if lost else "0s"
+    if not lost:
+        return "0s"
+    share = lost / (lost + row["usefulPodSeconds"])
+    return f"{in_two_units(lost)} {share:.0%}"
 
 
 def _use(row: Json, resource: str) -> str:
-    found = next((each for each in row["resources"] if each["name"] == resource), None)
-    return "-" if found is None or found["utilisation"] is None else f"{found['utilisation']:.0%}"
+    for each in row["resources"]:
+        if each["name"] == resource and each["utilisation"] is not None:
+            return f"{each['utilisation']:.0%}"
+    return "-"
 
 
 _COLUMNS: dict[str, Callable[[Json], str]] = {
@@ -126,37 +136,43 @@ _COMPARED: dict[str, Callable[[Json], str]] = {
 
 
 def _comparison(scenarios: Sequence[Json]) -> Table:
+    """A table with a column for each scenario."""
     totals = [scenario["total"] for scenario in scenarios]
-    resources = dict.fromkeys(resource["name"] for total in totals for resource in total["resources"])
-    sizes = dict.fromkeys(size["name"] for scenario in scenarios for size in scenario.get("sizes", ()))
-    rows = [
-        ["Time for all", *map(_span, scenarios)],
-        *([title, *map(cell, totals)] for title, cell in _COMPARED.items()),
-        *(
-            [f"Mean wait, {name}", *(_wait_of_size(each, name) for each in scenarios)]
-            for name in sizes
-            if len(sizes) > 1
-        ),
-        *([f"Utilisation of {name}", *(_use(total, name) for total in totals)] for name in resources),
-    ]
-    return _table(["COMPARISON", *(scenario["name"] for scenario in scenarios)], rows)
+    rows = [["Time for all", *map(_span, scenarios)]]
+    for title, cell in _COMPARED.items():
+        rows.append([title, *map(cell, totals)])
+    sizes = dict.fromkeys(size["name"] for scenario in scenarios for size in scenario["sizes"])
+    if len(sizes) > 1:
+        for size in sizes:
+            waits = [_wait_of_size(scenario, size) for scenario in scenarios]
+            rows.append([f"Mean wait, {size}", *waits])
+    for resource in _resource_names(scenarios):
+        uses = [_use(total, resource) for total in totals]
+        rows.append([f"Utilisation of {resource}", *uses])
+    names = [scenario["name"] for scenario in scenarios]
+    return _table(["COMPARISON", *names], rows)
 
 
 def _wait_of_size(scenario: Json, name: str) -> str:
-    return next((_COMPARED["Mean wait"](size) for size in scenario["sizes"] if size["name"] == name), "-")
+    for size in scenario["sizes"]:
+        if size["name"] == name:
+            return _COMPARED["Mean wait"](size)
+    return "-"
 
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     table = Table(box=None, pad_edge=False)
     for index, title in enumerate(titles):
-        heading = title if title in _COLUMNS else inert(title)
-        table.add_column(heading, justify="right" if index else "left", overflow="fold", no_wrap=title in _COLUMNS)
+        is_ours = title in _COLUMNS  # any other may be a user's name, and may be long
+        heading = title if is_ours else inert(title)
+        table.add_column(heading, justify="right" if index else "left", overflow="fold", no_wrap=is_ours)
     for row in rows:
         table.add_row(*map(inert, row))
     return table
 
 
 def _reasons(jobs: Sequence[Json], state: str, fate: str) -> Iterator[RenderableType]:
+    """List the Jobs that ended in that state, grouped by their reason. It yields nothing if there are none."""
     names: dict[str, list[str]] = defaultdict(list)
     for job in jobs:
         if job["state"] == state:
