@@ -116,8 +116,7 @@ def test_the_pages_chart_leaves_out_a_stop_that_has_not_happened():
     story = ignoring()
     story.submit("urgent", 2, urgent=True)
     story.wait(15)
-    turns = {"Started": "Started with 4 pods", "Stopped": "Preempted"}
-    events = [{"time": "", "reason": reason, "message": message} for reason, message in turns.items()]
+    events = [{"time": "", "pods": 4}, {"time": "", "pods": 0}]
     shown = Views(seen(story).snapshot, []).job("team/deaf", events)
     assert (shown["row"]["state"], [each["pods"] for each in shown["history"]]) == ("stalled", [4, None])
 

@@ -16,11 +16,12 @@ QUERIES = [target["expr"] for panel in PANELS for target in panel["targets"]]
 needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
 
 
-def test_the_alerts_and_the_dashboard_use_only_metrics_that_exist():
+async def test_the_alerts_and_the_dashboard_use_only_metrics_that_exist():
     rules = [rule["expr"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]]
     used = set(re.findall(r"\b(?:kueue|tidegate)_\w+", " ".join(rules + QUERIES)))
     assert used
-    assert used <= {sample.name for sample in samples(busy_metrics().exposition())}
+    exposed = samples(await busy_metrics().scrape())
+    assert used <= {sample.name for sample in exposed}
 
 
 @needs_promtool
@@ -37,4 +38,4 @@ async def test_the_dashboards_queries_parse(tmp_path):
 
 @needs_promtool
 async def test_the_metrics_follow_prometheus_conventions():
-    assert await run("promtool", "check", "metrics", given=busy_metrics().exposition()) == ""
+    assert await run("promtool", "check", "metrics", given=await busy_metrics().scrape()) == ""

@@ -12,6 +12,7 @@ import yaml
 
 from tests.support.children import completed
 from tests.support.team import PREEMPTING, next_second
+from tidegate.api.job import Job
 from tidegate.api.kinds import JOB, WORKLOAD
 from tidegate.api.names import MAX_EXEC_TIME_LABEL, MIN_PARALLELISM_ANNOTATION
 from tidegate.cli.live import following
@@ -120,8 +121,10 @@ async def test_following_lists_each_kind_once_and_recovers_from_a_lost_watch(tea
 
     async def until_shown(name):
         await team.submit(name)
-        while not (await anext(readings)).snapshot.job(f"{team.namespace}/{name}"):
-            pass
+        key = f"{team.namespace}/{name}"
+        async for reading in readings:
+            if any(isinstance(obj, Job) and obj.metadata.key == key for obj in reading.snapshot.objects):
+                return
 
     async with contextlib.aclosing(following.follow(client, team.namespace, None)) as readings:
         await anext(readings)

@@ -60,10 +60,10 @@ async def test_the_series_of_a_deleted_queue_go_with_it(team, controller):
     await team.queue(cpu=1)
     async with leading(team, controller) as (_, metrics):
         metrics.admitted(team.own("main"), "", 1)
-        assert values(metrics.exposition(), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
+        assert values(await metrics.scrape(), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
         await team.delete("main", "ClusterQueue")
         await team.is_active(status="False", reason="ClusterQueueDoesNotExist")
-        assert team.own("main").encode() not in metrics.exposition()
+        assert team.own("main").encode() not in await metrics.scrape()
 
 
 async def test_a_recursion_error_in_a_round_is_logged_and_the_work_is_taken_up_again(team, controller, monkeypatch):

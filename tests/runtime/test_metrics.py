@@ -46,8 +46,8 @@ def values(text, name, **labels):
     return [s.value for s in samples(text) if s.name == name and labels.items() <= s.labels.items()]
 
 
-def test_events_are_counted_under_kueues_names_and_labels():
-    text = busy_metrics().exposition()
+async def test_events_are_counted_under_kueues_names_and_labels():
+    text = await busy_metrics().scrape()
     assert values(text, "kueue_admission_attempts_total", result="success", replica_role="leader") == [1]
     assert values(text, "kueue_quota_reserved_workloads_total", cluster_queue="team", priority_class="high") == [1]
     assert values(text, "kueue_admission_wait_time_seconds_sum", cluster_queue="team") == [7]
@@ -58,8 +58,8 @@ def test_events_are_counted_under_kueues_names_and_labels():
     assert values(text, "tidegate_resizes_total", cluster_queue="team", direction="grow") == [1]
 
 
-def test_levels_are_in_whole_units():
-    text = busy_metrics().exposition()
+async def test_levels_are_in_whole_units():
+    text = await busy_metrics().scrape()
     assert values(text, "kueue_cluster_queue_resource_reservation", cohort="all", flavor="spot") == [2.5]
     assert values(text, "kueue_cluster_queue_resource_usage", resource="cpu") == [1.5]
     assert values(text, "kueue_cluster_queue_borrowing_limit") == [2]
@@ -70,26 +70,25 @@ def test_levels_are_in_whole_units():
     assert values(text, "tidegate_pods_short") == [5]
 
 
-def test_a_deleted_queue_leaves_no_series_behind():
+async def test_a_deleted_queue_leaves_no_series_behind():
     metrics = busy_metrics()
     metrics.queues = list
     metrics.forget("team")
-    assert {value for s in samples(metrics.exposition()) for value in s.labels.values()} & {"team", "other"} == {
-        "other"
-    }
+    left = samples(await metrics.scrape())
+    assert {value for s in left for value in s.labels.values()} & {"team", "other"} == {"other"}
     metrics.forget("other")
-    assert b"other" not in metrics.exposition()
+    assert b"other" not in await metrics.scrape()
 
 
-def test_there_are_no_created_series():
-    assert b"_created" not in busy_metrics().exposition()
+async def test_there_are_no_created_series():
+    assert b"_created" not in await busy_metrics().scrape()
 
 
-def test_a_standby_reports_no_queues():
+async def test_a_standby_reports_no_queues():
     metrics = busy_metrics()
     metrics.role = "follower"
-    assert values(metrics.exposition(), "kueue_pending_workloads") == []
-    assert values(metrics.exposition(), "tidegate_leader") == [0]
+    assert values(await metrics.scrape(), "kueue_pending_workloads") == []
+    assert values(await metrics.scrape(), "tidegate_leader") == [0]
 
 
 async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_text(monkeypatch):
@@ -106,5 +105,9 @@ async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_te
     metrics.queues = queues
     text = await metrics.scrape()
     assert order == ["a", "other work", "b", "other work"]
-    ours = [[s for s in each.splitlines() if not s.startswith(b"process_")] for each in (text, metrics.exposition())]
+    monkeypatch.undo()
+    in_one_go = await metrics.scrape()
+    ours = [[s for s in each.splitlines() if not s.startswith(b"process_")] for each in (text, in_one_go)]
     assert ours[0] == ours[1]
+    assert text.count(b"# TYPE kueue_pending_workloads ") == 1
+    assert values(text, "kueue_pending_workloads", status="inadmissible") == [2, 2]

@@ -10,7 +10,6 @@ from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
-from tidegate.api.job import Job
 from tidegate.api.meta import LabelSelector, Object, ObjectMeta
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.workload import Workload
@@ -58,9 +57,6 @@ class Snapshot:
 
     def hides_who_may_use(self, queue: ClusterQueue) -> bool:
         return "Namespace" in self.hidden and queue.spec.namespace_selector not in (None, LabelSelector())
-
-    def job(self, key: str) -> Job | None:
-        return next((obj for obj in self.objects if isinstance(obj, Job) and obj.metadata.key == key), None)
 
 
 class Model:

@@ -61,6 +61,9 @@ REQUEST_DIGEST_ANNOTATION = f"{OWN_GROUP}/request-digest"
 CONSUME_REQUEST_ANNOTATION = "autoscaling.x-k8s.io/consume-provisioning-request"
 PROVISIONING_CLASS_ANNOTATION = "autoscaling.x-k8s.io/provisioning-class-name"
 
+# Put on an Event that starts, resizes or stops a job: its size from then on.
+EVENT_PODS_ANNOTATION = f"{OWN_GROUP}/pods"
+
 # Put on a ClusterQueue that was written in v1beta1.
 OLD_SPELLING_ANNOTATION = f"{OWN_GROUP}/v1beta1-spelling"
 

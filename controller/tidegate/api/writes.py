@@ -21,6 +21,7 @@ class Event(NamedTuple):
     message: str
     warning: bool = False
     topic: str = ""  # an Event with a topic replaces the object's last one on that topic
+    pods: int | None = None  # the job's size from now on, over all pod sets, if the Event changes it
 
 
 class Write(NamedTuple):

@@ -40,8 +40,11 @@ def with_decisions(context: ReconcileContext, decisions: tuple[Decision, ...]) -
     events = []
     for decision in decisions:
         status, reason, message = _with_decision(context, decision)
-        events += [context.event(reason, message)] if message else []
         context = context.with_status(status)
+        if reason in ("Grew", "Shrunk"):
+            events.append(context.resize_event(reason, message, context.target))
+        elif message:
+            events.append(context.event(reason, message))
     return context.status, events
 
 

@@ -270,7 +270,12 @@ class ReconcileContext:
     def event(self, reason: str, message: str, *, warning: bool = False, topic: str = "") -> Event:
         """An Event on the job, where its owner looks, or else on the Workload."""
         kind, about = (self.job.kind, self.job.subject) if self.job else (WORKLOAD, self.workload.metadata)
-        return Event(kind, about, reason, message, warning, topic)
+        return Event(kind, about, reason, message, warning, topic, pods=0 if reason == "Stopped" else None)
+
+    def resize_event(self, reason: str, message: str, elastic_pods: int) -> Event:
+        """An Event that tells of a new size for the elastic pod set. It carries the size of the whole job."""
+        fixed_pods = sum(self.granted_to(pods) for pods in self.workload.spec.pod_sets if pods is not self.elastic)
+        return self.event(reason, message)._replace(pods=fixed_pods + elastic_pods)
 
 
 def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSet | None = None) -> Step | None:

@@ -48,7 +48,7 @@ def started_event(context: ReconcileContext, job: GenericJob) -> Event:
     wanted = sum(pods.wanted for pods in job.pod_sets)
     size = pods_text(wanted) if granted == wanted else f"{granted} of {pods_text(wanted)}"
     where = context.status.admission.cluster_queue + (", all on loan" if context.resize.backfill else "")
-    return context.event("Started", f"Started with {size} in ClusterQueue {where}")
+    return context.event("Started", f"Started with {size} in ClusterQueue {where}")._replace(pods=granted)
 
 
 def _to_run(context: ReconcileContext, pods: PodSet) -> int:
@@ -92,9 +92,8 @@ def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
     assert status.resize
     status = replace(status, resize=replace(status.resize, refused_above=current))
     cause = f"the API server refuses more: {context.refusal}" if context.refusal else "one of its pods has succeeded"
-    return set_status(
-        context.workload, status, context.event("Shrunk", f"It stays at {pods_text(current)}, as {cause}")
-    )
+    event = context.resize_event("Shrunk", f"It stays at {pods_text(current)}, as {cause}", current)
+    return set_status(context.workload, status, event)
 
 
 def _give_up_shrink(context: ReconcileContext) -> Write | None:
@@ -121,7 +120,7 @@ def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None
     if job.size_is_final or job.size >= context.target:
         return None
     for_workload = None if context.resize.target is None else context.resize.for_workload
-    event = context.event("Shrunk", f"Shrunk to {pods_text(job.size)}, as its owner asked")
+    event = context.resize_event("Shrunk", f"Shrunk to {pods_text(job.size)}, as its owner asked", job.size)
     return set_status(context.workload, admission.shrinking(context, job.size, for_workload), event)
 
 

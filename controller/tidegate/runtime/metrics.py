@@ -141,11 +141,8 @@ class Metrics:
         self._cycle_errors.remove_by_labels({"root": cluster_queue})
         self._preempted.remove_by_labels({"preempting_cluster_queue": cluster_queue})
 
-    def exposition(self) -> bytes:
-        return generate_latest(self) + generate_latest(self._registry)
-
     async def scrape(self) -> bytes:
-        """The exposition, made in short steps: with 300 queues of 30 flavors it takes a second or two."""
+        """Write out all metrics as text, in short steps: with 300 queues of 30 flavors it takes a second or two."""
         texts: dict[str, bytearray] = {}
         rested = time.monotonic()
         for part in self._parts():
@@ -159,38 +156,32 @@ class Metrics:
                 rested = time.monotonic()
         return b"".join(texts.values())
 
-    def collect(self) -> Iterator[Metric]:
-        yield self._leader()
-        yield from self._gauges(self._reported_queues())
-        yield self._used()
-
     def _parts(self) -> Iterator[Metric]:
         """Every family, in parts of few samples. The state may change between two."""
         yield self._leader()
-        yield from self._gauges(())
-        for queue in self._reported_queues():
-            yield from self._gauges([queue])
+        yield from self._empty_gauges().values()  # so that each has its HELP and TYPE lines, even with no queue
+        if self.role != "follower":  # a sum over replicas would otherwise count each queue twice
+            for queue in self.queues():
+                yield from self._gauges_of(queue)
         for family in chain([self._used()], self._registry.collect()):
             samples = family.samples
             for first in range(0, len(samples) or 1, _SAMPLES_AT_ONCE):
                 family.samples = samples[first : first + _SAMPLES_AT_ONCE]
                 yield family
 
-    def _reported_queues(self) -> Iterable[QueueReport]:
-        # A standby reports no queues, or a sum over replicas would count each of them twice.
-        return self.queues() if self.role != "follower" else ()
-
     def _leader(self) -> Metric:
         return GaugeMetricFamily("tidegate_leader", "1 on the replica that admits.", value=self.role != "follower")
 
-    def _gauges(self, queues: Iterable[QueueReport]) -> Iterable[Metric]:
-        gauges = {
+    def _empty_gauges(self) -> dict[str, GaugeMetricFamily]:
+        return {
             name: GaugeMetricFamily(name, text, labels=(*labels, _ROLE))
             for name, (text, labels) in _QUEUE_GAUGES.items()
         }
-        for queue in queues:
-            for name, labels, value in _gauge_samples(queue):
-                gauges[name].add_metric((*labels, self.role), value)
+
+    def _gauges_of(self, queue: QueueReport) -> Iterable[Metric]:
+        gauges = self._empty_gauges()
+        for name, labels, value in _gauge_samples(queue):
+            gauges[name].add_metric((*labels, self.role), value)
         return gauges.values()
 
     def _used(self) -> Metric:
@@ -209,7 +200,9 @@ class Metrics:
 
 
 def _gauge_samples(queue: QueueReport) -> Iterator[tuple[str, tuple[str, ...], float]]:
-    name, cohort = queue.name, queue.cohort or ""
+    """Yield the metric, the labels and the value of each of a queue's samples."""
+    name = queue.name
+    cohort = queue.cohort or ""
     yield "kueue_pending_workloads", (name, "active"), queue.pending_active
     yield "kueue_pending_workloads", (name, "inadmissible"), queue.pending_inadmissible
     yield "kueue_reserving_active_workloads", (name,), queue.reserving
@@ -221,8 +214,14 @@ def _gauge_samples(queue: QueueReport) -> Iterator[tuple[str, tuple[str, ...], f
     for level, amounts in (("allocated", queue.allocated), ("idle", queue.idle)):
         for resource, milli in amounts.items():
             yield f"tidegate_cluster_queue_{level}", (name, resource), milli / 1000
-    levels = ("nominal_quota", "borrowing_limit", "lending_limit", "resource_reservation", "resource_usage")
-    for flavor, resource, *row in queue.quotas:
-        for level, amount in zip(levels, row, strict=True):
+    for row in queue.quotas:
+        levels = {
+            "nominal_quota": row.nominal,
+            "borrowing_limit": row.borrowing_limit,
+            "lending_limit": row.lending_limit,
+            "resource_reservation": row.reserved,
+            "resource_usage": row.used,
+        }
+        for level, amount in levels.items():
             value = math.inf if amount is None else amount / 1000
-            yield f"kueue_cluster_queue_{level}", (cohort, name, flavor, resource), value
+            yield f"kueue_cluster_queue_{level}", (cohort, name, row.flavor, row.resource), value

@@ -4,6 +4,7 @@ import itertools
 from collections import OrderedDict
 
 from tidegate.api.fields import Json
+from tidegate.api.names import EVENT_PODS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.writes import Event
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE
@@ -33,10 +34,13 @@ class EventRecorder:
         name, (event, at) = self._waiting.popitem(last=False)
         kind, about, when = event.kind, event.about, from_seconds(at)
         involved = {"apiVersion": kind.api_version, "kind": kind.kind, "name": about.name, "uid": about.uid}
+        metadata: Json = {"name": name, "namespace": about.namespace or "default"}
+        if event.pods is not None:
+            metadata["annotations"] = {EVENT_PODS_ANNOTATION: str(event.pods)}
         return event, {
             "apiVersion": "v1",
             "kind": "Event",
-            "metadata": {"name": name, "namespace": about.namespace or "default"},
+            "metadata": metadata,
             "involvedObject": involved | {"namespace": about.namespace},
             "type": "Warning" if event.warning else "Normal",
             "reason": event.reason,

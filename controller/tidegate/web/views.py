@@ -1,6 +1,5 @@
 """What the page shows of one reading of the cluster, as JSON data. Amounts are already in words."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -26,7 +25,6 @@ from tidegate.api.meta import Object
 from tidegate.api.quantity import by_scarcity, parse_quantity, rounded, short_name
 from tidegate.lifecycle.conditions import seconds_of
 
-_SIZE = re.compile(r"(?:Started with|Grew to|Shrunk to) (\d{1,10})\b")
 _AMOUNTS = ("used", "guarantee", "nominal", "borrowed", "capability", "idle")
 
 
@@ -67,11 +65,8 @@ class Views:
     def job(self, name: str, history: list[Json] | None) -> Json:
         """The answer of `why`, and the job's sizes. `history` is None if its Events cannot be read."""
         answer = why(self.find(name), self._model)
-        standing, fixed = answer.standing, 0
-        if standing:
-            context = self._model.context(standing.workload)
-            fixed = sum(pods.count for pods in context.workload.spec.pod_sets if pods is not context.elastic)
-        events = None if history is None else [*self._history(history, fixed)]
+        standing = answer.standing
+        events = None if history is None else [self._with_age(event) for event in history]
         if events and standing and standing.state == "stalled":
             _undo_last_size(events)
         return {
@@ -139,13 +134,8 @@ class Views:
         labels = self._model.metadata(job.workload).labels
         return {key: value for key, value in labels.items() if not key.endswith("uid")}
 
-    def _history(self, events: list[Json], fixed_pods: int) -> Iterator[Json]:
-        """Each Event with the size that it tells of, if any. A resize counts only the elastic pod set."""
-        for event in events:
-            pods = 0 if event["reason"] == "Stopped" else None
-            if found := _SIZE.match(event["message"]):
-                pods = int(found[1]) + fixed_pods * (event["reason"] != "Started")
-            yield event | {"ago": max(0, self.snapshot.now - seconds_of(event["time"])), "pods": pods}
+    def _with_age(self, event: Json) -> Json:
+        return event | {"ago": max(0, self.snapshot.now - seconds_of(event["time"]))}
 
 
 def _undo_last_size(events: list[Json]) -> None:
