@@ -11,7 +11,10 @@ from tidegate_release.__main__ import main
 
 if __name__ == "__main__":
     program, *args = sys.argv
-    if args and (command := args[0].removeprefix("--")) in {"continue", "skip", "abort", "status"}:
+    command = args[0].removeprefix("--") if args else ""
+    if command in {"continue", "skip", "abort", "status"}:
         main([command, *args[1:]], program)
     else:
-        main(["pick", "--title-style=automated", *(args[1:] if args[:1] == ["pick"] else args)], program)
+        if args[:1] == ["pick"]:
+            del args[0]
+        main(["pick", "--title-style=automated", *args], program)

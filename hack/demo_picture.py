@@ -18,12 +18,14 @@ THEME = TerminalTheme((13, 17, 23), (230, 237, 243), [(r, g, b) for r, g, b in m
 
 
 def main() -> None:
-    if demo := in_sandbox(lambda plane: play(plane.client, lambda _: None)):
-        console = Console(record=True, width=WIDTH, file=io.StringIO())
-        console.print(picture(demo, WIDTH))
-        svg = console.export_svg(title="tidegate demo", theme=THEME, unique_id="demo")
-        # An image in a README may not fetch fonts.
-        PICTURE.write_text(re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL))
+    demo = in_sandbox(lambda plane: play(plane.client, lambda _: None))
+    if not demo:
+        return
+    console = Console(record=True, width=WIDTH, file=io.StringIO())
+    console.print(picture(demo, WIDTH))
+    svg = console.export_svg(title="tidegate demo", theme=THEME, unique_id="demo")
+    # An image in a README may not fetch fonts.
+    PICTURE.write_text(re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL))
 
 
 if __name__ == "__main__":

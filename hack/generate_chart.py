@@ -27,7 +27,7 @@ _EXPRESSION = re.compile(r"'(\{\{ .*? \}\})'")
 
 
 def generated_files() -> dict[str, str]:
-    """The content of each, by its path within the chart."""
+    """The content of each generated file, by its path within the chart."""
     crds = {
         f"generated/crds/{crd['spec']['names']['plural']}.yaml": _yaml(crd) for crd in custom_resource_definitions()
     }
@@ -47,15 +47,17 @@ def _yaml(*documents: Json) -> str:
 
 
 def _template(*documents: Json) -> str:
-    """A value that is one whole Helm expression loses its quotes, since it renders as JSON."""
+    """Write documents as a Helm template. A value that is one whole expression renders as JSON, so it is unquoted."""
     return _EXPRESSION.sub(r"\1", _yaml(*documents))
 
 
 def _text(helper: str) -> str:
+    """The Helm expression for a helper that gives a string."""
     return f'{{{{ include "tidegate.{helper}" . | toJson }}}}'
 
 
 def _data(helper: str) -> str:
+    """The Helm expression for a helper that gives YAML."""
     return f'{{{{ include "tidegate.{helper}" . | fromYaml | toJson }}}}'
 
 
@@ -89,6 +91,7 @@ def _rules() -> Json:
 
 
 def _webhooks() -> tuple[Json, Json]:
+    """The mutating and the validating webhook configuration, with Helm expressions for what the values decide."""
     metadata = {"name": _text("webhookName"), "labels": _data("labels"), "annotations": _data("webhookAnnotations")}
     service = {
         "name": _text("webhookName"),
@@ -109,19 +112,27 @@ def _webhooks() -> tuple[Json, Json]:
     )
     exemption = {"name": "not-the-starter-queue", "expression": _text("starterExemption")}
     validating["webhooks"][0]["matchConditions"].append(exemption)
-    (unqueued,) = (each for each in validating["webhooks"] if each["name"].startswith("unqueued."))
-    rules_text = json.dumps(json.dumps(unqueued["rules"]))
-    is_wanted = '(dig "warnOfUnqueuedKinds" true (.Values.webhooks | default dict))'  # `--reuse-values` may lack it
-    unqueued["rules"] = f'{{{{ ternary {rules_text} "[]" {is_wanted} }}}}'
+    _make_unqueued_warning_optional(validating)
     return mutating, validating
 
 
+def _make_unqueued_warning_optional(validating: Json) -> None:
+    """Leave the webhook that warns of unqueued kinds without rules if `webhooks.warnOfUnqueuedKinds` is false."""
+    (unqueued,) = (each for each in validating["webhooks"] if each["name"].startswith("unqueued."))
+    quoted_rules = json.dumps(json.dumps(unqueued["rules"]))
+    is_wanted = '(dig "warnOfUnqueuedKinds" true (.Values.webhooks | default dict))'  # `--reuse-values` may lack it
+    unqueued["rules"] = f'{{{{ ternary {quoted_rules} "[]" {is_wanted} }}}}'
+
+
 def _closed(**properties: Json) -> Json:
+    """The schema of an object that has no other properties than these."""
     return {"type": "object", "additionalProperties": False, "properties": properties}
 
 
 def _values_schema() -> Json:
-    text, flag, anything = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
+    text = {"type": "string"}
+    flag = {"type": "boolean"}
+    anything = {"type": "object"}
     labels = anything | {"additionalProperties": text}
     objects = {"type": "array", "items": anything}
     name = text | {"pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "maxLength": 63}

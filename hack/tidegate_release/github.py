@@ -79,6 +79,9 @@ class Proposal(_Model):
     state: str
     head_repository_owner: _Owner | None = None
 
+    def is_from(self, owner: str) -> bool:
+        return self.head_repository_owner is not None and self.head_repository_owner.login.lower() == owner.lower()
+
 
 def without_comments(markdown: str) -> str:
     """The text without the HTML comments in which templates keep their examples."""
@@ -89,10 +92,13 @@ def release_note(text: str) -> str | None:
     """The `release-note` blocks of a text: empty if they say NONE, None if there are none."""
     blocks = re.findall(r"^ *(`{3,})release-note[ \t]*\n(.*?)^ *\1", without_comments(text), re.MULTILINE | re.DOTALL)
     notes = [note.strip() for _, note in blocks if note.strip()]
-    return "\n".join(note for note in notes if not re.fullmatch(r"\W*(none|n/?a)\W*", note, re.I)) if notes else None
+    if not notes:
+        return None
+    return "\n".join(note for note in notes if not re.fullmatch(r"\W*(none|n/?a)\W*", note, re.IGNORECASE))
 
 
 def _fields(model: type[BaseModel]) -> str:
+    """The option that asks gh for the model's fields."""
     return "--json=" + ",".join(map(to_camel, model.model_fields))
 
 
@@ -129,7 +135,7 @@ class GitHub:
         """PRs in any state from this branch. `--head` takes no owner, so other forks' are dropped here."""
         options = ("--state=all", f"--head={branch}", f"--base={base}", _fields(Proposal))
         found = self._query(TypeAdapter(list[Proposal]), "list", *options)
-        return [p for p in found if p.head_repository_owner and p.head_repository_owner.login.lower() == owner.lower()]
+        return [proposal for proposal in found if proposal.is_from(owner)]
 
     def create(self, head: str, base: str, title: str, body: str, fork_name: str | None = None) -> str:
         """Open a PR from `head`, which is OWNER:BRANCH, and return its URL."""
@@ -187,6 +193,8 @@ class GitHub:
         except subprocess.TimeoutExpired:
             raise ReleaseError(f"{command} gave no answer in {_TIMEOUT_SECONDS} s") from None
         if done.returncode:
-            kind = NotAPullRequestError if "Could not resolve to a PullRequest" in done.stderr else ReleaseError
-            raise kind(f"{command} failed: {(done.stderr or done.stdout).strip()}")
+            message = f"{command} failed: {(done.stderr or done.stdout).strip()}"
+            if "Could not resolve to a PullRequest" in done.stderr:
+                raise NotAPullRequestError(message)
+            raise ReleaseError(message)
         return done.stdout.strip()

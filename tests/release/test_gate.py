@@ -4,7 +4,7 @@ import pytest
 
 from tests.release.world import RELEASE, TARGET
 from tidegate_release.errors import ReleaseError
-from tidegate_release.repo.remotes import Target
+from tidegate_release.repo.remotes import RemoteBranch
 from tidegate_release.tracing.skips import Skips
 
 
@@ -43,7 +43,7 @@ def test_check_does_not_pass_on_what_it_could_not_fetch(world, run):
 
 def read(tmp_path, content):
     (tmp_path / "skips").write_bytes(content)
-    return Skips.read(tmp_path / "skips", Target("upstream", RELEASE)).reasons
+    return Skips.read(tmp_path / "skips", RemoteBranch("upstream", RELEASE)).reasons
 
 
 def test_the_skip_file_is_read_as_people_write_it(tmp_path):

@@ -90,14 +90,18 @@ def test_another_tables_version_is_kept_when_the_projects_is_right_already():
 
 
 def test_a_changelog_is_started_if_absent_and_keeps_its_line_ends():
-    assert release_changelog("", Version(1, 1, 0), lambda: "- New") == "# Changelog\n\n## 1.1.0\n\n- New\n"
+    assert (
+        release_changelog("", Version(1, 1, 0), lambda: "- New", lambda _: "") == "# Changelog\n\n## 1.1.0\n\n- New\n"
+    )
     before, after = (CHANGELOG.format(heading).replace("\n", "\r\n") for heading in ("Unreleased", "1.1.0"))
-    assert release_changelog(before, Version(1, 1, 0), lambda: "- Unused") == after
+    assert release_changelog(before, Version(1, 1, 0), lambda: "- Unused", lambda _: "") == after
 
 
 def test_unreleased_entries_join_a_section_that_the_version_has_already():
     merged = "# Changelog\n\n## 1.0.0\n\n- First.\n- Written by hand.\n"
-    assert release_changelog(CHANGELOG.format("Unreleased"), Version(1, 0, 0), lambda: "- Unused") == merged
+    assert (
+        release_changelog(CHANGELOG.format("Unreleased"), Version(1, 0, 0), lambda: "- Unused", lambda _: "") == merged
+    )
 
 
 def commit(world, message, path="app.txt", content="changed\n"):

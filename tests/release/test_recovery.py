@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.release.world import TARGET, branch_for, text
-from tidegate_release.picking.store import Store
+from tidegate_release.picking.store import PlanStore
 
 ALL = ["Add one (#1)", "Fix line five (#3)", "Add four (#4)"]
 BRANCH = branch_for(1, 3, 4)
@@ -104,7 +104,7 @@ def test_a_damaged_plan_can_be_aborted(world, stopped, run):
 
 
 def test_two_runs_never_share_the_worktree(world, run):
-    with Store(world.worktree.parent).locked():
+    with PlanStore(world.worktree.parent).locked():
         assert "another tidegate-release is at work" in run("abort").err
 
 

@@ -13,7 +13,7 @@ from tidegate_release.errors import IncompleteError, UsageError
 from tidegate_release.repo.remotes import Remotes
 from tidegate_release.repo.repository import Repository
 from tidegate_release.tracing import audit as auditing
-from tidegate_release.tracing.presence import ReleaseBranch, State
+from tidegate_release.tracing.presence import Presence, ReleaseBranch
 from tidegate_release.tracing.skips import SKIP_FILE
 from tidegate_release.upstream import Upstream
 
@@ -25,7 +25,7 @@ def audit(
     path: Annotated[list[str] | None, Option(help="Only PRs that touch this file, folder or glob.")] = None,
     title: Annotated[str | None, Option(metavar="REGEX", help="Only PRs whose title matches, in any case.")] = None,
     label: Annotated[list[str] | None, Option(help="Only PRs with this label. Needs gh.")] = None,
-    state: Annotated[list[State] | None, Option(help="Only PRs in this state.")] = None,
+    state: Annotated[list[Presence] | None, Option(help="Only PRs in this state.")] = None,
     trial: Annotated[bool | None, Option("--trial/--no-trial", help=_TRIAL_HELP)] = None,
     commits: Annotated[bool, Option("--commits", help="List every commit that has no PR number.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
@@ -53,7 +53,7 @@ def audit(
     # A commit without a PR number is listed if the branch lacks it, but not in plain JSON, where each row has a `pr`.
     is_plain_json = as_json and not (state or check)
     selected = [finding for finding in everything if not state or finding.verdict.state in state]
-    findings = [f for f in selected if f.pr or commits or (f.is_notable and not is_plain_json)]
+    findings = [row for row in selected if row.pr or commits or (row.is_notable and not is_plain_json)]
     absent = [finding for finding in findings if finding.is_absent]
     is_too_many = trial is None and len(absent) > auditing.FEW_ENOUGH_TO_TRY
     if trial is not False and not is_too_many:
@@ -65,13 +65,17 @@ def audit(
 
     if is_too_many:
         terminal.note("--trial also shows which of those that are not there would pick cleanly.")
-    if unlisted := len(selected) - len(findings):
-        hidden = sum(f.is_absent and f.is_notable for f in selected if not f.pr) if is_plain_json else 0
-        remark = f", of which the branch lacks {hidden}" if hidden else ""
-        terminal.note(f"--commits also lists {terminal.count(unlisted, 'commit')} without a PR number{remark}.")
-    if check and (lacking := sum(finding.is_absent and finding.is_notable for finding in everything)):
+    unlisted = len(selected) - len(findings)
+    if unlisted:
+        note = f"--commits also lists {terminal.count(unlisted, 'commit')} without a PR number"
+        hidden = [row for row in selected if not row.pr and row.is_absent and row.is_notable]
+        if is_plain_json and hidden:
+            note += f", of which the branch lacks {len(hidden)}"
+        terminal.note(f"{note}.")
+    lacking = [row for row in everything if row.is_absent and row.is_notable]
+    if check and lacking:
         raise IncompleteError(
-            f"{target} lacks {terminal.count(lacking, 'change')}: "
+            f"{target} lacks {terminal.count(len(lacking), 'change')}: "
             f"backport each, or record why not in {skip_file or SKIP_FILE}"
         )
 
@@ -86,7 +90,7 @@ def _pattern(text: str | None) -> re.Pattern[str] | None:
 def _from_top(repo: Repository, pathspec: str) -> str:
     """The pathspec as seen from the top of the checkout. As in git, the user's is relative to the current folder."""
     here = Path.cwd()
-    is_relative = (
-        not pathspec.startswith(":") and here.is_relative_to(repo.folder) and not here.is_relative_to(repo.home)
-    )
-    return str(here.relative_to(repo.folder) / pathspec) if is_relative else pathspec
+    is_in_checkout = here.is_relative_to(repo.folder) and not here.is_relative_to(repo.home)
+    if pathspec.startswith(":") or not is_in_checkout:
+        return pathspec
+    return str(here.relative_to(repo.folder) / pathspec)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tidegate_release.repo.remotes import Target
+from tidegate_release.repo.remotes import RemoteBranch
 from tidegate_release.repo.repository import Repository
 from tidegate_release.tracing.skips import SKIP_FILE, Skips
 
@@ -21,9 +21,13 @@ SkipFile = Annotated[
 ]
 
 
-def read_skips(repo: Repository, file: Path | None, target: Target) -> Skips:
+def read_skips(repo: Repository, file: Path | None, target: RemoteBranch) -> Skips:
     usual = repo.folder / SKIP_FILE
-    return Skips.read(file or usual, target) if file or usual.exists() else Skips()
+    if file:
+        return Skips.read(file, target)
+    if usual.exists():
+        return Skips.read(usual, target)
+    return Skips()
 
 
 def is_dry(flag: bool) -> bool:

@@ -10,12 +10,12 @@ from typer import Argument, Context, FileText, Option
 from tidegate_release.cli.options import Fetch, Main, SkipFile, is_dry, read_skips
 from tidegate_release.errors import UsageError
 from tidegate_release.picking import lists, report
-from tidegate_release.picking.plan import Backport, Options, Plan, TitleStyle
+from tidegate_release.picking.plan import Backport, PickOptions, Plan, TitleStyle
 from tidegate_release.picking.planner import plan_backport
 from tidegate_release.picking.publish import find_destination
 from tidegate_release.picking.runner import Runner
 from tidegate_release.picking.selection import in_merge_order, select
-from tidegate_release.repo.remotes import Remotes, Target
+from tidegate_release.repo.remotes import RemoteBranch, Remotes
 from tidegate_release.repo.repository import Repository
 from tidegate_release.upstream import Upstream
 
@@ -67,7 +67,7 @@ def pick(
     """
     if not (changes or issue or checklist or label):
         raise UsageError("Missing argument 'PR...': name the changes, or give --issue, --checklist or --label")
-    options = Options(
+    options = PickOptions(
         dry_run=is_dry(dry_run) or plan_only, yes=yes, title_style=title_style, signoff=signoff, commands=commands or []
     )
     repo = Repository.discover()
@@ -82,11 +82,13 @@ def pick(
             remotes.fetch([remote, *(target.remote for target in targets)], required=not options.dry_run)
         upstream = Upstream.read(repo, remote, main)
         texts = {f"issue #{number}": upstream.github.issue_text(number) for number in issue or []}
-        texts |= {"the checklist": checklist.read()} if checklist else {}
+        if checklist:
+            texts["the checklist"] = checklist.read()
         numbers = [*lists.on_checklists(upstream, texts), *lists.labelled(upstream, label or [], targets)]
-        named, listed = select(upstream, requests), select(upstream, [], numbers)
+        named = select(upstream, requests)
+        listed = select(upstream, [], numbers)
 
-        def plan_for(target: Target) -> Backport:
+        def plan_for(target: RemoteBranch) -> Backport:
             skips = read_skips(repo, skip_file, target)
             wanted = in_merge_order(upstream, [*named, *lists.unskipped(listed, skips, target)])
             backport = plan_backport(
@@ -110,7 +112,8 @@ def resume(context: Context, dry_run: DryRun = False, yes: Yes = False, commands
     with _runner(context, Repository.discover()) as runner:
         plan = _amended(runner.saved(), dry_run=dry_run, yes=yes)
         if commands and plan.current:
-            plan.options.commands, plan.current.built = commands, False
+            plan.options.commands = commands
+            plan.current.built = False  # so that the new commands run
         runner.resume(plan)
 
 
@@ -144,9 +147,10 @@ def _amended(plan: Plan, *, dry_run: bool, yes: bool) -> Plan:
     return plan
 
 
-def _split(remotes: Remotes, first: str, rest: list[str]) -> tuple[list[Target], list[str]]:
+def _split(remotes: Remotes, first: str, rest: list[str]) -> tuple[list[RemoteBranch], list[str]]:
     """Split the arguments into the branches, which come first, and the changes. `upstream/main~2` is a change."""
-    names, requests = first.split(","), list(rest)
+    names = first.split(",")
+    requests = list(rest)
     while requests and remotes.split(requests[0]) and not re.search(r"\.\.|[~^]|@\{", requests[0]):
         names += requests.pop(0).split(",")
     return [remotes.target(name) for name in dict.fromkeys(names)], requests

@@ -27,16 +27,27 @@ def notes(
     main: Main = None,
 ) -> None:
     """Print a changelog section from the PRs' release notes or titles. A backport is credited to its original."""
-    start, end = split_range(span) if span is not None else (None, "HEAD")
+    start = None
+    end = "HEAD"
+    if span is not None:
+        start, end = split_range(span)
     repo = Repository.discover()
     remote = Remotes(repo).upstream("origin")
     if not start:
         start = Releases(repo, remote, ask_remote=False).latest_minor_tag()
-    elif (first := Version.parse(start)) and (last := Version.parse(end)) and last < first:
+    elif _is_older(end, than=start):
         raise UsageError(f"the range is the wrong way round: {end} is older than {start}")
     upstream = Upstream.read(repo, remote, main)
-    section = write_notes(upstream, start and repo.require(start), repo.require(end), ask_github=github)
+    start_commit = repo.require(start) if start else None
+    section = write_notes(upstream, start_commit, repo.require(end), ask_github=github)
     terminal.say(f"## {heading or Version.parse(end) or 'Unreleased'}\n\n{section or NO_CHANGES}")
+
+
+def _is_older(revision: str, *, than: str) -> bool:
+    """Whether both revisions are versions, and the first is the older."""
+    version = Version.parse(revision)
+    other = Version.parse(than)
+    return version is not None and other is not None and version < other
 
 
 def prepare(

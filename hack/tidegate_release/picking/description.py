@@ -19,10 +19,17 @@ def title(backport: Backport, style: TitleStyle) -> str:
     titles = _titles(backport)
     tag = f"[{backport.target.branch}]"
     prefix = "Automated cherry pick of" if style is TitleStyle.AUTOMATED else f"{tag} Cherry pick of"
-    forms = [f"{prefix} {' '.join(f'{name}: {text}' for name, text in titles.items())}", f"{prefix} {' '.join(titles)}"]
+    forms = []
     if style is TitleStyle.BRANCH and len(titles) == 1:
-        forms.insert(0, f"{tag} {' '.join(titles.values())}")
-    return next((form for form in forms if len(form) <= _LONGEST_TITLE), f"{prefix} {len(titles)} changes")
+        (only_title,) = titles.values()
+        forms.append(f"{tag} {only_title}")
+    names_and_titles = " ".join(f"{name}: {text}" for name, text in titles.items())
+    forms.append(f"{prefix} {names_and_titles}")
+    forms.append(f"{prefix} {' '.join(titles)}")
+    for form in forms:
+        if len(form) <= _LONGEST_TITLE:
+            return form
+    return f"{prefix} {len(titles)} changes"
 
 
 def kinds(details: Mapping[int, Details]) -> list[str]:
@@ -34,8 +41,10 @@ def body(backport: Backport, details: Mapping[int, Details]) -> str:
     resolved = dict.fromkeys(
         step.name for step in backport.applied if step.outcome is Outcome.RESOLVED or step.was_resolved
     )
-    notes = "\n".join(note for pull in details.values() if (note := release_note(pull.body))) or "NONE"
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", notes))])
+    notes_of_pulls = (release_note(pull.body) for pull in details.values())
+    notes = "\n".join(note for note in notes_of_pulls if note) or "NONE"
+    longest_backticks = max(map(len, re.findall("`+", notes)), default=0)
+    fence = "`" * max(3, longest_backticks + 1)
     paragraphs = [
         f"Cherry pick of {' '.join(titles)} on {backport.target.branch}.",
         "\n".join(f"- {name}: {text}" for name, text in titles.items()),

@@ -10,7 +10,7 @@ from tidegate_release.github import without_comments
 from tidegate_release.picking.plan import Backport
 from tidegate_release.picking.selection import Wanted
 from tidegate_release.repo import messages
-from tidegate_release.repo.remotes import Remotes, Target
+from tidegate_release.repo.remotes import RemoteBranch, Remotes
 from tidegate_release.tracing.presence import ReleaseBranch
 from tidegate_release.tracing.skips import Skips
 from tidegate_release.upstream import Upstream
@@ -42,7 +42,7 @@ def on_checklists(upstream: Upstream, texts: Mapping[str, str]) -> list[int]:
     return numbers
 
 
-def labelled(upstream: Upstream, labels: list[str], targets: list[Target]) -> list[int]:
+def labelled(upstream: Upstream, labels: list[str], targets: list[RemoteBranch]) -> list[int]:
     """The PRs with any of the labels that were merged since the oldest of the branches began."""
     numbers: set[int] = set()
     for label in labels:
@@ -55,12 +55,16 @@ def labelled(upstream: Upstream, labels: list[str], targets: list[Target]) -> li
     return sorted(numbers)
 
 
-def unskipped(listed: list[Wanted], skips: Skips, target: Target) -> list[Wanted]:
+def unskipped(listed: list[Wanted], skips: Skips, target: RemoteBranch) -> list[Wanted]:
     """The listed PRs without those that the skip file keeps from this branch."""
-    reasons = {item: why for item in listed if (why := skips.reason(item.pr, item.commit.sha))}
-    for item, why in reasons.items():
-        terminal.warn(f"left out: #{item.pr} is in the skip file for {target.branch}: {why}")
-    return [item for item in listed if item not in reasons]
+    kept = []
+    for item in dict.fromkeys(listed):
+        why = skips.reason(item.pr, item.commit.sha)
+        if why:
+            terminal.warn(f"left out: #{item.pr} is in the skip file for {target.branch}: {why}")
+        else:
+            kept.append(item)
+    return kept
 
 
 def warn_of_skipped(backport: Backport, skips: Skips) -> None:
@@ -71,19 +75,32 @@ def warn_of_skipped(backport: Backport, skips: Skips) -> None:
             terminal.warn(f"{name} is to be picked, but is in the skip file for {backport.target.branch}: {why}")
 
 
-def read_checklist(text: str, projects: Collection[str] = ()) -> Checklist:
+def read_checklist(text: str, projects: Collection[str]) -> Checklist:
     """The PRs that the text's tasks name, ticked or not. A text without tasks is read as a plain list."""
     lines = _CODE_BLOCK.sub("", without_comments(text)).splitlines()
     plain = [messages.with_plain_numbers(_LINK.sub(_link_target, line), projects).rstrip() for line in lines]
-    forms = [_TASK] if any(map(_TASK.fullmatch, plain)) else [_LIST_ITEM, _BARE_LINE]
-    numbers, unread = [], []
+    has_tasks = any(map(_TASK.fullmatch, plain))
+    forms = [_TASK] if has_tasks else [_LIST_ITEM, _BARE_LINE]
+    numbers = []
+    unread = []
     for written, line in zip(lines, plain, strict=True):
-        item = next((match[1] for form in forms if (match := form.fullmatch(line))), "")
-        if item and not item.startswith("~~"):  # struck through
-            named = _named_by(re.sub("~~.*?~~", "", item).strip(" *_`"))
+        item = _item_in(line, forms)
+        if not item or item.startswith("~~"):  # struck through
+            continue
+        named = _named_by(re.sub("~~.*?~~", "", item).strip(" *_`"))
+        if named:
             numbers += named
-            unread += [] if named else [written.strip()]
+        else:
+            unread.append(written.strip())
     return Checklist(list(dict.fromkeys(numbers)), unread)
+
+
+def _item_in(line: str, forms: list[re.Pattern[str]]) -> str:
+    """The line without its bullet or box, or "" if it has none of these forms."""
+    for form in forms:
+        if match := form.fullmatch(line):
+            return match[1]
+    return ""
 
 
 def _link_target(link: re.Match[str]) -> str:
@@ -95,6 +112,9 @@ def _named_by(item: str) -> list[int]:
     """The PRs that an item opens with, else its last `(#7)`, else the first that it names. Others are remarks."""
     if item.isdecimal():
         return [int(item)]
-    found = None if item.startswith("#") else re.search(r"\(#\d+\)(?!.*\(#\d+\))", item)
-    found = found or re.search(messages.NUMBER_LIST, item)
-    return messages.numbers_in(found[0]) if found else []
+    if not item.startswith("#"):
+        last_in_brackets = re.search(r"\(#\d+\)(?!.*\(#\d+\))", item)
+        if last_in_brackets:
+            return messages.numbers_in(last_in_brackets[0])
+    first_named = re.search(messages.NUMBER_LIST, item)
+    return messages.numbers_in(first_named[0]) if first_named else []

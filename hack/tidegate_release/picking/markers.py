@@ -12,7 +12,7 @@ _MARKER = "^((<{7,}|>{7,}|[|]{7,})( .*)?|={7})\r?$"
 def leftover_markers(git: Git, before: str, after: str, original: Commit) -> list[str]:
     """The `path:line` of each marker that neither the branch nor the original commit accounts for.
 
-    Such lines can be honest content, as under a heading or in a page about git.
+    Lines that look like markers can be real content, as under a heading or in a page about git.
     """
     changed = _changed(git, before, after)
     found = _grep(git, after, changed)
@@ -20,8 +20,9 @@ def leftover_markers(git: Git, before: str, after: str, original: Commit) -> lis
         return []
     parent = original.parents[0] if original.parents else original.sha
     theirs = _changed(git, parent, original.sha)
-    honest = _texts(git, before, changed) + (_texts(git, original.sha, theirs) - _texts(git, parent, theirs))
-    surplus = Counter(text for _, text in found) - honest
+    on_the_branch = _texts(git, before, changed)
+    added_by_original = _texts(git, original.sha, theirs) - _texts(git, parent, theirs)
+    surplus = Counter(text for _, text in found) - (on_the_branch + added_by_original)
     return [place for place, text in found if text in surplus]
 
 
@@ -34,6 +35,7 @@ def _texts(git: Git, tree: str, paths: list[str]) -> Counter[str]:
 
 
 def _grep(git: Git, tree: str, paths: list[str]) -> list[tuple[str, str]]:
+    """The `path:line` and the text of each line in these files that looks like a marker."""
     if not paths:
         return []
     options = ("-z", "-I", "--line-number", "--no-column", "--no-color", "--extended-regexp")

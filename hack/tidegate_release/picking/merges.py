@@ -12,25 +12,33 @@ from tidegate_release.picking.plan import Step
 from tidegate_release.repo import messages
 from tidegate_release.repo.commit import Commit
 from tidegate_release.repo.repository import Git
-from tidegate_release.repo.trial import Simulation
+from tidegate_release.repo.trial import TrialPicker
 
 
-def split_merges(simulation: Simulation, tree: str, steps: list[Step], picked_earlier: set[str]) -> Iterator[Step]:
+def split_merges(simulation: TrialPicker, tree: str, steps: list[Step], picked_earlier: set[str]) -> Iterator[Step]:
     """The steps, with each merge replaced by its commits if they pick cleanly onto `tree` and give the same result.
 
     A rerun keeps the form that the earlier run chose.
     """
     for step in steps:
-        parts = []
-        if step.is_open:
-            commit = simulation.commit(step.sha)
-            parts, whole = _merged_commits(simulation, commit), simulation.pick(commit, tree)
-            if picked_earlier & {step.sha, *(part.sha for part in parts)}:
-                parts = [part for part in parts if part.sha in picked_earlier]
-            elif whole.result != "clean" or _replay(simulation, parts, tree) != whole.tree:
-                parts = []
-            tree = tree if whole.result == "conflict" else whole.tree
-        yield from [_step_for(part, step) for part in parts] or [step]
+        if not step.is_open:
+            yield step
+            continue
+        commit = simulation.commit(step.sha)
+        parts = _merged_commits(simulation, commit)
+        whole = simulation.pick(commit, tree)
+        was_picked_earlier = step.sha in picked_earlier or any(part.sha in picked_earlier for part in parts)
+        if was_picked_earlier:
+            parts = [part for part in parts if part.sha in picked_earlier]
+        elif whole.result != "clean" or _replay(simulation, parts, tree) != whole.tree:
+            parts = []
+        if whole.result != "conflict":
+            tree = whole.tree
+
+        if parts:
+            yield from (_step_for(part, step) for part in parts)
+        else:
+            yield step
 
 
 def credited(git: Git, commit: Commit) -> Commit:
@@ -42,31 +50,44 @@ def credited(git: Git, commit: Commit) -> Commit:
     if not parts:
         return commit
     first = parts[0]
-    texts, trailers = zip(*(messages.split_trailers(part.message) for part in parts), strict=True)
-    title = first.title if commit.is_untitled else commit.title
-    text = texts[0] if len(parts) == 1 else "\n\n".join([title, *(f"* {text}" for text in texts)])
-    others = [part.author for part in parts if part.author.email != first.author.email]
-    message = messages.with_trailers(
-        f"{text}\n",
-        *(line for lines in trailers for line in lines),
-        *(line for line in messages.split_trailers(commit.message)[1] if messages.names_a_person(line)),
-        *(f"Co-authored-by: {author.name} <{author.email}>" for author in others),
-    )
-    return replace(commit, author=first.author, message=message)
+    texts = []
+    trailers = []
+    for part in parts:
+        text, lines = messages.split_trailers(part.message)
+        texts.append(text)
+        trailers += lines
+    _, trailers_of_merge = messages.split_trailers(commit.message)
+    trailers += [line for line in trailers_of_merge if messages.names_a_person(line)]
+    for part in parts:
+        if part.author.email != first.author.email:
+            trailers.append(f"Co-authored-by: {part.author.name} <{part.author.email}>")
+
+    if len(parts) == 1:
+        combined = texts[0]
+    else:
+        title = first.title if commit.is_untitled else commit.title
+        combined = "\n\n".join([title, *(f"* {text}" for text in texts)])
+    return replace(commit, author=first.author, message=messages.with_trailers(f"{combined}\n", *trailers))
 
 
 def _merged_commits(git: Git, merge: Commit) -> list[Commit]:
     """The commits that a merge brought in, oldest first. There are none for a commit that is no merge."""
-    return git.log("--no-merges", f"{merge.parents[0]}..{merge.sha}") if merge.is_merge else []
+    if not merge.is_merge:
+        return []
+    return git.log("--no-merges", f"{merge.parents[0]}..{merge.sha}")
 
 
 def _step_for(part: Commit, merge: Step) -> Step:
     title = terminal.printable(part.title)
-    remark = "; ".join(filter(None, [f"its commit: {title}" if title != merge.title else "", merge.remark]))
-    return merge.model_copy(update={"sha": part.sha, "part_of": merge.sha, "remark": remark})
+    remarks = []
+    if title != merge.title:
+        remarks.append(f"its commit: {title}")
+    if merge.remark:
+        remarks.append(merge.remark)
+    return merge.model_copy(update={"sha": part.sha, "part_of": merge.sha, "remark": "; ".join(remarks)})
 
 
-def _replay(simulation: Simulation, commits: list[Commit], tree: str) -> str | None:
+def _replay(simulation: TrialPicker, commits: list[Commit], tree: str) -> str | None:
     """The tree after picking the commits one by one, or None if one conflicts."""
     for commit in commits:
         trial = simulation.pick(commit, tree)

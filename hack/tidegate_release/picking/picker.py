@@ -1,7 +1,7 @@
 """Builds one backport in the worktree.
 
-Git, not the saved plan, is believed about what has been picked. So the work goes on from wherever a kill or the
-user's own git commands left it.
+Where git and the saved plan disagree on what has been picked, git is right. So the work goes on from wherever a kill
+or the user's own git commands left it.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,10 @@ from tidegate_release.tracing.presence import ReleaseBranch
 
 
 class Picker:
+    """Makes the commits of one backport, and calls `save` whenever the plan has changed."""
+
     def __init__(
-        self, repo: Repository, main: str, backport: Backport, save: Callable[[], None], *, signoff: bool = False
+        self, repo: Repository, main: str, backport: Backport, save: Callable[[], None], *, signoff: bool
     ) -> None:
         self._repo = repo
         self._main = main
@@ -57,23 +59,32 @@ class Picker:
             raise ReleaseError("no commit is left to skip: use `continue` or `abort`")
         self._open_worktree()
         made = [commit for commit in self._commits() if self._step_of(commit) is step]
-        self._tree.reset(made[0].parents[0] if made else self._tree.head)
+        if made:
+            self._tree.reset(made[0].parents[0])
+        else:
+            self._tree.reset(self._tree.head)
         self._record(step, Outcome.SKIPPED)
 
     def explain(self, step: Step) -> None:
         """Print the open conflicts with their causes."""
-        if conflicts := self._tree.conflicts():
-            release = ReleaseBranch(self._repo, History(self._repo.log(self._main)), self._backport.base)
-            done = [other for other in self._backport.steps if other.is_applied or other.outcome is Outcome.EMPTY]
-            applied = {sha for other in done for sha in (other.sha, other.source, other.part_of) if sha}
-            analyzer = ConflictAnalyzer(self._tree, release, self._repo.commit(step.source), applied)
-            report.show_conflicts(self._backport, conflicts, analyzer)
+        conflicts = self._tree.conflicts()
+        if not conflicts:
+            return
+        applied = set()
+        for other in self._backport.steps:
+            if other.is_applied or other.outcome is Outcome.EMPTY:
+                applied |= {other.sha, other.source}
+                if other.part_of:
+                    applied.add(other.part_of)
+        release = ReleaseBranch(self._repo, History(self._repo.log(self._main)), self._backport.base)
+        analyzer = ConflictAnalyzer(self._tree, release, self._repo.commit(step.source), applied)
+        report.show_conflicts(self._backport, conflicts, analyzer)
 
     def _open_worktree(self) -> None:
         if self._backport.tip and self._tree.exists:
             self._tree.drop_stale_locks()
             return
-        # Until the checkout is complete, the plan must not pass it off as the user's work.
+        # Reopen the stopped step first. After a kill, a half-made checkout would otherwise pass for its resolution.
         tip = self._backport.tip or self._backport.base
         for step in self._backport.steps:
             if step.outcome is Outcome.STOPPED:
@@ -84,7 +95,9 @@ class Picker:
         self._save()
 
     def _commits(self) -> list[Commit]:
-        base, head = self._backport.base, self._tree.head
+        """The commits that the worktree has on top of the release branch."""
+        base = self._backport.base
+        head = self._tree.head
         if head == base:
             return []
         if not self._repo.is_ancestor(base, head) or self._merge_base(head) != self._merge_base(base):
@@ -98,13 +111,16 @@ class Picker:
         return self._repo.run("merge-base", self._main, sha)
 
     def _adopt_commits(self) -> None:
-        """Bring the plan in line with the worktree's commits, and mend messages that git's own commands cut."""
+        """Bring the plan in line with the worktree's commits, and restore messages that git's commands cut."""
         commits = self._commits()
         steps = [self._step_of(commit) for commit in commits]
         self._refuse_committed_markers(commits, steps)
         parent = self._backport.base
         for commit, step in zip(commits, steps, strict=True):
-            parent = self._rewrite(commit, parent, step if step and step.is_open else None)
+            if step and step.is_open:
+                parent = self._rewrite(commit, parent, self._model(step))
+            else:
+                parent = self._rewrite(commit, parent, self._signed(commit))
         if commits:
             self._tree.move_head(parent)
         for step in self._backport.steps:
@@ -124,19 +140,24 @@ class Picker:
         """The step that a commit was made for: by its -x line, else by author and date, which survive any message."""
         origins = messages.picked_from(commit.message)
         candidates = [step for step in self._backport.steps if step.is_open or step.is_applied]
-        if named := [step for step in candidates if step.sha in origins[-1:]]:
-            return named[0]
         for step in candidates:
-            if step.outcome is Outcome.STOPPED or step.is_addition:
-                source = self._repo.commit(step.source)
-                is_same = commit.message == source.message or not (origins or commit.pr or step.is_addition)
-                if commit.author == source.author and (is_same or commit.title == source.title):
-                    return step
+            if origins and step.sha == origins[-1]:
+                return step
+        for step in candidates:
+            if step.outcome is not Outcome.STOPPED and not step.is_addition:
+                continue
+            source = self._repo.commit(step.source)
+            if commit.author != source.author:
+                continue
+            if commit.message == source.message or commit.title == source.title:
+                return step
+            names_another_change = bool(origins or commit.pr)
+            if not names_another_change and not step.is_addition:  # the user wrote a new message for the resolution
+                return step
         return None
 
-    def _rewrite(self, commit: Commit, parent: str, step: Step | None) -> str:
-        """Give a commit this parent and, if it was made for a step, that step's author and message."""
-        model = self._model(step) if step else self._signed(commit)
+    def _rewrite(self, commit: Commit, parent: str, model: Commit) -> str:
+        """Give a commit this parent, and the model's author and message. Returns its new id."""
         if (commit.parents[0], commit.message) == (parent, model.message):
             return commit.sha
         return self._tree.write_commit(commit.tree, parent, model, model.message)
@@ -173,7 +194,9 @@ class Picker:
             self._stop(step)
 
     def _commit(self, step: Step, outcome: Outcome) -> None:
-        head, tree = self._tree.commit("HEAD"), self._tree.run("write-tree")
+        """Commit what is staged for the step, or leave the step out if that changes nothing."""
+        head = self._tree.commit("HEAD")
+        tree = self._tree.run("write-tree")
         if tree == head.tree:
             self._tree.reset(head.sha)
             self._record(step, Outcome.SKIPPED if outcome is Outcome.RESOLVED else Outcome.EMPTY)
@@ -187,9 +210,9 @@ class Picker:
     def _model(self, step: Step) -> Commit:
         """A commit with the author and the message that the step's commit is to have."""
         source = credited(self._repo, self._repo.commit(step.source))
-        return self._signed(
-            source if step.earlier else replace(source, message=messages.with_origin(source.message, step.sha))
-        )
+        if not step.earlier:  # an earlier run's commit has that line already
+            source = replace(source, message=messages.with_origin(source.message, step.sha))
+        return self._signed(source)
 
     def _signed(self, commit: Commit) -> Commit:
         return replace(commit, message=messages.with_trailers(commit.message, *self._trailers))

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from tidegate_release.repo.remotes import Project, Target
+from tidegate_release.repo.remotes import Project, RemoteBranch
 
 
 class TitleStyle(StrEnum):
@@ -37,7 +37,9 @@ class Step(BaseModel):
 
     @property
     def name(self) -> str:
-        return f"#{self.pr}" if self.pr else (self.part_of or self.sha)[:10]
+        if self.pr:
+            return f"#{self.pr}"
+        return (self.part_of or self.sha)[:10]
 
     @property
     def source(self) -> str:
@@ -70,7 +72,7 @@ class Prerequisite(BaseModel):
 class Backport(BaseModel):
     """The work for one release branch."""
 
-    target: Target
+    target: RemoteBranch
     base: str
     branch: str
     steps: list[Step]
@@ -83,8 +85,12 @@ class Backport(BaseModel):
 
     @property
     def next_step(self) -> Step | None:
-        open_steps = [step for step in self.steps if step.is_open]
-        return min(open_steps, key=lambda step: step.outcome is not Outcome.STOPPED, default=None)
+        """The step that is stopped at a conflict, or else the first that is still to be picked."""
+        for outcome in (Outcome.STOPPED, Outcome.PENDING):
+            for step in self.steps:
+                if step.outcome is outcome:
+                    return step
+        return None
 
     @property
     def skipped_key(self) -> str:
@@ -96,8 +102,8 @@ class Backport(BaseModel):
         return [step for step in self.steps if step.is_applied]
 
 
-class Options(BaseModel):
-    """What the user chose, which holds for `continue` too."""
+class PickOptions(BaseModel):
+    """What the user chose. It applies to `continue` too."""
 
     dry_run: bool = False
     yes: bool = False
@@ -119,7 +125,7 @@ class Plan(BaseModel):
     """A whole run. Fields may be added, with defaults: a plan that an older version saved must still load."""
 
     main: str  # the tip of the main branch
-    options: Options
+    options: PickOptions
     destination: Destination | None  # a dry run has none
     backports: list[Backport]
 

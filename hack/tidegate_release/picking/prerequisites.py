@@ -1,20 +1,28 @@
 """Finds the missing changes without which a pick would conflict, by trying the picks before any is made."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tidegate_release.picking.causes import ConflictAnalyzer
 from tidegate_release.repo.commit import Commit
-from tidegate_release.repo.trial import Simulation, Trial
+from tidegate_release.repo.trial import Trial, TrialPicker
 from tidegate_release.tracing.presence import ReleaseBranch
 
 LONGEST_CHAIN = 20
+
+
+class Need(NamedTuple):
+    """A missing change, and the change that builds on it."""
+
+    commit: Commit
+    needed_by: Commit
 
 
 @dataclass(frozen=True)
 class Chain:
     """The prerequisites of some picks."""
 
-    needs: list[tuple[Commit, Commit]]  # in merge order: a missing change, and the change that builds on it
+    needs: list[Need]  # in merge order
     conflicts: list[Commit]  # those that conflict even so
     is_cut_short: bool  # there are more than LONGEST_CHAIN
 
@@ -23,16 +31,23 @@ class Chain:
         if self.is_cut_short:
             return f"These are the nearest {LONGEST_CHAIN}, and there are more."
         names = ", ".join(commit.name for commit in self.conflicts)
+        if not self.needs and not self.conflicts:
+            return ""
         if not self.needs:
-            return f"Expect a conflict in {names}. No missing change was found that would end it." if names else ""
-        outlook = f"Even with them, expect a conflict in {names}." if names else "With them, everything picks cleanly."
-        return outlook if is_added else f"{outlook} --with-prerequisites adds them."
+            return f"Expect a conflict in {names}. No missing change was found that would end it."
+        if self.conflicts:
+            outlook = f"Even with them, expect a conflict in {names}."
+        else:
+            outlook = "With them, everything picks cleanly."
+        if not is_added:
+            outlook += " --with-prerequisites adds them."
+        return outlook
 
 
 class ChainFinder:
     """Picks in a simulation, adds what the conflicts point to, and starts again until they point to nothing new."""
 
-    def __init__(self, simulation: Simulation, release: ReleaseBranch, wanted: list[Commit]) -> None:
+    def __init__(self, simulation: TrialPicker, release: ReleaseBranch, wanted: list[Commit]) -> None:
         self._simulation = simulation
         self._release = release
         self._wanted = wanted
@@ -40,14 +55,19 @@ class ChainFinder:
 
     def find(self) -> Chain:
         needed_by: dict[Commit, Commit] = {}
-        while (conflicts := self._conflicts(list(needed_by))) and (more := self._causes(conflicts, list(needed_by))):
+        while True:
+            conflicts = self._conflicts(list(needed_by))
+            more = self._causes(conflicts, list(needed_by))
+            if not more:
+                break
             needed_by |= more
             if len(needed_by) > LONGEST_CHAIN:
-                nearest = list(needed_by)[:LONGEST_CHAIN]
-                return Chain([(commit, needed_by[commit]) for commit in self._in_order(nearest)], [], is_cut_short=True)
+                nearest = self._in_order(list(needed_by)[:LONGEST_CHAIN])
+                return Chain([Need(commit, needed_by[commit]) for commit in nearest], [], is_cut_short=True)
         found = self._in_order(list(needed_by))
-        kept = found if conflicts else self._without_needless(found)
-        return Chain([(commit, needed_by[commit]) for commit in kept], list(conflicts), is_cut_short=False)
+        if not conflicts:
+            found = self._without_needless(found)
+        return Chain([Need(commit, needed_by[commit]) for commit in found], list(conflicts), is_cut_short=False)
 
     def _without_needless(self, added: list[Commit]) -> list[Commit]:
         """Drop each change without which all still picks cleanly. The analyzer only names suspects."""
@@ -58,8 +78,9 @@ class ChainFinder:
         return added
 
     def _conflicts(self, added: list[Commit]) -> dict[Commit, Trial]:
-        """The picks that conflict when these are picked too. Each of them is passed over, and the rest go on."""
-        tree, conflicts = self._release.tip.tree, {}
+        """Try the wanted and the added commits in order. Those that conflict are passed over, and returned."""
+        tree = self._release.tip.tree
+        conflicts = {}
         for commit in self._in_order([*added, *self._wanted]):
             if (commit.sha, tree) not in self._trials:
                 self._trials[commit.sha, tree] = self._simulation.pick(commit, tree)
@@ -71,11 +92,14 @@ class ChainFinder:
         return conflicts
 
     def _causes(self, conflicts: dict[Commit, Trial], added: list[Commit]) -> dict[Commit, Commit]:
-        """What the first conflict that points to anything new points to, newest first."""
+        """Find the first conflict with causes that are not picked yet. Map those, newest first, to its commit."""
         picked = {commit.sha for commit in (*added, *self._wanted)}
         for commit, trial in conflicts.items():
             analyzer = ConflictAnalyzer(self._simulation, self._release, commit, picked)
-            if causes := {cause.commit for path in trial.unmerged for cause in analyzer.prerequisites(path)}:
+            causes: set[Commit] = set()
+            for conflict in trial.unmerged:
+                causes.update(cause.commit for cause in analyzer.prerequisites(conflict))
+            if causes:
                 return dict.fromkeys(reversed(self._in_order(list(causes))), commit)
         return {}
 

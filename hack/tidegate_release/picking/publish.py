@@ -6,7 +6,7 @@ from tidegate_release import terminal
 from tidegate_release.errors import ReleaseError
 from tidegate_release.github import GitHub, Proposal
 from tidegate_release.picking import description
-from tidegate_release.picking.plan import Backport, Destination, Options
+from tidegate_release.picking.plan import Backport, Destination, PickOptions
 from tidegate_release.repo.remotes import Remotes
 from tidegate_release.repo.repository import Repository
 from tidegate_release.upstream import Upstream
@@ -21,7 +21,9 @@ def find_destination(upstream: Upstream) -> Destination:
     except ReleaseError as error:
         raise ReleaseError(f"{error}\nWith --dry-run, the picks need neither GitHub nor a fork.") from None
     fork_project = remotes.project(fork)
-    owner = os.environ.get("GITHUB_USER") or (fork_project and fork_project.owner)
+    owner = os.environ.get("GITHUB_USER")
+    if not owner and fork_project:
+        owner = fork_project.owner
     if not owner:
         raise ReleaseError(f"the URL of {fork} does not say who owns the fork: set GITHUB_USER")
     name = fork_project.name if fork_project else None
@@ -29,7 +31,7 @@ def find_destination(upstream: Upstream) -> Destination:
 
 
 class Publisher:
-    def __init__(self, repo: Repository, backport: Backport, destination: Destination, options: Options) -> None:
+    def __init__(self, repo: Repository, backport: Backport, destination: Destination, options: PickOptions) -> None:
         self._repo = repo
         self._backport = backport
         self._destination = destination
@@ -41,17 +43,20 @@ class Publisher:
     def publish(self) -> bool:
         """Push the branch, and open or update its PR. Returns False if the user said no."""
         proposal = self._existing_proposal()
-        if proposal and proposal.state != "OPEN":
-            terminal.say(f"This backport's PR is {proposal.state.lower()}, so no other is opened: {proposal.url}")
-            return True
-        return self._update(proposal) if proposal else self._open()
+        if not proposal:
+            return self._open()
+        if proposal.state == "OPEN":
+            return self._update(proposal)
+        terminal.say(f"This backport's PR is {proposal.state.lower()}, so no other is opened: {proposal.url}")
+        return True
 
     def _existing_proposal(self) -> Proposal | None:
         backport = self._backport
         found = self._github.proposals(self._destination.fork_owner, backport.branch, backport.target.branch)
         if any(step.was_reverted for step in backport.steps):  # the merged PR is the one that was taken back
             found = [proposal for proposal in found if proposal.state != "MERGED"]
-        return min(found, key=lambda proposal: proposal.state != "OPEN", default=None)
+        still_open = [proposal for proposal in found if proposal.state == "OPEN"]
+        return next(iter(still_open or found), None)
 
     def _open(self) -> bool:
         backport = self._backport
@@ -92,6 +97,7 @@ class Publisher:
         return self._options.yes or terminal.confirm(question)
 
     def _pushed_tip(self) -> str:
+        """The commit at which the fork has the backport's branch, or "" if it has no such branch."""
         url = self._repo.run("remote", "get-url", "--push", "--", self._fork)
         listing = self._repo.attempt("ls-remote", "--", url, self._ref)
         if not listing.ok:

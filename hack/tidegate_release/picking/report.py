@@ -6,7 +6,7 @@ from pathlib import Path
 from tidegate_release import terminal
 from tidegate_release.picking.causes import Cause, ConflictAnalyzer
 from tidegate_release.picking.plan import Backport, Outcome, Plan, Step
-from tidegate_release.repo.trial import Conflict
+from tidegate_release.repo.trial import PathConflict
 
 _MOST_CAUSES = 5
 _COLOURS = {Outcome.PICKED: "green", Outcome.RESOLVED: "green", Outcome.STOPPED: "red", Outcome.SKIPPED: "yellow"}
@@ -32,12 +32,12 @@ def show_step(step: Step) -> None:
     terminal.say(f"  {step.outcome:9} {step.name} {step.title}{commit}", _COLOURS.get(step.outcome))
 
 
-def show_conflicts(backport: Backport, conflicts: list[Conflict], detective: ConflictAnalyzer) -> None:
-    """Print each conflict with its causes. The last parameter keeps the name under which it was released."""
+def show_conflicts(backport: Backport, conflicts: list[PathConflict], analyzer: ConflictAnalyzer) -> None:
+    """Print each conflict with its causes."""
     missing: dict[str, None] = {}
     for conflict in conflicts:
         terminal.say(f"\n{conflict.path}: {conflict.kind}")
-        causes = detective.causes(conflict)
+        causes = analyzer.causes(conflict)
         if len(causes) > _MOST_CAUSES:
             terminal.say(f"  ({terminal.count(len(causes) - _MOST_CAUSES, 'older change')} not shown)")
         for cause in causes[-_MOST_CAUSES:]:
@@ -52,7 +52,7 @@ def _describe(cause: Cause, backport: Backport) -> str:
     return f"{cause.commit.name} {cause.deed} and {where} {backport.target.branch}: {cause.commit.title}"
 
 
-def next_moves(program: str, worktree: Path, *, after_command: bool = False) -> str:
+def next_moves(program: str, worktree: Path, *, after_command: bool) -> str:
     """What the user can do at a conflict, or after an --exec command has failed."""
     if after_command:
         return (

@@ -9,7 +9,7 @@ from tidegate_release.picking import report
 from tidegate_release.picking.picker import Picker
 from tidegate_release.picking.plan import Backport, Outcome, Plan
 from tidegate_release.picking.publish import Publisher
-from tidegate_release.picking.store import Store
+from tidegate_release.picking.store import PlanStore
 from tidegate_release.picking.worktree import Worktree
 from tidegate_release.repo.repository import Repository
 
@@ -20,12 +20,12 @@ class Runner:
         self._repo = repo
         self._program = program
         self._tree = Worktree(repo)
-        self.store = Store(repo.home)
+        self.store = PlanStore(repo.home)
 
     def start(self, plan: Plan) -> None:
-        """Carry out a new plan. An unfinished run gives way to it, unless that holds work of the user's."""
+        """Carry out a new plan. It replaces an unfinished run, unless the user has work in that run."""
         saved = self.store.load()
-        if saved and saved.current and self._holds_work(saved.current):
+        if saved and saved.current and self._has_users_work(saved.current):
             if saved.branches != plan.branches:
                 raise ReleaseError(
                     f"{saved.current.branch} is in progress: run `{self._program} status`, `continue` or `abort`"
@@ -47,8 +47,14 @@ class Runner:
     def resume(self, plan: Plan) -> None:
         """Carry out what is left of the plan."""
         self.store.save(plan)
+        declined = []
         try:
-            declined = [b.branch for b in plan.backports if not b.finished and not self._carry_out(plan, b)]
+            for backport in plan.backports:
+                if backport.finished:
+                    continue
+                agreed = self._carry_out(plan, backport)
+                if not agreed:
+                    declined.append(backport.branch)
         except ConflictError as error:
             raise ConflictError(f"\n{error}\n{self._next_moves(plan)}") from None
         except ReleaseError as error:
@@ -69,16 +75,21 @@ class Runner:
         if not (self.store.exists() or self._tree.folder.exists()):
             terminal.say("No pick is in progress.")
             return
-        head = self._tree.head if self._tree.exists else None
-        is_unreachable = head and not self._repo.run("for-each-ref", "--count=1", f"--contains={head}")
+        message = "Aborted."
+        if self._tree.exists:
+            head = self._tree.head
+            is_on_a_branch = self._repo.run("for-each-ref", "--count=1", f"--contains={head}")
+            if not is_on_a_branch:
+                message += f" The commits made so far end at {head}."
         self._clean_up()
-        terminal.say("Aborted." + (f" The commits made so far end at {head}." if is_unreachable else ""))
+        terminal.say(message)
 
     def status(self) -> None:
         plan = self.store.load()
-        if not (plan and (backport := plan.current)):
+        if not plan or not plan.current:
             terminal.say("No pick is in progress.")
             return
+        backport = plan.current
         report.show_plan(plan)
         if plan.options.dry_run:
             terminal.say("This is a dry run: nothing will be pushed.")
@@ -96,15 +107,16 @@ class Runner:
         after_command = bool(plan.current and plan.current.failed_command and not plan.current.next_step)
         return report.next_moves(self._program, self._tree.folder, after_command=after_command)
 
-    def _holds_work(self, backport: Backport) -> bool:
+    def _has_users_work(self, backport: Backport) -> bool:
         """Whether dropping the run could lose something that the user did, or is about to do."""
         if backport.built or not backport.tip:
             return False
         outcomes = {step.outcome for step in backport.steps}
         if backport.failed_command or outcomes & {Outcome.RESOLVED, Outcome.SKIPPED}:
             return True
-        is_open = Outcome.STOPPED in outcomes and self._tree.exists
-        return is_open and bool(self._tree.picking or self._tree.head != backport.tip or not self._tree.is_clean())
+        if Outcome.STOPPED not in outcomes or not self._tree.exists:
+            return False
+        return bool(self._tree.picking) or self._tree.head != backport.tip or not self._tree.is_clean()
 
     def _picker(self, plan: Plan, backport: Backport) -> Picker:
         return Picker(self._repo, plan.main, backport, lambda: self.store.save(plan), signoff=plan.options.signoff)
@@ -130,7 +142,8 @@ class Runner:
             status = self._tree.execute(command)
             is_changed = self._tree.head != tip or not self._tree.is_clean()  # then it passed on something else
             if status or is_changed:
-                backport.tip, backport.failed_command = tip, command
+                backport.tip = tip
+                backport.failed_command = command
                 self.store.save(plan)
                 outcome = f"exited with {status}" if status else "changed the result"
                 raise ConflictError(f"Stopped: `{command}` {outcome} on {backport.target}.")
@@ -138,15 +151,20 @@ class Runner:
 
     def _keep(self, backport: Backport, tip: str) -> None:
         """Put the result on the backport's local branch."""
-        ref = f"refs/heads/{backport.branch}"
-        if tip != backport.base and tip != (former := self._repo.resolve(ref)):
-            # Unlike update-ref, this refuses to move a branch that the user has checked out.
-            self._repo.run("branch", "--force", "--no-track", "--create-reflog", backport.branch, tip)
-            if former:
-                terminal.note(f"The local branch was at {former[:10]} before.")
         if tip != backport.base:
+            self._move_branch(backport.branch, tip)
             self._remember_skips(backport)
-        backport.tip, backport.built = tip, True
+        backport.tip = tip
+        backport.built = True
+
+    def _move_branch(self, branch: str, tip: str) -> None:
+        former = self._repo.resolve(f"refs/heads/{branch}")
+        if tip == former:
+            return
+        # Unlike update-ref, this refuses to move a branch that the user has checked out.
+        self._repo.run("branch", "--force", "--no-track", "--create-reflog", branch, tip)
+        if former:
+            terminal.note(f"The local branch was at {former[:10]} before.")
 
     def _remember_skips(self, backport: Backport) -> None:
         skipped = " ".join(step.sha for step in backport.steps if step.outcome is Outcome.SKIPPED)
@@ -154,6 +172,7 @@ class Runner:
             self._repo.run("config", backport.skipped_key, skipped)
 
     def _deliver(self, plan: Plan, backport: Backport) -> bool:
+        """Publish the backport, unless it is empty or a dry run. Returns False if the user chose not to push."""
         if backport.tip in (None, backport.base):
             terminal.say(f"Nothing to do for {backport.target}.")
             return True

@@ -128,4 +128,6 @@ def _unmarked(upstream: Upstream, number: int, merge: Merge) -> list[Commit]:
 
 def _has_headline(commit: Commit, headline: str) -> bool:
     subject = messages.subject(commit.message)
-    return subject.startswith(headline[:-1]) if headline.endswith("…") else subject == headline
+    if headline.endswith("…"):  # GitHub cuts a long subject
+        return subject.startswith(headline.removesuffix("…"))
+    return subject == headline

@@ -11,7 +11,7 @@ from tidegate_release.errors import ReleaseError
 from tidegate_release.picking.plan import Plan
 
 
-class Store:
+class PlanStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file = folder / "plan.json"

@@ -8,7 +8,7 @@ from pathlib import Path
 from tidegate_release.errors import ReleaseError
 from tidegate_release.repo.commit import Commit
 from tidegate_release.repo.repository import Git, Repository
-from tidegate_release.repo.trial import Conflict, parse_conflicts
+from tidegate_release.repo.trial import PathConflict, parse_conflicts
 
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
 
@@ -82,12 +82,17 @@ class Worktree(Git):
         sign = ["--gpg-sign"] if self.config("--type=bool", "commit.gpgSign") == "true" else []
         return self.run("commit-tree", *sign, "-p", parent, tree, stdin=message, env=env)
 
-    def conflicts(self) -> list[Conflict]:
+    def conflicts(self) -> list[PathConflict]:
         return parse_conflicts(self.fields("ls-files", "--unmerged"))
 
     def unstaged(self) -> list[str]:
         """Edited and new files that a commit would leave behind. The backups of merge tools do not count."""
-        return [entry[3:] for entry in self._status() if entry[1] != " " and not entry.endswith(".orig")]
+        paths = []
+        for entry in self._status():
+            state_in_worktree = entry[1]  # an entry is the state in the index, this one, a space and the path
+            if state_in_worktree != " " and not entry.endswith(".orig"):
+                paths.append(entry[3:])
+        return paths
 
     def is_clean(self) -> bool:
         return not self._status()

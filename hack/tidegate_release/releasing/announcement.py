@@ -33,14 +33,15 @@ class Announcement:
 
     def _caught_up(self, text: str, previous: Version) -> str:
         """The changelog with what was released from the previous branch. After a candidate, that includes X.Y.0."""
-        tags, read = self.releases.tags, self.releases.changelog_at
-        at_branch_point, at_release = read(self._branch_point(tags[previous])), read(tags[previous])
+        tags = self.releases.tags
+        at_branch_point = self.releases.changelog_at(self._branch_point(tags[previous]))
+        at_release = self.releases.changelog_at(tags[previous])
         shipped = changelog.entries(at_branch_point, changelog.UNRELEASED)
         if previous not in changelog.versions_in(at_branch_point):
             shipped |= changelog.entries(at_release, str(previous))
         shipped -= changelog.entries(at_release, changelog.UNRELEASED)
         latest = max(other for other in tags if other.is_final and other < self.version)
-        return changelog.catch_up(text, read(tags[latest]), shipped)
+        return changelog.catch_up(text, self.releases.changelog_at(tags[latest]), shipped)
 
     def _all_notes(self) -> str:
         start = self.releases.tags[self.previous] if self.previous else None
@@ -58,14 +59,17 @@ class Announcement:
         return write_notes(self.upstream, self._last_review(), "HEAD", ask_github=self.ask_github, leave_out=is_listed)
 
     def _last_review(self) -> str:
-        """The commit up to which someone has seen to it that the changelog is complete."""
-        version, tags = self.version, self.releases.tags
+        """The latest commit at which the changelog is known to have been complete."""
+        version = self.version
+        tags = self.releases.tags
         if prepared := self.releases.prepared_at(version):
             return prepared
         if version.patch and self.previous:
             return tags[self.previous]
         candidates = [other for other in tags if other.branch == version.branch]
-        return tags[min(candidates)] if candidates else self._branch_point("HEAD")
+        if candidates:
+            return tags[min(candidates)]
+        return self._branch_point("HEAD")
 
     def _branch_point(self, tip: str) -> str:
         return ReleaseBranch(self.upstream.repo, self.upstream.main, tip).branch_point.sha

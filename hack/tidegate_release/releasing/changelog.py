@@ -14,7 +14,7 @@ _EMPTY_SUBSECTION = re.compile(r"^### .*\n\s*(?=^### |\Z)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class _Section:
+class _VersionSection:
     text: str  # with its heading
 
     @property
@@ -34,18 +34,28 @@ class _Section:
 @dataclass
 class _Changelog:
     head: str
-    sections: list[_Section]
+    sections: list[_VersionSection]
     newline: str
 
     @classmethod
     def parse(cls, text: str) -> Self:
         newline = "\r\n" if "\r\n" in text else "\n"
-        head, *sections = re.split(r"^(?=## )", text.replace(newline, "\n") or "# Changelog\n", flags=re.MULTILINE)
-        return cls(head, list(map(_Section, sections)), newline)
+        normalized = text.replace(newline, "\n") or "# Changelog\n"
+        head, *sections = re.split(r"^(?=## )", normalized, flags=re.MULTILINE)
+        return cls(head, list(map(_VersionSection, sections)), newline)
 
     def __str__(self) -> str:
-        blocks = filter(None, (text.rstrip() for text in (self.head, *(section.text for section in self.sections))))
+        texts = [self.head, *(section.text for section in self.sections)]
+        blocks = [text.rstrip() for text in texts if text.strip()]
         return ("\n\n".join(blocks) + "\n").replace("\n", self.newline)
+
+    def insert(self, section: _VersionSection, version: Version) -> None:
+        """Put a version's section before the first that is older."""
+        for index, other in enumerate(self.sections):
+            if other.version and other.version < version:
+                self.sections.insert(index, section)
+                return
+        self.sections.append(section)
 
 
 def versions_in(changelog: str) -> list[Version]:
@@ -63,17 +73,17 @@ def catch_up(changelog: str, from_branch: str, shipped: Collection[str]) -> str:
 
     It gains the sections that only the branch has, and its Unreleased section loses the entries that have shipped.
     """
-    log, known = _Changelog.parse(changelog), versions_in(changelog)
+    log = _Changelog.parse(changelog)
+    known = versions_in(changelog)
     before = list(log.sections)
     for index, section in enumerate(before):
         heading, *rest = _ENTRY_START.split(section.text)[1:]
         kept = [entry for entry in rest if _one_line(entry) not in shipped]
         if section.name == UNRELEASED and kept != rest:
-            log.sections[index] = _Section(_EMPTY_SUBSECTION.sub("", "".join([heading, *kept])))
+            log.sections[index] = _VersionSection(_EMPTY_SUBSECTION.sub("", "".join([heading, *kept])))
     for section in _Changelog.parse(from_branch).sections:
-        if (version := section.version) and version not in known:
-            older = (i for i, other in enumerate(log.sections) if other.version and other.version < version)
-            log.sections.insert(next(older, len(log.sections)), section)
+        if section.version and section.version not in known:
+            log.insert(section, section.version)
     return changelog if log.sections == before else str(log)
 
 
@@ -81,7 +91,7 @@ def release_changelog(
     changelog: str,
     version: Version,
     write_notes: Callable[[], str],
-    complete: Callable[[str], str] = lambda _: "",
+    complete: Callable[[str], str],
 ) -> str:
     """Turn the Unreleased section into the version's.
 
@@ -93,15 +103,22 @@ def release_changelog(
     late = complete(written) if written else ""
     if ours and not late and all(section.name != UNRELEASED for section in ours):
         return changelog
-    body = _joined(written.replace(NO_CHANGES, ""), late) if late else written or write_notes() or NO_CHANGES
-    log.sections = [_Section(f"## {version}\n\n{body}"), *(s for s in log.sections if s not in ours)]
+    if late:
+        body = _joined(written.replace(NO_CHANGES, ""), late)
+    else:
+        body = written or write_notes() or NO_CHANGES
+    others = [section for section in log.sections if section not in ours]
+    log.sections = [_VersionSection(f"## {version}\n\n{body}"), *others]
     return str(log)
 
 
 def _joined(written: str, late: str) -> str:
-    if "\n### " in f"\n{written}" and not late.startswith("### "):
+    """Append notes to a hand-written section. If that has subheadings, the notes get one too."""
+    has_subheadings = written.startswith("### ") or "\n### " in written
+    if has_subheadings and not late.startswith("### "):
         late = f"### Other changes\n\n{late}"
-    return (f"{written}\n\n{late}" if late.startswith("### ") else f"{written}\n{late}").strip()
+    separator = "\n\n" if late.startswith("### ") else "\n"
+    return f"{written}{separator}{late}".strip()
 
 
 def _one_line(entry: str) -> str:

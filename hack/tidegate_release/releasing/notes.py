@@ -12,10 +12,11 @@ from tidegate_release.repo import diffs, messages
 from tidegate_release.repo.commit import Commit
 from tidegate_release.repo.history import History
 from tidegate_release.tracing.origins import Origins
-from tidegate_release.tracing.presence import ReleaseBranch, State
+from tidegate_release.tracing.presence import Presence, ReleaseBranch
 from tidegate_release.upstream import Upstream
 
-_URGENT, _OTHER = "Action required", "Other changes"
+_URGENT = "Action required"
+_OTHER = "Other changes"
 _HEADINGS = {
     "api-change": "API changes",
     "feature": "Features",
@@ -27,6 +28,8 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """One bullet of the notes."""
+
     heading: str
     text: str
     credit: str
@@ -44,6 +47,10 @@ class Change:
     title: str
     part_of: Commit | None = None
 
+    def belongs_to(self, shas: set[str]) -> bool:
+        """Whether it is one of these commits, or a part of one."""
+        return self.commit.sha in shas or (self.part_of is not None and self.part_of.sha in shas)
+
     @property
     def credit(self) -> str:
         return f"part of {self.part_of.name}" if self.part_of else self.commit.name
@@ -57,9 +64,9 @@ def write_notes(
     ask_github: bool,
     leave_out: Callable[[Commit, Change], bool] = lambda _, __: False,
 ) -> str:
-    """The section without its version heading. With no `start`, it covers all history.
+    """Write the section, without its version heading. With no `start`, it covers all history.
 
-    `leave_out` is asked about each commit of the range, with each change that it brings.
+    `leave_out` gets each commit of the range with each change that the commit brings, and says whether to omit it.
     """
     changes = _Range(upstream, start, end).changes(leave_out)
     numbers = [change.commit.pr for change in changes if change.commit.pr and not change.part_of]
@@ -72,8 +79,12 @@ class _Range:
     """The commits from one release to the next, traced to their originals."""
 
     def __init__(self, upstream: Upstream, start: str | None, end: str) -> None:
-        self._repo, self._main = repo, main = upstream.repo, upstream.main
-        self._start, self._end = start, end
+        repo = upstream.repo
+        main = upstream.main
+        self._repo = repo
+        self._main = main
+        self._start = start
+        self._end = end
         older = [f"^{start}"] if start else []
         main_tip = main.commits[-1].sha
         repo.check_complete(f"{start}...{end}" if start else end)
@@ -93,20 +104,30 @@ class _Range:
             if commit.is_release or self._is_cancelled(commit):
                 continue
             # A backported revert names the original, which is not itself in the range.
-            revert = messages.revert(commit.message)
-            undone = {target.sha for target in self._main.named_by(revert)} if revert else set()
-            left = {sha: c for sha, c in found.items() if undone.isdisjoint([sha, c.part_of and c.part_of.sha])}
-            if len(left) < len(found):
-                found = left
-            else:
-                found |= {c.commit.sha: c for c in self._brought_by(commit) if not leave_out(commit, c)}
+            reverted = self._reverted_on_main_by(commit)
+            undone = [sha for sha, change in found.items() if change.belongs_to(reverted)]
+            if undone:
+                for sha in undone:
+                    del found[sha]
+                continue
+            for change in self._brought_by(commit):
+                if not leave_out(commit, change):
+                    found[change.commit.sha] = change
+        # A part needs no entry if its whole PR has one.
         return [change for change in found.values() if not (change.part_of and change.part_of.sha in found)]
+
+    def _reverted_on_main_by(self, commit: Commit) -> set[str]:
+        revert = messages.revert(commit.message)
+        if not revert:
+            return set()
+        return {target.sha for target in self._main.named_by(revert)}
 
     def _is_cancelled(self, commit: Commit) -> bool:
         """Whether the commit changes nothing, or it and its revert are both in the range."""
+        if not self._paths[commit.sha] or self._span.reverter(commit):
+            return True
         revert = messages.revert(commit.message)
-        is_paired = self._span.reverter(commit) or (revert and self._span.named_by(revert, before=commit))
-        return bool(is_paired) or not self._paths[commit.sha]
+        return revert is not None and bool(self._span.named_by(revert, before=commit))
 
     def _brought_by(self, commit: Commit) -> Iterator[Change]:
         """What one change of the range brings: its originals if it is a backport, else itself."""
@@ -120,21 +141,22 @@ class _Range:
                 yield Change(original, original.title, part_of=whole)
         if originals:
             return
-        if partly := self._origins.partly_held(commit):  # its title is the whole PR's, which would say too much
+        if partly := self._origins.partly_copied(commit):  # its title is the whole PR's, which would say too much
             yield Change(commit, f"Some of the changes, taken in {commit.name}", part_of=partly)
         else:
             yield from self._unless_released(commit, commit)
 
     def _unless_released(self, change: Commit, brought_by: Commit) -> Iterator[Change]:
-        """A range of main leaves out what the older release already had as a backport."""
+        """Yield the change, unless it is on main and the older release already had it as a backport."""
         is_on_main = brought_by.sha in self._main.by_sha and self._main.is_original(change)
-        if not (is_on_main and self._at_start and self._has(self._at_start, change)):
-            history = self._main if change.sha in self._main.by_sha else self._span
-            yield Change(change, history.title(change))
+        if is_on_main and self._at_start and self._has(self._at_start, change):
+            return
+        history = self._main if change.sha in self._main.by_sha else self._span
+        yield Change(change, history.title(change))
 
     @staticmethod
     def _has(branch: ReleaseBranch, commit: Commit) -> bool:
-        return branch.verdict(commit).state is State.PRESENT
+        return branch.verdict(commit).state is Presence.PRESENT
 
     @cached_property
     def _at_start(self) -> ReleaseBranch | None:
@@ -163,18 +185,34 @@ def _ask(github: GitHub, numbers: list[int]) -> dict[int, Details]:
             return Details()
 
     with ThreadPoolExecutor(4) as pool:
-        return dict(
-            zip(numbers, terminal.progress(pool.map(details, numbers), len(numbers), "Reading PRs"), strict=True)
-        )
+        read = terminal.progress(pool.map(details, numbers), len(numbers), "Reading PRs")
+        return dict(zip(numbers, read, strict=True))
 
 
 def _entry(change: Change, details: Details) -> Entry:
     """The change's line, with no text if its release note says NONE."""
-    notes = [] if change.part_of else map(release_note, (details.body, change.commit.message))
-    text = next((note for note in notes if note is not None), change.title)
-    headings = [heading for kind, heading in _HEADINGS.items() if kind in details.kinds]
-    heading = _URGENT if "action required" in text.lower() else next(iter(headings), _OTHER)
-    return Entry(heading, terminal.printable(text).removeprefix("- "), change.credit)
+    text = _text_of(change, details)
+    return Entry(_heading_of(text, details), terminal.printable(text).removeprefix("- "), change.credit)
+
+
+def _text_of(change: Change, details: Details) -> str:
+    """The PR's release note, else that in the commit message, else the title."""
+    if change.part_of:  # a release note would describe the whole PR
+        return change.title
+    for source in (details.body, change.commit.message):
+        note = release_note(source)
+        if note is not None:
+            return note
+    return change.title
+
+
+def _heading_of(text: str, details: Details) -> str:
+    if "action required" in text.lower():
+        return _URGENT
+    for kind, heading in _HEADINGS.items():
+        if kind in details.kinds:
+            return heading
+    return _OTHER
 
 
 def _render(entries: list[Entry]) -> str:

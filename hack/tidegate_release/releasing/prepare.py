@@ -13,11 +13,12 @@ from tidegate_release.releasing.announcement import Announcement
 from tidegate_release.releasing.branches import check_branch
 from tidegate_release.releasing.releases import CHANGELOG, Releases
 from tidegate_release.releasing.versions import Version
-from tidegate_release.repo.remotes import Remotes, Target
+from tidegate_release.repo.remotes import RemoteBranch, Remotes
 from tidegate_release.repo.repository import Repository, literal
 from tidegate_release.upstream import Upstream
 
-_PYPROJECT, _CHARTS = "pyproject.toml", "charts/*/Chart.yaml"
+_PYPROJECT = "pyproject.toml"
+_CHARTS = "charts/*/Chart.yaml"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Edit:
 
     @property
     def diff(self) -> str:
-        old, new = self.old.splitlines(), self.new.splitlines()
+        old = self.old.splitlines()
+        new = self.new.splitlines()
         return "\n".join(difflib.unified_diff(old, new, self.path, self.path, n=1, lineterm=""))
 
 
@@ -40,31 +42,34 @@ class Preparation:
     """One run of `prepare`. Every check runs, and every edit is worked out, before the first file is written."""
 
     def __init__(
-        self, repo: Repository, version: Version, main_branch: str | None, *, ask_github: bool, fetch: bool = False
+        self, repo: Repository, version: Version, main_branch: str | None, *, ask_github: bool, fetch: bool
     ) -> None:
         self._repo = repo
         self._version = version
         remotes = Remotes(repo)
-        self._remote = remote = remotes.upstream("origin")
-        if fetch := fetch and remote in remotes.names:
+        remote = remotes.upstream("origin")
+        self._remote = remote
+        ask_remote = fetch and remote in remotes.names
+        if ask_remote:
             remotes.fetch([remote], required=False)
-        releases = Releases(repo, remote, ask_remote=fetch)
+        releases = Releases(repo, remote, ask_remote=ask_remote)
         self._on = repo.run("branch", "--show-current")
-        has_pyproject = (repo.folder / _PYPROJECT).exists()
-        self._current = self._edit(_PYPROJECT, versions.project_version).new if has_pyproject else ""
+        self._current = ""  # the version in pyproject.toml, if there is one
+        if (repo.folder / _PYPROJECT).exists():
+            self._current = self._edit(_PYPROJECT, versions.project_version).new
         current = Version.parse(self._current)
 
         if version in releases.published:
             raise ReleaseError(f"{version} is released already: the tag {version.tag} exists")
         if current and version < current:
             raise ReleaseError(f"{version} is older than {current}, the version on this branch")
-        check_branch(repo, version, Target(remote, self._on), main_branch)
+        check_branch(repo, version, RemoteBranch(remote, self._on), main_branch)
         previous = releases.previous(version, current)
 
         is_from_main = not version.patch and self._on != version.branch
         upstream = Upstream.read(repo, remote, main_branch)
         self._edits = self._plan_edits(Announcement(upstream, releases, version, previous, is_from_main, ask_github))
-        tip = repo.resolve(f"refs/heads/{version.branch}") or repo.resolve(Target(remote, version.branch).ref)
+        tip = repo.resolve(f"refs/heads/{version.branch}") or repo.resolve(RemoteBranch(remote, version.branch).ref)
         if is_from_main and tip and (self._edits or tip != repo.require("HEAD")):
             raise ReleaseError(f"{version.branch} exists already: switch to it to prepare {version}")
         self._makes_branch = not tip
@@ -92,7 +97,8 @@ class Preparation:
 
     def _advise(self) -> None:
         """Print the commands that publish the release."""
-        version, remote = self._version, shlex.quote(self._remote)
+        version = self._version
+        remote = shlex.quote(self._remote)
         if version.patch and self._on != version.branch:
             terminal.say(f"Nothing was pushed. Merge {self._on} into {version.branch}, then tag that {version.tag}.")
             return
@@ -102,11 +108,11 @@ class Preparation:
         terminal.say(f"  git push {remote} {version.tag}")
 
     def _plan_edits(self, announcement: Announcement) -> list[Edit]:
-        repo, version = self._repo, self._version
+        """Work out the edits that change something. Refuses if the user has changes in one of the files."""
+        repo = self._repo
+        version = self._version
         pages = self._pages_with_old_version()
-        listing = repo.fields("ls-files", "-t", "--", _PYPROJECT, CHANGELOG, _CHARTS, *map(literal, pages))
-        if hidden := [entry[2:] for entry in listing if entry[0] == "S"]:
-            raise ReleaseError(f"the sparse checkout lacks {', '.join(hidden)}: run `git sparse-checkout disable`")
+        self._check_present(_PYPROJECT, CHANGELOG, _CHARTS, *map(literal, pages))
         set_chart_version = partial(versions.set_chart_version, version=version)
         charts = [str(chart.relative_to(repo.folder)) for chart in sorted(repo.folder.glob(_CHARTS))]
         editors: dict[str, Callable[[str], str]] = dict.fromkeys(charts, set_chart_version)
@@ -117,10 +123,18 @@ class Preparation:
             editors |= {page: set_in_page for page in pages if name and self._edit(page, set_in_page).is_change}
         if version.is_final or self._edit(CHANGELOG, announcement.edit).is_change:
             editors[CHANGELOG] = announcement.edit
-        if dirty := repo.fields("status", "--porcelain", "--no-renames", "-uall", "--", *map(literal, editors)):
+        dirty = repo.fields("status", "--porcelain", "--no-renames", "-uall", "--", *map(literal, editors))
+        if dirty:
             raise ReleaseError(f"commit or discard your changes to {', '.join(entry[3:] for entry in dirty)} first")
         edits = (self._edit(path, editor) for path, editor in editors.items())
         return [edit for edit in edits if edit.is_change]
+
+    def _check_present(self, *pathspecs: str) -> None:
+        """Refuse a sparse checkout that lacks one of these files."""
+        listing = self._repo.fields("ls-files", "-t", "--", *pathspecs)
+        hidden = [entry.removeprefix("S ") for entry in listing if entry.startswith("S ")]
+        if hidden:
+            raise ReleaseError(f"the sparse checkout lacks {', '.join(hidden)}: run `git sparse-checkout disable`")
 
     def _pages_with_old_version(self) -> list[str]:
         if self._current in ("", str(self._version)):

@@ -5,21 +5,23 @@ import sys
 from tidegate_release.errors import ReleaseError
 from tidegate_release.releasing import changelog
 from tidegate_release.releasing.versions import Version
-from tidegate_release.repo.remotes import Target
+from tidegate_release.repo.remotes import RemoteBranch
 from tidegate_release.repo.repository import Repository
 
 CHANGELOG = "CHANGELOG.md"
 
 
 class Releases:
-    """A clone may lack tags, so the remote's tags and the changelog count as signs of a release too."""
+    """The project's releases. A clone may lack tags, so the remote's tags and the changelog count too."""
 
     def __init__(self, repo: Repository, remote: str, *, ask_remote: bool) -> None:
         self._repo = repo
         self._remote = remote
         self.tags = _by_version(repo.run("for-each-ref", "--format=%(refname)", "refs/tags").split())
-        listing = repo.attempt("ls-remote", "--tags", "--refs", "--", remote).output if ask_remote else ""
-        self.published = self.tags.keys() | _by_version(listing.split()[1::2]).keys()
+        self.published = set(self.tags)
+        if ask_remote:
+            ids_and_refs = repo.attempt("ls-remote", "--tags", "--refs", "--", remote).output.split()
+            self.published.update(_by_version(ids_and_refs[1::2]))
 
     def previous(self, version: Version, current: Version | None = None) -> Version | None:
         """The release that this one follows, or None before the first. `current` is the version in the files.
@@ -32,7 +34,9 @@ class Releases:
         known.add(Version(version.major, version.minor, 0))  # a patch release always follows one
         older = [other for other in known if other.is_final and other < version]
         minors = [other for other in older if other.patch == 0]
-        previous = max(older if version.patch else minors or older, default=None)
+        if not version.patch and minors:
+            older = minors
+        previous = max(older, default=None)
         if previous and previous not in self.tags:
             raise ReleaseError(
                 f"the tag {previous.tag} of the previous release is missing: "
@@ -55,8 +59,14 @@ class Releases:
 
     def _was_prepared(self, version: Version) -> bool:
         """Whether a version in the files is more than the placeholder of a project without releases."""
-        return bool(self.prepared_at(version) or self._repo.resolve(Target(self._remote, version.branch).ref))
+        return bool(self.prepared_at(version) or self._repo.resolve(RemoteBranch(self._remote, version.branch).ref))
 
 
 def _by_version(refs: list[str]) -> dict[Version, str]:
-    return {version: ref for ref in refs if (version := Version.parse(ref.removeprefix("refs/tags/")))}
+    """Those of the tags that name a version."""
+    tags = {}
+    for ref in refs:
+        version = Version.parse(ref.removeprefix("refs/tags/"))
+        if version:
+            tags[version] = ref
+    return tags

@@ -20,10 +20,13 @@ class Version(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self | None:
         match = re.fullmatch(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-rc\.{_NUMBER})?", text)
-        return cls(*map(int, filter(None, match.groups()))) if match else None
+        if not match:
+            return None
+        return cls(*(int(number) for number in match.groups() if number is not None))
 
     def __str__(self) -> str:
-        return f"{self.major}.{self.minor}.{self.patch}" + ("" if self.is_final else f"-rc.{self.candidate}")
+        release = f"{self.major}.{self.minor}.{self.patch}"
+        return release if self.is_final else f"{release}-rc.{self.candidate}"
 
     @property
     def is_final(self) -> bool:
@@ -52,13 +55,13 @@ def project_name(pyproject: str) -> str:
 
 
 def set_project_version(pyproject: str, version: Version) -> str:
-    project_version(pyproject)
+    is_set_already = project_version(pyproject) == str(version)
     # Other tables have versions too. The parser tells which line is the project's.
     for match in re.finditer(r"""^\s*version\s*=\s*["']([^"']*)""", pyproject, re.MULTILINE):
         edited = f"{pyproject[: match.start(1)]}{version}{pyproject[match.end(1) :]}"
-        if project_version(edited) == str(version) and (
-            edited == pyproject or project_version(pyproject) != str(version)
-        ):
+        if is_set_already and edited != pyproject:  # this line is another table's
+            continue
+        if project_version(edited) == str(version):
             return edited
     raise ReleaseError('its version is not written as `version = "..."`')
 

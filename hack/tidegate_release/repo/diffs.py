@@ -19,14 +19,18 @@ class Line(NamedTuple):
 
     @property
     def inverse(self) -> "Line":
-        return Line(self.file, ("-" if self.text[0] == "+" else "+") + self.text[1:])
+        """The line that undoes this one."""
+        opposite_sign = "-" if self.text.startswith("+") else "+"
+        return Line(self.file, opposite_sign + self.text[1:])
 
 
 def _pairs(commits: Iterable[Commit]) -> str:
+    """The input of `git diff-tree --stdin`: a line with each commit and its first parent."""
     return "".join(" ".join((commit.sha, *commit.parents[:1])) + "\n" for commit in commits)
 
 
 def changed_paths(git: Git, commits: Collection[Commit], *pathspecs: str) -> dict[str, frozenset[str]]:
+    """The paths that each commit changes, by its id."""
     paths: dict[str, list[str]] = {commit.sha: [] for commit in commits}
     current: list[str] = []
     for field in git.fields(*_DIFF_TREE, "--name-only", "--", *pathspecs, stdin=_pairs(commits)):
@@ -49,26 +53,29 @@ def patch_ids(git: Git, commits: Collection[Commit], *options: str) -> dict[str,
 
 def lines_by_commit(git: Git, commits: Collection[Commit]) -> dict[str, frozenset[Line]]:
     """The lines that each commit adds and removes. A file that changes without any, as a binary does, counts as one."""
+    if not commits:
+        return {}
     found: dict[str, set[Line]] = {commit.sha: set() for commit in commits}
-    output = git.run(*_DIFF_TREE, "--patch", "--unified=0", stdin=_pairs(commits)) if commits else ""
-    _, *pieces = re.split(r"^([0-9a-f]{40,64})$", output, flags=re.MULTILINE)
+    output = git.run(*_DIFF_TREE, "--patch", "--unified=0", stdin=_pairs(commits))
+    _, *pieces = re.split(r"^([0-9a-f]{40,64})$", output, flags=re.MULTILINE)  # an id, its patch, the next id...
     for sha, patch in zip(pieces[::2], pieces[1::2], strict=True):
         for file_patch in patch.split("\ndiff --git ")[1:]:
-            name = file_patch.partition("\n")[0].rpartition("/")[2]
-            hunks = file_patch.partition("\n@@")[2]
-            texts = {sign + text.strip() for sign, text in re.findall(r"^([+-])(.*\S)", hunks, re.MULTILINE)}
-            found[sha].update(Line(name, text) for text in texts or [f"={name}"])
+            found[sha].update(_lines_of_file(file_patch))
     return {sha: frozenset(lines) for sha, lines in found.items()}
 
 
-def changed_lines(git: Git, commit: Commit) -> set[str]:
-    """The lines that a commit adds and removes, each after its `+` or `-`."""
-    return {line.text for line in lines_by_commit(git, [commit])[commit.sha] if line.text[0] in "+-"}
+def _lines_of_file(patch: str) -> set[Line]:
+    header = patch.partition("\n")[0]
+    name = header.rpartition("/")[2]
+    hunks = patch.partition("\n@@")[2]
+    lines = {Line(name, sign + text.strip()) for sign, text in re.findall(r"^([+-])(.*\S)", hunks, re.MULTILINE)}
+    return lines or {Line(name, f"={name}")}
 
 
 def size(git: Git, commit: Commit) -> str:
     """The size of a change in words, such as "2 files, +10 -3"."""
     rows = git.run(*_DIFF_TREE, "--find-renames", "--numstat", "--no-commit-id", stdin=_pairs([commit])).splitlines()
     counts = [row.replace("-", "0").split("\t") for row in rows]  # a binary file has dashes
-    added, removed = (sum(int(row[column]) for row in counts) for column in (0, 1))
+    added = sum(int(plus) for plus, _, _ in counts)
+    removed = sum(int(minus) for _, minus, _ in counts)
     return f"{terminal.count(len(rows), 'file')}, +{added} -{removed}"

@@ -1,7 +1,7 @@
 """A line of development, read once and indexed by PR number, title and commit."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TypeVar
 
@@ -12,6 +12,8 @@ K = TypeVar("K")
 
 
 class History:
+    """The commits of one branch. A *change* is a squashed or merged PR, or a commit that came without one."""
+
     def __init__(self, commits: list[Commit]) -> None:
         """`commits` are in topological order, oldest first."""
         self.commits = commits
@@ -45,12 +47,18 @@ class History:
 
     def parts(self, commit: Commit) -> list[Commit]:
         """The commits that a merge brought in."""
-        return list(self._parts.get(commit.sha, {}).values()) if commit.is_merge else []
+        if not commit.is_merge:
+            return []
+        return list(self._parts.get(commit.sha, {}).values())
 
     def title(self, commit: Commit) -> str:
         """The title of a change. A merge without one takes that of its first commit, unless it holds other PRs."""
-        parts = self.parts(commit) if commit.is_untitled else []
-        return parts[0].title if parts and (commit.pr or not any(part.pr for part in parts)) else commit.title
+        parts = self.parts(commit)
+        if not commit.is_untitled or not parts:
+            return commit.title
+        if not commit.pr and any(part.pr for part in parts):
+            return commit.title
+        return parts[0].title
 
     def order(self, commit: Commit) -> int:
         """A sort key for merge order. Commits from elsewhere go last."""
@@ -59,18 +67,24 @@ class History:
     def is_original(self, commit: Commit) -> bool:
         """Whether the commit was written for this branch. One that came with another branch may be a backport."""
         merge = self.merged_by.get(commit.sha)
-        return merge is not None and not merge.is_branch_merge and (merge.sha == commit.sha or not commit.pr)
+        if merge is None or merge.is_branch_merge:
+            return False
+        return merge.sha == commit.sha or not commit.pr
 
     def find(self, sha: str) -> Commit | None:
         """The commit with this id, which may be abbreviated to seven digits."""
-        rivals = self._by_prefix.get(sha[:7], []) if len(sha) >= 7 else self.commits
-        return next((commit for commit in rivals if commit.sha.startswith(sha)), None)
+        candidates = self.commits
+        if len(sha) >= 7:
+            candidates = self._by_prefix.get(sha[:7], [])
+        return next((commit for commit in candidates if commit.sha.startswith(sha)), None)
 
     def numbered(self, number: int) -> list[Commit]:
         """The commits marked as this PR that change something. The first is the PR itself."""
         marked = self._by_number.get(number, [])
-        on_mainline = [commit for commit in marked if self.merged_by.get(commit.sha) is commit] or marked
-        return [commit for commit in on_mainline if not self.is_empty(commit)] or on_mainline[:1]
+        on_mainline = [commit for commit in marked if self.merged_by.get(commit.sha) is commit]
+        candidates = on_mainline or marked
+        with_changes = [commit for commit in candidates if not self.is_empty(commit)]
+        return with_changes or candidates[:1]
 
     def pull_request(self, number: int) -> Commit | None:
         return next(iter(self.numbered(number)), None)
@@ -89,11 +103,15 @@ class History:
         """The commits here that a revert takes back: by id, else by number, else the latest with that title."""
         limit = self.position[before.sha] if before else len(self.commits)
 
-        def earlier(commits: Iterator[Commit | None]) -> list[Commit]:
+        def earlier(commits: Iterable[Commit | None]) -> list[Commit]:
             return [commit for commit in commits if commit and self.position[commit.sha] < limit]
 
-        exact = earlier(map(self.find, revert.shas)) or earlier(map(self.pull_request, revert.numbers))
-        return exact or ([] if revert.numbers else earlier(iter(self.titled(revert.title_key)))[-1:])
+        by_id = earlier(map(self.find, revert.shas))
+        if by_id:
+            return by_id
+        if revert.numbers:
+            return earlier(map(self.pull_request, revert.numbers))
+        return earlier(self.titled(revert.title_key))[-1:]
 
     def reverter(self, commit: Commit) -> Commit | None:
         """The commit that took this one back, unless that was taken back in turn."""
@@ -104,7 +122,7 @@ class History:
 
     @cached_property
     def _spine(self) -> list[Commit]:
-        """The commits that first parents lead to, and all parents of a merge of a whole branch."""
+        """The mainline, and the first-parent chain of each whole branch that was merged into it."""
         reached = {commit.sha for commit in self.commits[-1:]}
         for commit in reversed(self.commits):
             if commit.sha in reached:
@@ -127,8 +145,10 @@ class History:
     def _parts(self) -> dict[str, dict[str, Commit]]:
         parts: dict[str, dict[str, Commit]] = defaultdict(dict)
         for commit in self.commits:
-            for owners in () if commit.is_merge else (self.merged_by, self.change_of):
-                parts[owners[commit.sha].sha][commit.sha] = commit
+            if commit.is_merge:
+                continue
+            for owner in (self.merged_by[commit.sha], self.change_of[commit.sha]):
+                parts[owner.sha][commit.sha] = commit
         return parts
 
     @cached_property
@@ -151,9 +171,14 @@ class History:
 
     @cached_property
     def _reverts(self) -> dict[str, list[Commit]]:
-        index = defaultdict(list)
+        """For each reverted commit, the later mainline commits that brought a revert of it."""
+        reverts = defaultdict(list)
         for commit in self.commits:
-            if revert := messages.revert(commit.message):
-                for target in self.named_by(revert, before=commit):
-                    index[target.sha].append(self.merged_by[commit.sha])
-        return {sha: [r for r in found if self.position[r.sha] > self.position[sha]] for sha, found in index.items()}
+            revert = messages.revert(commit.message)
+            if not revert:
+                continue
+            for target in self.named_by(revert, before=commit):
+                arrival = self.merged_by[commit.sha]
+                if self.position[arrival.sha] > self.position[target.sha]:
+                    reverts[target.sha].append(arrival)
+        return reverts

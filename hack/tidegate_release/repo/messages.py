@@ -73,15 +73,20 @@ def with_plain_numbers(text: str, projects: Collection[str] = ()) -> str:
 
     def plain(reference: re.Match[str]) -> str:
         project = reference["linked"] or reference["project"]
-        return "elsewhere" if project and projects and project.lower() not in projects else f"#{reference['number']}"
+        if project and projects and project.lower() not in projects:
+            return "elsewhere"
+        return f"#{reference['number']}"
 
     return _REFERENCE.sub(plain, text)
 
 
 def subject(message: str) -> str:
     """The first line, or the whole first paragraph where GitHub put the PR's number at the end of that."""
-    lines = [line.strip() for line in re.split(r"\n\s*\n", message.strip())[0].split("\n")]
-    return " ".join(lines) if _SQUASHED.search(lines[-1]) and not _SQUASHED.search(lines[0]) else lines[0]
+    first_paragraph = re.split(r"\n\s*\n", message.strip())[0]
+    lines = [line.strip() for line in first_paragraph.split("\n")]
+    if _SQUASHED.search(lines[-1]) and not _SQUASHED.search(lines[0]):
+        return " ".join(lines)
+    return lines[0]
 
 
 def own_number(message: str) -> int | None:
@@ -94,20 +99,23 @@ def own_number(message: str) -> int | None:
 def title(message: str) -> str:
     """The title of the change. Where GitHub wrote the subject, the title opens the body."""
     line = subject(message)
-    if (merged := _MERGED.match(line)) and merged["title"]:
+    merged = _MERGED.match(line)
+    if merged and merged["title"]:
         line = merged["title"]
     elif merged or _SECURITY_FIX.match(line):
-        opening = subject(message.strip().partition("\n")[2]).removeprefix("* ")
+        body = message.strip().partition("\n")[2]
+        opening = subject(body).removeprefix("* ")
         if opening and not (names_a_person(opening) or picked_from(opening)):
             return opening
     return _SQUASHED.sub("", line)
 
 
 def title_key(text: str) -> str:
-    """A title without all that backporting adds to it or changes in it."""
+    """Reduce a title to the words that a backport keeps: no prefix, tags, PR numbers, case or punctuation."""
     if prefix := _BACKPORT_OF.match(text):
         text = text[prefix.end() :]
-    return " ".join(re.findall(r"\w+", re.sub(r"\[[^\]]*\]|\((?:#|GH-)\d+\)", " ", text).casefold()))
+    untagged = re.sub(r"\[[^\]]*\]|\((?:#|GH-)\d+\)", " ", text)
+    return " ".join(re.findall(r"\w+", untagged.casefold()))
 
 
 def without_backport_marks(text: str) -> str:
@@ -123,24 +131,36 @@ def backported_numbers(message: str, projects: Collection[str] = ()) -> set[int]
     """The PRs of which the commit claims to be a backport."""
     claims = []
     for line in message.split("\n"):
-        if named := _claimed_in(with_plain_numbers(line, projects), "numbers"):
-            claims += [*named, *re.findall(r"#(\d+):", line)]  # Cherry pick of #1: One #2: Two
-    heading, line = with_plain_numbers(title(message), projects), subject(message)
+        named = _claimed_in(with_plain_numbers(line, projects), "numbers")
+        if named:
+            claims += named
+            claims += re.findall(r"#(\d+):", line)  # Cherry pick of #1: One #2: Two
+
+    heading = with_plain_numbers(title(message), projects)
     claims += _CLOSING_NUMBERS.findall(heading)
-    for pattern in [] if revert(message) else _CLAIMS_IN_A_TITLE:
-        claims += pattern.findall(heading)
-    if merged := _MERGED.match(line):
-        claims += [match["numbers"] or match["pr"] for match in _CLAIM_IN_A_BRANCH_NAME.finditer(line)]
-        claims += [merged[1]] if _SQUASHED.search(line) else []  # a picked merge, squashed under a new number
+    if not revert(message):
+        for pattern in _CLAIMS_IN_A_TITLE:
+            claims += pattern.findall(heading)
+
+    first_line = subject(message)
+    merged = _MERGED.match(first_line)
+    if merged:
+        claims += [match["numbers"] or match["pr"] for match in _CLAIM_IN_A_BRANCH_NAME.finditer(first_line)]
+        if _SQUASHED.search(first_line):  # a picked merge, squashed under a new number
+            claims.append(merged[1])
     return {int(number) for number in re.findall(r"\d+", " ".join(claims))}
 
 
 def backported_commits(message: str) -> list[str]:
     """The ids, perhaps abbreviated, of the commits of which the commit claims to be a backport."""
-    return re.findall(_SHA, " ".join(claim for line in message.split("\n") for claim in _claimed_in(line, "shas")))
+    claims = []
+    for line in message.split("\n"):
+        claims += _claimed_in(line, "shas")
+    return re.findall(_SHA, " ".join(claims))
 
 
 def _claimed_in(line: str, group: str) -> list[str]:
+    """The text with the "numbers" or the "shas" of each claim that opens the line."""
     matches = (pattern.match(line) for pattern in _CLAIMS_IN_A_LINE)
     return [match[group] for match in matches if match and match.groupdict().get(group)]
 
@@ -165,15 +185,18 @@ def split_trailers(message: str) -> tuple[str, list[str]]:
     """The message without its closing block of trailers, and the lines of that block."""
     text, _, last = message.rstrip().rpartition("\n\n")
     lines = last.split("\n")
-    return (text, lines) if text and all(map(_TRAILER.match, lines)) else (message.rstrip(), [])
+    if text and all(map(_TRAILER.match, lines)):
+        return text, lines
+    return message.rstrip(), []
 
 
 def with_trailers(message: str, *trailers: str) -> str:
-    """The message with those of the trailers that it lacks."""
+    """Add the trailers that the message lacks."""
     text, present = split_trailers(message)
-    if new := [trailer for trailer in dict.fromkeys(trailers) if trailer not in present]:
-        return "\n".join([text, "", *present, *new, ""])
-    return message
+    new = [trailer for trailer in dict.fromkeys(trailers) if trailer not in present]
+    if not new:
+        return message
+    return "\n".join([text, "", *present, *new, ""])
 
 
 def with_origin(message: str, sha: str) -> str:
@@ -202,6 +225,7 @@ def revert(message: str) -> Revert | None:
         # A squashed PR may list a revert of one of its own commits, which then matches nothing.
         return Revert(shas, numbers, "") if shas or numbers else None
     what = named["quoted"] or named["bare"] or ""
-    if mark := _SQUASHED.search(what) or _MERGED.match(what) or re.fullmatch(r"(?:PR )?#(\d+)\.?", what):
+    mark = _SQUASHED.search(what) or _MERGED.match(what) or re.fullmatch(r"(?:PR )?#(\d+)\.?", what)
+    if mark:
         numbers.append(int(mark[1]))
     return Revert(shas, numbers, title_key(what))

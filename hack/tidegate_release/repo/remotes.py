@@ -30,7 +30,7 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Target:
+class RemoteBranch:
     """A branch on a remote."""
 
     remote: str
@@ -45,7 +45,8 @@ class Target:
 
 
 def parse_url(url: str) -> Project | None:
-    if not (match := _URL.fullmatch(url)):
+    match = _URL.fullmatch(url)
+    if not match:
         return None
     host = (match["host"] or match["scp_host"]).lower()
     is_alias = "." not in host or re.fullmatch(r"(?:ssh\.|www\.)?github\.com(?:[-_].*)?", host)  # as in ~/.ssh/config
@@ -62,12 +63,15 @@ class Remotes:
             raise ReleaseError(f"there is no remote {name!r}: add it, or set {variable} ({self._listing})")
         return name
 
-    def split(self, text: str) -> Target | None:
-        owners = [name for name in self.names if text.startswith(f"{name}/") and text != f"{name}/"]
-        remote = max(owners, key=len, default=None)
-        return Target(remote, text.removeprefix(f"{remote}/")) if remote else None
+    def split(self, text: str) -> RemoteBranch | None:
+        """Read `REMOTE/BRANCH`, or return None. A remote's name may have slashes, so the longest that fits wins."""
+        fitting = [name for name in self.names if text.startswith(f"{name}/") and text != f"{name}/"]
+        if not fitting:
+            return None
+        remote = max(fitting, key=len)
+        return RemoteBranch(remote, text.removeprefix(f"{remote}/"))
 
-    def target(self, text: str) -> Target:
+    def target(self, text: str) -> RemoteBranch:
         if target := self.split(text):
             return target
         raise UsageError(f"{text!r} is not REMOTE/BRANCH, such as upstream/release-0.8 ({self._listing})")
@@ -89,6 +93,7 @@ class Remotes:
         return {f"{project.owner}/{project.name}".lower() for project in map(self.main_project, self.names) if project}
 
     def main_project(self, remote: str) -> Project | None:
+        """The remote's repository on GitHub, unless MAIN_REPO_ORG and MAIN_REPO_NAME name another."""
         known = self.project(remote) or Project("", "")
         owner = os.environ.get("MAIN_REPO_ORG") or known.owner
         name = os.environ.get("MAIN_REPO_NAME") or known.name
@@ -107,25 +112,39 @@ class Remotes:
             reason = result.errors.partition("\n")[0]
             terminal.warn(f"cannot fetch {remote}, so using what was fetched earlier ({reason})")
 
-    def tip(self, target: Target) -> str:
+    def tip(self, target: RemoteBranch) -> str:
         if sha := self._repo.resolve(target.ref):
             return sha
         close = difflib.get_close_matches(str(target), self._branches(target.remote))
-        raise ReleaseError(f"there is no branch {target}" + (f"; the closest are {', '.join(close)}" if close else ""))
+        message = f"there is no branch {target}"
+        if close:
+            message += f"; the closest are {', '.join(close)}"
+        raise ReleaseError(message)
 
     def main_branch(self, remote: str, chosen: str | None) -> str:
         """The full ref of the branch that PRs are merged into."""
         if chosen:
-            refs = [Target(remote, chosen).ref, f"refs/remotes/{chosen}", f"refs/heads/{chosen}"]
+            refs = [RemoteBranch(remote, chosen).ref, f"refs/remotes/{chosen}", f"refs/heads/{chosen}"]
         else:
-            default = self._repo.attempt("symbolic-ref", "--quiet", Target(remote, "HEAD").ref).output
-            usual = [Target(remote, name).ref for name in ("main", "master")]
-            refs = [*usual, default] if "release" in default.rpartition("/")[2] else [default, *usual]
-            refs += [] if self._branches(remote) else ["refs/heads/main", "refs/heads/master"]
-        if found := next((ref for ref in refs if ref and self._repo.resolve(ref)), None):
-            return found
+            refs = self._likely_main_refs(remote)
+        for ref in refs:
+            if ref and self._repo.resolve(ref):
+                return ref
         wanted = f"the branch {chosen!r}" if chosen else "a main branch"
         raise ReleaseError(f"cannot find {wanted} on {remote}: name the branch that PRs merge into with --main")
+
+    def _likely_main_refs(self, remote: str) -> list[str]:
+        """The refs that may be the main branch, the likeliest first."""
+        default = self._repo.attempt("symbolic-ref", "--quiet", RemoteBranch(remote, "HEAD").ref).output
+        refs = [RemoteBranch(remote, name).ref for name in ("main", "master")]
+        default_name = default.rpartition("/")[2]
+        if "release" in default_name:
+            refs.append(default)
+        else:
+            refs.insert(0, default)
+        if not self._branches(remote):
+            refs += ["refs/heads/main", "refs/heads/master"]
+        return refs
 
     def _branches(self, remote: str) -> list[str]:
         return self._repo.run("for-each-ref", "--format=%(refname:lstrip=2)", f"refs/remotes/{remote}/").split()

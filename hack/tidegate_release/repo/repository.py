@@ -1,4 +1,4 @@
-"""Runs git, through GitPython, in a way that the user's configuration cannot change the answers."""
+"""Runs git, through GitPython, with settings that keep the user's configuration from changing the answers."""
 
 import os
 import tempfile
@@ -36,7 +36,9 @@ class Git:
         self.folder = folder
         self._git = git.Git(folder)
         self._git.update_environment(**(env or {}))
-        self._options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+        self._options: list[str] = []
+        for setting in (*_SETTINGS, *settings):
+            self._options += ["-c", setting]
 
     def attempt(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> Result:
         """Run a command that may fail."""
@@ -62,6 +64,7 @@ class Git:
         return [field for field in self.run(command, "-z", *args, stdin=stdin).split("\0") if field]
 
     def resolve(self, revision: str) -> str | None:
+        """The id of the commit that a revision names, or None."""
         result = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return result.output if result.ok else None
 
@@ -127,8 +130,10 @@ class Repository(Git):
         if not shallow.exists():
             return
         edge = set(shallow.read_text().split()) & set(self.run("rev-list", *revisions, "--").split())
-        if any(self.run("cat-file", "commit", sha).split("\n")[1].startswith("parent ") for sha in edge):
-            raise ReleaseError("the clone is shallow and lacks some of these commits: run `git fetch --unshallow`")
+        for sha in edge:
+            line_after_tree = self.run("cat-file", "commit", sha).split("\n")[1]
+            if line_after_tree.startswith("parent "):  # a true root commit has none
+                raise ReleaseError("the clone is shallow and lacks some of these commits: run `git fetch --unshallow`")
 
     def check_identity(self) -> None:
         if not self.attempt("var", "GIT_COMMITTER_IDENT").ok:

@@ -16,37 +16,41 @@ _SETTINGS = (
     *("user.name=trial", "user.email=trial@localhost", f"core.hooksPath={os.devnull}", "submodule.recurse=false"),
     *("core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false"),
 )
+# The stages of git's index: a file before the original change, on the branch, and after the change.
+BEFORE = 1
+ON_BRANCH = 2
+AFTER = 3
 _KINDS = {
-    (1, 2, 3): "changed on both sides",
-    (2, 3): "added on both sides",
-    (1, 3): "changed by the pick, absent from the branch",
-    (1, 2): "deleted by the pick, changed on the branch",
-    (3,): "added by the pick, in a place that the branch moved or uses",
-    (2,): "moved on the branch, in the way of the pick",
-    (1,): "moved or deleted on both sides",
+    (BEFORE, ON_BRANCH, AFTER): "changed on both sides",
+    (ON_BRANCH, AFTER): "added on both sides",
+    (BEFORE, AFTER): "changed by the pick, absent from the branch",
+    (BEFORE, ON_BRANCH): "deleted by the pick, changed on the branch",
+    (AFTER,): "added by the pick, in a place that the branch moved or uses",
+    (ON_BRANCH,): "moved on the branch, in the way of the pick",
+    (BEFORE,): "moved or deleted on both sides",
 }
 
 
 @dataclass(frozen=True)
-class Conflict:
+class PathConflict:
     """One path that git could not merge."""
 
     path: str
-    blobs: dict[int, str]  # by index stage: 1 before the original change, 2 on the branch, 3 after the change
+    blobs: dict[int, str]  # by stage of the index
 
     @property
     def kind(self) -> str:
         return _KINDS[tuple(sorted(self.blobs))]
 
 
-def parse_conflicts(entries: list[str]) -> list[Conflict]:
+def parse_conflicts(entries: list[str]) -> list[PathConflict]:
     """Read unmerged index entries, as `git ls-files` and `git merge-tree` print them."""
     stages: dict[str, dict[int, str]] = {}
     for entry in entries:
         info, _, path = entry.partition("\t")
         _, blob, stage = info.split()
         stages.setdefault(path, {})[int(stage)] = blob
-    return [Conflict(path, blobs) for path, blobs in stages.items()]
+    return [PathConflict(path, blobs) for path, blobs in stages.items()]
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,10 @@ class Trial:
     result: Literal["clean", "empty", "conflict"]
     conflicts: tuple[str, ...] = ()
     tree: str = field(default="", compare=False)
-    unmerged: list[Conflict] = field(default_factory=list, compare=False)
+    unmerged: list[PathConflict] = field(default_factory=list, compare=False)
 
 
-class Simulation(Git):
+class TrialPicker(Git):
     """Git with a scratch folder for its worktree and for the objects that it writes. `simulate` makes one."""
 
     def pick(self, commit: Commit, tree: str) -> Trial:
@@ -78,10 +82,11 @@ class Simulation(Git):
 
 
 @contextmanager
-def simulate(repo: Repository, branch: Commit) -> Iterator[Simulation]:
+def simulate(repo: Repository, branch: Commit) -> Iterator[TrialPicker]:
     """Open a simulation that merges as a real pick on this branch would."""
     with tempfile.TemporaryDirectory() as scratch:
-        files, objects = Path(scratch, "files"), Path(scratch, "objects")
+        files = Path(scratch, "files")
+        objects = Path(scratch, "objects")
         files.mkdir()
         objects.mkdir()
         places = {
@@ -91,7 +96,7 @@ def simulate(repo: Repository, branch: Commit) -> Iterator[Simulation]:
             "GIT_OBJECT_DIRECTORY": str(objects),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{repo.objects}"',
         }
-        simulation = Simulation(files, *_SETTINGS, env=places)
+        simulation = TrialPicker(files, *_SETTINGS, env=places)
         # Git reads merge attributes from the worktree, and a custom merge driver may be any file of the branch.
         needed = "." if repo.has_merge_drivers else ":(glob)**/.gitattributes"
         simulation.attempt("restore", f"--source={branch.tree}", "--", needed)

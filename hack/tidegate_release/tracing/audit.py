@@ -10,13 +10,12 @@ from tidegate_release import terminal
 from tidegate_release.repo import diffs
 from tidegate_release.repo.commit import Commit
 from tidegate_release.repo.trial import Trial, simulate
-from tidegate_release.tracing.presence import ReleaseBranch, State, Verdict
+from tidegate_release.tracing.presence import BranchVerdict, Presence, ReleaseBranch
 from tidegate_release.tracing.skips import Skips
 from tidegate_release.upstream import Upstream
 
 FEW_ENOUGH_TO_TRY = 50
-_COLOURS = {State.PRESENT: "green", State.REVERTED: "yellow"}
-_PROSPECTS = {"clean": "picks cleanly", "empty": "picking it would change nothing", "conflict": "conflicts in"}
+_COLOURS = {Presence.PRESENT: "green", Presence.REVERTED: "yellow"}
 
 
 @dataclass(frozen=True)
@@ -26,31 +25,27 @@ class Filters:
     paths: list[str] = field(default_factory=list)
     title: re.Pattern[str] | None = None
     labels: list[str] = field(default_factory=list)
-    states: list[State] = field(default_factory=list)
 
 
 @dataclass
-class Finding:
+class AuditRow:
     """One line of the audit."""
 
     commit: Commit
     pr: int | None
-    verdict: Verdict
+    verdict: BranchVerdict
+    title: str
     trial: Trial | None = None
-    title: str = ""  # unset: the commit's
-
-    def __post_init__(self) -> None:
-        self.title = self.title or self.commit.title
 
     @property
     def is_absent(self) -> bool:
         """Whether the branch lacks the change, and nobody has recorded that it may."""
-        return self.verdict.state in {State.MISSING, State.REVERTED}
+        return self.verdict.state in {Presence.MISSING, Presence.REVERTED}
 
     @property
     def is_notable(self) -> bool:
         """Whether the change may need a backport. A new version number on the main branch never does."""
-        return self.verdict.state is not State.PRESENT and not self.commit.is_release
+        return self.verdict.state is not Presence.PRESENT and not self.commit.is_release
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -65,7 +60,7 @@ class Finding:
         }
 
 
-def audit(upstream: Upstream, release: ReleaseBranch, filters: Filters, skips: Skips | None = None) -> list[Finding]:
+def audit(upstream: Upstream, release: ReleaseBranch, filters: Filters, skips: Skips) -> list[AuditRow]:
     """One finding for each PR, and for each commit that came to the main branch without a PR's mark."""
     main = upstream.main
     merged = [commit for commit in release.merged_since if main.is_pull_request(commit) or not main.is_empty(commit)]
@@ -76,11 +71,12 @@ def audit(upstream: Upstream, release: ReleaseBranch, filters: Filters, skips: S
     findings = []
     for commit in commits:
         pr = commit.pr if main.is_pull_request(commit) else None
-        finding = Finding(commit, pr, release.verdict(commit), title=main.title(commit))
-        if finding.is_absent and skips and (reason := skips.reason(pr, commit.sha)):
-            finding.verdict = Verdict(State.SKIPPED, reason)
+        finding = AuditRow(commit, pr, release.verdict(commit), title=main.title(commit))
+        reason = skips.reason(pr, commit.sha)
+        if finding.is_absent and reason:
+            finding.verdict = BranchVerdict(Presence.SKIPPED, reason)
         findings.append(finding)
-    return [finding for finding in findings if not filters.states or finding.verdict.state in filters.states]
+    return findings
 
 
 def _filtered(upstream: Upstream, release: ReleaseBranch, commits: list[Commit], filters: Filters) -> list[Commit]:
@@ -90,13 +86,15 @@ def _filtered(upstream: Upstream, release: ReleaseBranch, commits: list[Commit],
         touched = diffs.changed_paths(upstream.repo, commits, *filters.paths)
         commits = [commit for commit in commits if touched[commit.sha]]
     if filters.labels:
-        numbers = {n for label in filters.labels for n in upstream.github.labelled(label, release.branch_point.time)}
+        numbers: set[int] = set()
+        for label in filters.labels:
+            numbers |= upstream.github.labelled(label, release.branch_point.time)
         # A commit without a PR, as a security fix is, has no labels by which to rule it out.
         commits = [commit for commit in commits if commit.pr in numbers or not commit.pr]
     return commits
 
 
-def try_picks(upstream: Upstream, release: ReleaseBranch, findings: list[Finding]) -> None:
+def try_picks(upstream: Upstream, release: ReleaseBranch, findings: list[AuditRow]) -> None:
     """Give each finding the result of picking it alone onto the branch's tip."""
     with simulate(upstream.repo, release.tip) as simulation, ThreadPoolExecutor(os.cpu_count()) as pool:
         trials = pool.map(lambda finding: simulation.pick(finding.commit, release.tip.tree), findings)
@@ -104,21 +102,31 @@ def try_picks(upstream: Upstream, release: ReleaseBranch, findings: list[Finding
             finding.trial = trial
 
 
-def show(findings: list[Finding]) -> None:
+def show(findings: list[AuditRow]) -> None:
     """Print a line for each finding, then the totals."""
     for finding in findings:
-        state, name = finding.verdict.state, f"#{finding.pr}" if finding.pr else finding.commit.short
-        remarks = "; ".join(filter(None, [finding.verdict.evidence, _prospect(finding.trial)]))
+        state = finding.verdict.state
+        name = f"#{finding.pr}" if finding.pr else finding.commit.short
         line = f"{state:9} {name} {finding.title}"
-        terminal.say(f"{line}  <- {remarks}" if remarks else line, _COLOURS.get(state))
+        remarks = []
+        if finding.verdict.evidence:
+            remarks.append(finding.verdict.evidence)
+        if finding.trial:
+            remarks.append(_prospect(finding.trial))
+        if remarks:
+            line += f"  <- {'; '.join(remarks)}"
+        terminal.say(line, _COLOURS.get(state))
     totals = Counter(finding.verdict.state for finding in findings)
-    terminal.say(
-        ", ".join(f"{totals[state]} {state}" for state in State if totals[state] or state is not State.SKIPPED)
-    )
+    shown = [state for state in Presence if totals[state] or state is not Presence.SKIPPED]
+    terminal.say(", ".join(f"{totals[state]} {state}" for state in shown))
 
 
-def _prospect(trial: Trial | None) -> str:
-    if not trial:
-        return ""
-    paths = trial.conflicts[0] if len(trial.conflicts) == 1 else terminal.count(len(trial.conflicts), "file")
-    return f"{_PROSPECTS[trial.result]} {paths}" if trial.result == "conflict" else _PROSPECTS[trial.result]
+def _prospect(trial: Trial) -> str:
+    """How a trial pick ended, in words."""
+    if trial.result == "clean":
+        return "picks cleanly"
+    if trial.result == "empty":
+        return "picking it would change nothing"
+    if len(trial.conflicts) == 1:
+        return f"conflicts in {trial.conflicts[0]}"
+    return f"conflicts in {terminal.count(len(trial.conflicts), 'file')}"

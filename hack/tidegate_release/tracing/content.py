@@ -14,7 +14,7 @@ _HALF = 0.5
 
 
 class Support(Enum):
-    """What a copy's content says to the claim that it is the backport of some original."""
+    """Whether a copy's content supports the claim that it is the backport of some original."""
 
     CONFIRMED = auto()
     UNKNOWN = auto()  # the copy resembles nothing that it names, so it may be a rewrite
@@ -22,6 +22,8 @@ class Support(Enum):
 
 
 class Content:
+    """Reads the changed lines of commits, once each, and compares them."""
+
     def __init__(self, repo: Repository, main: History) -> None:
         self._repo = repo
         self._main = main
@@ -38,24 +40,29 @@ class Content:
         return self._lines[commit.sha]
 
     def weigh(self, copy: Commit, named: Sequence[Commit]) -> list[Support]:
-        """Judge the claim that the copy holds these originals, for each of them."""
-        ours = self.lines(copy)
-        theirs = Counter(line for original in named for line in self.lines(original))
-        unexplained_files = {line.file for line in ours if line not in theirs}
-        named_files = {line.file for line in theirs}
+        """For each original that the copy names, judge whether the copy really has its changes."""
+        copy_lines = self.lines(copy)
+        named_lines = Counter(line for original in named for line in self.lines(original))
+        named_files = {line.file for line in named_lines}
+        files_with_own_lines = {line.file for line in copy_lines if line not in named_lines}
 
         def support(original: Commit) -> Support:
-            if self._share_held(ours, original, theirs) > _HALF:
+            if self._share_copied(copy_lines, original, named_lines) > _HALF:
                 return Support.CONFIRMED
-            if ours and ours.isdisjoint(theirs):
+            if copy_lines and copy_lines.isdisjoint(named_lines):
                 return Support.UNKNOWN
+
             # Much of the original is not there. Was it adapted, or left out?
-            files, has_some = self._files(original), not ours.isdisjoint(self.lines(original))
-            if has_some and files <= self._files(copy) and files & unexplained_files:
+            files = self._files(original)
+            has_some_lines = not copy_lines.isdisjoint(self.lines(original))
+            if has_some_lines and files <= self._files(copy) and files & files_with_own_lines:
                 return Support.CONFIRMED
-            was_worked_on = has_some or unexplained_files - (named_files - files)
-            accepted = ("empty", "conflict") if was_worked_on else ("empty",)
-            return Support.CONFIRMED if try_pick(self._repo, original, copy).result in accepted else Support.REFUTED
+            files_of_other_originals = named_files - files
+            was_worked_on = has_some_lines or bool(files_with_own_lines - files_of_other_originals)
+            on_top_of_copy = try_pick(self._repo, original, copy).result
+            if on_top_of_copy == "empty" or (on_top_of_copy == "conflict" and was_worked_on):
+                return Support.CONFIRMED
+            return Support.REFUTED
 
         return [support(original) for original in named]
 
@@ -68,12 +75,13 @@ class Content:
         """Why a claim is refuted, as the end of a sentence about the copy."""
         if not self.lines(copy):
             return "is empty"
-        held = len(self.lines(copy) & self.lines(original))
-        return f"has only {held} of its {len(self.lines(original))} changed lines"
+        copied = len(self.lines(copy) & self.lines(original))
+        return f"has only {copied} of its {len(self.lines(original))} changed lines"
 
     def overlap(self, copy: Commit, original: Commit) -> float:
         """The share of changed lines that the two have in common, in whichever file."""
-        ours, theirs = ({line.text for line in self.lines(commit)} for commit in (copy, original))
+        ours = {line.text for line in self.lines(copy)}
+        theirs = {line.text for line in self.lines(original)}
         return len(ours & theirs) / max(len(ours), len(theirs), 1)
 
     def resemblance(self, copy: Commit, original: Commit) -> tuple[float, bool, bool, int]:
@@ -94,19 +102,26 @@ class Content:
         """Whether the two changed the same places. If not, the original still applies on top of the copy."""
         return try_pick(self._repo, original, onto=copy).result != "clean"
 
-    def _share_held(self, ours: frozenset[diffs.Line], original: Commit, theirs: Counter[diffs.Line]) -> float:
-        """The share of the original's changed lines that are among ours. Of a merged PR, the worst commit's counts."""
+    def _share_copied(
+        self, copy_lines: frozenset[diffs.Line], original: Commit, named_lines: Counter[diffs.Line]
+    ) -> float:
+        """The share of the original's changed lines that the copy has. A merged PR is judged by its worst commit."""
         whole = self.lines(original)
 
         def is_cancelled(line: diffs.Line) -> bool:
-            """A line that one named PR adds and another removes is rightly not in their squash."""
-            return line.inverse not in ours and theirs[line.inverse] > (line.inverse in whole)
+            """Whether another named PR undoes the line, so that a squash of the two rightly lacks it."""
+            undone_by_others = named_lines[line.inverse]
+            if line.inverse in whole:
+                undone_by_others -= 1
+            return undone_by_others > 0 and line.inverse not in copy_lines
 
-        lacking = {line for line in whole - ours if not is_cancelled(line)}
-        parts = self._main.parts(original) if lacking else []
+        lacking = {line for line in whole - copy_lines if not is_cancelled(line)}
+        if not lacking:
+            return 1
+        parts = self._main.parts(original)
         self.load(parts)
         pieces = [whole, *(self.lines(part) & whole for part in parts)]
-        return min((1 - len(piece & lacking) / len(piece) for piece in pieces if piece), default=1)
+        return min(1 - len(piece & lacking) / len(piece) for piece in pieces if piece)
 
     def _files(self, commit: Commit) -> set[str]:
         return {line.file for line in self.lines(commit)}

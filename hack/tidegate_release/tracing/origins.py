@@ -30,6 +30,8 @@ _Matches = Iterator[tuple[Commit, Origin]]  # each copy with one of its origins
 
 
 class Origins:
+    """The originals of a branch's commits. All tracing is done when it is created."""
+
     def __init__(
         self,
         repo: Repository,
@@ -42,7 +44,6 @@ class Origins:
         self._repo = repo
         self._main = main
         self._candidates = {commit.sha: commit for commit in candidates}
-        self._copies = copies
         self._projects = Remotes(repo).project_names()
         self._links: dict[str, list[Origin]] = {}
         self._rewrites: dict[str, list[Origin]] = defaultdict(list)
@@ -68,20 +69,20 @@ class Origins:
         """The commits that deserve the credit for a copy. Another backport does only if it leads to no original."""
         found = [origin.commit for origin in self.of(copy) if not origin.commit.is_branch_merge]
         oldest_first = sorted([*found, copy], key=lambda commit: commit.time)
-        by_title = {commit.title_key: commit for commit in reversed(oldest_first)}
-        return [c for c in found if self._main.is_original(c)] or [c for c in found if by_title[c.title_key] is c]
+        oldest_by_title = {commit.title_key: commit for commit in reversed(oldest_first)}
+        written_for_main = [commit for commit in found if self._main.is_original(commit)]
+        return written_for_main or [commit for commit in found if oldest_by_title[commit.title_key] is commit]
 
-    def partly_held(self, copy: Commit) -> Commit | None:
+    def partly_copied(self, copy: Commit) -> Commit | None:
         """An original that the copy names, but of which it has too little."""
-        named = (self._main.by_sha.get(sha) for sha, copies in self.refuted.items() if copy in copies)
-        return next((original for original in named if original and self.content.overlap(copy, original)), None)
-
-    @property
-    def paths(self) -> dict[str, frozenset[str]]:
-        """The paths that each candidate and each copy changes."""
-        return self._read_paths(self._copies)
+        for sha, copies in self.refuted.items():
+            original = self._main.by_sha.get(sha)
+            if original and copy in copies and self.content.overlap(copy, original):
+                return original
+        return None
 
     def _trace(self, copies: list[Commit], announce: Callable[[str], None] = lambda _: None) -> None:
+        """Try each signal in turn on the copies that lead to no original yet."""
         self._links |= {copy.sha: [] for copy in copies}
         signals = {
             "message": self._by_message,
@@ -91,7 +92,7 @@ class Origins:
             "title": self._by_title,
         }
         for name, signal in signals.items():
-            unexplained = [c for c in copies if not any(self._main.is_original(o.commit) for o in self.of(c))]
+            unexplained = [copy for copy in copies if not self._leads_to_an_original(copy)]
             if not unexplained:
                 return
             announce(f"Matching by {name}: {len(unexplained)} of the branch's {len(copies)} commits to go")
@@ -102,10 +103,20 @@ class Origins:
                     backports[origin.commit.sha] = origin.commit
             self._trace(list(backports.values()))
 
+    def _leads_to_an_original(self, copy: Commit) -> bool:
+        return any(self._main.is_original(origin.commit) for origin in self.of(copy))
+
     def _by_message(self, copies: list[Commit]) -> _Matches:
         """Match the claims that the content confirms, and set aside those about which it says nothing."""
-        claims = [(copy, claimed) for copy in copies if (claimed := self._claims(copy))]
-        self.content.load(c for copy, claimed in claims for c in (copy, *(origin.commit for origin in claimed)))
+        claims = []
+        to_read = []
+        for copy in copies:
+            claimed = self._claims(copy)
+            if claimed:
+                claims.append((copy, claimed))
+                to_read += [copy, *(origin.commit for origin in claimed)]
+        self.content.load(to_read)
+
         for copy, claimed in claims:
             supports = self.content.weigh(copy, [origin.commit for origin in claimed])
             for origin, support in zip(claimed, supports, strict=True):
@@ -138,8 +149,15 @@ class Origins:
                 yield copy, Origin(original, "changes the same lines")
 
     def _by_title(self, copies: list[Commit]) -> _Matches:
-        titled = [(copy, namesakes) for copy in copies if (namesakes := self._namesakes_of(copy))]
-        self.content.load(commit for copy, namesakes in titled for commit in (copy, *namesakes))
+        titled = []
+        to_read = []
+        for copy in copies:
+            namesakes = self._namesakes_of(copy)
+            if namesakes:
+                titled.append((copy, namesakes))
+                to_read += [copy, *namesakes]
+        self.content.load(to_read)
+
         for copy, namesakes in titled:
             best = max(namesakes, key=partial(self.content.resemblance, copy))
             if not self.content.is_adaptation(copy, best):
@@ -151,7 +169,10 @@ class Origins:
                 yield copy, Origin(best, f"has the same title and {overlap:.0%} of the changed lines")
 
     def _namesakes_of(self, copy: Commit) -> list[Commit]:
-        titled = [] if copy.is_untitled else self._main.titled(copy.title_key)
+        """The candidates with the copy's title. Other backports count only if no original has it."""
+        if copy.is_untitled:
+            return []
+        titled = self._main.titled(copy.title_key)
         found = [commit for commit in titled if commit.sha in self._candidates and commit.sha != copy.sha]
         return [commit for commit in found if self._main.is_original(commit)] or found
 
@@ -164,19 +185,31 @@ class Origins:
             *(Origin(commit, "is what it was cherry picked from") for commit in self._forward_ports[copy.sha]),
             *(Origin(commit, f"names {commit.name}") for commit in named if commit),
         ]
-        first = {claim.commit.sha: claim for claim in reversed(claims)}
-        return [claim for claim in claims if first[claim.commit.sha] is claim and claim.commit.sha != copy.sha]
+        first_claims: dict[str, Origin] = {}
+        for claim in claims:
+            if claim.commit.sha != copy.sha:
+                first_claims.setdefault(claim.commit.sha, claim)
+        return list(first_claims.values())
 
     def _named_prs(self, copy: Commit) -> list[Commit]:
+        """The PRs that the copy's message names as its originals."""
         numbers = messages.backported_numbers(copy.message, self._projects)
         for number, key in messages.quoted_subjects(copy.message):
             original = self._main.pull_request(number)
             if original and original.title_key == key and (original.sha in self._candidates or number == copy.pr):
                 numbers.add(number)
-        named = [c for n in sorted(numbers) if (c := self._main.pull_request(n) or self._elsewhere.pull_request(n))]
+
+        named = []
+        for number in sorted(numbers):
+            pull_request = self._main.pull_request(number) or self._elsewhere.pull_request(number)
+            if pull_request:
+                named.append(pull_request)
+
         # A number that already stands in the original's title is a mention that was copied along.
-        originals = filter(self._main.is_original, [*named, *self._main.titled(copy.title_key)])
-        mentioned = {n for commit in originals for n in messages.numbers_in(commit.title) if n != commit.pr}
+        mentioned: set[int] = set()
+        for commit in (*named, *self._main.titled(copy.title_key)):
+            if self._main.is_original(commit):
+                mentioned.update(number for number in messages.numbers_in(commit.title) if number != commit.pr)
         return [commit for commit in named if commit.pr not in mentioned]
 
     def _commit(self, sha: str) -> Commit | None:
@@ -197,18 +230,27 @@ class Origins:
         return ports
 
     def _equal_patches(self, copies: list[Commit], *options: str) -> Iterator[tuple[Commit, Commit]]:
+        """Yield each copy with each candidate that has the same patch."""
         # Equal patches touch equal paths, which spares reading most of main's diffs.
         paths = self._read_paths(copies)
-        shapes = {paths[copy.sha] for copy in copies}
-        rivals = [commit for commit in self._candidates.values() if paths[commit.sha] in shapes]
-        ids = diffs.patch_ids(self._repo, [*rivals, *copies] if rivals else [], *options)
-        by_id = defaultdict(list)
-        for rival in rivals:
-            if rival.sha in ids:
-                by_id[ids[rival.sha]].append(rival)
-        return ((copy, rival) for copy in copies for rival in by_id[ids.get(copy.sha, "")] if rival.sha != copy.sha)
+        paths_of_copies = {paths[copy.sha] for copy in copies}
+        candidates = [commit for commit in self._candidates.values() if paths[commit.sha] in paths_of_copies]
+        if not candidates:
+            return
+        patch_ids = diffs.patch_ids(self._repo, [*candidates, *copies], *options)
+        by_patch_id = defaultdict(list)
+        for candidate in candidates:
+            if candidate.sha in patch_ids:
+                by_patch_id[patch_ids[candidate.sha]].append(candidate)
+        for copy in copies:
+            for candidate in by_patch_id[patch_ids.get(copy.sha, "")]:
+                if candidate.sha != copy.sha:
+                    yield copy, candidate
 
     def _read_paths(self, copies: list[Commit]) -> dict[str, frozenset[str]]:
-        if unread := {c.sha: c for c in (*self._candidates.values(), *copies) if c.sha not in self._paths}:
+        """The paths that each candidate and each of these copies changes."""
+        needed = (*self._candidates.values(), *copies)
+        unread = {commit.sha: commit for commit in needed if commit.sha not in self._paths}
+        if unread:
             self._paths |= diffs.changed_paths(self._repo, unread.values())
         return self._paths

@@ -8,7 +8,7 @@ from typing import Self
 
 from tidegate_release.errors import ReleaseError
 from tidegate_release.repo import messages
-from tidegate_release.repo.remotes import Target
+from tidegate_release.repo.remotes import RemoteBranch
 
 SKIP_FILE = ".backport-skip"
 _ENTRY = re.compile(
@@ -24,19 +24,23 @@ class Skips:
     reasons: dict[str, str] = field(default_factory=dict)  # by `#123`, or by the start of a commit's id
 
     @classmethod
-    def read(cls, file: Path, target: Target) -> Self:
+    def read(cls, file: Path, target: RemoteBranch) -> Self:
         try:
             lines = file.read_text(encoding="utf-8-sig").splitlines()
         except UnicodeDecodeError:
             raise ReleaseError(f"{file} is not UTF-8 text") from None
-        reasons, faults = {}, []
+        reasons = {}
+        faults = []
         for number, line in enumerate(map(str.strip, lines), 1):
-            if entry := _ENTRY.fullmatch(messages.with_plain_numbers(line)):
-                if fnmatchcase(target.branch, entry["branch"].removeprefix(f"{target.remote}/")):
-                    name = entry["sha"].lower() if entry["sha"] else f"#{int(entry['pr'])}"
-                    reasons[name] = " ".join(entry["reason"].split())
-            elif not _COMMENT.match(line):
-                faults.append(f"  line {number}: {line[:80]}")
+            entry = _ENTRY.fullmatch(messages.with_plain_numbers(line))
+            if not entry:
+                if not _COMMENT.match(line):
+                    faults.append(f"  line {number}: {line[:80]}")
+                continue
+            branch_pattern = entry["branch"].removeprefix(f"{target.remote}/")
+            if fnmatchcase(target.branch, branch_pattern):
+                name = entry["sha"].lower() if entry["sha"] else f"#{int(entry['pr'])}"
+                reasons[name] = " ".join(entry["reason"].split())
         if faults:
             expected = f"each line of {file} must have a branch, one PR or commit, and a reason:"
             raise ReleaseError("\n".join([expected, *faults[:10]]))
@@ -44,4 +48,7 @@ class Skips:
 
     def reason(self, pr: int | None, sha: str) -> str | None:
         """Why this change is not to be backported, or None if nothing is recorded."""
-        return next((why for name, why in self.reasons.items() if name == f"#{pr}" or sha.startswith(name)), None)
+        for name, why in self.reasons.items():
+            if name == f"#{pr}" or sha.startswith(name):
+                return why
+        return None
