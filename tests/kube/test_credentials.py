@@ -6,10 +6,12 @@ import os
 import ssl
 import subprocess
 import sys
+import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import yaml
 from aiohttp import web
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -22,7 +24,7 @@ from tidegate.kube import credentials
 from tidegate.kube.client import connect
 from tidegate.kube.credentials import Authorization, find_credentials
 from tidegate.kube.errors import ApiError, Forbidden, NoCredentials, Unreachable
-from tidegate.kube.kubeconfig import proxy_from_environment
+from tidegate.kube.proxies import proxy_from_environment
 from tidegate.runtime.serving import listening
 from tidegate.sandbox.plane import kubeconfig_for
 from tidegate.webhooks.certificates import issue
@@ -150,16 +152,45 @@ async def test_a_failed_refresh_keeps_the_old_token(monkeypatch):
     assert await Authorization(fail, "Bearer old").header() == "Bearer old"
 
 
-def test_the_generated_client_is_not_loaded_and_can_still_be(tmp_path):
-    program = f"""
-import asyncio, pathlib, sys
-from tidegate.kube.credentials import find_credentials
-asyncio.run(find_credentials(pathlib.Path({str(write(tmp_path / "config"))!r})))
-print("kubernetes_asyncio.client.models" in sys.modules)
-import kubernetes_asyncio
-print(kubernetes_asyncio.client.V1Job.__name__)
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "V1Job"]
+def test_the_library_is_not_loaded_until_a_kubeconfig_is_read():
+    program = "import sys, tidegate.cli.run, tidegate.cli.status; print('kubernetes_asyncio' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("user", "header"),
+    [
+        ({"token": "old", "tokenFile": "token"}, "Bearer renewed"),
+        ({"token": "old", "tokenFile": "absent"}, "Bearer old"),
+        ({"token": "old", "tokenFile": "", "auth-provider": None}, "Bearer old"),
+        ({"token": "old", "exec": PLUGIN | {"command": "false"}}, "Bearer old"),
+        ({"username": "ada", "password": "pw"}, "Basic YWRhOnB3"),
+        ({"token": None}, ""),
+    ],
+)
+async def test_of_a_users_secrets_the_same_one_is_sent_as_by_kubectl(tmp_path, user, header):
+    (tmp_path / "token").write_text("renewed\n")
+    found = await find_credentials(write(tmp_path / "config", user=user))
+    assert await found.authorization.header() == header
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_a_file_from_windows_is_read_and_a_name_may_be_a_number(tmp_path, encoding):
+    text = yaml.safe_dump(json.loads(kubeconfig_for(LOOPBACK, {"token": "x"}))).replace("sandbox", "2024")
+    (tmp_path / "config").write_text(text, encoding, newline="\r\n")
+    assert await (await find_credentials(tmp_path / "config")).authorization.header() == "Bearer x"
+
+
+async def test_a_quoted_false_does_not_turn_verification_off(tmp_path):
+    found = await find_credentials(write(tmp_path / "config", LOOPBACK | {"insecure-skip-tls-verify": "false"}))
+    assert found.tls.verify_mode == ssl.CERT_REQUIRED
+
+
+async def test_an_error_about_a_user_quotes_no_secret(tmp_path):
+    provider = {"name": "oidc", "config": {"refresh-token": "hush"}}
+    with pytest.raises(NoCredentials, match="client-id") as caught:
+        await find_credentials(write(tmp_path / "config", user={"auth-provider": provider}))
+    assert "hush" not in str(caught.value)
 
 
 async def test_an_empty_file_among_others_is_skipped_and_paths_are_relative_to_their_own(tmp_path, monkeypatch):
@@ -216,7 +247,9 @@ async def test_a_plugin_beside_the_file_prompts_learns_the_cluster_and_runs_agai
 
 
 @pytest.mark.parametrize("source", ["data", "files", "plugin"])
-async def test_a_client_certificate_is_presented(tmp_path, source):
+async def test_a_client_certificate_is_presented_and_its_key_is_left_in_no_file(tmp_path, source, monkeypatch):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
     key = ec.generate_private_key(ec.SECP256R1())
     name, now = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "ada")]), datetime.now(UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
@@ -243,6 +276,7 @@ async def test_a_client_certificate_is_presented(tmp_path, source):
         cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": encoded(served.certificate)}
         async with connect(write(tmp_path / "config", cluster, users[source])) as client:
             assert await client.get("/") == {"commonName": "ada"}
+            assert list((tmp_path / "temporary").iterdir()) == []
 
 
 def encoded(content):
@@ -250,20 +284,29 @@ def encoded(content):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:kubernetes_asyncio")
-async def test_an_expired_oidc_token_is_refreshed_and_saved(tmp_path):
+async def test_an_expired_oidc_token_is_refreshed_at_a_trusted_issuer_alone_and_saved(tmp_path):
     def id_token(seconds):
         return f"a.{encoded(json.dumps({'exp': time.time() + seconds}).encode()).rstrip('=')}.c"
 
     fresh = id_token(3600)
 
     async def issuer(request):
-        endpoint = f"http://{request.host}/token"
+        endpoint = f"https://{request.host}/token"
         return web.json_response({"token_endpoint": endpoint, "id_token": fresh, "refresh_token": "second"})
 
-    async with listening("test", issuer, Address("127.0.0.1", 0)) as port:
-        settings = {"client-id": "a", "client-secret": "b", "idp-issuer-url": f"http://127.0.0.1:{port}"}
+    served = issue("127.0.0.1", datetime.now(UTC))
+    (tmp_path / "server").write_bytes(served.certificate + served.key)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(tmp_path / "server")
+    async with listening("test", issuer, Address("127.0.0.1", 0), tls) as port:
+        settings = {"client-id": "a", "client-secret": "b", "idp-issuer-url": f"https://127.0.0.1:{port}"}
         settings |= {"id-token": id_token(-1), "refresh-token": "first"}
-        file = write(tmp_path / "config", user={"auth-provider": {"name": "oidc", "config": settings}})
+        user = {"auth-provider": {"name": "oidc", "config": settings}}
+        with pytest.raises(NoCredentials, match="certificate verify failed"):
+            await find_credentials(write(tmp_path / "config", user=user))
+
+        settings["idp-certificate-authority-data"] = encoded(served.certificate)
+        file = write(tmp_path / "config", user=user)
         assert await (await find_credentials(file)).authorization.header() == f"Bearer {fresh}"
     assert "refresh-token: second" in file.read_text()
 

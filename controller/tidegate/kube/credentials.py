@@ -5,14 +5,14 @@ import contextlib
 import functools
 import os
 import ssl
-import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from tidegate.kube.errors import KubeError, NoCredentials
-from tidegate.kube.kubeconfig import Kubeconfig
+from tidegate.kube.proxies import proxy_for
+from tidegate.kube.tls import present_certificate, trusting
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REFRESH_SECONDS = 60.0
@@ -38,13 +38,16 @@ class Authorization:
             # Meanwhile, and if this fails, requests go on with the old token, which is usually still good.
             self._fresh_until = time.monotonic() + REFRESH_SECONDS
             try:
-                self._header, self.refused = await self._fetch(), False
+                self._header = await self._fetch()
+                self.refused = False
             except KubeError:
                 self._fresh_until = time.monotonic() + REFRESH_SECONDS / 10
         return self._header
 
     def expire(self) -> None:
-        self._fresh_until, self.refused = 0.0, True
+        """Note that the API server has refused the header, so that the next request fetches a new one."""
+        self._fresh_until = 0.0
+        self.refused = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,8 @@ class Credentials:
 async def find_credentials(kubeconfig: Path | None = None, context: str | None = None) -> Credentials:
     """Credentials from the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's ServiceAccount."""
     candidates = [kubeconfig] if kubeconfig else _default_kubeconfigs()
-    if files := [file for file in candidates if os.access(file, os.F_OK)]:
+    files = [file for file in candidates if os.access(file, os.F_OK)]
+    if files:
         return await _from_kubeconfig(files, context)
     if kubeconfig:
         raise NoCredentials(f"kubeconfig {kubeconfig} does not exist")
@@ -78,6 +82,7 @@ def _default_kubeconfigs() -> list[Path]:
 
 
 async def _from_service_account() -> Credentials:
+    """Read the pod's three files. The library is not loaded for that: it would stay in the controller's memory."""
     source = "the pod's ServiceAccount"
 
     async def token() -> str:
@@ -85,52 +90,47 @@ async def _from_service_account() -> Credentials:
             return f"Bearer {(SERVICE_ACCOUNT / 'token').read_text().strip()}"
 
     async with _loading(source):
-        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
+        host = os.environ["KUBERNETES_SERVICE_HOST"]
+        port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
         server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-        tls = _tls((SERVICE_ACCOUNT / "ca.crt").read_bytes())
+        tls = trusting((SERVICE_ACCOUNT / "ca.crt").read_bytes())
         namespace = (SERVICE_ACCOUNT / "namespace").read_text().strip()
     return Credentials(server, tls, Authorization(token, await token()), lambda: tls, namespace)
 
 
 async def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
-    source = f"kubeconfig {', '.join(map(str, files))}"
+    from tidegate.kube.kubeconfig import Kubeconfig  # late, because it loads kubernetes-asyncio
 
+    source = f"kubeconfig {', '.join(map(str, files))}"
     async with _loading(source):
         config = Kubeconfig(files, context)
-        cluster, proxy, impersonation = config.cluster, config.proxy(), config.impersonation()
-        anonymous = functools.partial(_tls, config.authority, verify=not cluster.insecure_skip_tls_verify)
-        tls, secrets = anonymous(), await config.secrets()
-        _present(tls, secrets.key_pair)
+        cluster = config.cluster
+        proxy = proxy_for(cluster.server, cluster.proxy_url)
+        impersonation = config.impersonation()
+        anonymous_tls = functools.partial(trusting, config.authority, verify=not cluster.insecure_skip_tls_verify)
+        tls = anonymous_tls()
+        secrets = await config.secrets()
+        present_certificate(tls, secrets.key_pair)
 
     async def refresh() -> str:
         nonlocal secrets
         if authorization.refused or secrets.expires < time.time() + REFRESH_SECONDS:
             async with _loading(source):
                 secrets = await config.secrets()
-                _present(tls, secrets.key_pair)
+                present_certificate(tls, secrets.key_pair)
         return secrets.header
 
     authorization = Authorization(refresh, secrets.header)
-    server, server_name = cluster.server.rstrip("/"), cluster.tls_server_name or None
-    return Credentials(server, tls, authorization, anonymous, config.namespace, server_name, proxy, impersonation)
-
-
-def _tls(authority: bytes, *, verify: bool = True) -> ssl.SSLContext:
-    """A context that trusts these PEM certificates or, if there are none, the system's."""
-    tls = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many cluster CAs lack key identifiers; kubectl accepts them
-    if not verify:
-        tls.check_hostname = False
-        tls.verify_mode = ssl.CERT_NONE
-    return tls
-
-
-def _present(tls: ssl.SSLContext, key_pair: bytes) -> None:
-    """Use a client certificate, if there is one, for new connections."""
-    if key_pair:
-        with tempfile.TemporaryDirectory() as folder:  # `ssl` loads keys only from files
-            (file := Path(folder, "client.pem")).write_bytes(key_pair)
-            tls.load_cert_chain(file)
+    return Credentials(
+        server=cluster.server.rstrip("/"),
+        tls=tls,
+        authorization=authorization,
+        anonymous_tls=anonymous_tls,
+        namespace=config.namespace,
+        tls_server_name=cluster.tls_server_name or None,
+        proxy=proxy,
+        impersonation=impersonation,
+    )
 
 
 @contextlib.asynccontextmanager
