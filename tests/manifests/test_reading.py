@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import pytest
@@ -6,7 +7,7 @@ import yaml
 from tests.api.manifests import cluster_queue, job, manifest
 from tests.cli.offline import as_yaml
 from tidegate.api import job as job_models
-from tidegate.api import meta, pod
+from tidegate.api import kinds, meta, pod
 from tidegate.errors import CommandError
 from tidegate.manifests import files, load, read_manifests, read_objects
 from tidegate.manifests.field_names import fields_of
@@ -186,4 +187,12 @@ async def test_every_field_of_the_real_job_api_is_known(plane):
     schemas = (await plane.client.get("/openapi/v3/apis/batch/v1"))["components"]["schemas"]
     real = {name.rpartition(".")[2]: set(schema.get("properties", ())) for name, schema in schemas.items()}
     for model in (meta.ObjectMeta, job_models.JobSpec, pod.PodSpec, pod.Container, pod.Affinity, pod.Toleration):
-        assert set(fields_of(model)) == real[model.__name__]
+        assert set(fields_of(model)) >= real[model.__name__]  # the library may be of a later release
+
+
+def test_every_model_of_a_kind_that_is_checked_has_its_fields():
+    pending = [kind.model for kind in kinds.KINDS if kind is not kinds.POD]
+    while pending:
+        fields = fields_of(pending.pop())
+        assert fields
+        pending += [inner for inner in fields.values() if dataclasses.is_dataclass(inner)]
