@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import TypeVar
 
 from tidegate.api.fields import INT32_MAX
 from tidegate.errors import CommandError
+from tidegate.manifests.history import dates
+from tidegate.manifests.history.dates import DAY_FIRST, MONTH_FIRST
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ _BYTES = {"bytes": 1} | {
     for power, prefix in enumerate("KMGT", start=1)
     for suffix, base in (("B", 1000), ("iB", 1024))
 }
-UNITS = (*_SECONDS, *_BYTES, "milli", "day-first", "month-first", "decimal-point", "decimal-comma")
+UNITS = (*_SECONDS, *_BYTES, "milli", DAY_FIRST, MONTH_FIRST, "decimal-point", "decimal-comma")
 _SPELLINGS = (
     {unit.lower(): unit for unit in UNITS}
     | {unit[:-1].lower(): unit for unit in UNITS if unit.endswith(("s", "iB"))}
@@ -36,14 +37,16 @@ _TIME_FIELDS = ("arrival", "run", "start", "end", "limit")
 _BLANK = {"", "-", "n/a", "na", "nan", "none", "null", "unknown", "unlimited", "partition_limit", "invalid"}
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _WITH_POINT = re.compile(r"\+?(\d+|[1-9]\d{0,2}([, ']\d{3})+)?(\.\d*)?(e[+-]?\d+)?", re.IGNORECASE)
+_KEEP_MARKS: dict[int, int] = {}
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _NUMBER_AND_UNIT = re.compile(r"(\d[\d.,]*) ?([a-z]+) ?", re.IGNORECASE)
-_CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?")
-_DATE_AND_TIME = re.compile(r"(.+?)(?:,?[ T](\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|[+-][\d:]+)?)?")
-_DATE_PARTS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d\d|\d{4})")
-_PLAIN_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
-_SPREADSHEET_DAYS = (36526, 73051)  # how they number the days from 2000 to 2100
-_SPREADSHEET_EPOCH = 25569  # and the first of 1970
+_CLOCK = re.compile(
+    r"(?:(?P<days>\d+)(?:-| days?,? ))?(?P<first>\d+):(?P<second>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+)
+# A spreadsheet keeps a date as the number of its day. These are the first days of 1970, 2000 and 2100.
+_SPREADSHEET_1970 = 25569
+_SPREADSHEET_2000 = 36526
+_SPREADSHEET_2100 = 73051
 _LARGEST = 1e14
 _LATEST = 2e11  # seconds; a date must have four digits
 
@@ -142,17 +145,23 @@ class Column:
     def memory(self, cell: str) -> int:
         match = _NUMBER_AND_UNIT.fullmatch(cell)
         if not match:
-            if (number := self._number(cell)) and self.unit not in _BYTES:
+            number = self._number(cell)
+            if number and self.unit not in _BYTES:
                 raise _Ambiguous("bytes", "MiB", "GiB")
             return round(number * _BYTES.get(self.unit, 1)) * 1000
-        letter = match[2].upper() + ("iB" if self.is_slurm else "B")
-        return round(self._number(match[1]) * _BYTES[letter if letter in _BYTES else unit_named(match[2])]) * 1000
+        digits, suffix = match.groups()
+        unit = suffix.upper() + ("iB" if self.is_slurm else "B")  # a G is a GiB to Slurm, and else a GB
+        if unit not in _BYTES:
+            unit = unit_named(suffix)
+        return round(self._number(digits) * _BYTES[unit]) * 1000
 
     def _amount(self, cell: str) -> int:
         if cell.endswith("m"):
             amount = round(self._number(cell[:-1].rstrip()))
+        elif self.unit == "milli":
+            amount = round(self._number(cell))
         else:
-            amount = round(self._number(cell) * (1 if self.unit == "milli" else 1000))
+            amount = round(self._number(cell) * 1000)
         if amount > INT32_MAX * 1000:
             raise ValueError(cell)
         return amount
@@ -169,48 +178,69 @@ class Column:
     @cached_property
     def _decimal_marks(self) -> list[dict[int, int]]:
         """For each mark that the column may be using, the translation to a point. 1,5 settles what 1,500 means."""
-        point: dict[int, int] = {}
-        if self.unit.startswith("decimal"):
-            return [point if self.unit == "decimal-point" else _SWAP_MARKS]
+        if self.unit == "decimal-point":
+            return [_KEEP_MARKS]
+        if self.unit == "decimal-comma":
+            return [_SWAP_MARKS]
         marked = {cell for cell in self.cells if "," in cell or "." in cell}
-        only_point = only_comma = False
-        for cell in marked:
-            as_point, as_comma = _with_point(cell), _with_point(cell.translate(_SWAP_MARKS))
-            only_point |= as_comma is None and as_point is not None
-            only_comma |= as_point is None and as_comma is not None
-        if only_point != only_comma:
-            return [point if only_point else _SWAP_MARKS]
-        return [point] if not only_comma and (self.separator == "," or self.is_slurm) else [point, _SWAP_MARKS]
+        valid_with_point = {cell for cell in marked if _with_point(cell) is not None}
+        valid_with_comma = {cell for cell in marked if _with_point(cell.translate(_SWAP_MARKS)) is not None}
+        needs_point = bool(valid_with_point - valid_with_comma)
+        needs_comma = bool(valid_with_comma - valid_with_point)
+        if needs_comma and not needs_point:
+            return [_SWAP_MARKS]
+        if not needs_comma and (needs_point or self.separator == "," or self.is_slurm):
+            return [_KEEP_MARKS]
+        return [_KEEP_MARKS, _SWAP_MARKS]
 
     def _duration(self, cell: str) -> float:
-        if clock := _CLOCK.fullmatch(cell):
-            days, hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
-            if clock[1] or clock[4] or self.unit == "hours":
-                return days * 86400 + hours * 3600 + minutes * 60 + seconds
-            if self.is_slurm or self.unit == "minutes":
-                return hours * 60 + minutes
-            raise _Ambiguous("hours", "minutes")
+        clock = _CLOCK.fullmatch(cell)
+        if clock:
+            return self._clock_duration(clock)
         if not _NUMBER_AND_UNIT.sub("", cell):
             return sum(self._number(n) * _SECONDS[unit_named(unit)] for n, unit in _NUMBER_AND_UNIT.findall(cell))
         return self._number(cell) * _SECONDS.get(self.unit, 1)
 
+    def _clock_duration(self, clock: re.Match[str]) -> float:
+        """The seconds in 1-03:15:00 or 01:30. With only two parts, it may be hours or minutes that come first."""
+        days, first, second, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+        if clock["days"] or clock["seconds"] or self.unit == "hours":
+            return days * 86400 + first * 3600 + second * 60 + seconds
+        if self.is_slurm or self.unit == "minutes":
+            return first * 60 + second
+        raise _Ambiguous("hours", "minutes")
+
     def _moment(self, cell: str) -> float:
         if self._numbers_are_in and _with_point(cell.replace(",", ".")) is not None:
             number = self._number(cell)
-            is_dated = self.unit == "days" and self._numbers_are_dates
-            if (seconds := (number - _SPREADSHEET_EPOCH * is_dated) * self._numbers_are_in) > _LATEST:
+            if self.unit == "days" and self._numbers_are_dates:
+                number -= _SPREADSHEET_1970
+            seconds = number * self._numbers_are_in
+            if seconds > _LATEST:
                 raise ValueError(cell)
             return seconds
-        try:
-            moment = datetime.fromisoformat(cell)
-        except ValueError:
-            moment = self._written_otherwise(cell)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        readings = dates.readings(cell)
+        if not readings:
+            raise ValueError(cell)
+        if readings.get(DAY_FIRST) == readings.get(MONTH_FIRST):
+            return readings[DAY_FIRST].timestamp()
+        return readings[self._date_order].timestamp()
+
+    @cached_property
+    def _date_order(self) -> str:
+        """Whether the day or the month comes first. It is the same for the whole column."""
+        if self.unit in (DAY_FIRST, MONTH_FIRST):
+            return self.unit
+        order = dates.order_shown_by(cell for cell in self.cells if len(cell) <= LONGEST_CELL)
+        if order is None:
+            raise _Ambiguous(DAY_FIRST, MONTH_FIRST)
+        return order
 
     @cached_property
     def _numbers_are_in(self) -> float | None:
         """The seconds in one unit of a column of plain numbers, or None if it has dates."""
-        if not (numbers := self._plain_numbers):
+        numbers = self._plain_numbers
+        if not numbers:
             return None
         if self.unit in _SECONDS:
             return _SECONDS[self.unit]
@@ -228,38 +258,12 @@ class Column:
     @cached_property
     def _numbers_are_dates(self) -> bool:
         """Whether they could be dates as a spreadsheet keeps them."""
-        return all(_SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1] for number in self._plain_numbers)
-
-    def _written_otherwise(self, cell: str) -> datetime:
-        match = _DATE_AND_TIME.fullmatch(cell.upper())
-        if not match:
-            raise ValueError(cell)
-        day, hour, rest, half, zone = match.groups("")
-        hours = int(hour or 0) % 12 + 12 * (half == "PM") if half else int(hour or 0)
-        return datetime.fromisoformat(f"{self._date(day)}T{hours:02}{rest}{zone.replace('UTC', 'Z')}")
-
-    def _date(self, text: str) -> date:
-        if parts := _DATE_PARTS.fullmatch(text):
-            first, second, year = int(parts[1]), int(parts[3]), int(f"20{parts[4]}"[-4:])
-            return date(year, second, first) if first == second or self._is_day_first else date(year, first, second)
-        for layout in _PLAIN_DATES:
-            with suppress(ValueError):
-                return datetime.strptime(text, layout).replace(tzinfo=UTC).date()
-        raise ValueError(text)
-
-    @cached_property
-    def _is_day_first(self) -> bool:
-        if self.unit.endswith("-first"):
-            return self.unit == "day-first"
-        dates = [parts for cell in self.cells if (parts := _DATE_PARTS.match(cell))]
-        day_first = any(int(parts[1]) > 12 or parts[2] == "." for parts in dates)
-        if day_first == any(int(parts[3]) > 12 for parts in dates):
-            raise _Ambiguous("day-first", "month-first")
-        return day_first
+        return all(_SPREADSHEET_2000 <= number <= _SPREADSHEET_2100 for number in self._plain_numbers)
 
 
 def _with_point(text: str) -> float | None:
-    """The number, if the text is one with a decimal point, or none. Its thousands may be grouped."""
-    with suppress(ValueError):
-        return float(re.sub("[, ']", "", text)) if _WITH_POINT.fullmatch(text) else None
+    """Read a number whose decimal mark, if any, is a point. Its thousands may be grouped. None for other text."""
+    if _WITH_POINT.fullmatch(text):
+        with suppress(ValueError):  # the pattern matches a lone point too
+            return float(re.sub("[, ']", "", text))
     return None
