@@ -97,7 +97,8 @@ class Client:
         """A client that acts as the token's owner. A function is asked for a token about once a minute."""
 
         async def fetch() -> str:
-            return f"Bearer {token if isinstance(token, str) else await token()}"
+            current = token if isinstance(token, str) else await token()
+            return f"Bearer {current}"
 
         tls = self._credentials.anonymous_tls()
         credentials = dataclasses.replace(
@@ -158,9 +159,12 @@ class Client:
         only the caller knows whether a write is still wanted.
         """
         data = body if body is None or isinstance(body, bytes) else to_json(body)
-        content_type = content_type or (MERGE_PATCH if method == "PATCH" else JSON)
-        if self._limit and (wait := self._limit.reserve(time.monotonic())):
-            await asyncio.sleep(wait)
+        if content_type is None:
+            content_type = MERGE_PATCH if method == "PATCH" else JSON
+        if self._limit:
+            wait = self._limit.reserve(time.monotonic())
+            if wait:
+                await asyncio.sleep(wait)
         deadline = asyncio.get_running_loop().time() + timeout
         try:
             async with asyncio.timeout_at(deadline), self._slots:
@@ -191,10 +195,12 @@ class Client:
     async def _answer(
         self, method: str, path: str, params: Params | None, data: bytes | None, content_type: str, deadline: float
     ) -> aiohttp.ClientResponse:
-        token_is_fresh, headers = False, {"Content-Type": content_type}
+        token_is_fresh = False
+        headers = {"Content-Type": content_type}
         send = partial(self._session.request, allow_redirects=False, server_hostname=self._credentials.tls_server_name)
         while True:
-            if authorization := await self._credentials.authorization.header():
+            authorization = await self._credentials.authorization.header()
+            if authorization:
                 headers["Authorization"] = authorization
             if self.before_write and method != "GET":
                 self.before_write()
@@ -230,7 +236,9 @@ async def connect(
     kubeconfig: Path | None = None, context: str | None = None, *, qps: float | None = None, burst: int | None = None
 ) -> AsyncIterator[Client]:
     """A client with kubectl's credentials, or the pod's. Without a positive `qps` there is no rate limit."""
-    limit = RateLimit(qps, max(1, burst or int(qps))) if qps and qps > 0 else None
+    limit = None
+    if qps and qps > 0:
+        limit = RateLimit(qps, max(1, burst or int(qps)))
     client = Client(await find_credentials(kubeconfig, context), limit)
     try:
         yield client

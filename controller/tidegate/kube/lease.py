@@ -83,7 +83,8 @@ class Lease:
         try:
             lease = await self._read()
             self.check()
-            if (holder := lease["spec"].get("holderIdentity")) != self.identity:
+            holder = lease["spec"].get("holderIdentity")
+            if holder != self.identity:
                 self._valid_until = -math.inf
                 raise self._lost(f"it is held by {holder or 'nobody'}")
             await self._claim(lease)
@@ -93,15 +94,20 @@ class Lease:
             log.warning("cannot renew the Lease", error=str(error))
 
     def _is_free(self, spec: Json) -> bool:
-        holder, now = spec.get("holderIdentity"), time.monotonic()
+        holder = spec.get("holderIdentity")
+        now = time.monotonic()
         if holder == self.identity or (not holder and self._was_released(spec)):
             return True
         if spec != self._seen:
-            self._seen, self._seen_at = spec, now
+            self._seen = spec
+            self._seen_at = now
         return bool(now - self._seen_at >= spec.get("leaseDurationSeconds", self.duration))
 
     def _was_released(self, spec: Json) -> bool:
-        """Whether a Lease without a holder is free. A blank one after a held one was deleted, perhaps mid-write."""
+        """Whether a Lease without a holder is free.
+
+        If we saw it held and it is now blank, it was deleted and made again, and its holder may still be writing.
+        """
         return bool(spec) or self._seen is None
 
     async def _claim(self, lease: Json) -> None:

@@ -24,7 +24,7 @@ FIRST_PAGE_SIZE = 50
 PAGE_BYTES = 2**20  # a page is parsed in one step, so large objects come in shorter pages
 IDLE_LIMIT = 45.0  # the API server is asked to end each watch well before this, so silence means a dead connection
 LONGEST_STALL = 0.01  # of any long task, before the webhooks and the Lease get a turn
-FIRST_PAUSE = 0.1  # it doubles while attempts keep failing in the same way
+FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 8.0
 LONGEST_PAUSE_IF_UNREACHABLE = 1.0  # trying costs a server that is down nothing, and we want to see it return
 STEADY = 2.0  # a watch that lasted this long was a success
@@ -73,15 +73,19 @@ async def watch(
 
     Giving `refused` makes the kind optional: without its CRD it has no objects, and any other refusal is passed on.
     """
-    path, parser = kind.path(namespace), Parser(kind.model)
+    path = kind.path(namespace)
+    parser = Parser(kind.model)
     params = {"watch": "true", "allowWatchBookmarks": "true", "labelSelector": label_selector}
     version = ""  # the sink has seen everything up to this resourceVersion
-    pause, last_failure = FIRST_PAUSE, None
+    backoff = _Backoff(kind.kind)
     while True:
-        failure, began = None, math.inf
+        failure = None
+        began = math.inf
         try:
-            version = version or await _list(client, path, parser, label_selector, sink)
-            began, seconds = time.monotonic(), max(1, int(idle_limit * random.uniform(0.5, 0.75)))
+            if not version:
+                version = await _list(client, path, parser, label_selector, sink)
+            began = time.monotonic()
+            seconds = max(1, int(idle_limit * random.uniform(0.5, 0.75)))
             query = {"resourceVersion": version, "timeoutSeconds": str(seconds), **params}
             async with contextlib.aclosing(client.stream(path, query, idle_limit=idle_limit)) as pieces:
                 async for line in _lines(pieces):
@@ -99,24 +103,45 @@ async def watch(
             failure = error
         if refused and isinstance(failure, NotFound):
             sink.listed(set())
-            version, failure, pause = "", None, LONGEST_PAUSE / 2
+            version = ""
+            failure = None
+            backoff.pause = LONGEST_PAUSE / 2
         elif refused and isinstance(failure, ApiError) and not version:
             refused()
         if failure and not _can_resume_after(failure):
             version = ""
         if time.monotonic() - began > STEADY:
-            pause, last_failure = FIRST_PAUSE, None
-        if failure and type(failure) is not last_failure:
-            log.warning("watch interrupted, retrying", kind=kind.kind, cause=str(failure))
-            pause, last_failure = FIRST_PAUSE, type(failure)
-        await asyncio.sleep(pause * random.uniform(0.5, 1))
-        pause = min(2 * pause, LONGEST_PAUSE_IF_UNREACHABLE if last_failure is Unreachable else LONGEST_PAUSE)
+            backoff.reset()
+        await backoff.wait(failure)
+
+
+class _Backoff:
+    """The pause between two attempts to watch. It doubles while they keep failing in the same way."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self.pause = FIRST_PAUSE
+        self._last_failure: type[KubeError] | None = None
+
+    def reset(self) -> None:
+        self.pause = FIRST_PAUSE
+        self._last_failure = None
+
+    async def wait(self, failure: KubeError | None) -> None:
+        if failure and type(failure) is not self._last_failure:
+            log.warning("watch interrupted, retrying", kind=self._kind, cause=str(failure))
+            self.pause = FIRST_PAUSE
+            self._last_failure = type(failure)
+        await asyncio.sleep(self.pause * random.uniform(0.5, 1))
+        longest = LONGEST_PAUSE_IF_UNREACHABLE if self._last_failure is Unreachable else LONGEST_PAUSE
+        self.pause = min(2 * self.pause, longest)
 
 
 def _can_resume_after(failure: KubeError) -> bool:
     """Whether a watch can go on from its resourceVersion. If not, the kind is listed again, as client-go does.
 
-    Any other answer may be about that version, as after etcd is restored from a backup, and would then come for good.
+    Only a lost connection or a 429 allows it. Another error may be caused by the version itself, as after etcd is
+    restored from a backup, and would then repeat for ever.
     """
     return isinstance(failure, Unreachable | TooManyRequests) and not isinstance(failure, Garbled)
 
@@ -147,7 +172,8 @@ async def _pages(client: Client, path: str, parser: Parser[T], selector: str) ->
     params = {"labelSelector": selector, "limit": str(min(FIRST_PAGE_SIZE, PAGE_SIZE))}
     while True:
         raw = await client.request("GET", path, params=params)
-        yield (page := parser.page(raw))
+        page = parser.page(raw)
+        yield page
         if not page.metadata.get("continue"):
             return
         params["continue"] = page.metadata["continue"]

@@ -45,7 +45,8 @@ def _selected_by(flavor: ResourceFlavor, nodes: Sequence[Node]) -> frozenset[int
 def _nominal_quotas(holders: Iterable[ClusterQueue | Cohort]) -> dict[str, Counter[str]]:
     """The sums by flavor and resource, without the quotas that are 0 or stand for no limit."""
     sums: dict[str, Counter[str]] = defaultdict(Counter)
-    flavors = (flavor for holder in holders for group in holder.spec.resource_groups for flavor in group.flavors)
+    groups = [group for holder in holders for group in holder.spec.resource_groups]
+    flavors = [flavor for group in groups for flavor in group.flavors]
     for flavor in flavors:
         for quota in flavor.resources:
             amount = parse_quantity(quota.nominal_quota)
@@ -58,7 +59,8 @@ def _excesses(quotas: Mapping[str, int], nodes: Sequence[Node]) -> Iterator[str]
     for resource, quota in quotas.items():
         capacity = sum(parse_quantity(node.status.allocatable.get(resource, "0")) for node in nodes)
         if quota > capacity:
-            show = rounded if rounded(quota, resource) != rounded(capacity, resource) else format_quantity
+            look_equal = rounded(quota, resource) == rounded(capacity, resource)
+            show = format_quantity if look_equal else rounded
             yield f"{show(quota, resource)} {resource} against {show(capacity, resource)}"
 
 

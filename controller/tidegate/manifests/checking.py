@@ -49,31 +49,43 @@ def check(files: Sequence[Path | str], namespace: str = "default") -> tuple[list
     given = read_manifests(files, findings.append)
     if not given and not findings:
         raise CommandError(f"there are no objects in {', '.join(map(str, files))}")
-    documents, loaded, skipped, configuration = list(map(_job_of_cron_job, given)), [], 0, None
-    configurations = [list(in_manifest(document)) for document in documents]
-    for document, each in zip(documents, configurations, strict=True):
-        for _, _, settings, found in each:
-            findings += [*found, *(_configuration_findings(document, settings) if settings else ())]
-            configuration = settings or configuration
-    frameworks = Frameworks(configuration and configuration.integrations)
-    for source, document, is_configuration in zip(given, documents, configurations, strict=True):
-        before = len(findings)
-        if is_configuration:
-            continue
-        if obj := load(document, findings.append, namespace, frameworks):
+    configuration = None
+    others = []
+    for document in given:
+        configurations = list(in_manifest(document))
+        if not configurations:
+            others.append(document)
+        for found in configurations:
+            findings += found.findings
+            if found.settings:
+                findings += _configuration_findings(document, found.settings)
+                configuration = found.settings
+
+    frameworks = Frameworks(configuration.integrations if configuration else None)
+    documents = [_job_of_cron_job(source) for source in others]
+    loaded = []
+    skipped = 0
+    for source, document in zip(others, documents, strict=True):
+        findings_before = len(findings)
+        obj = load(document, findings.append, namespace, frameworks)
+        if obj:
             loaded.append((document, obj))
-            findings += _cron_job_findings(source, obj) if source is not document else ()
-        elif len(findings) == before:
+            if source is not document:
+                findings += _cron_job_findings(source, obj)
+        elif len(findings) == findings_before:  # not faulty, but of a kind that we do not read
             skipped += 1
             findings += _unqueued_kind_findings(document, frameworks)
+
     objects = Collection(loaded, documents)
-    known, state = objects.known(namespace), objects.empty_cluster(configuration)
-    known = replace(known, counts_usage=configuration and configuration.admission_fair_sharing is not None)
+    state = objects.empty_cluster(configuration)
+    known = objects.known(namespace)
+    if configuration:
+        known = replace(known, counts_usage=configuration.admission_fair_sharing is not None)
     for document, obj in loaded:
         findings += _object_findings(document, obj, known, state)
     findings += [*cross_findings(objects), *_group_findings(loaded, state)]
     findings += _capacity_findings(objects, state.configuration)
-    return in_file_order(findings), len(documents) - skipped, skipped
+    return in_file_order(findings), len(given) - skipped, skipped
 
 
 def _object_findings(document: Document, obj: Object, known: Known, state: ClusterState) -> Iterator[Finding]:
@@ -81,9 +93,8 @@ def _object_findings(document: Document, obj: Object, known: Known, state: Clust
         integration = state.catalog.frameworks.by_model[type(obj)]
         verdict = integration.review(None, obj, state.catalog)
         yield from map(document.error, verdict.faults)
-        yield from map(
-            document.warning, [] if verdict.faults else verdict.warnings + advice_for(verdict.waiting, known, state)
-        )
+        if not verdict.faults:
+            yield from map(document.warning, verdict.warnings + advice_for(verdict.waiting, known, state))
         return
     if isinstance(obj, Job) and not state.catalog.frameworks.queues_jobs:
         yield from _unqueued_kind_findings(document, state.catalog.frameworks)
@@ -91,18 +102,20 @@ def _object_findings(document: Document, obj: Object, known: Known, state: Clust
     yield from map(document.error, faults(obj))
     if isinstance(obj, Job) and obj.metadata.labels.get(names.QUEUE_LABEL):
         refusals = creation_faults(obj)
-        yield from (
-            map(document.error, refusals) if refusals else map(document.warning, start_warnings(BatchJob(obj), state))
-        )
+        yield from map(document.error, refusals)
+        if not refusals:
+            yield from map(document.warning, start_warnings(BatchJob(obj), state))
     yield from map(document.warning, warnings(obj, known))
 
 
 def _group_findings(loaded: Sequence[tuple[Document, Object]], state: ClusterState) -> Iterator[Finding]:
     """What keeps each pod group from starting, at its first pod."""
     pods = [(document, gated(obj)) for document, obj in loaded if isinstance(obj, QUEUED_POD.model)]
-    documents, frameworks = {id(pod): document for document, pod in pods}, state.catalog.frameworks
+    documents = {id(pod): document for document, pod in pods}
+    frameworks = state.catalog.frameworks
     for members in frameworks.grouped(pod for _, pod in pods):
-        if (job := frameworks.read(members)).is_group:
+        job = frameworks.read(members)
+        if job.is_group:
             found = [job.lacking] if job.lacking else size_warnings(job, state)
             yield from map(documents[id(members[0])].warning, found)
 
@@ -145,15 +158,20 @@ def _cron_job_findings(cron_job: Document, job: Object) -> Iterator[Finding]:
 
 def _configuration_findings(document: Document, configuration: Configuration) -> Iterator[Finding]:
     """The warnings that the controller would log at its start."""
-    if system := " and ".join(configuration.selected_system_namespaces):
+    system = " and ".join(configuration.selected_system_namespaces)
+    if system:
         yield document.warning(f"managedJobsNamespaceSelector: it matches {system}, where Jobs are left alone anyway")
-    if lacking := ", ".join(Frameworks(configuration.integrations).lacking):
+    lacking = ", ".join(Frameworks(configuration.integrations).lacking)
+    if lacking:
         yield document.warning(f"integrations: Tidegate does not know these, so they will not be queued: {lacking}")
 
 
 def _unqueued_kind_findings(document: Document, frameworks: Frameworks) -> Iterator[Finding]:
     cause = frameworks.why_not_queued(document.api_version, document.kind)
-    if cause and (warning := unqueued_kind_warning(document.data, cause)):
+    if not cause:
+        return
+    warning = unqueued_kind_warning(document.data, cause)
+    if warning:
         yield document.warning(warning)
 
 
@@ -227,7 +245,10 @@ def _flavor_findings(objects: Collection) -> Iterator[Finding]:
     for holder in holders:
         document = objects.document(holder)
         for fault in missing_flavors(holder.spec.resource_groups, flavors):
-            yield document.error(fault) if flavors else document.warning(f"{fault} in these files")
+            if flavors:
+                yield document.error(fault)
+            else:  # they may all be in the cluster
+                yield document.warning(f"{fault} in these files")
 
 
 def _capacity_findings(objects: Collection, configuration: Configuration) -> Iterator[Finding]:
@@ -254,7 +275,8 @@ def _ancestry(cohort: str, parents: dict[str, str]) -> list[str]:
 def _cycle_findings(objects: Collection, parents: dict[str, str]) -> Iterator[Finding]:
     for name, cohort in objects.of(Cohort).items():
         chain = _ancestry(name, parents)
-        if chain and parents.get(chain[-1]) == name == min(chain):
+        is_in_cycle = bool(chain) and parents.get(chain[-1]) == name
+        if is_in_cycle and name == min(chain):  # one finding for each cycle
             cycle = " -> ".join([*chain, name])
             yield objects.document(cohort).error(f"spec.parentName: the cycle {cycle} stops every queue under it")
 
@@ -271,7 +293,10 @@ def _starvation_findings(objects: Collection, parents: dict[str, str]) -> Iterat
             trees.setdefault(_ancestry(queue.spec.cohort_name, parents)[-1], []).append(borrower)
     for members in trees.values():
         for member in members:
-            if member.queue.spec.max_wait_seconds is None and (cause := member.starved_by(members)):
+            if member.queue.spec.max_wait_seconds is not None:
+                continue
+            cause = member.starved_by(members)
+            if cause:
                 cure = "give it a nominalQuota or maxWaitSeconds"
                 yield objects.document(member.queue).warning(f"spec: the queue can starve: {cause}; {cure}")
 
@@ -288,8 +313,12 @@ class _Borrower:
 
     def starved_by(self, rivals: list["_Borrower"]) -> str | None:
         needs = {(flavor, resource) for flavor, resource in self.borrows if resource not in self.owns}
-        for rival in rivals if needs else ():
-            if (why := rival._precedence_over(self)) and (contested := needs & rival.borrows):
+        if not needs:
+            return None
+        for rival in rivals:
+            why = rival._precedence_over(self)
+            contested = needs & rival.borrows
+            if why and contested:
                 resources = ", ".join(sorted({resource for _, resource in contested}))
                 return f"it must borrow all its {resources}, and {rival.queue.metadata.name!r} borrows first {why}"
         return None

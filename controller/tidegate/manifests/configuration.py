@@ -20,10 +20,12 @@ from tidegate.manifests.files import as_text, pieces
 from tidegate.manifests.yaml_io import SyntaxFault, parse_document, quote_fractions
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-_KUEUES_FILE, _KUEUES_VALUE = "controller_manager_config.yaml", "controllerManagerConfigYaml"
+_KUEUES_FILE = "controller_manager_config.yaml"
+_KUEUES_VALUE = "controllerManagerConfigYaml"
 _NAMES_THE_GROUP = re.compile(r"""apiVersion["']?: *["']?config\.kueue\.x-k8s\.io/""")
 _BRIEF = reprlib.Repr()  # YAML aliases can make a value too large to print
-_BRIEF.maxstring, _BRIEF.maxlevel = 100, 2
+_BRIEF.maxstring = 100
+_BRIEF.maxlevel = 2
 
 
 class ConfigurationError(CommandError):
@@ -69,7 +71,9 @@ def parse_configuration(
 
 def validate(data: Json) -> tuple[Configuration | None, list[Fault]]:
     """The settings, or None if they have errors; and every error and warning."""
-    data, notes = v1beta1.upgraded_configuration(data) if is_old(data) else (data, [])
+    notes: list[str] = []
+    if is_old(data):
+        data, notes = v1beta1.upgraded_configuration(data)
     faults = [Fault(note.partition(": ")[0], note, "warning") for note in notes]
     defaults = {"namespace": _OWN_NAMESPACE.read_text().strip()} if _OWN_NAMESPACE.exists() else {}
     try:
@@ -84,21 +88,26 @@ def is_old(data: Json) -> bool:
 
 def embedded(data: Json) -> Iterator[tuple[str, str]]:
     """Where an object holds a Configuration as text: a section of it, and the key in that section."""
-    if data.get("kind") == "ConfigMap" and isinstance(files := data.get("data"), dict):
+    files = data.get("data")
+    values = data.get("managerConfig")
+    if data.get("kind") == "ConfigMap" and isinstance(files, dict):
         for name, text in files.items():
             if isinstance(text, str) and (name == _KUEUES_FILE or _NAMES_THE_GROUP.search(text)):
                 yield "data", name
-    elif isinstance(values := data.get("managerConfig"), dict) and isinstance(values.get(_KUEUES_VALUE), str):
+    elif isinstance(values, dict) and isinstance(values.get(_KUEUES_VALUE), str):
         yield "managerConfig", _KUEUES_VALUE
 
 
 def parse_data(content: bytes | str, source: str) -> Json:
     """The one Configuration in a file, not yet validated. The file may hold other manifests too."""
     documents = _parse_yaml(content, source)
-    if len(documents) == 1 and documents[0].get("kind") == "List" and isinstance(documents[0].get("items"), list):
-        documents = [item for item in documents[0]["items"] if isinstance(item, dict)]
-    elif len(documents) < 2 and not any(each.get("kind") == "ConfigMap" or any(embedded(each)) for each in documents):
-        return documents[0] if documents else {}
+    match documents:
+        case []:
+            return {}
+        case [{"kind": "List", "items": list(items)}]:
+            documents = [item for item in items if isinstance(item, dict)]
+        case [only] if only.get("kind") != "ConfigMap" and not any(embedded(only)):
+            return only
     found = [document for document in documents if document.get("kind") == "Configuration"]
     for document in documents:
         for section, key in embedded(document):
@@ -111,7 +120,7 @@ def parse_data(content: bytes | str, source: str) -> Json:
 def _parse_yaml(content: bytes | str, source: str) -> list[Json]:
     try:
         text = content if isinstance(content, str) else as_text(content)
-        values = [parse_document(*piece)[0] for piece in pieces(text)]
+        values = [parse_document(*piece).value for piece in pieces(text)]
     except SyntaxFault as fault:
         raise ConfigurationError(f"{source}: line {fault.line}: {fault}") from None
     except UnicodeDecodeError:
@@ -125,8 +134,10 @@ def _parse_yaml(content: bytes | str, source: str) -> list[Json]:
 def _fault(error: ErrorDetails) -> Fault:
     field = place = field_path(error["loc"])
     if error["type"] == "value_error":
-        message = str(cause := error["ctx"]["error"])
-        place = field_path([*error["loc"], error["input"]]) if isinstance(cause, FieldRefused) else field
+        cause = error["ctx"]["error"]
+        message = str(cause)
+        if isinstance(cause, FieldRefused):
+            place = field_path([*error["loc"], error["input"]])
     elif error["type"] == "missing":
         message = "it is required"
     else:

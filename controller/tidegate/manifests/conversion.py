@@ -46,7 +46,8 @@ def convert(documents: list[Document], options: Options, report: Report) -> list
 def _convert_one(document: Document, alone: bool, report: Report) -> Json | None:
     if document.group == names.GROUP:
         return convert_kueue(document, report)
-    if configurations := list(in_manifest(document)):
+    configurations = list(in_manifest(document))
+    if configurations:
         if alone or document.kind == "ConfigMap":
             return _convert_configurations(document, configurations, report)
         report(document.warning("left out: kubectl cannot apply a Configuration; convert this file by itself"))
@@ -61,14 +62,16 @@ def _convert_one(document: Document, alone: bool, report: Report) -> Json | None
     elif fault := kind_fault(document):
         report(document.error(fault))
     else:
-        for path in (("metadata",), ("spec", "template", "metadata")):
-            if document.get(*path, "annotations", _VOLCANO_QUEUE_KEY):
-                cure = f"Tidegate reads a Job's label {names.QUEUE_LABEL}"
-                report(
-                    document.warning(f"{'.'.join(path)}.annotations[{_VOLCANO_QUEUE_KEY}]: is not converted; {cure}")
-                )
+        _warn_of_volcano_annotations(document, report)
         return document.data
     return None
+
+
+def _warn_of_volcano_annotations(document: Document, report: Report) -> None:
+    for path in (("metadata",), ("spec", "template", "metadata")):
+        if document.get(*path, "annotations", _VOLCANO_QUEUE_KEY):
+            field = f"{'.'.join(path)}.annotations[{_VOLCANO_QUEUE_KEY}]"
+            report(document.warning(f"{field}: is not converted; Tidegate reads a Job's label {names.QUEUE_LABEL}"))
 
 
 def _convert_configurations(document: Document, found: list[FoundConfiguration], report: Report) -> Json | None:
@@ -77,30 +80,35 @@ def _convert_configurations(document: Document, found: list[FoundConfiguration],
         return None
     converted = document.data
     for each in found:
-        if each.data and is_old(each.data):
-            new = v1beta1.upgraded_configuration(each.data)[0]
-            if each.place:
-                section, key = each.place
-                new = converted | {section: converted[section] | {key: to_yaml([new])}}
-            converted = new
+        if not each.data or not is_old(each.data):
+            continue
+        upgraded, _notes = v1beta1.upgraded_configuration(each.data)
+        if each.place:
+            section, key = each.place
+            converted = converted | {section: converted[section] | {key: to_yaml([upgraded])}}
+        else:
+            converted = upgraded
     return converted
 
 
 def convert_kueue(document: Document, report: Report) -> Json | None:
     """One of Kueue's objects in v1beta2, without what Tidegate does not support. None if it is left out."""
-    if cause := _cause_to_leave_out(document):
+    cause = _cause_to_leave_out(document)
+    if cause:
         report(document.warning(f"left out: {cause}"))
         return None
-    data, is_old_version = without_server_fields(document.data), document.api_version in OLD_API_VERSIONS
+    data = without_server_fields(document.data)
+    is_old_version = document.api_version in OLD_API_VERSIONS
     if "spec" in data:
         data["spec"] = quote_fractions(data["spec"])
     if is_old_version:
         data = v1beta1.upgraded(data)
-    if isinstance(spec := data.get("spec"), dict):
+    spec = data.get("spec")
+    if isinstance(spec, dict):
         if is_old_version and document.kind == "Cohort":
             v1beta1.rename(spec, "parent", "parentName")  # as it was in v1alpha1
-        if is_old_version and document.kind == "Workload" and (lost := _upgrade_priority_class(spec)):
-            report(document.warning(f"spec.priorityClassName: left out: {lost!r} has no known priorityClassSource"))
+        if is_old_version and document.kind == "Workload":
+            _upgrade_priority_class(spec, document, report)
         for field, feature in _NO_EQUIVALENT.get(document.kind, {}).items():
             if spec.pop(field, None) is not None:
                 report(document.warning(f"spec.{field}: left out: Tidegate has no equivalent of {feature}"))
@@ -121,7 +129,8 @@ def _findings(data: Json, source: Document) -> list[Finding]:
     """What is wrong with a converted object, placed on the lines of its source."""
     found: list[Finding] = []
     converted = Document(source.file, source.line, data, {})
-    if obj := load(converted, found.append):
+    obj = load(converted, found.append)
+    if obj:
         found += map(converted.error, faults(obj))
     return [source.finding(finding.message, finding.severity) for finding in found]
 
@@ -130,20 +139,23 @@ def _passes(findings: list[Finding], report: Report) -> bool:
     """Report the findings, and say whether none is an error. One about a placeholder is only a warning."""
     passes = True
     for finding in findings:
-        if placeholder := _PLACEHOLDER.search(finding.message):
+        placeholder = _PLACEHOLDER.search(finding.message)
+        if placeholder:
             field = finding.message.partition(": ")[0]
             message = f"{field}: {placeholder[0]} is kept as a placeholder; run `tidegate check` once it is filled in"
             report(replace(finding, severity="warning", message=message))
         else:
             report(finding)
-            passes &= finding.severity != "error"
+            if finding.severity == "error":
+                passes = False
     return passes
 
 
-def _upgrade_priority_class(spec: Json) -> str:
-    """Give a Workload its priorityClassRef, in place. Returns the name of a class that cannot be referred to."""
-    name, source = spec.pop("priorityClassName", ""), str(spec.pop("priorityClassSource", ""))
+def _upgrade_priority_class(spec: Json, document: Document, report: Report) -> None:
+    """Give a Workload its priorityClassRef, in place, or warn that its class cannot be referred to."""
+    name = spec.pop("priorityClassName", "")
+    source = str(spec.pop("priorityClassSource", ""))
     if name and source in _PRIORITY_SOURCES:
         spec["priorityClassRef"] = _PRIORITY_SOURCES[source] | {"name": name}
-        return ""
-    return str(name)
+    elif name:
+        report(document.warning(f"spec.priorityClassName: left out: {str(name)!r} has no known priorityClassSource"))

@@ -86,11 +86,16 @@ class Document:
 
     def line_of(self, path: str) -> int:
         """The line of a field such as spec.podSets[0].count or, if it is not there, of the nearest one around it."""
-        line, value = self.line, self.data
+        line = self.line
+        value: Any = self.data
         for bracketed, dotted in _STEP.findall(path):
-            step = int(bracketed) if isinstance(value, list) and bracketed.isdecimal() else bracketed or dotted
+            step = bracketed or dotted
+            if isinstance(value, list) and bracketed.isdecimal():
+                step = int(bracketed)
             try:
-                line, value = self.lines[id(value)][step], value[step]
+                step_line = self.lines[id(value)][step]
+                value = value[step]
+                line = step_line
             except (LookupError, TypeError):
                 break
         return line

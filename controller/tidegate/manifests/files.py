@@ -19,8 +19,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 _STDIN = "-"
 _YAML_DOCUMENT_START = re.compile(r"^(?:%.*\n){0,9}\ufeff?---(?=\s|\Z)", re.MULTILINE)
-_SPACE = re.compile(r"\s*")
-# JSON is YAML, but for these.
+_NOT_SPACE = re.compile(r"\S")
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 
 
@@ -110,17 +109,19 @@ def _yaml_pieces(text: str) -> list[str]:
 
 def _json_pieces(text: str) -> list[str]:
     """JSON values that follow each other, as jq writes them, or nothing if the text is anything else."""
-    ends, last = [0], len(text.rstrip())
+    decoder = json.JSONDecoder()
+    ends = [0]
     try:
-        while ends[-1] < last:
-            space = _SPACE.match(text, ends[-1])
-            ends.append(json.JSONDecoder().raw_decode(text, space.end() if space else ends[-1])[1])
+        while start := _NOT_SPACE.search(text, ends[-1]):
+            _value, end = decoder.raw_decode(text, start.start())
+            ends.append(end)
     except (ValueError, RecursionError):
         return []
     return [_as_yaml(text[start:end]) for start, end in pairwise(ends)]
 
 
 def _as_yaml(json_text: str) -> str:
+    """Rewrite the two things that JSON allows and YAML does not: escaped surrogate pairs, and tabs that indent."""
     return _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), json_text).replace("\t", " ")
 
 

@@ -13,7 +13,8 @@ USUAL_POD_LIMIT = "110"
 
 def as_registered(node: Node) -> Node:
     """The node with what its kubelet would add: two labels, a limit of pods, and a Ready condition."""
-    metadata, status = node.metadata, node.status
+    metadata = node.metadata
+    status = node.status
     allocatable = {PODS_RESOURCE: USUAL_POD_LIMIT} | status.allocatable
     conditions = status.conditions or (PodCondition(type="Ready", status="True"),)
     metadata = replace(metadata, labels={HOSTNAME_LABEL: metadata.name, "kubernetes.io/os": "linux"} | metadata.labels)

@@ -58,7 +58,8 @@ def load_all(
     """The objects in the documents. It raises the first error, be it in them or among the `findings` so far."""
     objects = []
     for document in documents:
-        if obj := load(document, findings.append, namespace, frameworks):
+        obj = load(document, findings.append, namespace, frameworks)
+        if obj:
             findings += map(document.error, faults(obj))
             objects.append((document, obj))
     errors = [finding for finding in findings if finding.severity == "error"]
@@ -78,20 +79,22 @@ def load(
 
     Queued kinds other than Job are read only if the `frameworks` are given. Their operators check their fields.
     """
-    kind = _READ.get(document.kind)
-    obj: Object | None = None
-    if other := frameworks and _other_queued_kind(document, frameworks):
-        kind, outline = other, frameworks and frameworks.by_kind[other].outline
-        data = {key: value for key, value in document.data.items() if key != "status"}
-        if not outline or _parse(document, outline, data, report):
-            obj = _parse(document, kind.model, data, report)
-    elif kind and _is_served(document):
+    obj: Object | None
+    kind = _other_queued_kind(document, frameworks) if frameworks else None
+    if frameworks and kind:
+        obj = _parse_other_kind(document, kind, frameworks, report)
+    elif document.kind in _READ and _is_served(document):
+        kind = _READ[document.kind]
         obj = _node(document, report) if kind is kinds.NODE else parse_strictly(document, kind.model, report)
-    elif fault := kind_fault(document):
-        report(document.error(fault))
-    if kind is None or obj is None:
+    else:
+        fault = kind_fault(document)
+        if fault:
+            report(document.error(fault))
         return None
-    metadata = replace(obj.metadata, namespace=(obj.metadata.namespace or namespace) if kind.namespaced else "")
+    if obj is None:
+        return None
+    namespace = obj.metadata.namespace or namespace
+    metadata = replace(obj.metadata, namespace=namespace if kind.namespaced else "")
     if isinstance(obj, Job):
         template = _parse(document, PodTemplate, obj.spec.template, report, under=("spec", "template"))
         if template is None:
@@ -113,19 +116,34 @@ def _other_queued_kind(document: Document, frameworks: Frameworks) -> Kind[Any] 
     return integration.kind if integration.makes_jobs or asks else None
 
 
+def _parse_other_kind(document: Document, kind: Kind[Any], frameworks: Frameworks, report: Report) -> Object | None:
+    """Read a queued kind other than Job. Only the fields that are in its outline, if it has one, are checked."""
+    data = _without_status(document.data)
+    outline = frameworks.by_kind[kind].outline
+    if outline and not _parse(document, outline, data, report):
+        return None
+    return _parse(document, kind.model, data, report)
+
+
+def _without_status(data: Json) -> Json:
+    return {key: value for key, value in data.items() if key != "status"}
+
+
 def _node(document: Document, report: Report) -> Node | None:
-    """Read a Node: unlike any other kind with its status, and only in part."""
+    """Read a Node. Unlike in other kinds, its status counts, and fields that our model lacks are not checked."""
     node = _parse(document, Node, document.data, report)
-    faults = list(node_faults(node)) if node else []
+    if node is None:
+        return None
+    faults = list(node_faults(node))
     for fault in faults:
         report(document.error(fault))
-    return as_registered(node) if node and not faults else None
+    return None if faults else as_registered(node)
 
 
 def parse_strictly(document: Document, model: type[T], report: Report) -> T | None:
     for finding in field_findings(document, model):
         report(finding)
-    data = {key: value for key, value in document.data.items() if key != "status"}  # ignored, as on creation
+    data = _without_status(document.data)  # ignored, as on creation
     if document.api_version == v1beta1.API_VERSION:
         data = v1beta1.upgraded(data)
         if document.get("spec", "admissionChecks") and "admissionChecks" in data["spec"] and model is ClusterQueue:
@@ -159,7 +177,8 @@ def kind_fault(document: Document) -> str | None:
         if field not in document.data:
             typo = nearest(field, document.data, likeness=0.75)
             return f"{typo}: unknown field; did you mean {field!r}?" if typo else f"{field}: is required"
-    kind, version = document.kind, document.api_version
+    kind = document.kind
+    version = document.api_version
     if (document.group, kind) == VOLCANO_QUEUE:
         return "kind: this is a Volcano Queue; `tidegate convert` translates it"
     if document.group == names.GROUP and kind in UNSUPPORTED_KINDS:
@@ -194,11 +213,13 @@ def _metadata_faults(obj: Object) -> Iterator[str]:
 
 def without_server_fields(data: Json) -> Json:
     """The manifest without the status and metadata that the API server adds, so that it can be applied elsewhere."""
-    cleaned = {key: value for key, value in data.items() if key != "status"}
-    if isinstance(metadata := data.get("metadata"), dict):
-        cleaned["metadata"] = metadata = {key: value for key, value in metadata.items() if key not in _SET_BY_SERVER}
-        if isinstance(annotations := metadata.pop("annotations", None), dict):
-            annotations = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
-        if annotations:
-            metadata["annotations"] = annotations
-    return cleaned
+    cleaned = _without_status(data)
+    if not isinstance(data.get("metadata"), dict):
+        return cleaned
+    metadata = {key: value for key, value in data["metadata"].items() if key not in _SET_BY_SERVER}
+    annotations = metadata.pop("annotations", None)
+    if isinstance(annotations, dict):
+        annotations = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
+    if annotations:
+        metadata["annotations"] = annotations
+    return cleaned | {"metadata": metadata}

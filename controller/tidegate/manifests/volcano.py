@@ -12,7 +12,16 @@ from tidegate.api.fields import Json
 from tidegate.api.quantity import format_quantity, is_bytes, parse_quantity
 from tidegate.manifests.documents import Document, Finding, Report
 from tidegate.manifests.objects import without_server_fields
-from tidegate.manifests.volcano_queue import ROOT, Amounts, Node, Queue, read_queue, trees, walk, with_annotated_parents
+from tidegate.manifests.volcano_queue import (
+    ROOT,
+    Amounts,
+    Queue,
+    Subtree,
+    read_queue,
+    trees,
+    walk,
+    with_annotated_parents,
+)
 
 MAX_RESOURCES = 64
 
@@ -37,8 +46,7 @@ def convert_volcano(documents: list[Document], options: Options, report: Report)
     if not tops:
         return []
     kept = [node.queue for node in walk(tops)]
-    named = {r for queue in [*kept, *filter(None, [root])] for r in (*queue.nominal, *queue.capability)}
-    resources = list(dict.fromkeys(["cpu", "memory", *sorted(named | set(options.capacity))]))
+    resources = _resource_names([*kept, root] if root else kept, options.capacity)
     first = (root or kept[0]).document
     if len(resources) > MAX_RESOURCES:
         report(Finding(first.file, None, f"the queues name {len(resources)} resources; the limit is {MAX_RESOURCES}"))
@@ -56,27 +64,42 @@ def convert_volcano(documents: list[Document], options: Options, report: Report)
     ]
 
 
+def _resource_names(queues: list[Queue], capacity: Amounts) -> list[str]:
+    """cpu and memory, and then every other resource that is named."""
+    named = set(capacity)
+    for queue in queues:
+        named.update(queue.nominal, queue.capability)
+    return ["cpu", "memory", *sorted(named - {"cpu", "memory"})]
+
+
 def _losses(documents: list[Document], root: Queue | None, has_queues: bool) -> Iterator[Finding]:
     """Warn of whole Queues, and of parts of them, that have no place in the result."""
     last = {document.name: document for document in documents}
     for document in documents:
-        if (winner := last[document.name]).data != document.data:
+        winner = last[document.name]
+        if winner.data != document.data:
             yield document.warning(f"left out: it is defined again at {winner.file}:{winner.line}")
         for field in ("finalizers", "ownerReferences"):
             if document.get("metadata", field):
                 yield document.warning(f"metadata.{field}: left out")
     if root and not has_queues:
         yield root.document.warning("left out: there is no queue under it")
-    elif root and (root.spec.priority or root.closed or root.spec.dequeue_strategy == "fifo"):
+    elif root and _has_settings_that_cohorts_lack(root):
         yield root.document.warning(_NOT_FOR_COHORTS)
+
+
+def _has_settings_that_cohorts_lack(queue: Queue) -> bool:
+    return bool(queue.spec.priority) or queue.closed or queue.spec.dequeue_strategy == "fifo"
 
 
 class Pool:
     """How much the cluster has. Volcano counts the nodes; here it is given, or guessed from the queues."""
 
-    def __init__(self, tops: list[Node], root: Queue | None, capacity: Amounts) -> None:
+    def __init__(self, tops: list[Subtree], root: Queue | None, capacity: Amounts) -> None:
         self._tops = tops
-        self._given = (root.nominal | root.capability if root else {}) | capacity
+        self._given = capacity
+        if root:
+            self._given = root.nominal | root.capability | capacity
 
     def _owned(self, resource: str) -> int:
         return sum(node.total(resource) for node in self._tops)
@@ -86,11 +109,13 @@ class Pool:
         queues = [node.queue for node in walk(self._tops)]
         if not any(parse_quantity(queue.spec.deserved.get(resource, "0")) for queue in queues):
             return None
-        kept = sum(node.queue.guarantee.get(resource, 0) for node in walk(self._tops) if not node.children)
-        reach = (
-            q.capability[resource] + kept - q.guarantee.get(resource, 0) for q in queues if resource in q.capability
-        )
-        return max([self._owned(resource), *reach])
+        guaranteed = sum(node.queue.guarantee.get(resource, 0) for node in walk(self._tops) if not node.children)
+        size = self._owned(resource)
+        for queue in queues:
+            if resource in queue.capability:
+                guaranteed_to_others = guaranteed - queue.guarantee.get(resource, 0)
+                size = max(size, queue.capability[resource] + guaranteed_to_others)
+        return size
 
     def spare(self, resource: str) -> int:
         size = self._given.get(resource, self._guess(resource))
@@ -101,12 +126,19 @@ class Pool:
     def notes(self, resources: list[str]) -> Iterator[str]:
         guesses = {resource: self._guess(resource) for resource in resources if resource not in self._given}
         if guesses:
-            sizes = ", ".join(f"{r} {'unlimited' if n is None else format_quantity(n, r)}" for r, n in guesses.items())
+            sizes = ", ".join(_size_in_words(resource, size) for resource, size in guesses.items())
             yield f"the queues do not say how large the cluster is, so this assumes {sizes}; set it with --capacity"
         for resource, size in self._given.items():
             if self._owned(resource) > size:
-                owned, size_text = (format_quantity(amount, resource) for amount in (self._owned(resource), size))
+                owned = format_quantity(self._owned(resource), resource)
+                size_text = format_quantity(size, resource)
                 yield f"the queues deserve {owned} of {resource}, which is more than the cluster's {size_text}"
+
+
+def _size_in_words(resource: str, size: int | None) -> str:
+    if size is None:
+        return f"{resource} unlimited"
+    return f"{resource} {format_quantity(size, resource)}"
 
 
 @dataclass
@@ -114,7 +146,7 @@ class _Writer:
     options: Options
     resources: list[str]
 
-    def manifests(self, nodes: list[Node], parent: str, report: Report) -> Iterator[Json]:
+    def manifests(self, nodes: list[Subtree], parent: str, report: Report) -> Iterator[Json]:
         for node in nodes:
             queue = node.queue
             if not node.children:
@@ -125,7 +157,7 @@ class _Writer:
             if queue.name == self.options.cohort:
                 report(queue.document.error("metadata.name: is also the root cohort's name; choose another --cohort"))
                 continue
-            if queue.spec.priority or queue.closed or queue.spec.dequeue_strategy == "fifo":
+            if _has_settings_that_cohorts_lack(queue):
                 report(queue.document.warning(_NOT_FOR_COHORTS))
             yield self._cohort(node, parent)
             yield from self.manifests(node.children, queue.name, report)
@@ -152,17 +184,9 @@ class _Writer:
             spec["stopPolicy"] = "Hold"
         return _manifest("ClusterQueue", _metadata(queue), spec=spec | self._share(queue, quotas))
 
-    def _cohort(self, node: Node, parent: str) -> Json:
+    def _cohort(self, node: Subtree, parent: str) -> Json:
         queue = node.queue
-        quotas = [
-            _quota(
-                r,
-                nominalQuota=node.total(r) - node.below(r),
-                lendingLimit=node.total(r) - queue.guarantee[r] if r in queue.guarantee else None,
-                borrowingLimit=queue.capability[r] - node.total(r) if r in queue.capability else None,
-            )
-            for r in self.resources
-        ]
+        quotas = [_cohort_quota(node, resource) for resource in self.resources]
         return _manifest("Cohort", _metadata(queue), spec={"parentName": parent} | self._share(queue, quotas))
 
     def _share(self, queue: Queue, quotas: list[Json]) -> Json:
@@ -170,18 +194,31 @@ class _Writer:
         return weight | {"resourceGroups": self.groups(quotas)}
 
 
+def _cohort_quota(node: Subtree, resource: str) -> Json:
+    """A parent's quota. A Cohort has only relative limits, so its guarantee and capability are turned into those."""
+    queue = node.queue
+    total = node.total(resource)
+    amounts = {"nominalQuota": total - node.below(resource)}
+    if resource in queue.guarantee:
+        amounts["lendingLimit"] = total - queue.guarantee[resource]
+    if resource in queue.capability:
+        amounts["borrowingLimit"] = queue.capability[resource] - total
+    return _quota(resource, **amounts)
+
+
 def _quota(resource: str, **amounts: int | None) -> Json:
     given = {field: format_quantity(amount, resource) for field, amount in amounts.items() if amount is not None}
     return {"name": resource} | given
 
 
-def _priority_classes(tops: list[Node]) -> Iterator[Json]:
+def _priority_classes(tops: list[Subtree]) -> Iterator[Json]:
     for value in sorted({node.queue.spec.priority for node in walk(tops) if not node.children} - {0}):
         yield _manifest("WorkloadPriorityClass", {"name": _priority_class_name(value)}, value=value)
 
 
 def _priority_class_name(value: int) -> str:
-    return f"queue-priority-{'minus-' if value < 0 else ''}{abs(value)}"
+    sign = "minus-" if value < 0 else ""
+    return f"queue-priority-{sign}{abs(value)}"
 
 
 def _metadata(queue: Queue) -> Json:

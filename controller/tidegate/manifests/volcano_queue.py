@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from itertools import chain
+from typing import Any, Literal, NamedTuple
 
 from tidegate.api.fields import Count, Int32, Resources
 from tidegate.api.meta import Object
@@ -73,12 +74,15 @@ def read_queue(document: Document, report: Report) -> Queue | None:
     errors = [finding for finding in found if finding.severity == "error"]
     if manifest:
         errors += map(document.error, list(_syntax_faults(manifest)) or _limit_faults(manifest.spec))
-    for finding in errors or map(document.warning, _notes(manifest.spec) if manifest else ()):
-        report(finding)
+    for error in errors:
+        report(error)
     if errors or manifest is None:
         return None
     spec = manifest.spec
-    guarantee, capability = _amounts(spec.guarantee.resource), _limits(spec)
+    for note in _notes(spec):
+        report(document.warning(note))
+    guarantee = _amounts(spec.guarantee.resource)
+    capability = _limits(spec)
     nominal = {
         resource: max(min(amount, capability.get(resource, amount)), guarantee.get(resource, 0))
         for resource, amount in (guarantee | _amounts(spec.deserved)).items()
@@ -91,6 +95,7 @@ def _amounts(resources: Resources) -> Amounts:
 
 
 def _limits(spec: QueueSpec) -> Amounts:
+    """The capabilities that limit anything. To Volcano, 0 of cpu or memory means no limit."""
     amounts = _amounts(spec.capability)
     return {resource: amount for resource, amount in amounts.items() if amount or resource not in ("cpu", "memory")}
 
@@ -146,24 +151,47 @@ def with_annotated_parents(queues: list[Queue], report: Report) -> list[Queue]:
     taken = {queue.name for queue in queues}
     parents: dict[tuple[str, ...], Queue] = {}
     for queue in queues:
-        *above, (_, weight) = _annotated_path(queue, report) or [("", queue.spec.weight)]
+        levels = _annotated_path(queue, report)
+        if not levels:
+            continue
+        *above, own = levels
+        queue.spec.weight = own.weight
         path: tuple[str, ...] = ()
-        for step, step_weight in above:
-            if (path := (*path, step)) not in parents:
-                name = "-".join(path)
-                while name in taken:
-                    name += "-cohort"
-                taken.add(name)
-                source = replace(queue.document, data={"kind": "Queue", "metadata": {"name": name}})
-                spec = QueueSpec(weight=step_weight, parent=parents[path[:-1]].name if path[:-1] else "")
-                parents[path] = Queue(document=source, spec=spec, guarantee={}, capability={}, nominal={})
-            elif (first := parents[path].spec.weight) != step_weight:
-                report(queue.document.warning(f"{_WEIGHTS_FIELD}: {step!r} keeps the weight {first} that it got first"))
-        queue.spec.weight, queue.spec.parent = weight, parents[path].name if path else queue.spec.parent
+        parent_name = ""
+        for level in above:
+            path = (*path, level.name)
+            if path not in parents:
+                spec = QueueSpec(weight=level.weight, parent=parent_name)
+                parents[path] = _made_up_parent(_claim_name("-".join(path), taken), spec, queue.document)
+            parent = parents[path]
+            if parent.spec.weight != level.weight:
+                kept = f"{level.name!r} keeps the weight {parent.spec.weight} that it got first"
+                report(queue.document.warning(f"{_WEIGHTS_FIELD}: {kept}"))
+            parent_name = parent.name
+        if parent_name:
+            queue.spec.parent = parent_name
     return [*parents.values(), *queues]
 
 
-def _annotated_path(queue: Queue, report: Report) -> list[tuple[str, int]]:
+def _claim_name(name: str, taken: set[str]) -> str:
+    """Return a name like this one that is not taken, and add it to those that are."""
+    while name in taken:
+        name += "-cohort"
+    taken.add(name)
+    return name
+
+
+def _made_up_parent(name: str, spec: QueueSpec, named_in: Document) -> Queue:
+    source = replace(named_in, data={"kind": "Queue", "metadata": {"name": name}})
+    return Queue(document=source, spec=spec, guarantee={}, capability={}, nominal={})
+
+
+class _Level(NamedTuple):
+    name: str
+    weight: int
+
+
+def _annotated_path(queue: Queue, report: Report) -> list[_Level]:
     """The name and weight of each level below the root, down to the queue itself. Empty if none are to be used."""
     document = queue.document
     given = [str(document.get("metadata", "annotations", key) or "") for key in HIERARCHY_ANNOTATIONS]
@@ -177,18 +205,20 @@ def _annotated_path(queue: Queue, report: Report) -> list[tuple[str, int]]:
         example = "names such as root/lab/a, and one whole number for each, such as 1/9/2"
         report(document.warning(f"{_PATH_FIELD}: left out, so the queue is under the root; it takes {example}"))
         return []
-    path = list(zip(steps, map(int, weights), strict=True))[steps[0] == ROOT :]
-    if path and queue.spec.weight not in (1, path[-1][1]):
-        report(document.warning(f"spec.weight: replaced by the last of the hierarchy's weights, {path[-1][1]}"))
-    if any(weight != 1 for _, weight in path):
+    path = [_Level(step, int(weight)) for step, weight in zip(steps, weights, strict=True)]
+    if path[0].name == ROOT:
+        del path[0]
+    if path and queue.spec.weight not in (1, path[-1].weight):
+        report(document.warning(f"spec.weight: replaced by the last of the hierarchy's weights, {path[-1].weight}"))
+    if any(level.weight != 1 for level in path):
         report(document.warning(f"{_WEIGHTS_FIELD}: {_WEIGHT_NOTE}"))
     return path
 
 
 @dataclass
-class Node:
+class Subtree:
     queue: Queue
-    children: list["Node"] = field(default_factory=list)
+    children: list["Subtree"] = field(default_factory=list)
 
     def below(self, resource: str) -> int:
         return sum(child.total(resource) for child in self.children)
@@ -198,7 +228,8 @@ class Node:
         return max(self.queue.nominal.get(resource, 0), self.below(resource))
 
 
-def trees(queues: list[Queue], given: set[str], report: Report) -> list[Node]:
+def trees(queues: list[Queue], given: set[str], report: Report) -> list[Subtree]:
+    """Arrange the queues under the root. `given` has the names of all in the files, those that were refused too."""
     children: dict[str, list[Queue]] = {}
     for queue in queues:
         parent = queue.spec.parent or ROOT
@@ -207,28 +238,29 @@ def trees(queues: list[Queue], given: set[str], report: Report) -> list[Node]:
             parent = ROOT
         children.setdefault(parent, []).append(queue)
 
-    def grow(name: str, depth: int) -> list[Node]:
+    def grow(name: str, depth: int) -> list[Subtree]:
         members = children.pop(name, []) if depth < MAX_DEPTH else []
-        nodes = [Node(queue, grow(queue.name, depth + 1)) for queue in members]
+        nodes = [Subtree(queue, grow(queue.name, depth + 1)) for queue in members]
         return [node for node in nodes if _fits_its_capability(node, report)]
 
     tops = grow(ROOT, 0)
-    for queue in (queue for members in children.values() for queue in members):
+    for queue in chain.from_iterable(children.values()):  # those that `grow` did not reach
         cause = f"is refused, part of a cycle, or more than {MAX_DEPTH} levels deep"
         report(queue.document.error(f"spec.parent: {queue.spec.parent!r} {cause}"))
     return tops
 
 
-def _fits_its_capability(node: Node, report: Report) -> bool:
+def _fits_its_capability(node: Subtree, report: Report) -> bool:
     over = [resource for resource, limit in node.queue.capability.items() if node.below(resource) > limit]
     for resource in over:
-        deserved, limit = format_quantity(node.below(resource), resource), node.queue.spec.capability[resource]
+        deserved = format_quantity(node.below(resource), resource)
+        limit = node.queue.spec.capability[resource]
         cause = f"the queues under it deserve {deserved}, which is above its capability {limit}; all are left out"
         report(node.queue.document.error(f"spec.capability[{resource}]: {cause}"))
     return not over
 
 
-def walk(nodes: list[Node]) -> Iterator[Node]:
+def walk(nodes: list[Subtree]) -> Iterator[Subtree]:
     for node in nodes:
         yield node
         yield from walk(node.children)

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,12 +21,11 @@ MAX_ALIASED_VALUES = 100_000
 _TOO_DEEP = f"nested too deeply: the limit is {MAX_DEPTH} levels"
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # YAML 1.1, which kubectl speaks.
-_WORDS = {
-    spelling: value
-    for value, words in ((None, " ~ null"), (True, "true yes y on"), (False, "false no n off"))
-    for word in words.split(" ")
-    for spelling in (word, word.title(), word.upper())
-}
+_WORDS = (
+    dict.fromkeys(("", "~", "null", "Null", "NULL"))
+    | dict.fromkeys(("true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"), True)
+    | dict.fromkeys(("false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF"), False)
+)
 _INTEGER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]{1,16}|0o?[0-7]{1,22}|0|[1-9](?:_?[0-9]){0,30})")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
 
@@ -41,8 +40,20 @@ class SyntaxFault(Exception):
         self.line = line
 
 
-def parse_document(text: str, first_line: int) -> tuple[Any, int, Lines]:
-    """The value, the line on which it starts, and the lines of its parts. An empty document is None."""
+class Parsed(NamedTuple):
+    value: Any  # None for an empty document
+    line: int  # on which it starts
+    lines: Lines  # of its parts
+
+
+class _Anchor(NamedTuple):
+    value: Any
+    size: int  # the number of values in it
+    height: int
+
+
+def parse_document(text: str, first_line: int) -> Parsed:
+    """Parse one document, whose text starts on `first_line` of its file."""
     try:
         return _Builder(iter(_PARSER(text).get_event, None), first_line).document()
     except yaml.MarkedYAMLError as error:
@@ -62,17 +73,19 @@ class _Builder:
         self._events = events
         self._first_line = first_line
         self._lines: Lines = {}
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its number of values, and its height
+        self._anchors: dict[str, _Anchor] = {}
         self._values = 0
         self._aliased_values = 0
         self._deepest = 0
 
-    def document(self) -> tuple[Any, int, Lines]:
-        roots = [
-            (self._value(event, 0), self._line(event)) for event in self._events if isinstance(event, yaml.NodeEvent)
-        ]
-        value, line = roots[0] if roots else (None, self._first_line)
-        return value, line, self._lines
+    def document(self) -> Parsed:
+        roots = []
+        for event in self._events:  # to the end, so that a fault after the value is found too
+            if isinstance(event, yaml.NodeEvent):
+                roots.append(Parsed(self._value(event, 0), self._line(event), self._lines))
+        if not roots:
+            return Parsed(None, self._first_line, self._lines)
+        return roots[0]
 
     def _line(self, event: Any) -> int:
         return self._first_line + int(event.start_mark.line)
@@ -82,10 +95,13 @@ class _Builder:
             return self._build(event, depth)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
-        values, deepest, self._deepest = self._values, self._deepest, depth
+        # Measure the anchored value, so that each alias of it can be counted against the limits.
+        values_before = self._values
+        deepest_before = self._deepest
+        self._deepest = depth
         value = self._build(event, depth)
-        self._anchors[event.anchor] = value, self._values - values, self._deepest - depth
-        self._deepest = max(self._deepest, deepest)
+        self._anchors[event.anchor] = _Anchor(value, self._values - values_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
         return value
 
     def _build(self, event: Any, depth: int) -> Any:
@@ -94,7 +110,9 @@ class _Builder:
             typed = event.tag.endswith(("int", "float", "bool", "null")) if event.tag else event.implicit[0]
             return _typed(event.value) if typed else _text(event)
         self._descend(event, depth + 1)
-        return self._mapping(depth + 1) if isinstance(event, yaml.MappingStartEvent) else self._sequence(depth + 1)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self._mapping(depth + 1)
+        return self._sequence(depth + 1)
 
     def _descend(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -115,7 +133,9 @@ class _Builder:
     def _sequence(self, depth: int) -> list[Any]:
         items: list[Any] = []
         lines: dict[str | int, int] = {}
-        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+        for event in self._events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
             lines[len(items)] = self._line(event)
             items.append(self._value(event, depth))
         self._lines[id(items)] = lines
@@ -124,10 +144,12 @@ class _Builder:
     def _mapping(self, depth: int) -> Json:
         fields: Json = {}
         lines: dict[str | int, int] = {}
-        events, first_line = self._events, self._first_line
+        events = self._events
+        first_line = self._first_line
         # Most of the time of a large file is spent in this loop, so plain scalars are dealt with in place.
         for event in events:
-            if (kind := type(event)) is yaml.MappingEndEvent:
+            kind = type(event)
+            if kind is yaml.MappingEndEvent:
                 break
             if kind is yaml.ScalarEvent and event.anchor is None:
                 key = sys.intern(event.value)  # the same few keys are much of a large file
@@ -137,7 +159,8 @@ class _Builder:
             if key in lines:
                 hint = "; is a '---' missing between two objects?" if depth == 1 else ""
                 raise SyntaxFault(line, f"{key!r} is given twice, first on line {lines[key]}{hint}")
-            lines[key], inner = line, next(events)
+            lines[key] = line
+            inner = next(events)
             if type(inner) is yaml.ScalarEvent and inner.anchor is None and inner.tag is None:
                 self._values += 1
                 fields[key] = _typed(inner.value) if inner.implicit[0] else _text(inner)
@@ -166,7 +189,9 @@ def _merged(sources: Any, line: int) -> Json:
 
 
 def _text(event: Any) -> str:
-    return _Quoted(event.value) if "$" in event.value and event.style in ("'", '"') else str(event.value)
+    if "$" in event.value and event.style in ("'", '"'):
+        return _Quoted(event.value)
+    return str(event.value)
 
 
 @lru_cache(maxsize=4096)
@@ -188,7 +213,11 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        style = '"' if isinstance(text, _Quoted) else "|" if "\n" in text else None
+        style = None
+        if isinstance(text, _Quoted):
+            style = '"'
+        elif "\n" in text:
+            style = "|"
         return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 

@@ -79,7 +79,7 @@ def read_columns(
             place = _only_place(file, field, titles, groups[0], rows)
             title = titles[place]
             unit = unit_named(options.units.get(field, ""), field) or unit_named(rows.units.cell(place), field)
-            unit = unit or name_and_unit(title, field)[1]
+            unit = unit or name_and_unit(title, field).unit
             cells = rows.cells[place]
             columns[field] = Column(file, field, f"column {title!r}", rows.lines, cells, unit, is_slurm, separator)
     if is_slurm and not rows.has_job_ids:
@@ -93,17 +93,21 @@ def read_columns(
 def _header(file: str, text: str, options: TableOptions) -> tuple[str, Row]:
     """The separator and the row that between them name the most fields. Titles and the like may come before it."""
 
-    def fields(row: Row) -> int:
-        return sum(bool(_candidates(field, row.cells, options)) for field in USUAL_NAMES)
+    def fields_named_by(row: Row) -> set[str]:
+        return {field for field in USUAL_NAMES if _candidates(field, row.cells, options)}
+
+    def merit(split: tuple[str, Row]) -> tuple[int, int]:
+        _, row = split
+        return len(fields_named_by(row)), len(row.cells)
 
     top = "\n".join(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN])
-    rows = [
-        (separator, row) for separator in SEPARATORS for row in islice(split_rows(file, top, separator), HEADER_WITHIN)
-    ]
-    if not any(len(row.cells) > 1 for _, row in rows):
+    splits: list[tuple[str, Row]] = []
+    for separator in SEPARATORS:
+        splits += [(separator, row) for row in islice(split_rows(file, top, separator), HEADER_WITHIN)]
+    if not any(len(row.cells) > 1 for _, row in splits):
         raise CommandError(f"{file}: is neither a manifest, usage records, nor a table with commas, tabs, ; or |")
-    separator, header = max(rows, key=lambda each: (fields(each[1]), len(each[1].cells)))
-    found = {field for field in USUAL_NAMES if _candidates(field, header.cells, options)} | options.values.keys()
+    separator, header = max(splits, key=merit)
+    found = fields_named_by(header) | options.values.keys()
     for field, others in (("arrival", {"start"}), ("run", {"start", "end"})):
         if field not in found and not others <= found and not options.columns.get(field):
             have = ", ".join(map(repr, filter(None, header.cells)))[:400]
@@ -135,7 +139,7 @@ def _require_chosen(
 
 def _only_place(file: str, field: str, titles: Sequence[str], places: Sequence[int], rows: JobRows) -> int:
     """The first of these columns, provided that the others say the same."""
-    readings = [(rows.cells[place], name_and_unit(titles[place], field)[1]) for place in places]
+    readings = [(rows.cells[place], name_and_unit(titles[place], field).unit) for place in places]
     if any(reading != readings[0] for reading in readings):
         which = " and ".join(repr(titles[place]) for place in places)
         raise CommandError(f"{file}: columns {which} could each be the {field}; choose with --column {field}=NAME")
@@ -171,7 +175,7 @@ def _refuse_steps(file: str, columns: Mapping[str, Column]) -> None:
     """Refuse output of sacct that shows signs of steps, since only their ids tell them from jobs."""
     names = columns["name"].cells if "name" in columns else ()
     lists = columns["tres"].cells if "tres" in columns else ()
-    billed = {"billing=" in cell for cell in lists if cell}  # a job is, and its steps are not
+    billed = {"billing=" in cell for cell in lists if cell}  # a job is billed, and its steps are not
     if len(billed) > 1 or any(name in NAMED_STEPS for name in names):
         cure = "add JobID to sacct's --format, or pass it --allocations"
         raise CommandError(f"{file}: it seems to list the steps of jobs, and no column tells which they are; {cure}")

@@ -21,18 +21,10 @@ def is_exported(document: Document) -> bool:
 
 def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | None:
     """The Job as it ran from its last start to its end, or None if it never ran or has not ended."""
-    conditions = document.get("status", "conditions")
-    endings = [
-        condition.get("lastTransitionTime")
-        for condition in (conditions if isinstance(conditions, list) else ())
-        if isinstance(condition, dict) and condition.get("type") in ("Complete", "Failed")
-        if condition.get("status") == "True"
-    ]
-    start, end = (
-        document.get("status", "startTime"),
-        document.get("status", "completionTime") or next(iter(endings), ""),
-    )
-    job, metadata = BatchJob(source), source.metadata
+    start = document.get("status", "startTime")
+    end = _end_time(document)
+    job = BatchJob(source)
+    metadata = source.metadata
     if not (start and end and job.size > 0):
         return None
     try:
@@ -59,6 +51,19 @@ def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | Non
     return PastJob(metadata.name, arrival, max(0, ended - started) / rounds, shape)
 
 
+def _end_time(document: Document) -> object:
+    """When the Job completed or failed, as its status has it, or None."""
+    completed = document.get("status", "completionTime")
+    conditions = document.get("status", "conditions")
+    if completed or not isinstance(conditions, list):
+        return completed
+    for condition in conditions:
+        match condition:
+            case {"type": "Complete" | "Failed", "status": "True"}:
+                return condition.get("lastTransitionTime")
+    return None
+
+
 def require_priority_classes(jobs: Iterable[Job], catalog: Catalog) -> None:
     """Refuse Jobs whose order rests on a PriorityClass that is not in the files: a Job does not hold its value."""
     refs = (catalog.priority_class_for(BatchJob(job)) for job in jobs)
@@ -74,6 +79,7 @@ def require_priority_classes(jobs: Iterable[Job], catalog: Catalog) -> None:
 
 def _priority(job: BatchJob, catalog: Catalog) -> int | str | None:
     """The Job's priority, or the name of its WorkloadPriorityClass, so that a comparison can change the value."""
-    if (ref := catalog.priority_class_for(job)) is None:
+    ref = catalog.priority_class_for(job)
+    if ref is None:
         return None
     return ref.name if ref.kind == "WorkloadPriorityClass" else catalog.priority_value(ref)

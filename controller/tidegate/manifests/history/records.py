@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -45,16 +46,19 @@ def read_records(file: str, text: str, report: Report = stop_at_errors) -> Itera
 
 def _lines(text: str) -> Iterable[str]:
     """The lines, or the items of a JSON array, which is how many log services export."""
-    try:
-        return map(json.dumps, json.loads(text)) if text.lstrip().startswith("[") else text.split("\n")
-    except (ValueError, RecursionError):
-        return text.split("\n")
+    if text.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # a line's prefix starts with a bracket too
+            return map(json.dumps, json.loads(text))
+    return text.split("\n")
 
 
 def _unwrapped(line: str) -> dict[str, Any]:
     """The object on the line, or the one that a log collector has put in a field of its own."""
-    data: dict[str, Any] = json.JSONDecoder().raw_decode(line[line.find("{") :] if "{" in line else "")[0]
-    for value in () if "event" in data else data.values():
+    _prefix, brace, rest = line.partition("{")
+    data: dict[str, Any] = json.JSONDecoder().raw_decode(brace + rest)[0]
+    if "event" in data:
+        return data
+    for value in data.values():
         if isinstance(value, dict) and value.get("event") == RECORD_EVENT:
             return value
         if isinstance(value, str) and RECORD_EVENT in value:
@@ -63,9 +67,13 @@ def _unwrapped(line: str) -> dict[str, Any]:
 
 
 def _checked(record: UsageRecord) -> UsageRecord:
-    counted = (record.usage.since, record.usage.until) if record.usage else ()
-    for moment in (record.created_at, record.ended_at or record.created_at, *counted):
-        to_seconds(moment)
+    """Return the record, or raise ValueError if one of its times cannot be read."""
+    to_seconds(record.created_at)
+    if record.ended_at:
+        to_seconds(record.ended_at)
+    if record.usage:
+        to_seconds(record.usage.since)
+        to_seconds(record.usage.until)
     return record
 
 
@@ -110,16 +118,22 @@ def _kinds_that_are_never_resized(frameworks: Frameworks) -> set[str]:
 def _past_pods(pods: RecordedPodSet, reading: Reading) -> PastPods:
     """The pod set with a flavor for each resource: the one that gave most of its resources, then the most used."""
     requests = {resource: from_amount(amount) for resource, amount in pods.requests.items()}
-    totals = {slot: total for slot, total in reading.totals.items() if slot[1] in requests}
-    resource_counts = Counter(flavor for flavor, _ in totals)
-    best_last = sorted(totals, key=lambda slot: (resource_counts[slot[0]], totals[slot]))
-    flavors = {resource: flavor for flavor, resource in best_last}
+    used = [(flavor, resource, total) for (flavor, resource), total in reading.totals.items() if resource in requests]
+    resource_counts = Counter(flavor for flavor, _, _ in used)
+    flavors = {}
+    best: dict[str, tuple[int, float]] = {}
+    for flavor, resource, total in used:
+        merit = (resource_counts[flavor], total)
+        if resource not in best or merit >= best[resource]:
+            best[resource] = merit
+            flavors[resource] = flavor
     return PastPods(pods.count, tuple(requests.items()), tuple(sorted({*flavors.values()})))
 
 
 def _run_time(shape: Shape, reading: Reading) -> float:
     """How long the job takes at its full size to use what it has used."""
-    whole, used = Counter[str](), Counter[str]()
+    whole = Counter[str]()
+    used = Counter[str]()
     for each in shape.pod_sets:
         whole.update({resource: amount * each.pods for resource, amount in each.requests})
     for (_, resource), total in reading.totals.items():

@@ -11,7 +11,7 @@ from tidegate.errors import CommandError
 from tidegate.manifests.history.cells import Column, unit_named
 from tidegate.manifests.history.titles import plain
 
-# That many take about 1 GiB to replay if no two are alike.
+# Replaying this many jobs takes about 1 GiB if no two are alike.
 MAX_JOBS = 100_000
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -27,6 +27,10 @@ class Row(NamedTuple):
 
     def cell(self, place: int) -> str:
         return self.cells[place] if place < len(self.cells) else ""
+
+    def first_filled(self) -> str:
+        """The first cell that is not empty, or ""."""
+        return next((cell for cell in self.cells if cell), "")
 
 
 def too_many_jobs(where: str, limit: int) -> CommandError:
@@ -89,8 +93,8 @@ class JobRows:
                 cells.pop()
 
     def _has_data(self, row: Row) -> bool:
-        """Whether it is not empty, the header again, or a comment."""
-        first = next(filter(None, row.cells), "")
+        """Return False for an empty row, a repeated header and a comment."""
+        first = row.first_filled()
         is_remark = first.startswith(("#", "```")) and not any(row.cells[1:])
         return bool(first) and row.cells != self._header.cells and not is_remark
 
@@ -126,5 +130,5 @@ class JobRows:
 
 
 def _totals_label(row: Row) -> str:
-    first = next(filter(None, row.cells))
+    first = row.first_filled()
     return first if plain(first) in _TOTALS else ""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from tidegate.manifests.history.cells import unit_named, unit_suits
 
@@ -39,6 +40,11 @@ _WORD = re.compile(r"[^\W_]+")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]{2})")
 
 
+class Title(NamedTuple):
+    name: str
+    unit: str
+
+
 def plain(title: str) -> str:
     """The title without case, spaces and punctuation."""
     return "".join(_WORD.findall(title.lower()))
@@ -46,26 +52,27 @@ def plain(title: str) -> str:
 
 def usual_places(field: str, titles: Sequence[str], taken: Collection[str]) -> list[list[int]]:
     """The columns with a usual name for the field, grouped by standing, the best first. `taken` titles are left out."""
-    stems = ["" if plain(title) in taken else name_and_unit(title, field)[0] for title in titles]
+    stems = ["" if plain(title) in taken else name_and_unit(title, field).name for title in titles]
     groups = []
     for names in map(str.split, USUAL_NAMES[field].split("/")):
-        if found := [place for place, stem in enumerate(stems) if stem in names]:
+        found = [place for place, stem in enumerate(stems) if stem in names]
+        if found:
             groups.append(found)
     return groups
 
 
-def name_and_unit(title: str, field: str) -> tuple[str, str]:
+def name_and_unit(title: str, field: str) -> Title:
     """Split a title such as "Run time (min)" or "runSeconds".
 
     A unit that the field cannot have stays in the name: "GPU hours" are no GPUs, and "queue (s)" is no queue.
     """
     name = plain(title)
     if name in _IMPLIED_UNITS:
-        return name, _IMPLIED_UNITS[name]
+        return Title(name, _IMPLIED_UNITS[name])
     *words, last = _WORD.findall(_WORD_BREAK.sub(" ", title).lower()) or [""]
     unit = unit_named(last, field)
     if not words or not unit_suits(unit, field):
-        return name, ""
+        return Title(name, "")
     if words[-1] == "in":
         words.pop()
-    return "".join(words), unit
+    return Title("".join(words), unit)
