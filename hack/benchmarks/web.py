@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.async_api import Page, async_playwright
 
-from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.snapshot import ClusterReading, Model, Snapshot
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
@@ -76,7 +76,7 @@ async def load(page: Page, link: str, shown: str) -> str:
 
 async def measure(jobs: int) -> None:
     cluster, began = snapshot(jobs), time.process_time()
-    live = Live((cluster, []))
+    live = Live(ClusterReading(cluster, []))
     print(f"web: a reading of {jobs:,} Jobs takes {time.process_time() - began:.1f} s of CPU")
     async with serving(live, no_history, socket.create_server((HOST, 0))) as link, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[ONLY_LOOPBACK])

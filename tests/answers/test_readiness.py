@@ -14,7 +14,7 @@ from tidegate.api import kinds, names
 from tidegate.api.codec import dump, parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.live_pod import Pod
-from tidegate.cli.live.board import board
+from tidegate.cli.live.board import Layout, board
 from tidegate.cli.live.explanation import explain
 from tidegate.cli.live.page import Page
 
@@ -51,7 +51,7 @@ def with_pods(*statuses, **options):
 
 
 def table(made, capsys):
-    board(status(made, "default"), "default").show()
+    board(status(made, "default"), "default", Layout(), []).show()
     return [" ".join(line.split()) for line in capsys.readouterr().out.partition("RUNNING")[2].splitlines()]
 
 

@@ -38,7 +38,7 @@ def row(lines, word):
 
 
 def test_status_leads_with_the_own_queue_and_its_gpus_and_folds_a_sweep(lines):
-    shown = lines(board(status(busy(), "default"), "default"))
+    shown = lines(board(status(busy(), "default"), "default", Layout(), []))
     assert shown[1].split() == ["main", "a100", "gpu", "############", "16", "16", "0", "16", "0"]
     running, waiting = (line.split() for line in shown if "sweep-*" in line)
     assert running[:6] == ["sweep-*", "(16)", "16/16", "16", "gpu", "a100"]
@@ -57,11 +57,11 @@ def test_a_screen_keeps_every_table_and_says_what_it_cut(lines, namespace):
 
 
 def test_columns_go_before_a_name_is_split(lines, model):
-    assert LONG in row(lines(board(status(model, "default"), "default")), "a-name")
+    assert LONG in row(lines(board(status(model, "default"), "default", Layout(), [])), "a-name")
 
 
 def test_wide_shows_every_resource(lines, model):
-    assert "1.88Ti" in row(lines(board(status(model, "default"), "default", Layout(wide=True))), "a100 memory")
+    assert "1.88Ti" in row(lines(board(status(model, "default"), "default", Layout(wide=True), [])), "a100 memory")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_namespace_may_be_named_like_a_kind():
 
 def test_a_cohort_with_more_than_the_largest_quantity_is_shown(lines):
     vast = cluster(queue("9E", cohortName="all") + queue("9E", "other", cohortName="all"))
-    assert "9.22E" in row(lines(board(status(vast, None), None)), "(cohort)")
+    assert "9.22E" in row(lines(board(status(vast, None), None, Layout(), [])), "(cohort)")
 
 
 @pytest.mark.parametrize(

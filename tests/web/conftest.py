@@ -8,6 +8,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.web.browser import chromium
+from tidegate.answers.snapshot import ClusterReading
 from tidegate.web.live import Live
 from tidegate.web.server import HOST, serving
 
@@ -35,7 +36,7 @@ async def page(browser):
 def reading(model):
     """What a reader would find in a cluster that has the model's queues and Jobs."""
     jobs = (job.source for job in model.store.jobs.by_key.values())
-    return replace(model.snapshot, objects=[*model.snapshot.objects, *jobs]), []
+    return ClusterReading(replace(model.snapshot, objects=[*model.snapshot.objects, *jobs]), [])
 
 
 @pytest.fixture

@@ -35,5 +35,7 @@ class Why:
 
     @property
     def subject(self) -> str:
-        namespace, *word, name = self.job.split("/")
-        return f"{'Pod group' if word == [POD_GROUP] else self.kind} {namespace}/{name}"
+        """The job's kind and name, with which a sentence about it begins."""
+        namespace, *kind_word, name = self.job.split("/")
+        kind = "Pod group" if kind_word == [POD_GROUP] else self.kind
+        return f"{kind} {namespace}/{name}"

@@ -13,15 +13,16 @@ from tidegate.integrations.pods.serving import DEPLOYMENT, Deployment
 
 
 def pods_of(deployment: Deployment, model: Model) -> list[GenericJob]:
-    """Its queued pods that wait or run, oldest first."""
+    """List the Deployment's queued pods that wait or run, oldest first."""
     pods = (job for job in model.store.jobs.by_key.values() if isinstance(job, PlainPod) and (job.gated or job.running))
     own = [job for job in pods if deployment_of(job.metadata) == deployment.key]
     return sorted(own, key=lambda job: (job.metadata.creation_timestamp, job.key))
 
 
 def as_job(deployment: Deployment) -> BatchJob:
-    """A Job that would start with as many pods as the Deployment: each that fits."""
-    given, size = deployment.metadata, deployment.replicas
+    """Make a Job that starts like the Deployment: with as many of its pods as fit."""
+    given = deployment.metadata
+    size = deployment.replicas
     annotations = given.annotations | {MIN_PARALLELISM_ANNOTATION: "1"}
     spec = JobSpec(parallelism=size, completions=size, suspend=True, template=deployment.pod_sets[0].raw_template)
     return BatchJob(Job(metadata=replace(given, name=given.uid, annotations=annotations), spec=spec))
@@ -29,7 +30,8 @@ def as_job(deployment: Deployment) -> BatchJob:
 
 def deployment_of(pod: ObjectMeta) -> str:
     """The key of the pod's Deployment, or "". A ReplicaSet is named after that and the hash that its pods carry."""
-    if not (owner := pod.controller) or owner.kind != "ReplicaSet":
+    owner = pod.controller
+    if owner is None or owner.kind != "ReplicaSet":
         return ""
     name = owner.name.removesuffix(f"-{pod.labels.get('pod-template-hash')}")
     return job_key(DEPLOYMENT, f"{pod.namespace}/{name}")

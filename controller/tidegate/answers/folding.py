@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, islice
 
 from tidegate.answers.estimates import Estimate
 from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, unready_reason
@@ -25,16 +25,23 @@ class JobFilter:
     states: Sequence[str] = ()
     selector: LabelSelector | None = None
 
-    def passes(self, job: JobSummary, labels: Mapping[str, str], other_names: Iterable[str] = ()) -> bool:
-        keys = chain([job.job], other_names)
-        names = (name for key in keys for name in (key, key.partition("/")[2], key.rpartition("/")[2]))
-        return (
-            (not self.patterns or any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns))
-            and (not self.queues or job.cluster_queue in self.queues or job.local_queue in self.queues)
-            and (not self.flavors or any(name in self.flavors for name in flavors_of([job])))
-            and (not self.states or job.state in self.states or (UNREADY in self.states and job.lacks_ready_pods))
-            and (self.selector is None or self.selector.matches(labels))
-        )
+    def passes(self, job: JobSummary, labels: Mapping[str, str], other_names: Iterable[str]) -> bool:
+        if self.patterns and not any(self._matches(key) for key in chain([job.job], other_names)):
+            return False
+        if self.queues and job.cluster_queue not in self.queues and job.local_queue not in self.queues:
+            return False
+        if self.flavors and not any(flavor in self.flavors for flavor in flavors_of([job])):
+            return False
+        is_wanted_as_unready = UNREADY in self.states and job.lacks_ready_pods
+        if self.states and job.state not in self.states and not is_wanted_as_unready:
+            return False
+        return self.selector is None or self.selector.matches(labels)
+
+    def _matches(self, key: str) -> bool:
+        """Whether a pattern matches NAMESPACE/KIND/NAME: as a whole, without the namespace, or by the name alone."""
+        _, _, without_namespace = key.partition("/")
+        _, _, name = key.rpartition("/")
+        return any(fnmatchcase(form, pattern) for form in (key, without_namespace, name) for pattern in self.patterns)
 
 
 def fold(jobs: Iterable[JobSummary]) -> list[list[JobSummary]]:
@@ -43,12 +50,16 @@ def fold(jobs: Iterable[JobSummary]) -> list[list[JobSummary]]:
     sizes = Counter(key for key, _ in keyed)
     rows: dict[object, list[JobSummary]] = {}
     for key, job in keyed:
-        rows.setdefault(key if job.series and sizes[key] >= FEWEST_FOLDED else job.workload, []).append(job)
+        if job.series and sizes[key] >= FEWEST_FOLDED:
+            rows.setdefault(key, []).append(job)
+        else:
+            rows[job.workload] = [job]
     return list(rows.values())
 
 
 def _likeness(job: JobSummary) -> tuple[object, ...]:
-    readiness = unready_reason(job), job.ready == 0
+    """Return a value that is equal for Jobs that may share a row."""
+    readiness = (unready_reason(job), job.ready == 0)
     return job.series, job.state, job.reason, readiness, job.cluster_queue, job.priority, job.wanted
 
 
@@ -60,21 +71,38 @@ def flavors_of(row: Sequence[JobSummary]) -> list[str]:
 def soonest(row: Sequence[JobSummary]) -> tuple[int | None, bool]:
     """The seconds until the first of a row's Jobs starts or, if they run, ends; and whether others come later."""
     estimates = [job.estimate or Estimate() for job in row]
-    times = {each.start_in_seconds if row[0].state in WITHOUT_QUOTA else each.end_in_seconds for each in estimates}
-    return min((each for each in times if each is not None), default=None), len(times) > 1
+    if row[0].state in WITHOUT_QUOTA:
+        times = {estimate.start_in_seconds for estimate in estimates}
+    else:
+        times = {estimate.end_in_seconds for estimate in estimates}
+    known = [seconds for seconds in times if seconds is not None]
+    return min(known, default=None), len(times) > 1
 
 
 def some_of(items: Sequence[str], more: str = "more") -> str:
     """The first few items, and how many `more` there are."""
     shown = ", ".join(items[:MOST_NAMED])
-    return f"{shown} and {len(items) - MOST_NAMED} {more}" if len(items) > MOST_NAMED else shown
+    if len(items) <= MOST_NAMED:
+        return shown
+    return f"{shown} and {len(items) - MOST_NAMED} {more}"
 
 
 def some_jobs(jobs: Sequence[tuple[str, str]], namespace: str = "") -> str:
     """Words for many Jobs, given as (name, series), such as "train, 24 of sweep-* and 3 more"."""
     sizes = Counter(series for _, series in jobs)
-    counts = Counter(series if series and sizes[series] >= FEWEST_FOLDED else name for name, series in jobs)
-    named = [(name.removeprefix(f"{namespace}/"), count) for name, count in counts.items()][:MOST_NAMED]
-    more = len(jobs) - sum(count for _, count in named)
-    words = [f"{count} of {name}" if count > 1 else name for name, count in named] + [f"{more} more"] * bool(more)
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    counts = Counter[str]()  # by the series, where that is large enough to fold, or else by the Job
+    for name, series in jobs:
+        is_folded = series and sizes[series] >= FEWEST_FOLDED
+        counts[series if is_folded else name] += 1
+
+    words = []
+    unnamed = len(jobs)
+    for name, count in islice(counts.items(), MOST_NAMED):
+        short_name = name.removeprefix(f"{namespace}/")
+        words.append(f"{count} of {short_name}" if count > 1 else short_name)
+        unnamed -= count
+    if unnamed:
+        words.append(f"{unnamed} more")
+    if len(words) <= 1:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"

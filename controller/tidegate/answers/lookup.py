@@ -22,8 +22,10 @@ def split_name(given: str, frameworks: Frameworks) -> tuple[str, str, str]:
     match given.split("/"):
         case [name] if name:
             return "", "", name
-        case [first, name] if first and name:
-            return ("", first, name) if _is_kind(first, frameworks) else (first, "", name)
+        case [kind, name] if kind and name and _is_kind(kind, frameworks):
+            return "", kind, name
+        case [namespace, name] if namespace and name:
+            return namespace, "", name
         case [namespace, kind, name] if name and _is_kind(kind, frameworks):
             return namespace, kind, name
         case [namespace, name, _] if name and workload_key(given) != given:  # a scale-up stands for its Workload
@@ -32,40 +34,53 @@ def split_name(given: str, frameworks: Frameworks) -> tuple[str, str, str]:
 
 
 def find(given: str, model: Model) -> Object:
-    """The job of that name, or of the Workload of that name. A Workload that has no job stands for itself."""
+    """Find the job of that name, or of the Workload of that name. A Workload that has no job stands for itself."""
     namespace, kind, name = split_name(given, model.frameworks)
-    home, integration = namespace or model.snapshot.namespace, model.frameworks.named(kind or kinds.JOB.kind)
+    home = namespace or model.snapshot.namespace
     if kind == POD_GROUP and (group := by_key(f"{home}/{kind}/{name}", model)):
         return group
+
+    integration = model.frameworks.named(kind or kinds.JOB.kind)
     wanted = integration.kind if integration else kinds.WORKLOAD
-    alike = [obj for obj in model.snapshot.objects if type(obj) is wanted.model]
-    here = {obj.metadata.name: obj for obj in alike if obj.metadata.namespace == home}
-    if found := here.get(name) or (None if kind and integration else model.workload(f"{home}/{name}")):
-        return _job_of(found, model) if isinstance(found, Workload) else found
-    if keyed := by_key(given, model):  # in a namespace that is named like a kind
-        return keyed
-    if left := _left_by(job_key(wanted, f"{home}/{name}"), model):
-        return left
-    other = next((obj.metadata.namespace for obj in alike if obj.metadata.name == name), "")
-    hint = f"; there is one in {other}" if other else suggestion(name, here)
-    if not kind and (namesakes := _namesakes(f"{home}/{name}", model)):
-        hint = f"; did you mean {' or '.join(namesakes)}?"
-    elif namespace and not kind and not here:
-        hint += f". If {namespace!r} is meant as a kind: {_known(model.frameworks).lower()}; --config adds your own"
+    of_kind = [obj for obj in model.snapshot.objects if type(obj) is wanted.model]
+    here = {obj.metadata.name: obj for obj in of_kind if obj.metadata.namespace == home}
+    found = here.get(name)
+    names_a_job_kind = kind and integration
+    if found is None and not names_a_job_kind:
+        found = model.workload(f"{home}/{name}")
+    if isinstance(found, Workload):
+        return _job_of(found, model)
+    found = found or by_key(given, model)  # in a namespace that is named like a kind
+    found = found or _left_by(job_key(wanted, f"{home}/{name}"), model)
+    if found:
+        return found
+
+    elsewhere = [obj.metadata.namespace for obj in of_kind if obj.metadata.name == name]
+    hint = f"; there is one in {elsewhere[0]}" if elsewhere else suggestion(name, here)
+    if not kind:
+        namesakes = _namesakes(f"{home}/{name}", model)
+        if namesakes:
+            hint = f"; did you mean {' or '.join(namesakes)}?"
+        elif namespace and not here:
+            hint += f". If {namespace!r} is meant as a kind: {_known(model.frameworks).lower()}; --config adds your own"
     raise CommandError(f"there is no {wanted.kind} {name!r} in namespace {home}{hint}")
 
 
 def by_key(key: str, model: Model) -> Object | None:
-    """What the answers call by exactly this name, which starts with a namespace."""
+    """Find what the answers call by exactly this name, which starts with a namespace."""
     if job := model.store.jobs.by_key.get(key):
         return _object_of(job, model)
-    return _job_of(workload, model) if (workload := model.workload(key)) else _left_by(key, model)
+    if workload := model.workload(key):
+        return _job_of(workload, model)
+    return _left_by(key, model)
 
 
 def _left_by(key: str, model: Model) -> Workload | None:
     """The Workload of a job that is gone, while its pods keep quota under the job's name."""
-    holders = (record for record in model.store.records.values() if record.contribution)
-    return next((record.workload for record in holders if model.name(record.key) == key), None)
+    for record in model.store.records.values():
+        if record.contribution and model.name(record.key) == key:
+            return record.workload
+    return None
 
 
 def spellings(given: str, frameworks: Frameworks) -> Iterator[str]:
@@ -78,9 +93,13 @@ def spellings(given: str, frameworks: Frameworks) -> Iterator[str]:
 
 def other_names(key: str, model: Model) -> Iterator[str]:
     """What also leads to the job with this key, as NAMESPACE/KIND/NAME: its objects, and a pod's Deployment."""
-    if job := model.store.jobs.by_key.get(key):
-        yield from (f"{each.namespace}/{job.kind.kind.lower()}/{each.name}" for each in job.members)
-        yield from filter(None, [deployment_of(job.metadata)])
+    job = model.store.jobs.by_key.get(key)
+    if job is None:
+        return
+    for member in job.members:
+        yield f"{member.namespace}/{job.kind.kind.lower()}/{member.name}"
+    if deployment := deployment_of(job.metadata):
+        yield deployment
 
 
 def _job_of(workload: Workload, model: Model) -> Object:
@@ -89,7 +108,7 @@ def _job_of(workload: Workload, model: Model) -> Object:
 
 
 def _object_of(job: GenericJob, model: Model) -> Object:
-    """A group is no object, so the pod that has its Events stands for it."""
+    """Return the job's object. A pod group has none, so the pod that has its Events stands for it."""
     return model.store.get(job.kind, job.subject.key) or job.source
 
 

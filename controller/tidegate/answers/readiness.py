@@ -46,7 +46,8 @@ class NotReady:
 
 def readiness(context: ReconcileContext, expected: int, model: Model) -> tuple[int | None, tuple[NotReady, ...]]:
     """The number of ready pods, or None if that is not known, and why the rest of those `expected` are not."""
-    job, pods = context.job, context.pods
+    job = context.job
+    pods = context.pods
     if job is None:
         return None, ()
     is_unlabelled = not pods.running and bool(job.ready_pods)  # as are pods that an old Kueue started
@@ -59,8 +60,9 @@ def readiness(context: ReconcileContext, expected: int, model: Model) -> tuple[i
 
 
 def merged(found: Iterable[NotReady]) -> tuple[NotReady, ...]:
-    """One entry for each reason. Faults come first, and then the reason of the most pods."""
-    counts, messages = Counter[str](), dict[str, str]()
+    """Merge the entries into one for each reason. Faults come first, and then the reason of the most pods."""
+    counts = Counter[str]()
+    messages: dict[str, str] = {}
     for each in sorted(found, key=lambda each: (-each.pods, each.message)):
         counts[each.reason] += each.pods
         messages.setdefault(each.reason, each.message)
@@ -80,7 +82,8 @@ def makes_no_progress(context: ReconcileContext) -> bool:
 def readiness_causes(not_ready: Sequence[NotReady]) -> Iterator[str]:
     """A sentence for each reason."""
     yield from map(_cause, not_ready[:MOST_REASONS])
-    if rest := sum(each.pods for each in not_ready[MOST_REASONS:]):
+    rest = sum(each.pods for each in not_ready[MOST_REASONS:])
+    if rest:
         yield f"{rest} more {_are(rest)} not ready for other reasons"
 
 
@@ -110,7 +113,7 @@ def _troubles(context: ReconcileContext) -> list[NotReady]:
 
 
 def _failures(context: ReconcileContext) -> str:
-    """A Job whose pods fail has none for a while after each failure."""
+    """Say how often a Job's pods have failed, or "". That explains missing pods, since a pause follows a failure."""
     job = context.job
     if not isinstance(job, BatchJob) or not job.status.failed:
         return ""
@@ -122,8 +125,11 @@ def _cause(entry: NotReady) -> str:
     if entry.reason == NO_POD:
         return f"{subject} missing: {entry.message or 'not made yet, or ended'}"
     meaning = _MEANINGS.get(entry.reason)
-    cause = f"{subject} not ready: {meaning} ({entry.reason})" if meaning else f"{subject} not ready: {entry.reason}"
-    return f'{cause}. Kubernetes says: "{entry.message}"' if entry.message else cause
+    reason = f"{meaning} ({entry.reason})" if meaning else entry.reason
+    cause = f"{subject} not ready: {reason}"
+    if entry.message:
+        cause += f'. Kubernetes says: "{entry.message}"'
+    return cause
 
 
 def _are(count: int) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
@@ -57,6 +57,13 @@ class Snapshot:
 
     def hides_who_may_use(self, queue: ClusterQueue) -> bool:
         return "Namespace" in self.hidden and queue.spec.namespace_selector not in (None, LabelSelector())
+
+
+class ClusterReading(NamedTuple):
+    """A snapshot, with notes for the user on what was hidden or assumed."""
+
+    snapshot: Snapshot
+    notes: list[str]
 
 
 class Model:

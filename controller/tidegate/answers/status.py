@@ -27,6 +27,11 @@ class QuotaSummary:
     idle: str  # what a new Job could get now, without preempting
     scarce: bool = False  # it is what limits this flavor, or it is a GPU or the like
 
+    @property
+    def matters(self) -> bool:
+        """Whether the queue could get any of it, or holds some."""
+        return self.capability != "0" or self.used != "0"
+
 
 @dataclass(slots=True, kw_only=True)
 class QueueSummary:

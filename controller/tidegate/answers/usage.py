@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from tidegate.answers.snapshot import Snapshot
 from tidegate.api import kinds
@@ -39,6 +39,10 @@ class UsageRow:
     workloads: int
     resource_seconds: dict[str, float]  # by resource, in whole units such as cores or bytes
 
+    def hours(self, resources: Sequence[str]) -> list[float]:
+        """Return the usage of each resource as people count it: in GPU-hours, core-hours or GiB-hours."""
+        return [_hours(resource, self.resource_seconds.get(resource, 0)) for resource in resources]
+
 
 @dataclass(frozen=True)
 class UsageReport:
@@ -50,9 +54,9 @@ class UsageReport:
     notes: Annotated[list[str], ALWAYS_WRITTEN]  # what it cannot see, and what is not exact
 
 
-def hours(resource: str, seconds: float) -> float:
-    """Resource-seconds as people count them: GPU-hours, core-hours or GiB-hours."""
-    return seconds / 3600 / (GIB if is_bytes(resource) else 1)
+def _hours(resource: str, seconds: float) -> float:
+    unit = GIB if is_bytes(resource) else 1
+    return seconds / 3600 / unit
 
 
 def hours_title(resource: str) -> str:
@@ -74,7 +78,8 @@ def cluster_usage(
         if isinstance(obj, LocalQueue):
             catalog.replace(kinds.LOCAL_QUEUE, obj.metadata.key, obj)
     live = [usage_record(obj, catalog) for obj in snapshot.objects if isinstance(obj, Workload)]
-    records, notes = [*live, *logged], []
+    records = [*live, *logged]
+    notes = []
     if "Workload" in snapshot.hidden:
         notes.append(f"Hidden from you: the Workloads outside namespace {snapshot.namespace}.")
     if len(records) == len(live):
@@ -95,32 +100,68 @@ def usage(
 ) -> UsageReport:
     """Add the records up. Each Workload counts once, and one that still runs counts up to `until`."""
     seconds: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    workloads, doubts = Counter[tuple[str, ...]](), Counter[str]()
+    workloads = Counter[tuple[str, ...]]()
+    doubts = Counter[str]()
     for record in distinct(records):
         if not record.usage or namespace not in (None, record.namespace):
             continue
-        reading, groups = Reading.of(record.usage), set()
-        start, end = since or -math.inf, until or reading.until
-        share = _overlap(reading.since, reading.until, start, end) / max(1, reading.until - reading.since)
-        running = _overlap(reading.until, end, start, end)
-        for (flavor, resource), total in reading.totals.items():
-            if used := total * share + reading.held.get((flavor, resource), 0) * running:
-                group = tuple(flavor if name == "flavor" else getattr(record, GROUPS[name]) for name in by)
-                seconds[group][resource] += used / 1000
-                groups.add(group)
+        part = _part_in_period(Reading.of(record.usage), since, until)
+        groups = set()
+        for (flavor, resource), used in part.seconds.items():
+            group = _group_of(record, flavor, by)
+            seconds[group][resource] += used
+            groups.add(group)
         workloads.update(groups)
         if groups:
-            doubts.update(
-                partial=0 < share < 1, estimated=reading.estimated, anonymous="user" in by and not record.user
-            )
-    rows = [
-        UsageRow(dict(zip(by, group, strict=True)), workloads[group], {k: round(v, 3) for k, v in sorted(used.items())})
-        for group, used in sorted(seconds.items())
-    ]
-    resources = sorted({resource for row in rows for resource in row.resource_seconds}, key=by_scarcity)
-    said = [_DOUBTS[doubt].format(f"{n} Workload{'s' * (n > 1)}") for doubt, n in doubts.items() if n]
-    first, last = (None if moment is None else from_seconds(moment) for moment in (since, until))
-    return UsageReport(first, last, list(by), resources, rows, [*notes, *said])
+            doubts["partial"] += part.is_partial
+            doubts["estimated"] += part.is_estimated
+            doubts["anonymous"] += "user" in by and not record.user
+
+    rows = []
+    for group, by_resource in sorted(seconds.items()):
+        rounded = {resource: round(used, 3) for resource, used in sorted(by_resource.items())}
+        rows.append(UsageRow(dict(zip(by, group, strict=True)), workloads[group], rounded))
+    resources = {resource for row in rows for resource in row.resource_seconds}
+    return UsageReport(
+        since=None if since is None else from_seconds(since),
+        until=None if until is None else from_seconds(until),
+        by=list(by),
+        resources=sorted(resources, key=by_scarcity),
+        rows=rows,
+        notes=[*notes, *_doubt_notes(doubts)],
+    )
+
+
+class _PartInPeriod(NamedTuple):
+    """What one Workload used within the period of a report."""
+
+    seconds: dict[tuple[str, str], float]  # by flavor and resource, in whole units, without zeros
+    is_partial: bool  # some of its total lies outside the period
+    is_estimated: bool
+
+
+def _part_in_period(meter: Reading, since: float | None, until: float | None) -> _PartInPeriod:
+    """Take the period's share of the metered totals, and add what has been held since the meter was last read."""
+    start = since or -math.inf
+    end = until or meter.until
+    share = _overlap(meter.since, meter.until, start, end) / max(1, meter.until - meter.since)
+    unmetered_seconds = _overlap(meter.until, end, start, end)
+    seconds = {}
+    for slot, total in meter.totals.items():
+        used = total * share + meter.held.get(slot, 0) * unmetered_seconds
+        if used:
+            seconds[slot] = used / 1000
+    return _PartInPeriod(seconds, is_partial=0 < share < 1, is_estimated=meter.estimated)
+
+
+def _group_of(record: UsageRecord, flavor: str, by: Sequence[str]) -> tuple[str, ...]:
+    return tuple(flavor if name == "flavor" else getattr(record, GROUPS[name]) for name in by)
+
+
+def _doubt_notes(doubts: Counter[str]) -> Iterator[str]:
+    for doubt, count in doubts.items():
+        if count:
+            yield _DOUBTS[doubt].format("1 Workload" if count == 1 else f"{count} Workloads")
 
 
 def distinct(records: Iterable[UsageRecord]) -> list[UsageRecord]:

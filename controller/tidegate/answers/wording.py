@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tidegate.answers.answer import Why
 from tidegate.answers.folding import some_jobs
-from tidegate.answers.shortage import Holder
+from tidegate.answers.shortage import Holder, Shortage
 from tidegate.api.quantity import parse_quantity, rounded, short_name
 
 MOST_HOLDER_LINES = 4
@@ -19,9 +20,10 @@ def sentences(answer: Why) -> Iterator[str]:
     """The causes, what growing would take, the place in line and the estimate."""
     yield from map(sentence, answer.causes)
     if answer.standing and answer.standing.granted:
-        for each in (shortage for shortage in answer.shortages if shortage.main):
-            needed, free = (rounded(parse_quantity(amount), each.resource) for amount in (each.needed, each.free))
-            yield f"One more pod needs {needed} {each.resource}, and flavor {each.flavor} has {free} free."
+        for shortage in _main_shortages(answer):
+            needed = rounded(parse_quantity(shortage.needed), shortage.resource)
+            free = rounded(parse_quantity(shortage.free), shortage.resource)
+            yield f"One more pod needs {needed} {shortage.resource}, and flavor {shortage.flavor} has {free} free."
     if answer.line:
         yield answer.line
     if answer.estimate and answer.estimate.message:
@@ -33,22 +35,42 @@ def remedies_heading(answer: Why) -> str:
 
 
 def holders_heading(answer: Why) -> str:
-    protected = any(holder.outlook for shortage in answer.shortages for holder in shortage.holders)
-    return "Who has that quota" + (", and why they are not preempted" if protected else "")
+    if any(holder.outlook for shortage in answer.shortages for holder in shortage.holders):
+        return "Who has that quota, and why they are not preempted"
+    return "Who has that quota"
+
+
+class _HolderGroup(NamedTuple):
+    """The holders of one resource that have the same outlook."""
+
+    resource: str
+    outlook: str
+    holders: list[Holder]
+
+    def total(self) -> int:
+        return sum(parse_quantity(holder.holds) for holder in self.holders)
 
 
 def holder_lines(answer: Why) -> list[str]:
-    """Who has what the Job mainly lacks. Holders with the same outlook share a line, and the largest comes first."""
-    groups: dict[tuple[str, str], list[Holder]] = defaultdict(list)
-    for shortage in answer.shortages:
-        for holder in shortage.holders if shortage.main else ():
-            groups[shortage.resource, holder.outlook].append(holder)
-    totals = {key: sum(parse_quantity(holder.holds) for holder in holders) for key, holders in groups.items()}
-    ranked, lines = sorted(groups, key=lambda key: (key[0], -totals[key])), []
-    for resource, outlook in ranked[:MOST_HOLDER_LINES]:
-        jobs = dict.fromkeys((holder.job, holder.series) for holder in groups[resource, outlook])
-        amount = f"{rounded(totals[resource, outlook], resource)} {short_name(resource)}"
-        lines.append(sentence(f"{amount}, {some_jobs([*jobs], answer.job.partition('/')[0])}: {outlook}"))
-    if rest := {holder.job for key in ranked[MOST_HOLDER_LINES:] for holder in groups[key]}:
-        lines.append(f"{len(rest)} more, which `tidegate why --wide` lists.")
+    """Say who has what the Job mainly lacks. Holders with the same outlook share a line, the largest first."""
+    alike: dict[tuple[str, str], list[Holder]] = defaultdict(list)
+    for shortage in _main_shortages(answer):
+        for holder in shortage.holders:
+            alike[shortage.resource, holder.outlook].append(holder)
+    groups = [_HolderGroup(resource, outlook, holders) for (resource, outlook), holders in alike.items()]
+    groups.sort(key=lambda group: (group.resource, -group.total()))
+
+    namespace, _, _ = answer.job.partition("/")
+    lines = []
+    for group in groups[:MOST_HOLDER_LINES]:
+        jobs = list(dict.fromkeys((holder.job, holder.series) for holder in group.holders))
+        amount = f"{rounded(group.total(), group.resource)} {short_name(group.resource)}"
+        lines.append(sentence(f"{amount}, {some_jobs(jobs, namespace)}: {group.outlook}"))
+    left_out = {holder.job for group in groups[MOST_HOLDER_LINES:] for holder in group.holders}
+    if left_out:
+        lines.append(f"{len(left_out)} more, which `tidegate why --wide` lists.")
     return lines
+
+
+def _main_shortages(answer: Why) -> list[Shortage]:
+    return [shortage for shortage in answer.shortages if shortage.main]

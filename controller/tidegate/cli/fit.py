@@ -23,7 +23,8 @@ from tidegate.kube.client import connect
 from tidegate.manifests import read_objects
 from tidegate.scheduling import pods_text
 
-NO, UNKNOWN = 1, 3
+EXIT_NO = 1
+EXIT_UNKNOWN = 3
 MOST_COSTS = 5
 _STYLES = {"yes": "bold green", "no": "bold red", "unknown": "bold yellow"}
 _GROUNDS = {
@@ -70,8 +71,10 @@ def command(
         if snapshot.visibility != "cluster" and len(homes) > 1:
             raise CommandError(f"you may not read the whole cluster, so ask about one of {', '.join(homes)} at a time")
         stored = {(type(obj), obj.metadata.key) for obj in snapshot.objects}
-        taken = (f"{type(obj).__name__} {obj.metadata.key}" for obj in jobs if (type(obj), obj.metadata.key) in stored)
-        notes += (f"{key} exists already; the answer is for a second one beside it." for key in taken)
+        for job in jobs:
+            if (type(job), job.metadata.key) in stored:
+                name = f"{type(job).__name__} {job.metadata.key}"
+                notes.append(f"{name} exists already; the answer is for a second one beside it.")
         return list(fit(objects, Model(snapshot))), notes
 
     answers, notes = asyncio.run(run())
@@ -80,14 +83,18 @@ def command(
     else:
         _show(answers, notes, wide)
     verdicts = {answer.starts for answer in answers}
-    raise typer.Exit(NO if "no" in verdicts else UNKNOWN if "unknown" in verdicts else 0)
+    if "no" in verdicts:
+        raise typer.Exit(EXIT_NO)
+    if "unknown" in verdicts:
+        raise typer.Exit(EXIT_UNKNOWN)
 
 
 def _show(answers: list[FitResult], notes: list[str], wide: bool) -> None:
     page = Page()
     for answer in answers:
         explain(answer, page, _STYLES[answer.starts], wide)
-        page.bullets("At the cost of:", [_told([cost]) for cost in answer.costs] if wide else cost_lines(answer.costs))
+        costs = [_cost_line([cost]) for cost in answer.costs] if wide else cost_lines(answer.costs)
+        page.bullets("At the cost of:", costs)
     page.notes(notes)
     page.show()
 
@@ -98,12 +105,17 @@ def cost_lines(costs: Sequence[Cost]) -> list[str]:
     for cost in costs:
         alike[cost.pods_before, cost.pods_after, cost.reason].append(cost)
     groups = list(alike.values())
-    hidden = sum(map(len, groups[MOST_COSTS:]))
-    return [*map(_told, groups[:MOST_COSTS])] + [f"{hidden} more, which --wide lists."] * bool(hidden)
+    lines = [_cost_line(group) for group in groups[:MOST_COSTS]]
+    left_out = sum(len(group) for group in groups[MOST_COSTS:])
+    if left_out:
+        lines.append(f"{left_out} more, which --wide lists.")
+    return lines
 
 
-def _told(alike: list[Cost]) -> str:
-    cost, jobs = alike[0], some_jobs([(each.job, each.series) for each in alike])
+def _cost_line(alike: list[Cost]) -> str:
+    cost = alike[0]
+    jobs = some_jobs([(each.job, each.series) for each in alike])
+    which = "each of which" if len(alike) > 1 else "which"
     before = pods_text(cost.pods_before)
     fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with its {before}"
-    return f"{jobs}, {'each of ' * (len(alike) > 1)}which would {fate}: {_GROUNDS[cost.reason]}."
+    return f"{jobs}, {which} would {fate}: {_GROUNDS[cost.reason]}."

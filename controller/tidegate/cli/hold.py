@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import typer
@@ -41,8 +42,9 @@ def command(
 
 
 def names_or_selector(jobs: list[str] | None, selector: str | None) -> list[str]:
-    """The names, which must be given unless a selector is. An empty selector would take every Job."""
-    if bool(jobs) == bool(selector and selector.strip()):
+    """Check that either names or a selector is given, and return the names."""
+    has_selector = bool(selector and selector.strip())  # an empty one would take every Job
+    if bool(jobs) == has_selector:
         raise typer.BadParameter("give either the names of Jobs, or their labels with -l")
     return jobs or []
 
@@ -53,25 +55,25 @@ async def set_held(
     namespace: str | None,
     kubeconfig: Path | None,
     context: str | None,
-    selector: str | None = None,
-    config: Path | None = None,
+    selector: str | None,
+    config: Path | None,
 ) -> None:
     """Set or remove the hold annotation of the Jobs that are named or selected. One failure does not stop the rest."""
     failures = []
     async with connect(kubeconfig, context) as client:
         namespace = namespace or client.namespace
         frameworks = await find_frameworks(client, config)
-        for job_name in jobs:  # a name that cannot be read stops all
-            options.job_reference(_split(job_name, frameworks)[1], frameworks)
-        selected = await _select(client, frameworks, namespace, selector) if selector else []
-        for each in jobs or selected:
+        for given in jobs:  # a name that cannot be read stops all
+            _, reference = _split(given, frameworks)
+            options.job_reference(reference, frameworks)
+        targets: Sequence[str | GenericJob] = jobs
+        if selector:
+            targets = await _select(client, frameworks, namespace, selector)
+        for target in targets:
             try:
-                job = each if isinstance(each, GenericJob) else await _find(client, frameworks, namespace, each)
-                if job.outcome and (held or selector) and not await _has_lingering_pods(client, job):
-                    result = _ended(job, is_selected=bool(selector))
-                else:
-                    result = await _set(client, frameworks, job, held)
-                print(job.reference if job.is_group else f"{job.kind.resource}/{job.metadata.name}", result)
+                job = await _find(client, frameworks, namespace, target) if isinstance(target, str) else target
+                outcome = await _hold_or_resume(client, frameworks, job, held, is_selected=bool(selector))
+                print(job.reference if job.is_group else f"{job.kind.resource}/{job.metadata.name}", outcome)
             except (ApiError, CommandError) as error:
                 failures.append(str(error))
     if failures:
@@ -79,42 +81,44 @@ async def set_held(
 
 
 async def _select(client: Client, frameworks: Frameworks, namespace: str, selector: str) -> list[GenericJob]:
-    """The jobs with these labels, of every kind that can be listed, without the children of the others."""
+    """List the jobs with these labels, of every kind that can be listed, without the children of the others."""
     objects: list[Object] = []
     for integration in frameworks.enabled:
-        kind, labels = integration.kind, ",".join(filter(None, (selector, integration.label_selector)))
-        with contextlib.suppress(*(() if kind is JOB else (Forbidden, NotFound))):
-            objects += await list_all(client, kind, namespace=namespace, label_selector=labels)
+        labels = selector
+        if integration.label_selector:
+            labels += f",{integration.label_selector}"
+        try:
+            objects += await list_all(client, integration.kind, namespace=namespace, label_selector=labels)
+        except (Forbidden, NotFound):
+            if integration.kind is JOB:
+                raise
     alone = (obj for obj in objects if names.SUSPENDING_PARENT_ANNOTATION not in obj.metadata.annotations)
-    found = [*map(frameworks.read, frameworks.grouped(alone))]
-    uids = {job.metadata.uid for job in found}
-    found = [job for job in found if not ((owner := job.metadata.controller) and owner.uid in uids)]
-    if not found:
+    jobs = [frameworks.read(members) for members in frameworks.grouped(alone)]
+    uids = {job.metadata.uid for job in jobs}
+
+    def is_child(job: GenericJob) -> bool:
+        owner = job.metadata.controller
+        return owner is not None and owner.uid in uids
+
+    jobs = [job for job in jobs if not is_child(job)]
+    if not jobs:
         raise CommandError(f"no Job in namespace {namespace} matches {selector}")
     # Those that wait go first, or they would start on the quota of those that are stopped.
-    return sorted(found, key=lambda job: not job.suspended)
+    return sorted(jobs, key=lambda job: not job.suspended)
 
 
-def _ended(job: GenericJob, is_selected: bool) -> str:
-    """What to say of a job that has ended. A sweep has such Jobs, and that is no failure."""
-    if not is_selected:
+async def _hold_or_resume(
+    client: Client, frameworks: Frameworks, job: GenericJob, held: bool, *, is_selected: bool
+) -> str:
+    """Hold or resume one job, and return what to say of it."""
+    if job.outcome and (held or is_selected) and not await _has_lingering_pods(client, job):
+        if is_selected:
+            return "has ended"  # a sweep has such Jobs, and that is no failure
         raise CommandError(f"{job.kind.kind} {job.metadata.name} has ended, so there is nothing to hold")
-    return "has ended"
-
-
-async def _set(client: Client, frameworks: Frameworks, job: GenericJob, held: bool) -> str:
-    metadata, subject = job.metadata, f"{job.kind.kind} {job.metadata.name}"
     if job.on_hold == held:
         return "is held already" if held else "is not held"
-    parent = frameworks.of_owner(metadata.controller) if metadata.controller else None
-    if held and (not job.queue_name or (parent and parent.makes_jobs)) and not await _workloads_of(client, job):
-        if metadata.controller and parent and parent.makes_jobs:
-            raise CommandError(
-                f"{subject} is not queued by itself: hold {parent.kind.kind.lower()}/{metadata.controller.name}"
-            )
-        raise CommandError(f"{subject} has no label {names.QUEUE_LABEL}, so a hold would not stop it")
-    if held and job.kind is QUEUED_POD and not job.suspended:
-        raise CommandError(f"{job.reference} runs, and nothing would bring it back after a hold: delete it instead")
+    if held:
+        await _check_that_a_hold_works(client, frameworks, job)
     for member in job.members:
         patch = {"metadata": {"uid": member.uid, "annotations": {names.HOLD_ANNOTATION: "true" if held else None}}}
         await client.patch(job.kind.path(member.namespace, member.name), patch)
@@ -126,10 +130,35 @@ async def _set(client: Client, frameworks: Frameworks, job: GenericJob, held: bo
     return "held; its pods will be stopped" if has_pods else "held"
 
 
+async def _check_that_a_hold_works(client: Client, frameworks: Frameworks, job: GenericJob) -> None:
+    """Raise if a hold would not stop the job, or if nothing would bring it back."""
+    subject = f"{job.kind.kind} {job.metadata.name}"
+    parent = _queued_parent(job, frameworks)
+    if (parent or not job.queue_name) and not await _workloads_of(client, job):
+        if parent:
+            raise CommandError(f"{subject} is not queued by itself: hold {parent}")
+        raise CommandError(f"{subject} has no label {names.QUEUE_LABEL}, so a hold would not stop it")
+    if job.kind is QUEUED_POD and not job.suspended:
+        raise CommandError(f"{job.reference} runs, and nothing would bring it back after a hold: delete it instead")
+
+
+def _queued_parent(job: GenericJob, frameworks: Frameworks) -> str:
+    """Return the KIND/NAME of the job's owner if that is queued in its place, or else ""."""
+    owner = job.metadata.controller
+    if owner is None:
+        return ""
+    integration = frameworks.of_owner(owner)
+    if integration is None or not integration.makes_jobs:
+        return ""
+    return f"{integration.kind.kind.lower()}/{owner.name}"
+
+
 def _split(given: str, frameworks: Frameworks) -> tuple[str, str]:
-    """The namespace in front of a name, or "", and the rest."""
-    home = split_name(given, frameworks)[0]
-    return (home, given.removeprefix(f"{home}/")) if home.strip(".") else ("", given)
+    """Split a name into the namespace in front of it, or "", and the rest."""
+    home, _, _ = split_name(given, frameworks)
+    if not home.strip("."):  # "." and ".." would change the path of the request
+        return "", given
+    return home, given.removeprefix(f"{home}/")
 
 
 async def _find(client: Client, frameworks: Frameworks, namespace: str, given: str) -> GenericJob:
@@ -144,23 +173,25 @@ async def _find(client: Client, frameworks: Frameworks, namespace: str, given: s
 
 async def _get(client: Client, frameworks: Frameworks, namespace: str, given: str) -> GenericJob:
     integration, name = options.job_reference(given, frameworks)
-    kind, others = integration.kind, []
+    kind = integration.kind
     if kind is QUEUED_POD:
         pods = await list_all(client, kind, namespace=namespace, label_selector=integration.label_selector)
-        is_group = given.startswith(f"{POD_GROUP}/")
+        if given.startswith(f"{POD_GROUP}/"):
+            for job in map(frameworks.read, frameworks.grouped(pods)):
+                if job.reference == given:
+                    return job
+            raise CommandError(f"there is no pod group {name!r} in namespace {namespace}")
         for members in frameworks.grouped(pods):
-            job = frameworks.read(members)
-            if job.reference == given if is_group else any(pod.metadata.name == name for pod in members):
+            if any(pod.metadata.name == name for pod in members):
+                job = frameworks.read(members)
                 if job.kind is not kind:
                     raise CommandError(f"Pod {name} is not queued by itself: name {job.reference}")
                 return job
-        if is_group:
-            raise CommandError(f"there is no pod group {name!r} in namespace {namespace}")
-    try:
+    with contextlib.suppress(NotFound):
         return integration.read(parse(kind.model, await client.get(kind.path(namespace, name))))
-    except NotFound:
-        with contextlib.suppress(NotFound):  # its CRD may be missing too
-            others = [job.metadata.name for job in await list_all(client, kind, namespace=namespace)]
+    others = []
+    with contextlib.suppress(NotFound):  # its CRD may be missing too
+        others = [obj.metadata.name for obj in await list_all(client, kind, namespace=namespace)]
     raise CommandError(f"there is no {kind.kind} {name!r} in namespace {namespace}{suggestion(name, others)}")
 
 

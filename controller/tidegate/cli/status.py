@@ -5,13 +5,13 @@ import contextlib
 import sys
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import typer
 from rich.live import Live
 
 from tidegate.answers.folding import UNREADY, JobFilter
-from tidegate.answers.snapshot import Model
+from tidegate.answers.snapshot import ClusterReading, Model
 from tidegate.answers.status import Status, status
 from tidegate.answers.summary import State
 from tidegate.api.codec import dump
@@ -19,15 +19,21 @@ from tidegate.cli.live import options
 from tidegate.cli.live.board import Layout, board
 from tidegate.cli.live.following import follow
 from tidegate.cli.live.page import console
-from tidegate.cli.live.reading import Reading, read_cluster
+from tidegate.cli.live.reading import read_cluster
 from tidegate.cli.output import print_data
 from tidegate.errors import CommandError
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 
-Look = tuple[Status, list[str]]
 _STATE_WORDS = (*get_args(State), UNREADY)
 _STATES = ", ".join(_STATE_WORDS)
+
+
+class _Look(NamedTuple):
+    """The status at one moment, with the notes that go below it."""
+
+    status: Status
+    notes: list[str]
 
 
 def command(
@@ -62,69 +68,89 @@ def command(
         states=_words(state),
         selector=options.label_selector(selector) if selector else None,
     )
-    if unknown := [word for word in only.states if word not in _STATE_WORDS]:
-        raise CommandError(f"--state: {unknown[0]!r} is none of {_STATES}")
+    for word in only.states:
+        if word not in _STATE_WORDS:
+            raise CommandError(f"--state: {word!r} is none of {_STATES}")
     layout = Layout(wide=wide, unfold=unfold or bool(names), filtered=only != JobFilter())
 
     async def run() -> None:
         async with connect(kubeconfig, context) as client:
             home = namespace or client.namespace
-            view = _View(None if everywhere else home, output, layout)
+            printer = _Printer(None if everywhere else home, output, layout)
 
-            def look(reading: Reading) -> Look:
-                return status(Model(reading.snapshot), view.namespace, only), reading.notes
+            def look(reading: ClusterReading) -> _Look:
+                return _Look(status(Model(reading.snapshot), printer.namespace, only), reading.notes)
 
             if watch:
                 async with contextlib.aclosing(follow(client, home, config)) as readings:
-                    await view.keep_up(_looks(readings, look))
+                    await printer.keep_up(_looks(readings, look))
             else:
-                view.print(look(await read_cluster(client, home, config)))
+                printer.print(look(await read_cluster(client, home, config)))
 
-    with contextlib.suppress(*[KeyboardInterrupt] if watch else []):
+    try:
         asyncio.run(run())
+    except KeyboardInterrupt:
+        if not watch:  # Ctrl-C is how a watch ends
+            raise
 
 
 def _words(given: list[str] | None) -> tuple[str, ...]:
-    return tuple(word for each in given or () for word in each.split(","))
+    """Split the values of an option that may be repeated, and may hold commas."""
+    if not given:
+        return ()
+    return tuple(",".join(given).split(","))
 
 
-async def _looks(readings: AsyncIterator[Reading | KubeError], look: Callable[[Reading], Look]) -> AsyncIterator[Look]:
+async def _looks(
+    readings: AsyncIterator[ClusterReading | KubeError], look: Callable[[ClusterReading], _Look]
+) -> AsyncIterator[_Look]:
+    """Yield a look at each reading. For an error, which never comes first, yield the last look with a warning."""
     async for reading in readings:
-        if isinstance(reading, Reading):
-            yield (seen := look(reading))
+        if isinstance(reading, ClusterReading):
+            latest = look(reading)
+            yield latest
         else:
-            yield seen[0], [f"Out of date, and trying again: {reading}"]
+            yield _Look(latest.status, [f"Out of date, and trying again: {reading}"])
 
 
 @dataclass
-class _View:
+class _Printer:
     namespace: str | None
     output: str | None
     layout: Layout
 
-    def print(self, seen: Look) -> None:
+    def print(self, look: _Look) -> None:
         if self.output:
-            print_data(dump(seen[0]) | {"notes": seen[1]}, self.output)
+            print_data(dump(look.status) | {"notes": look.notes}, self.output)
         else:
-            board(seen[0], self.namespace, self.layout, seen[1]).show()
+            board(look.status, self.namespace, self.layout, look.notes).show()
 
-    async def keep_up(self, looks: AsyncIterator[Look]) -> None:
-        """A terminal is redrawn. A pipe gets the whole answer again whenever it has changed."""
+    async def keep_up(self, looks: AsyncIterator[_Look]) -> None:
+        """Redraw a terminal, or send a pipe the whole answer again whenever it has changed."""
         if sys.stdout.isatty() and not self.output:
-            with Live(console=console(), auto_refresh=False) as live:
-                async for answer, notes in looks:
-                    layout = replace(self.layout, height=live.console.height)
-                    live.update(board(answer, self.namespace, layout, notes), refresh=True)
+            await self._redraw(looks)
+        else:
+            await self._print_changes(looks)
+
+    async def _redraw(self, looks: AsyncIterator[_Look]) -> None:
+        with Live(console=console(), auto_refresh=False) as live:
+            async for look in looks:
+                layout = replace(self.layout, height=live.console.height)
+                live.update(board(look.status, self.namespace, layout, look.notes), refresh=True)
+
+    async def _print_changes(self, looks: AsyncIterator[_Look]) -> None:
         printed = None
-        async for seen in looks:
-            if (news := _timeless(seen)) != printed:
-                if printed and self.output != "json":
-                    print("---")
-                self.print(seen)
-                printed = news
+        async for look in looks:
+            content = _without_times(look)
+            if content == printed:
+                continue
+            if printed and self.output != "json":
+                print("---")
+            self.print(look)
+            printed = content
 
 
-def _timeless(seen: Look) -> object:
-    answer, notes = seen
-    jobs = [replace(job, age_seconds=0, estimate=None) for job in (*answer.running, *answer.waiting)]
-    return answer.queues, jobs, notes
+def _without_times(look: _Look) -> object:
+    """Return a value that is equal for two looks that differ only because time has passed."""
+    jobs = [replace(job, age_seconds=0, estimate=None) for job in (*look.status.running, *look.status.waiting)]
+    return look.status.queues, jobs, look.notes

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tidegate.answers.snapshot import Snapshot
-from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours, hours_title, usage
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title, usage
 from tidegate.api.codec import dump
 from tidegate.api.spelling import suggestion
 from tidegate.api.usage import UsageRecord
@@ -60,11 +60,15 @@ def command(
 
     groups = _groups(by)
     logged, notes = _read(files or [])
-    snapshot = asyncio.run(look()) if cluster or not files else None
+    snapshot = None
+    if cluster or not files:
+        snapshot = asyncio.run(look())
     now = snapshot.now if snapshot else time.time()
-    start, end = _moment("--since", since, now), _moment("--until", until, now)
-    if start is not None and start >= (now if end is None else end):
-        raise CommandError(f"--since {since} must be before {f'--until {until}' if until else 'now'}")
+    start = _moment("--since", since, now)
+    end = _moment("--until", until, now)
+    if start is not None and start >= (end or now):
+        latest = f"--until {until}" if until else "now"
+        raise CommandError(f"--since {since} must be before {latest}")
     if snapshot:
         report = cluster_usage(snapshot, groups, start, end, namespace=namespace, logged=logged)
     else:
@@ -88,15 +92,19 @@ def _groups(text: str) -> list[str]:
 
 
 def _moment(option: str, text: str | None, now: float) -> float | None:
+    """Read a time ago, such as 1d12h, or a date. The result is at least 1, since 0 would mean no limit."""
     if text is None:
         return None
     if text and not _AGO.sub("", text):
-        return max(1, int(now - sum(float(count) * _UNITS[unit] for count, unit in _AGO.findall(text))))
+        ago = sum(float(count) * _UNITS[unit] for count, unit in _AGO.findall(text))
+        return max(1, int(now - ago))
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise CommandError(f"{option}: must be like 7d, 12h, 2026-12-01 or 2026-12-01T09:00Z, not {text!r}") from None
-    return max(1, (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return max(1, moment.timestamp())
 
 
 def _read(files: Sequence[Path]) -> tuple[list[UsageRecord], list[str]]:
@@ -105,51 +113,65 @@ def _read(files: Sequence[Path]) -> tuple[list[UsageRecord], list[str]]:
     faults: list[Finding] = []
     for file, text in read_texts(files):
         records += read_records(file, text, faults.append)
-    first = f"{faults[0].place}: {faults[0].text}" if faults else ""
+    first_fault = f"{faults[0].place}: {faults[0].text}" if faults else ""
     if files and not records:
-        raise CommandError(first or "the files have no usage records; the controller logs them at the level info")
+        raise CommandError(first_fault or "the files have no usage records; the controller logs them at the level info")
+    notes = []
     ends = sorted(record.ended_at for record in records if record.ended_at)
-    notes = [f"The records are of Workloads that ended from {ends[0]} to {ends[-1]}."] if ends else []
-    return records, notes + ([f"Left out {counted(len(faults), 'faulty record')}. {first}"] if faults else [])
-
-
-def _cells(report: UsageReport) -> list[tuple[list[str], int, list[float]]]:
-    return [
-        ([*row.group.values()], row.workloads, [hours(r, row.resource_seconds.get(r, 0)) for r in report.resources])
-        for row in report.rows
-    ]
+    if ends:
+        notes.append(f"The records are of Workloads that ended from {ends[0]} to {ends[-1]}.")
+    if faults:
+        notes.append(f"Left out {counted(len(faults), 'faulty record')}. {first_fault}")
+    return records, notes
 
 
 def _print_table(report: UsageReport) -> None:
-    console, rows = Console(markup=False, highlight=False, emoji=False), _cells(report)
-    period = f"{f'from {report.since} ' if report.since else ''}{f'until {report.until}' if report.until else ''}"
+    console = Console(markup=False, highlight=False, emoji=False)
+    period = ""
+    if report.since:
+        period += f" from {report.since}"
+    if report.until:
+        period += f" until {report.until}"
+    if report.rows:
+        console.print(f"Usage{period}:\n")
+        console.print(_table(report), "")
+    else:
+        console.print(f"Nothing was used{period}.")
+    for note in report.notes:
+        console.print(inert(note), style="dim")
+
+
+def _table(report: UsageReport) -> Table:
     table = Table(box=None, pad_edge=False)
     for name in report.by:
         table.add_column(name.upper(), overflow="fold")
     for title in ("WORKLOADS", *map(hours_title, report.resources)):
         table.add_column("\n".join(map(inert, title.split(" "))), justify="right", overflow="fold")
-    for names, workloads, amounts in rows:
-        table.add_row(*(inert(name) or "-" for name in names), str(workloads), *map(_figure, amounts))
-    if len(rows) > 1:
-        totals = map(sum, zip(*(amounts for _, _, amounts in rows), strict=True))
-        table.add_row("(all)", *[""] * len(report.by), *map(_figure, totals), style="bold")
-    console.print(f"{'Usage' if rows else 'Nothing was used'} {period}".strip() + (":\n" if rows else "."))
-    if rows:
-        console.print(table, "")
-    for note in report.notes:
-        console.print(inert(note), style="dim")
+    hours_by_row = [row.hours(report.resources) for row in report.rows]
+    for row, hours in zip(report.rows, hours_by_row, strict=True):
+        names = [inert(name) or "-" for name in row.group.values()]
+        table.add_row(*names, str(row.workloads), *map(_figure, hours))
+    if len(report.rows) > 1:
+        blanks = [""] * len(report.by)
+        totals = [sum(column) for column in zip(*hours_by_row, strict=True)]
+        table.add_row("(all)", *blanks, *map(_figure, totals), style="bold")
+    return table
 
 
 def _figure(amount: float) -> str:
-    return f"{amount:,.1f}" if amount >= 1 else f"{amount:.4f}".rstrip("0").rstrip(".")
+    if amount >= 1:
+        return f"{amount:,.1f}"
+    return f"{amount:.4f}".rstrip("0").rstrip(".")
 
 
 def _print_csv(report: UsageReport) -> None:
     """Print the table as CSV. The notes go to standard error, so that standard output is one table."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([*report.by, "workloads", *(_as_text(hours_title(name)) for name in report.resources)])
-    for names, workloads, amounts in _cells(report):
-        writer.writerow([*map(_as_text, names), workloads, *(f"{amount:.6f}" for amount in amounts)])
+    for row in report.rows:
+        names = [_as_text(name) for name in row.group.values()]
+        hours = [f"{amount:.6f}" for amount in row.hours(report.resources)]
+        writer.writerow([*names, row.workloads, *hours])
     for note in report.notes:
         print(inert(note), file=sys.stderr)
 

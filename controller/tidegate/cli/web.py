@@ -14,9 +14,9 @@ from typing import Annotated
 
 import typer
 
+from tidegate.answers.snapshot import ClusterReading
 from tidegate.cli.live import options
 from tidegate.cli.live.following import follow
-from tidegate.cli.live.reading import Reading
 from tidegate.errors import CommandError
 from tidegate.kube.client import Client, connect
 from tidegate.kube.events import history_of
@@ -56,7 +56,7 @@ async def serve(client: Client, namespace: str, config: Path | None, port: int |
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="tidegate-web-") as private:
         async with contextlib.aclosing(follow(client, namespace, config)) as readings:
             first = await anext(readings)
-            assert isinstance(first, Reading)
+            assert isinstance(first, ClusterReading)
             async with serving(live := Live(first), partial(history_of, client), listener) as link:
                 typer.echo(f"The page is at {link}")
                 typer.echo("That link is your key to it, so keep it to yourself. Ctrl-C stops the page.")

@@ -41,16 +41,19 @@ def command(
             home, _, _ = split_name(job, Frameworks(snapshot.configuration.integrations))
             if home not in ("", snapshot.namespace) and not snapshot.has_every_job:
                 snapshot, notes = await read_cluster(client, home, config)
-            found = find(job, model := Model(snapshot))
+            model = Model(snapshot)
+            found = find(job, model)
             try:
                 history = await history_of(client, found.metadata)
             except Forbidden:
-                history, notes = [], [*notes, "Its Events are hidden from you."]
+                history = []
+                notes.append("Its Events are hidden from you.")
         answer = why(found, model)
         if output:
             print_data(dump(answer) | {"history": history, "notes": notes}, output)
             return
-        explain(answer, page := Page(), wide=wide)
+        page = Page()
+        explain(answer, page, wide=wide)
         lately = history if wide else history[-EVENTS_SHOWN:]
         ages = [in_one_unit(snapshot.now - seconds_of(event["time"])) for event in lately]
         page.bullets("Lately:", [f"{age} ago: {event['message']}" for age, event in zip(ages, lately, strict=True)])

@@ -10,7 +10,7 @@ from tidegate.state.cluster import ClusterState
 
 
 def check_status(source: AdmissionCheck, state: ClusterState, now: float) -> AdmissionCheckStatus:
-    """Another controller's check keeps its status, and so does ours until all that it rests on has been read."""
+    """Work out a check's status. It stays as it is for another controller's check, and until our kinds are listed."""
     catalog = state.catalog
     is_read = len(catalog.provisioning.listable) == len(kinds.PROVISIONING)
     if source.spec.controller_name != PROVISIONING_CONTROLLER or not is_read:
@@ -24,13 +24,20 @@ def _activity(check: AdmissionCheck, catalog: Catalog) -> ConditionUpdate:
         if not is_listable:
             message = f"Cannot list {kind.plural} in {kind.api_version}: the CRD is missing, or the right to read them"
             return ConditionUpdate("Active", False, "NotServed", message)
-    ref, kind = check.spec.parameters, kinds.PROVISIONING_REQUEST_CONFIG
+    if fault := _parameters_fault(check, catalog):
+        return ConditionUpdate("Active", False, "BadParametersRef", fault)
+    return ConditionUpdate("Active", True, "Active", "It asks the autoscaler for nodes")
+
+
+def _parameters_fault(check: AdmissionCheck, catalog: Catalog) -> str:
+    """Say what is wrong with the ProvisioningRequestConfig that the check refers to, or ""."""
+    ref = check.spec.parameters
+    kind = kinds.PROVISIONING_REQUEST_CONFIG
     if ref is None or (ref.api_group, ref.kind) != (GROUP, kind.kind):
-        fault = f"spec.parameters must name a {kind.kind} in the apiGroup {GROUP}"
-    elif (config := catalog.all(kind).get(ref.name)) is None:
-        fault = f"There is no {kind.kind} {ref.name}"
-    elif found := faults(config):
-        fault = f"{kind.kind} {ref.name}: {'; '.join(found)}"
-    else:
-        return ConditionUpdate("Active", True, "Active", "It asks the autoscaler for nodes")
-    return ConditionUpdate("Active", False, "BadParametersRef", fault)
+        return f"spec.parameters must name a {kind.kind} in the apiGroup {GROUP}"
+    config = catalog.all(kind).get(ref.name)
+    if config is None:
+        return f"There is no {kind.kind} {ref.name}"
+    if found := faults(config):
+        return f"{kind.kind} {ref.name}: {'; '.join(found)}"
+    return ""

@@ -9,12 +9,11 @@ from typing import TypeVar
 
 import structlog
 
-from tidegate.answers.snapshot import Snapshot
+from tidegate.answers.snapshot import ClusterReading
 from tidegate.kube.errors import KubeError
 from tidegate.web.views import Views
 
 T = TypeVar("T")
-Reading = tuple[Snapshot, list[str]]
 
 LONGEST_POLL = 20.0
 
@@ -22,22 +21,25 @@ log = structlog.get_logger()
 
 
 class Live:
-    """The slow work is done in threads, so that watches and requests go on meanwhile."""
+    """The latest reading and its views. Slow work is done in threads, so that watches and requests go on."""
 
-    def __init__(self, first: Reading) -> None:
+    def __init__(self, first: ClusterReading) -> None:
         self.version = 1  # rises with anything that the page should show
         self.trouble = ""  # why the views are out of date
-        self._reading, self._views = first, Views(*first)
+        self._reading = first
+        self._views = Views(first.snapshot, first.notes)
         self._asked_at = -math.inf
         self._news = asyncio.Event()
-        self._building, self._asking = asyncio.Lock(), asyncio.Lock()
+        self._building = asyncio.Lock()
+        self._asking = asyncio.Lock()
 
-    async def follow(self, readings: AsyncIterator[Reading | KubeError]) -> None:
+    async def follow(self, readings: AsyncIterator[ClusterReading | KubeError]) -> None:
         async for reading in readings:
             if isinstance(reading, KubeError):
                 self.trouble = str(reading)
             else:
-                self._reading, self.trouble = reading, ""
+                self._reading = reading
+                self.trouble = ""
                 if self._is_watched:
                     await self._build()
             self.version += 1
@@ -63,9 +65,9 @@ class Live:
 
     async def _build(self) -> None:
         async with self._building:
-            if self._views.snapshot is not self._reading[0]:
+            if self._views.snapshot is not self._reading.snapshot:
                 try:
-                    self._views = await asyncio.to_thread(Views, *self._reading)
+                    self._views = await asyncio.to_thread(Views, self._reading.snapshot, self._reading.notes)
                 except Exception as error:  # the next reading may lack whatever caused it
                     log.exception("cannot work out the page")
                     self.trouble = f"the latest state could not be worked out: {error!r}"

@@ -24,7 +24,8 @@ from tidegate.web.live import Live
 History = Callable[[ObjectMeta], Awaitable[list[Json]]]  # reads a job's Events
 
 HOST = "127.0.0.1"
-ROWS, MOST_ROWS = 50, 2000
+ROWS = 50
+MOST_ROWS = 2000
 
 _HOST_NAMES = (HOST, "localhost")  # with any port, so that a tunnel works
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -65,13 +66,16 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 class _Site:
     def __init__(self, live: Live, history: History) -> None:
-        self._live, self._history, self.token = live, history, secrets.token_urlsafe(24)
+        self._live = live
+        self._history = history
+        self.token = secrets.token_urlsafe(24)
         self._files = {each.name: each.read_bytes() for each in (files("tidegate.web") / "static").iterdir()}
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        host, own = request.headers.get("Host", ""), f"http://{request.headers.get('Host')}"
-        if host.partition(":")[0] not in _HOST_NAMES or request.headers.get("Origin", own) != own:
+        host = request.headers.get("Host", "")
+        own_origin = f"http://{host}"
+        if host.partition(":")[0] not in _HOST_NAMES or request.headers.get("Origin", own_origin) != own_origin:
             raise web.HTTPForbidden(text=f"This page answers only as {' or '.join(_HOST_NAMES)}, and to no other site.")
         given = request.headers.get("Authorization", "").encode(errors="replace")
         if "file" not in request.match_info and not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
@@ -79,14 +83,16 @@ class _Site:
         return await handler(request)
 
     async def file(self, request: web.Request) -> web.Response:
-        """The page itself, which holds no data and so needs no token."""
-        if (name := request.match_info["file"] or "index.html") not in self._files:
+        """Serve a file of the page itself, which holds no data and so needs no token."""
+        name = request.match_info["file"] or "index.html"
+        if name not in self._files:
             raise web.HTTPNotFound
         return web.Response(body=self._files[name], content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8")
 
     async def state(self, request: web.Request) -> web.Response:
         await self._live.wait(_number(request, "seen"))
-        version, frame = self._live.version, await self._live.ask(lambda views: views.frame())
+        version = self._live.version
+        frame = await self._live.ask(lambda views: views.frame())
         return web.json_response(frame | {"version": version, "trouble": self._live.trouble})
 
     async def overview(self, request: web.Request) -> web.Response:
@@ -94,26 +100,31 @@ class _Site:
         return web.json_response(await self._live.ask(lambda views: views.overview(**given, limit=_limit(request))))
 
     async def job(self, request: web.Request) -> web.Response:
-        name, history = request.query.get("name", ""), None
+        name = request.query.get("name", "")
+        history = None
         try:
             source = await self._live.ask(lambda views: views.find(name))
-            with contextlib.suppress(KubeError):
-                history = None if self._live.trouble else await self._history(source.metadata)
+            if not self._live.trouble:
+                with contextlib.suppress(KubeError):
+                    history = await self._history(source.metadata)
             return web.json_response(await self._live.ask(lambda views: views.job(name, history)))
         except CommandError as error:
             raise web.HTTPNotFound(text=str(error)) from None
 
     async def usage(self, request: web.Request) -> web.Response:
-        by, namespace = request.query.get("by", "namespace"), request.query.get("namespace", "")
+        by = request.query.get("by", "namespace")
+        namespace = request.query.get("namespace", "")
         if by not in GROUPS:
             raise web.HTTPBadRequest(text=f"by: must be one of {', '.join(GROUPS)}")
-        seconds, limit = 3600 * _number(request, "hours"), _limit(request)
+        seconds = 3600 * _number(request, "hours")
+        limit = _limit(request)
         return web.json_response(
             await self._live.ask(lambda views: views.usage(by=by, seconds=seconds, namespace=namespace, limit=limit))
         )
 
     async def racks(self, request: web.Request) -> web.Response:
-        search, limit = request.query.get("search", ""), _limit(request)
+        search = request.query.get("search", "")
+        limit = _limit(request)
         return web.json_response(await self._live.ask(lambda views: views.racks(search=search, limit=limit)))
 
 
@@ -122,6 +133,7 @@ def _limit(request: web.Request) -> int:
 
 
 def _number(request: web.Request, name: str) -> int:
-    if (number := read_count(request.query.get(name) or "0")) is None:
+    number = read_count(request.query.get(name) or "0")
+    if number is None:
         raise web.HTTPBadRequest(text=f"{name}: must be a whole number")
     return number

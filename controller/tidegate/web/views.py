@@ -17,7 +17,7 @@ from tidegate.answers.summary import (
     requests_in_brief,
     state_in_brief,
 )
-from tidegate.answers.usage import cluster_usage, hours, hours_title
+from tidegate.answers.usage import cluster_usage, hours_title
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
@@ -29,28 +29,33 @@ _AMOUNTS = ("used", "guarantee", "nominal", "borrowed", "capability", "idle")
 
 
 class Views:
-    """Making one is the slow part. Ask it one question at a time, since questions try things out on the model."""
+    """The page's views of one snapshot. Making this is the slow part. Only one thread at a time may use it."""
 
     def __init__(self, snapshot: Snapshot, notes: Sequence[str]) -> None:
-        self.snapshot, self._notes, self._model = snapshot, notes, Model(snapshot)
+        self.snapshot = snapshot
+        self._notes = notes
+        self._model = Model(snapshot)
         self._status = status(self._model, None)
         self._jobs = (*self._status.running, *self._status.waiting)
 
     def frame(self) -> Json:
-        """What surrounds every view."""
+        """Return what surrounds every view: the namespaces to choose from, and the notes."""
         keys = (*self._model.catalog.local_queues, *(job.workload for job in self._jobs))
         return {"namespaces": sorted({key.partition("/")[0] for key in keys}), "notes": self._notes}
 
     def overview(self, *, search: str, namespace: str, queue: str, series: str, limit: int) -> Json:
         words = search.lower().split()
-        chosen = [
-            job
-            for job in self._jobs
-            if job.workload.startswith(namespace and f"{namespace}/")
-            and queue in ("", *_queue_names(job))
-            and series in ("", job.series)
-            and all(word in self._words[job.workload] for word in words)
-        ]
+
+        def is_chosen(job: JobSummary) -> bool:
+            if namespace and not job.workload.startswith(f"{namespace}/"):
+                return False
+            if queue and queue not in _queue_names(job):
+                return False
+            if series and series != job.series:
+                return False
+            return all(word in self._words[job.workload] for word in words)
+
+        chosen = [job for job in self._jobs if is_chosen(job)]
         running = [job for job in chosen if job.state not in WITHOUT_QUOTA]
         waiting = [job for job in chosen if job.state in WITHOUT_QUOTA]
         return {
@@ -69,6 +74,9 @@ class Views:
         events = None if history is None else [self._with_age(event) for event in history]
         if events and standing and standing.state == "stalled":
             _undo_last_size(events)
+        row = None
+        if standing:
+            row = _row([standing]) | {"requests": requests_in_brief(standing.requests, every=True)}
         return {
             "name": answer.job,
             "headline": sentence(f"It {answer.summary}"),
@@ -78,23 +86,22 @@ class Views:
                 {"heading": remedies_heading(answer), "items": answer.remedies},
                 {"heading": "Likely mistakes", "items": answer.warnings},
             ],
-            "row": standing and _row([standing]) | {"requests": requests_in_brief(standing.requests, every=True)},
-            "minimum": standing and standing.minimum,
+            "row": row,
+            "minimum": standing.minimum if standing else None,
             "history": events,
         }
 
     def usage(self, *, by: str, seconds: int, namespace: str, limit: int) -> Json:
         since = self.snapshot.now - seconds if seconds else None
         report = cluster_usage(self.snapshot, (by,), since, namespace=namespace or None)
-        resources = report.resources
-        rows = [
-            ([hours(name, row.resource_seconds.get(name, 0)) for name in resources], row.group[by], row.workloads)
+        rows: list[Json] = [
+            {"name": row.group[by], "workloads": row.workloads, "hours": row.hours(report.resources)}
             for row in report.rows
         ]
-        rows.sort(key=lambda row: row[0], reverse=True)
+        rows.sort(key=lambda row: row["hours"], reverse=True)
         return {
-            "titles": [hours_title(name) for name in resources],
-            "rows": [{"name": name, "workloads": count, "hours": amounts} for amounts, name, count in rows[:limit]],
+            "titles": [hours_title(name) for name in report.resources],
+            "rows": rows[:limit],
             "more": len(rows[limit:]),
             "notes": report.notes,
         }
@@ -140,7 +147,8 @@ class Views:
 
 def _undo_last_size(events: list[Json]) -> None:
     """Keep a stop that has not happened out of the chart."""
-    if sized := [event for event in events if event["pods"] is not None]:
+    sized = [event for event in events if event["pods"] is not None]
+    if sized:
         sized[-1]["pods"] = None
 
 
@@ -157,7 +165,7 @@ def _queue(queue: QueueSummary) -> Json:
         "name": queue.name,
         "trouble": queue.trouble,
         "allocated": None if queue.allocated is None else requests_in_brief(queue.allocated, every=True),
-        "quotas": [_quota(quota) for quota in quotas if (quota.capability, quota.used) != ("0", "0")],
+        "quotas": [_quota(quota) for quota in quotas if quota.matters],
         "members": [_queue(member) for member in queue.members],
     }
 
@@ -179,10 +187,12 @@ def _rows(jobs: list[JobSummary], limit: int, unfold: bool) -> Json:
 
 
 def _row(jobs: list[JobSummary]) -> Json:
-    first, waits = jobs[0], jobs[0].state in WITHOUT_QUOTA
+    """One row of a list: a Job, or the Jobs of a sweep that fare alike."""
+    first = jobs[0]
+    waits = first.state in WITHOUT_QUOTA
     seconds, some_later = soonest(jobs)
     return {
-        "name": first.series if jobs[1:] else first.job,
+        "name": first.series if len(jobs) > 1 else first.job,
         "count": len(jobs),
         "places": [first.place, jobs[-1].place],
         "queue": first.cluster_queue or first.local_queue,
@@ -204,7 +214,11 @@ def _row(jobs: list[JobSummary]) -> Json:
 
 
 def _rack_words(rack: Rack) -> str:
-    return " ".join((*rack.path, *(word for node in rack.nodes for word in (node.name, *node.jobs)))).lower()
+    """What a search looks through, for a rack."""
+    words = list(rack.path)
+    for node in rack.nodes:
+        words += [node.name, *node.jobs]
+    return " ".join(words).lower()
 
 
 def _rack(rack: Rack) -> Json:

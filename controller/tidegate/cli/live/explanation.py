@@ -13,8 +13,9 @@ def explain(answer: Why, page: Page, style: str = "bold", wide: bool = False) ->
     for line in sentences(answer):
         page.say(line)
     if wide:
+        subject = "One more pod" if answer.standing and answer.standing.granted else "It"
         for shortage in answer.shortages:
-            _shortage(shortage, page, "One more pod" if answer.standing and answer.standing.granted else "It")
+            _shortage(shortage, page, subject)
     else:
         page.bullets(f"{holders_heading(answer)}:", holder_lines(answer))
     page.bullets(f"{remedies_heading(answer)}:", answer.remedies, with_commands=True)
@@ -22,18 +23,21 @@ def explain(answer: Why, page: Page, style: str = "bold", wide: bool = False) ->
 
 
 def _shortage(shortage: Shortage, page: Page, subject: str) -> None:
-    short, needed, free, most = (
-        rounded(parse_quantity(amount), shortage.resource)
-        for amount in (shortage.short, shortage.needed, shortage.free, shortage.capability)
+    def brief(amount: str) -> str:
+        return rounded(parse_quantity(amount), shortage.resource)
+
+    heading = (
+        f"Flavor {shortage.flavor} is {brief(shortage.short)} {shortage.resource} short. "
+        f"{subject} needs {brief(shortage.needed)}; "
+        f"{brief(shortage.free)} of at most {brief(shortage.capability)} is free."
     )
-    heading = f"Flavor {shortage.flavor} is {short} {shortage.resource} short. {subject} needs {needed}; "
     holders = [_holding(holder, shortage.resource) for holder in shortage.holders]
-    page.bullets(
-        f"{heading}{free} of at most {most} is free.", holders or ["No other Job holds any that it could use."]
-    )
+    page.bullets(heading, holders or ["No other Job holds any that it could use."])
 
 
 def _holding(holder: Holder, resource: str) -> str:
     amount = rounded(parse_quantity(holder.holds), resource)
-    outlook = holder.outlook and f". Not preempted: {holder.outlook}"
-    return f"{amount} held by {holder.job} in {holder.cluster_queue}{outlook}."
+    line = f"{amount} held by {holder.job} in {holder.cluster_queue}."
+    if holder.outlook:
+        line += f" Not preempted: {holder.outlook}."
+    return line

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tidegate.answers.snapshot import ClusterReading
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.cli.live.reading import Reading, Source, read_from
+from tidegate.cli.live.reading import Source, read_from
 from tidegate.kube.client import Client
 from tidegate.kube.errors import Forbidden, KubeError, NotFound
 from tidegate.kube.watch import watch
@@ -22,18 +24,20 @@ REST_PER_SECOND_WORKED = 2  # a large cluster is read less often
 ASK_AGAIN_AFTER = 60.0  # for the Configuration, and for what was forbidden or not served
 
 
-async def follow(client: Client, namespace: str, config: Path | None) -> AsyncGenerator[Reading | KubeError, None]:
+async def follow(
+    client: Client, namespace: str, config: Path | None
+) -> AsyncGenerator[ClusterReading | KubeError, None]:
     """Yield a reading whenever the cluster has changed, or the error that prevents one. The first error is raised."""
-    source, began = _Watches(client), time.monotonic()
+    source = _Watches(client)
+    began = time.monotonic()
     try:
-        latest: Reading | KubeError = await read_from(source, namespace, config)
+        latest: ClusterReading | KubeError = await read_from(source, namespace, config)
         while True:
-            began = time.monotonic() if source.is_watching else began  # a list that is repeated counts as work
+            if source.is_watching:  # without watches, the time to list everything again counts as work too
+                began = time.monotonic()
             yield latest
-            rest = REST_PER_SECOND_WORKED * (time.monotonic() - began) if isinstance(latest, Reading) else 0
-            await asyncio.sleep(max(rest, LEAST_PAUSE if source.is_watching else RETRY_PAUSE))
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(source.changed.wait(), max(IDLE_PAUSE, 5 * rest) if source.is_watching else 0)
+            worked = time.monotonic() - began if isinstance(latest, ClusterReading) else 0
+            await _wait_for_next_reading(source, rest=REST_PER_SECOND_WORKED * worked)
             source.begin_reading()
             began = time.monotonic()
             try:
@@ -44,12 +48,23 @@ async def follow(client: Client, namespace: str, config: Path | None) -> AsyncGe
         await source.close()
 
 
+async def _wait_for_next_reading(source: "_Watches", rest: float) -> None:
+    """Rest, and then wait for a change, if there are watches to tell of one."""
+    least_pause = LEAST_PAUSE if source.is_watching else RETRY_PAUSE
+    await asyncio.sleep(max(rest, least_pause))
+    if source.is_watching:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(source.changed.wait(), max(IDLE_PAUSE, 5 * rest))
+
+
 class _Watch:
     """The objects of one list, until its watch fails."""
 
     def __init__(self, client: Client, kind: Kind[Any], namespace: str, selector: str, changed: asyncio.Event) -> None:
         self.objects: dict[str, Object] = {}
-        self.was_listed, self.settled, self.began = False, asyncio.Event(), time.monotonic()
+        self.was_listed = False
+        self.settled = asyncio.Event()  # set once the list has come, or has failed
+        self.began = time.monotonic()
         self._changed = changed
         self.task = asyncio.create_task(
             watch(client, kind, self, namespace=namespace, label_selector=selector, retry=False)
@@ -94,7 +109,8 @@ class _Watches(Source):
         super().__init__(client)
         self.changed = asyncio.Event()
         self._watches: dict[tuple[Kind[Any], str, str], _Watch] = {}
-        self._settings: tuple[float, tuple[Configuration, str]] | None = None
+        self._configuration: tuple[Configuration, str] | None = None
+        self._configuration_read_at = -math.inf
 
     @property
     def is_watching(self) -> bool:
@@ -105,18 +121,22 @@ class _Watches(Source):
         self._watches = {key: each for key, each in self._watches.items() if each.is_current}
 
     async def list(self, kind: Kind[Any], namespace: str, selector: str) -> list[Object]:
-        if (key := (kind, namespace, selector)) not in self._watches:
-            self._watches[key] = _Watch(self.client, *key, self.changed)
+        key = (kind, namespace, selector)
+        if key not in self._watches:
+            self._watches[key] = _Watch(self.client, kind, namespace, selector, self.changed)
         found = self._watches[key]
         await found.settled.wait()
         if not found.was_listed:
-            found.task.result()
+            found.task.result()  # raises the error of the list
         return [*found.objects.values()]
 
     async def configuration(self, file: Path | None, objects: Sequence[Object]) -> tuple[Configuration, str]:
-        if self._settings is None or (not file and time.monotonic() - self._settings[0] > ASK_AGAIN_AFTER):
-            self._settings = time.monotonic(), await super().configuration(file, objects)
-        return self._settings[1]
+        now = time.monotonic()
+        is_stale = not file and now - self._configuration_read_at > ASK_AGAIN_AFTER
+        if self._configuration is None or is_stale:
+            self._configuration = await super().configuration(file, objects)
+            self._configuration_read_at = now
+        return self._configuration
 
     async def close(self) -> None:
         for each in self._watches.values():

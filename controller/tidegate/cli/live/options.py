@@ -29,7 +29,8 @@ _JOB_HELP = "A Job's name, or KIND/NAME such as jobset/train."
 def job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]:
     """The kind and the name, from KIND/NAME as kubectl takes it. A bare NAME is a Job's."""
     prefix, _, name = given.rpartition("/")
-    integration = frameworks.named("pod" if prefix == POD_GROUP else prefix or JOB.kind)
+    kind = "pod" if prefix == POD_GROUP else prefix
+    integration = frameworks.named(kind or JOB.kind)
     if integration is None or not name.strip("."):
         known = ", ".join(each.kind.kind.lower() for each in frameworks.enabled)
         raise CommandError(
@@ -41,14 +42,18 @@ def job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]
 
 def label_selector(given: str) -> LabelSelector:
     """Read kubectl's syntax, such as `sweep=lr,team!=rl,size in (s,m),!draft`."""
-    requirements = []
-    for term in re.split(r",(?![^(]*\))", given):
-        if not (found := _REQUIREMENT.fullmatch(term.strip())) or (found["no"] and found["op"]):
-            raise CommandError(f"-l: cannot read {term!r}; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY or !KEY")
-        operator = _OPERATORS[(found["op"] or found["no"]).strip()]
-        values = (found["values"] or "").strip("()").replace(" ", "").split(",") if found["op"] else ()
-        requirements.append(Requirement(key=found["key"], operator=operator, values=tuple(values)))
-    return LabelSelector(match_expressions=tuple(requirements))
+    terms = re.split(r",(?![^(]*\))", given)  # at the commas outside brackets
+    return LabelSelector(match_expressions=tuple(_requirement(term) for term in terms))
+
+
+def _requirement(term: str) -> Requirement:
+    found = _REQUIREMENT.fullmatch(term.strip())
+    if not found or (found["no"] and found["op"]):
+        raise CommandError(f"-l: cannot read {term!r}; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY or !KEY")
+    if not found["op"]:
+        return Requirement(key=found["key"], operator=_OPERATORS[found["no"]], values=())
+    values = found["values"].strip("()").replace(" ", "").split(",")
+    return Requirement(key=found["key"], operator=_OPERATORS[found["op"].strip()], values=tuple(values))
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -15,7 +15,8 @@ PIPE_WIDTH = 1000  # so that grep finds whole sentences
 
 def console() -> Console:
     wraps = sys.stdout.isatty() or "COLUMNS" in os.environ
-    return Console(width=None if wraps else PIPE_WIDTH, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    is_plain = os.environ.get("NO_COLOR")
+    return Console(width=None if wraps else PIPE_WIDTH, color_system=None if is_plain else "auto")
 
 
 def text(words: object, style: str = "") -> Text:
@@ -46,32 +47,35 @@ class Page:
             self.add(Text())
 
     def bullets(self, heading: str, items: Sequence[str], *, with_commands: bool = False) -> None:
-        """A list. `with_commands` is for our own advice: a command that ends an item gets a line, and is not broken."""
+        """Add a list. With `with_commands`, for our own advice, a command that ends an item gets an unbroken line."""
         if not items:
             return
         self.gap()
         self.say(heading, "bold")
         for item in items:
-            words, colon, command = item.partition(": kubectl ") if with_commands else (item, "", "")
-            self._wrap(words + colon[:1], "", "  - ")
-            if command:
+            words, _, command = item.partition(": kubectl ")
+            if with_commands and command:
+                self._wrap(f"{words}:", "", "  - ")
                 self.add(Text(f"    kubectl {inert(command)}"))
+            else:
+                self._wrap(item, "", "  - ")
 
     def columns(self, rows: Sequence[Mapping[str, object]], expendable: Sequence[str] = ()) -> None:
-        """A table of the rows' cells, by heading. Empty columns are left out, and `expendable` ones until it fits."""
-        cells = [{key: cell if isinstance(cell, Text) else text(cell) for key, cell in row.items()} for row in rows]
-        widths = dict.fromkeys(max(rows, key=len, default=()), 0)
-        for row in cells:
-            widths |= {key: max(widths.get(key, 0), len(key), cell.cell_len) for key, cell in row.items() if cell}
-        widths = {key: width for key, width in widths.items() if width}
-        for key in expendable:
-            if sum(widths.values()) + len(widths) - 1 > self._width:
-                widths.pop(key, None)
-        space = Text("  " if sum(widths.values()) + 2 * (len(widths) - 1) <= self._width else " ")
+        """Add a table of the rows' cells, by heading. Leave out empty columns, and `expendable` ones until it fits."""
+        text_rows = [_as_text(row) for row in rows]
+        widths = _column_widths(text_rows)
+
+        def fits(gap: int) -> bool:
+            return sum(widths.values()) + gap * (len(widths) - 1) <= self._width
+
+        for heading in expendable:
+            if not fits(gap=1):
+                widths.pop(heading, None)
+        space = Text("  " if fits(gap=2) else " ")
+        headings = {heading: text(heading, "dim") for heading in widths}
         self.gap()
-        for row in [{key: text(key, "dim") for key in widths}, *cells]:
-            parts = ((row.get(key, Text()), width) for key, width in widths.items())
-            line = space.join(Text.assemble(cell, " " * (width - cell.cell_len)) for cell, width in parts)
+        for row in [headings, *text_rows]:
+            line = space.join(_padded(row.get(heading, Text()), width) for heading, width in widths.items())
             line.rstrip()
             self.add(line)
 
@@ -94,3 +98,22 @@ class Page:
             self._width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
         )
         self._parts += (Text(line, style) for line in wrapper.wrap(inert(words)))
+
+
+def _as_text(row: Mapping[str, object]) -> dict[str, Text]:
+    return {heading: cell if isinstance(cell, Text) else text(cell) for heading, cell in row.items()}
+
+
+def _column_widths(rows: Sequence[Mapping[str, Text]]) -> dict[str, int]:
+    """Measure each column that has something in it. The fullest row gives their order."""
+    fullest = max(rows, key=len, default=())
+    widths = dict.fromkeys(fullest, 0)
+    for row in rows:
+        for heading, cell in row.items():
+            if cell:
+                widths[heading] = max(widths.get(heading, 0), len(heading), cell.cell_len)
+    return {heading: width for heading, width in widths.items() if width}
+
+
+def _padded(cell: Text, width: int) -> Text:
+    return Text.assemble(cell, " " * (width - cell.cell_len))

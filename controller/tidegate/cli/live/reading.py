@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tidegate.answers.snapshot import PodsRead, Snapshot
+from tidegate.answers.snapshot import ClusterReading, PodsRead, Snapshot
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import Kind
@@ -25,15 +25,10 @@ _ESSENTIAL = (kinds.JOB, kinds.WORKLOAD, kinds.LOCAL_QUEUE)
 _LATER = (kinds.JOB, kinds.POD, kinds.TOPOLOGY)
 
 
-class Reading(NamedTuple):
-    snapshot: Snapshot
-    notes: list[str]
-
-
 class _Listing(NamedTuple):
     kind: Kind[Any]
     objects: list[Object]
-    whole: bool
+    whole: bool  # it covers every namespace
 
 
 class Source:
@@ -49,11 +44,11 @@ class Source:
         return await find_configuration(self.client, file, objects)
 
 
-async def read_cluster(client: Client, namespace: str, config: Path | None) -> Reading:
+async def read_cluster(client: Client, namespace: str, config: Path | None) -> ClusterReading:
     return await read_from(Source(client), namespace, config)
 
 
-async def read_from(source: Source, namespace: str, config: Path | None) -> Reading:
+async def read_from(source: Source, namespace: str, config: Path | None) -> ClusterReading:
     # Jobs are read last, so that a new Workload is not taken for one whose Job has gone.
     listings = await _all(_list(source, kind, namespace) for kind in kinds.KINDS if kind not in _LATER)
     listings.append(await _list(source, kinds.JOB, namespace))
@@ -61,9 +56,10 @@ async def read_from(source: Source, namespace: str, config: Path | None) -> Read
     configuration, assumed = await source.configuration(config, objects)
     frameworks = Frameworks(configuration.integrations)
     hidden = {listing.kind.kind for listing in listings if not listing.whole}
-    for others in await _all(_list_optional(source, each, namespace) for each in frameworks.enabled[1:]):
-        objects += others.objects
-        hidden.update(_hidden_by(others, objects, frameworks, namespace))
+    optional = [integration for integration in frameworks.enabled if integration.kind is not kinds.JOB]
+    for listing in await _all(_list_optional(source, integration, namespace) for integration in optional):
+        objects += listing.objects
+        hidden.update(_hidden_by(listing, objects, frameworks, namespace))
     if any(isinstance(obj, ResourceFlavor) and obj.spec.topology_name for obj in objects):
         listings = await _all(_list(source, kind, namespace) for kind in (kinds.TOPOLOGY, *kinds.ON_NODES))
         if all(listing.whole for listing in listings):
@@ -73,7 +69,8 @@ async def read_from(source: Source, namespace: str, config: Path | None) -> Read
     pods, pods_read = await _list_pods(source, namespace)
     now = source.client.clock.now()
     snapshot = Snapshot(objects + pods, configuration, now, namespace, frozenset(hidden), pods_read)
-    return Reading(snapshot, [note for note in (_what_is_hidden(snapshot), assumed) if note])
+    notes = (_what_is_hidden(snapshot), assumed)
+    return ClusterReading(snapshot, [note for note in notes if note])
 
 
 async def _all(listings: Iterable[Coroutine[Any, Any, _Listing]]) -> list[_Listing]:
@@ -83,9 +80,11 @@ async def _all(listings: Iterable[Coroutine[Any, Any, _Listing]]) -> list[_Listi
 
 
 async def _list(source: Source, kind: Kind[Any], namespace: str) -> _Listing:
-    for scope in ("", namespace) if kind.namespaced else ("",):
+    """List a kind in all namespaces or, if that is forbidden, in the user's."""
+    scopes = ["", namespace] if kind.namespaced else [""]
+    for scope in scopes:
         try:
-            return _Listing(kind, await source.list(kind, scope, ""), not scope)
+            return _Listing(kind, await source.list(kind, scope, ""), whole=not scope)
         except Forbidden:
             continue
         except NotFound:
@@ -98,36 +97,42 @@ async def _list(source: Source, kind: Kind[Any], namespace: str) -> _Listing:
             f"you may not list {kind.plural} in namespace {namespace}; "
             "choose another with -n, or ask for the role tidegate-batch-user there"
         )
-    return _Listing(kind, [], False)
+    return _Listing(kind, [], whole=False)
 
 
 async def _list_optional(source: Source, integration: Integration, namespace: str) -> _Listing:
     """The objects of a kind whose CRD the cluster may lack."""
-    kind, selector = integration.kind, integration.label_selector
+    kind = integration.kind
     for scope in ("", namespace):
         try:
-            return _Listing(kind, await source.list(kind, scope, selector), not scope)
+            return _Listing(kind, await source.list(kind, scope, integration.label_selector), whole=not scope)
         except NotFound:
-            return _Listing(kind, [], not scope)
+            return _Listing(kind, [], whole=not scope)
         except ApiError:
             continue
-    return _Listing(kind, [], False)
+    return _Listing(kind, [], whole=False)
 
 
 def _hidden_by(listing: _Listing, objects: list[Object], frameworks: Frameworks, namespace: str) -> list[str]:
     """What to report as hidden. A kind that could not be listed matters only if a Workload of it is in sight."""
     if listing.whole:
         return []
-    owned = ((obj, frameworks.owner_of(obj)) for obj in objects if isinstance(obj, Workload))
-    kind, integration = listing.kind, frameworks.by_kind[listing.kind]
-    homes = {obj.metadata.namespace for obj, owner in owned if owner and frameworks.of_owner(owner) is integration}
-    if not listing.objects:
-        return [kind.resource] if homes else []
-    return [kinds.JOB.kind] if homes - {namespace} else []
+    integration = frameworks.by_kind[listing.kind]
+    homes = set()  # the namespaces with a Workload of this kind
+    for obj in objects:
+        if isinstance(obj, Workload):
+            owner = frameworks.owner_of(obj)
+            if owner and frameworks.of_owner(owner) is integration:
+                homes.add(obj.metadata.namespace)
+    if homes and not listing.objects:
+        return [listing.kind.resource]
+    if homes - {namespace}:
+        return [kinds.JOB.kind]  # only the user's own can be seen, as when other namespaces' Jobs are hidden
+    return []
 
 
 async def _list_pods(source: Source, namespace: str) -> tuple[list[Object], PodsRead]:
-    """The pods of queued jobs, and how many of them that is."""
+    """List the pods of queued jobs, and say in which namespaces that was allowed."""
     scopes: dict[PodsRead, str] = {"all": "", "namespace": namespace}
     for extent, scope in scopes.items():
         with contextlib.suppress(Forbidden):
@@ -151,10 +156,10 @@ def _what_is_hidden(snapshot: Snapshot) -> str:
             f"Hidden from you: Jobs outside namespace {snapshot.namespace}, though their quota is counted. "
             "Places count only your Jobs, and reasons are the controller's last word."
         )
-    plurals = ", ".join(
-        kinds.BY_NAME[kind].plural if kind in kinds.BY_NAME else kind for kind in sorted(snapshot.hidden)
-    )
-    return plurals and f"Hidden from you, and taken to change nothing: {plurals}."
+    if not snapshot.hidden:
+        return ""
+    plurals = [kinds.BY_NAME[kind].plural if kind in kinds.BY_NAME else kind for kind in sorted(snapshot.hidden)]
+    return f"Hidden from you, and taken to change nothing: {', '.join(plurals)}."
 
 
 def _hidden_grounds(snapshot: Snapshot) -> str:

@@ -23,9 +23,10 @@ async def find_configuration(client: Client, file: Path | None, objects: Sequenc
     if len(found) == 1:
         with contextlib.suppress(ConfigurationError):
             return parse_configuration(found[0]["data"][CONFIGURATION_KEY], CONFIGURATION_KEY), ""
-    fair = any(obj.status.fair_sharing for obj in objects if isinstance(obj, ClusterQueue))
-    note = f"Assumed the controller's default settings{', with fair sharing' if fair else ''}; --config gives others."
-    return Configuration(fair_sharing=FairSharing() if fair else None), note
+    if any(obj.status.fair_sharing for obj in objects if isinstance(obj, ClusterQueue)):
+        note = "Assumed the controller's default settings, with fair sharing; --config gives others."
+        return Configuration(fair_sharing=FairSharing()), note
+    return Configuration(), "Assumed the controller's default settings; --config gives others."
 
 
 async def find_frameworks(client: Client, file: Path | None) -> Frameworks:
@@ -35,11 +36,16 @@ async def find_frameworks(client: Client, file: Path | None) -> Frameworks:
 
 
 async def _chart_config_maps(client: Client) -> list[Json]:
-    # The last is all that the role tidegate-cluster-viewer allows.
-    for scope, fields in ((f"/namespaces/{Configuration().namespace}", ""), ("", ""), ("", "metadata.name=tidegate")):
+    searches = [
+        (f"/namespaces/{Configuration().namespace}", ""),
+        ("", ""),
+        ("", "metadata.name=tidegate"),  # all that the role tidegate-cluster-viewer allows
+    ]
+    for scope, fields in searches:
         params = {"labelSelector": INSTALLED_SELECTOR, "fieldSelector": fields}
         with contextlib.suppress(Forbidden):
             listed = await client.get(f"/api/v1{scope}/configmaps", params=params)
-            if found := [item for item in listed["items"] if CONFIGURATION_KEY in item.get("data", {})]:
+            found = [item for item in listed["items"] if CONFIGURATION_KEY in item.get("data", {})]
+            if found:
                 return found
     return []
