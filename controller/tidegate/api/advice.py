@@ -114,7 +114,8 @@ def job_warnings(job: Object, templates: Mapping[str, PodTemplate], known: Known
     """The warnings about a job of any kind. Its templates are given by their paths."""
     labels = job.metadata.labels
     yield from _key_warnings(job)
-    queue, priority = labels.get(names.QUEUE_LABEL, ""), labels.get(names.PRIORITY_CLASS_LABEL, "")
+    queue = labels.get(names.QUEUE_LABEL, "")
+    priority = labels.get(names.PRIORITY_CLASS_LABEL, "")
     yield from _missing_queue(f"metadata.labels[{names.QUEUE_LABEL}]", job.metadata.namespace, queue, known)
     path = f"metadata.labels[{names.PRIORITY_CLASS_LABEL}]"
     yield from _missing(path, "WorkloadPriorityClass", priority, known.workload_priority_classes)
@@ -142,8 +143,10 @@ def _template_key_warnings(job: Object, path: str, template: PodTemplate) -> War
             if key in JOB_KEYS and not inherited and not _has_key(job, key):
                 cure = f"it belongs in the {type(job).__name__}'s own metadata.{JOB_KEYS[key]}"
                 yield f"{path}.metadata.{place}[{key}]: {consequence(key)}; {cure}"
-            elif "podset-" in key and key not in _OTHER_KEYS and (hint := suggestion(key, REQUEST_ANNOTATIONS)):
-                yield f"{path}.metadata.{place}[{key}]: is ignored{hint}"
+            elif "podset-" in key and key not in _OTHER_KEYS:
+                hint = suggestion(key, REQUEST_ANNOTATIONS)
+                if hint:
+                    yield f"{path}.metadata.{place}[{key}]: is ignored{hint}"
 
 
 def _has_key(job: Object, key: str) -> bool:
@@ -152,7 +155,9 @@ def _has_key(job: Object, key: str) -> bool:
 
 def consequence(key: str) -> str:
     """What follows from putting one of a Job's keys in the wrong place."""
-    return "is ignored, so the Job can run outside every quota" if key == names.QUEUE_LABEL else "is ignored"
+    if key == names.QUEUE_LABEL:
+        return "is ignored, so the Job can run outside every quota"
+    return "is ignored"
 
 
 @lru_cache(maxsize=1024)
@@ -162,17 +167,20 @@ def _meant_key(key: str) -> str | None:
         return None
     prefix, _, name = key.lower().rpartition("/")
     ours = "kueue" in prefix or "tidegate" in prefix or nearest(prefix, [names.GROUP, names.OWN_GROUP], likeness=0.85)
+    if not ours:
+        # Without a prefix, "queue-name" is surely ours, while a plain word such as "hold" is likely someone else's.
+        return _JOB_KEYS_BY_NAME.get(name) if not prefix and "-" in name else None
     if name in _JOB_KEYS_BY_NAME:
-        # Without a prefix, a plain word such as "hold" is more likely someone else's.
-        return _JOB_KEYS_BY_NAME[name] if ours or (not prefix and "-" in name) else None
-    match = nearest(name, _JOB_KEYS_BY_NAME, likeness=0.65) if ours else None
+        return _JOB_KEYS_BY_NAME[name]
+    match = nearest(name, _JOB_KEYS_BY_NAME, likeness=0.65)
     return _JOB_KEYS_BY_NAME[match] if match else None
 
 
 def _workload_warnings(workload: Workload, known: Known) -> Warnings:
     spec = workload.spec
     yield from _missing_queue("spec.queueName", workload.metadata.namespace, spec.queue_name, known)
-    if reference := spec.priority_class_ref:
+    reference = spec.priority_class_ref
+    if reference:
         existing = known.priority_classes if reference.kind == "PriorityClass" else known.workload_priority_classes
         yield from _missing("spec.priorityClassRef.name", reference.kind, reference.name, existing)
     for index, pod_set in enumerate(spec.pod_sets):
@@ -207,8 +215,9 @@ def _cluster_queue_warnings(queue: ClusterQueue, known: Known) -> Warnings:
     if known.workload_priority_classes is not None or known.priority_classes is not None:
         classes = {*(known.workload_priority_classes or ()), *(known.priority_classes or ())}
         yield from _missing("spec.priorityClassName", "priority class", spec.priority_class_name, classes)
-    strategy = spec.admission_checks_strategy
-    for index, rule in enumerate(strategy.admission_checks if strategy else ()):
+    if spec.admission_checks_strategy is None:
+        return
+    for index, rule in enumerate(spec.admission_checks_strategy.admission_checks):
         path = f"spec.admissionChecksStrategy.admissionChecks[{index}].name"
         yield from _missing(path, "AdmissionCheck", rule.name, known.admission_checks)
 
@@ -233,5 +242,8 @@ def _quota_warnings(groups: tuple[ResourceGroup, ...], known: Known) -> Warnings
 
 def _lone_cohort_warnings(path: str, cohort: str, member: str, known: Known) -> Warnings:
     others = {*known.cohorts, *(name for queue, name in known.cohort_of_queue.items() if name and queue != member)}
-    if cohort and cohort not in others and (match := nearest(cohort, others, likeness=0.8)):
+    if not cohort or cohort in others:
+        return
+    match = nearest(cohort, others, likeness=0.8)
+    if match:
         yield f"{path}: nobody else is in the cohort {cohort!r}, so nothing is shared; did you mean {match!r}?"

@@ -96,7 +96,9 @@ def error_lines(error: ValidationError, under: Iterable[str | int] = ()) -> list
     """Each fault as "field.path: cause"."""
     faults = error.errors(include_url=False)
     # A list is counted without its faulty items, so "too short" beside one of those would be untrue.
-    parents = {fault["loc"][:length] for fault in faults for length in range(len(fault["loc"]))}
+    parents: set[tuple[str | int, ...]] = set()
+    for fault in faults:
+        parents.update(fault["loc"][:length] for length in range(len(fault["loc"])))
     return [
         f"{field_path([*under, *fault['loc']]) or 'object'}: {_cause(fault)}"
         for fault in faults
@@ -107,8 +109,10 @@ def error_lines(error: ValidationError, under: Iterable[str | int] = ()) -> list
 def describe_error(error: ValidationError) -> str:
     """The faults on one line."""
     lines = error_lines(error)
-    more = [f"and {len(lines) - MAX_ERRORS_SHOWN} more"] if len(lines) > MAX_ERRORS_SHOWN else []
-    return "; ".join(lines[:MAX_ERRORS_SHOWN] + more)
+    shown = lines[:MAX_ERRORS_SHOWN]
+    if len(lines) > MAX_ERRORS_SHOWN:
+        shown.append(f"and {len(lines) - MAX_ERRORS_SHOWN} more")
+    return "; ".join(shown)
 
 
 # pydantic's own wording for these speaks of Python's types.
@@ -129,9 +133,13 @@ _CAUSES = {
 
 
 def _cause(fault: Any) -> str:
-    wording = _CAUSES.get(fault["type"])
-    cause: str = wording.format(**fault.get("ctx", {})) if wording else fault["msg"].replace("Input should", "must")
+    if fault["type"] in _CAUSES:
+        cause = _CAUSES[fault["type"]].format(**fault.get("ctx", {}))
+    else:
+        cause = fault["msg"].replace("Input should", "must")
     quotable = isinstance(fault["input"], (str, int, float)) and len(repr(fault["input"])) <= 64
-    if not quotable or not cause.startswith("must"):
-        return cause
-    return f"{cause}, not {fault['input']!r}" + ("; put it in quotes" if fault["type"] == "string_type" else "")
+    if quotable and cause.startswith("must"):
+        cause += f", not {fault['input']!r}"
+        if fault["type"] == "string_type":
+            cause += "; put it in quotes"
+    return cause

@@ -36,6 +36,8 @@ PODS_READY_GATE = "DisableWaitForPodsReady"
 TOPOLOGY_FEATURE_GATE = "TopologyAwareScheduling"
 _USAGE_GATE = "AdmissionFairSharing"
 _FREE_GATES = (PODS_READY_GATE, TOPOLOGY_FEATURE_GATE, _USAGE_GATE)
+# For a section of the Configuration: its gate, and the gate's value that turns it off.
+_TURNED_OFF_BY = {"wait_for_pods_ready": (PODS_READY_GATE, True), "admission_fair_sharing": (_USAGE_GATE, False)}
 # Kueue's other gates may be named only with the value that says what Tidegate does anyway.
 _FIXED_GATES = {
     "ConfigurableResourceTransformations": True,
@@ -105,7 +107,8 @@ class Resources(Settings):
     @model_validator(mode="after")
     def _one_rule_for_each_input(self) -> Self:
         inputs = [rule.input for rule in self.transformations]
-        if repeated := sorted({name for name in inputs if inputs.count(name) > 1}):
+        repeated = sorted({name for name in inputs if inputs.count(name) > 1})
+        if repeated:
             raise ValueError(f"more than one transformation has the input {', '.join(repeated)}")
         return self
 
@@ -134,7 +137,8 @@ class Integrations(Settings):
     @classmethod
     def _kinds_differ(cls, given: tuple[Description, ...]) -> tuple[Description, ...]:
         kinds = [each.kind.lower() for each in given]
-        if repeated := sorted({each.kind for each in given if kinds.count(each.kind.lower()) > 1}):
+        repeated = sorted({each.kind for each in given if kinds.count(each.kind.lower()) > 1})
+        if repeated:
             raise ValueError(f"more than one describes a kind called {', '.join(repeated)}")
         return given
 
@@ -158,8 +162,11 @@ class NamespaceRequirement(Settings):
 
     @model_validator(mode="after")
     def _values_suit_the_operator(self) -> Self:
-        if bool(self.values) != self.operator.endswith("In"):
-            raise ValueError(f"the operator {self.operator} {'takes no' if self.values else 'needs'} values")
+        takes_values = self.operator in ("In", "NotIn")
+        if takes_values and not self.values:
+            raise ValueError(f"the operator {self.operator} needs values")
+        if self.values and not takes_values:
+            raise ValueError(f"the operator {self.operator} takes no values")
         return self
 
 
@@ -168,6 +175,12 @@ class NamespaceSelector(Settings):
 
     match_labels: dict[str, str] = Field(default_factory=dict)
     match_expressions: tuple[NamespaceRequirement, ...] = ()
+
+
+def _default_wait_for_pods_ready(earlier_fields: dict[str, Any]) -> WaitForPodsReady | None:
+    if earlier_fields.get("feature_gates", {}).get(PODS_READY_GATE):
+        return None
+    return WaitForPodsReady()
 
 
 class Configuration(Settings):
@@ -184,11 +197,7 @@ class Configuration(Settings):
     feature_gates: dict[str, bool] = Field(default_factory=dict)
     manage_jobs_without_queue_name: bool = False
     given_selector: NamespaceSelector | None = Field(default=None, alias="managedJobsNamespaceSelector")
-    wait_for_pods_ready: WaitForPodsReady | None = Field(
-        default_factory=lambda earlier: (
-            None if earlier.get("feature_gates", {}).get(PODS_READY_GATE) else WaitForPodsReady()
-        )
-    )
+    wait_for_pods_ready: WaitForPodsReady | None = Field(default_factory=_default_wait_for_pods_ready)
     fair_sharing: FairSharing | None = None
     admission_fair_sharing: AdmissionFairSharing | None = None
     resources: Resources = Field(default_factory=Resources)
@@ -220,11 +229,13 @@ class Configuration(Settings):
     @property
     def managed_jobs_namespace_selector(self) -> LabelSelector:
         """The selector as the file gives it, or the default."""
-        return parse(LabelSelector, self._given_selector_json) if self.given_selector else self.managed_namespaces
+        if self.given_selector:
+            return parse(LabelSelector, self._given_selector_json)
+        return self.managed_namespaces
 
     @property
     def selected_system_namespaces(self) -> list[str]:
-        """Those that the file selects in vain."""
+        """The namespaces that the file selects although they are never managed: kube-system and our own."""
         selector = self.managed_jobs_namespace_selector
         return [name for name in ("kube-system", self.namespace) if selector.matches({_NAME_LABEL: name})]
 
@@ -236,7 +247,7 @@ class Configuration(Settings):
     @field_validator("wait_for_pods_ready", "admission_fair_sharing")
     @classmethod
     def _obey_the_gate(cls, given: Settings | None, info: ValidationInfo) -> Settings | None:
-        gate, off = (PODS_READY_GATE, True) if info.field_name == "wait_for_pods_ready" else (_USAGE_GATE, False)
+        gate, off = _TURNED_OFF_BY[str(info.field_name)]
         if given and info.data.get("feature_gates", {}).get(gate) is off:
             raise ValueError(f"it is set, but the feature gate {gate} turns it off")
         return given

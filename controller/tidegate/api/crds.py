@@ -18,7 +18,10 @@ CONVERTED = [f"{kinds.BY_NAME[kind].plural}.{GROUP}" for kind in v1beta1.RENAMED
 
 
 def _column(name: str, path: str, type: str = "string", *, wide: bool = False) -> Json:
-    return {"name": name, "type": type, "jsonPath": path} | ({"priority": 1} if wide else {})
+    column: Json = {"name": name, "type": type, "jsonPath": path}
+    if wide:
+        column["priority"] = 1
+    return column
 
 
 def _condition(type: str, field: str = "status") -> str:
@@ -96,34 +99,47 @@ def conversion_service(namespace: str = "tidegate-system") -> Json:
 
 
 def _definition(kind: Kind[Any], webhook: Json) -> Json:
-    schema = structural_schema(kind.model)
-    version = {"name": VERSION, "served": True, "storage": True, "additionalPrinterColumns": _COLUMNS[kind]}
-    subresources: Json = {"subresources": {"status": {}}} if "status" in schema["properties"] else {}
-    if kind is kinds.WORKLOAD:
-        version["selectableFields"] = [{"jsonPath": ".status.admission.clusterQueue"}]
-    versions = [version | subresources | {"schema": {"openAPIV3Schema": schema}}]
-    if v1beta1.is_served(kind.kind):
-        columns = [each | {"jsonPath": each["jsonPath"].replace("cohortName", "cohort")} for each in _COLUMNS[kind]]
-        old = {"name": v1beta1.VERSION, "storage": False, "additionalPrinterColumns": columns}
-        versions.append(versions[0] | old | {"schema": {"openAPIV3Schema": v1beta1.schema(kind.kind, schema)}})
+    spec = {
+        "group": GROUP,
+        "scope": "Namespaced" if kind.namespaced else "Cluster",
+        "names": {
+            "kind": kind.kind,
+            "listKind": f"{kind.kind}List",
+            "plural": kind.plural,
+            "singular": kind.kind.lower(),
+            "shortNames": _SHORT_NAMES[kind],
+        },
+        "versions": _versions(kind),
+    }
+    if kind.kind in v1beta1.RENAMED:
+        spec["conversion"] = conversion(webhook)
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": f"{kind.plural}.{GROUP}"},
-        "spec": {
-            "group": GROUP,
-            "scope": "Namespaced" if kind.namespaced else "Cluster",
-            "names": {
-                "kind": kind.kind,
-                "listKind": f"{kind.kind}List",
-                "plural": kind.plural,
-                "singular": kind.kind.lower(),
-                "shortNames": _SHORT_NAMES[kind],
-            },
-            "versions": versions,
-            **({"conversion": conversion(webhook)} if kind.kind in v1beta1.RENAMED else {}),
-        },
+        "spec": spec,
     }
+
+
+def _versions(kind: Kind[Any]) -> list[Json]:
+    """The version that is stored and, for most kinds, v1beta1."""
+    schema = structural_schema(kind.model)
+    stored: Json = {"name": VERSION, "served": True, "storage": True, "additionalPrinterColumns": _COLUMNS[kind]}
+    if kind is kinds.WORKLOAD:
+        stored["selectableFields"] = [{"jsonPath": ".status.admission.clusterQueue"}]
+    if "status" in schema["properties"]:
+        stored["subresources"] = {"status": {}}
+    stored["schema"] = {"openAPIV3Schema": schema}
+    if not v1beta1.is_served(kind.kind):
+        return [stored]
+    columns = [each | {"jsonPath": each["jsonPath"].replace("cohortName", "cohort")} for each in _COLUMNS[kind]]
+    old = stored | {
+        "name": v1beta1.VERSION,
+        "storage": False,
+        "additionalPrinterColumns": columns,
+        "schema": {"openAPIV3Schema": v1beta1.schema(kind.kind, schema)},
+    }
+    return [stored, old]
 
 
 def structural_schema(model: Any) -> Json:
@@ -143,9 +159,11 @@ class _OpenApi(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
-        # A zero only stands in for an absent field, and is not worth storing in every object.
+        generated = self.generate_inner(schema["schema"])
         default = schema.get("default")
-        return self.generate_inner(schema["schema"]) | ({"default": default} if default and default != "0" else {})
+        if not default or default == "0":  # it only stands in for an absent field, and is not worth storing
+            return generated
+        return generated | {"default": default}
 
     def int_schema(self, schema: core_schema.IntSchema) -> Json:
         # The format is for generated clients. The API server enforces only the minimum and the maximum.
@@ -154,8 +172,9 @@ class _OpenApi(GenerateJsonSchema):
 
 def _inlined(schema: Json, definitions: Json) -> Json:
     """The schema with its references written out, since a structural schema may have none."""
-    referred = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
-    merged = {key: value for key, value in (referred | schema).items() if key not in ("$ref", "title")}
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].removeprefix("#/$defs/")] | schema
+    merged = {key: value for key, value in schema.items() if key not in ("$ref", "title")}
     if "properties" in merged:
         merged["properties"] = {name: _inlined(field, definitions) for name, field in merged["properties"].items()}
     for key in ("items", "additionalProperties"):

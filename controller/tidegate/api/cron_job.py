@@ -21,7 +21,9 @@ def passed_on(old: Json | None, new: Json) -> dict[Path, str | None]:
             continue  # it may have been written in both places, and without it the Jobs would leave the queue
         if present != wanted and (present is None or was_passed_on) and key not in _FOR_ONE_JOB:
             changes[_JOB + path] = wanted
-    return _inherited_labels(new) | changes if any("labels" in path for path in changes) else changes
+    if any("labels" in path for path in changes):
+        return _inherited_labels(new) | changes
+    return changes
 
 
 def _inherited_labels(cron_job: Json) -> dict[Path, str | None]:

@@ -27,7 +27,7 @@ def _checked(text: str, *, roots: tuple[str, ...] = (), one: bool = True) -> str
 
 
 def _not_empty(items: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Unlike `min_length`, this does not also fault a list whose only item is faulty."""
+    """Refuse an empty list. `min_length` would also call a list too short whose only item is faulty."""
     if not items:
         raise ValueError("must have at least one item")
     return items
@@ -50,7 +50,10 @@ _Values = tuple[str | bool | int, ...]
 
 
 class SimpleTest(Settings):
-    """Holds if a condition is true, or if a value is among some, is not among some, or is set and not false or 0."""
+    """A test of an object: either that a `condition` is true, or of the value at a `path`.
+
+    That value must be `in` a list, or `notIn` one. With neither, it must be set, and not false or 0.
+    """
 
     condition: str = ""
     path: _AnyPath | None = None
@@ -59,8 +62,10 @@ class SimpleTest(Settings):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        comparisons = (self.among is not None) + (self.not_in is not None)
-        if bool(self.condition) == bool(self.path) or comparisons > bool(self.path):
+        comparisons = [values for values in (self.among, self.not_in) if values is not None]
+        tests_a_condition = self.condition and not self.path and not comparisons
+        tests_a_path = self.path and not self.condition and len(comparisons) <= 1
+        if not (tests_a_condition or tests_a_path):
             raise ValueError("give either a condition, or a path with at most one of in and notIn")
         return self
 
@@ -70,12 +75,18 @@ class SimpleTest(Settings):
         found = values_at(data, parse_path(self.path))
         if self.not_in is not None:
             return all(value not in self.not_in for value in found)
-        return any(found) if self.among is None else any(value in self.among for value in found)
+        if self.among is not None:
+            return any(value in self.among for value in found)
+        return any(found)
 
     def true_condition(self, data: Any) -> Any:
-        conditions = values_at(data, ("status", "conditions", EVERY))
-        named = (each for each in conditions if self.condition and value_at(each, ("type",)) == self.condition)
-        return next((each for each in named if each.get("status") == "True"), None)
+        """The object's condition that this test names, if it is true, or None."""
+        if not self.condition:
+            return None
+        for condition in values_at(data, ("status", "conditions", EVERY)):
+            if value_at(condition, ("type",)) == self.condition and condition.get("status") == "True":
+                return condition
+        return None
 
 
 class Test(SimpleTest):
@@ -113,7 +124,7 @@ class Elastic(Settings):
 
     names: tuple[str, ...] = ()  # which of the pod sets that `each` gives; all if empty
     resizes: bool = True  # whether the operator follows a change of replicas while it runs
-    resizes_when: tuple[Test, ...] = ()  # whether that is the default
+    resizes_when: tuple[Test, ...] = ()  # when it is resized without an annotation that asks for it
     # The sizes that the program was told to expect. Where only one of the two is set, it stands for both.
     at_least: _SpecPath | None = None
     at_most: _SpecPath | None = None
@@ -176,7 +187,9 @@ class PodSetDescription(Settings):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.each is None) != (self.name is not None) or (self.each and self.at):
+        is_one = self.name is not None and self.each is None
+        is_many = self.each is not None and self.name is None and not self.at
+        if not (is_one or is_many):
             raise ValueError("give either a name, with the place that it is at, or a list or map with each")
         if not self.each and (self.name_from or self.order):
             raise ValueError("nameFrom and order go with each")
@@ -225,7 +238,8 @@ class Description(Settings):
     @field_validator("suspend")
     @classmethod
     def _is_in_no_list(cls, given: str) -> str:
-        if len(path := parse_path(given)) < 2 or any(isinstance(step, int) for step in path):
+        path = parse_path(given)
+        if len(path) < 2 or any(isinstance(step, int) for step in path):
             raise ValueError(f"{given!r} must be a field under spec that is in no list")
         return given
 
@@ -233,6 +247,7 @@ class Description(Settings):
     @classmethod
     def _names_differ(cls, given: tuple[PodSetDescription, ...]) -> tuple[PodSetDescription, ...]:
         names = [pods.name for pods in given if pods.name]
-        if repeated := sorted({name for name in names if names.count(name) > 1}):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        if repeated:
             raise ValueError(f"more than one has the name {', '.join(repeated)}")
         return given

@@ -26,7 +26,7 @@ def load_json(raw: bytes) -> dict[str, Any]:
 
 
 def trimmed(raw: bytes) -> bytes:
-    """The same JSON without what the parser refuses. What is not JSON is returned as it is."""
+    """Cut out of a JSON text the parts that the parser refuses. What is not JSON is returned as it is."""
     try:
         data = json.loads(_shallow(raw.decode(errors="replace")), parse_int=lambda digits: int(digits[:MAX_DIGITS]))
     except ValueError:
@@ -36,7 +36,9 @@ def trimmed(raw: bytes) -> bytes:
 
 def _shallow(text: str) -> str:
     """Empty each list and object at `MAX_DEPTH`."""
-    kept, start, depth = [], 0, 0
+    kept = []
+    start = 0  # of the text that is yet to be kept
+    depth = 0
     for token in _STRING_OR_BRACKET.finditer(text):
         if token[0] in "[{":
             depth += 1

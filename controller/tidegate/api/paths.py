@@ -17,7 +17,13 @@ def parse_path(text: str) -> Path:
     """The steps of a path. A number in brackets is an index, and the empty path has no step."""
     if text and not _PATH.fullmatch(text):
         raise ValueError(f"{text!r} is not a path such as spec.runPolicy.suspend or metadata.labels[example.com/team]")
-    return tuple(int(key) if key.isdecimal() else word or key for word, key in _STEP.findall(text))
+    steps: list[str | int] = []
+    for dotted, bracketed in _STEP.findall(text):
+        if bracketed.isdecimal():
+            steps.append(int(bracketed))
+        else:
+            steps.append(dotted or bracketed)
+    return tuple(steps)
 
 
 def values_at(data: Any, path: Path) -> Iterator[Any]:
@@ -27,13 +33,19 @@ def values_at(data: Any, path: Path) -> Iterator[Any]:
     if not path:
         yield data
         return
-    step, children = path[0], []
-    if isinstance(data, dict):
-        children = [*data.values()] if step == EVERY else [data.get(step)]
-    elif isinstance(data, list):
-        children = data if step == EVERY else data[step : step + 1] if isinstance(step, int) else []
-    for child in children:
+    for child in _children(data, path[0]):
         yield from values_at(child, path[1:])
+
+
+def _children(data: Any, step: str | int) -> list[Any]:
+    """The values that one step leads to."""
+    if isinstance(data, dict):
+        return list(data.values()) if step == EVERY else [data.get(step)]
+    if isinstance(data, list) and step == EVERY:
+        return data
+    if isinstance(data, list) and isinstance(step, int):
+        return data[step : step + 1]
+    return []
 
 
 def value_at(data: Any, path: Path) -> Any:
@@ -48,7 +60,8 @@ def with_value(data: Any, path: Path, value: Any) -> Any:
     step = path[0]
     if isinstance(data, list) and isinstance(step, int):
         return [with_value(item, path[1:], value) if n == step else item for n, item in enumerate(data)]
-    data = data if isinstance(data, dict) else {}
+    if not isinstance(data, dict):
+        data = {}
     return data | {step: with_value(data.get(step), path[1:], value)}
 
 

@@ -130,8 +130,9 @@ class PodSpec:
     @property
     def anti_affinity_terms(self) -> tuple[PodAffinityTerm, ...]:
         """The terms of the required pod anti-affinity. All must hold."""
-        pods = self.affinity.pod_anti_affinity if self.affinity else None
-        return pods.required_during_scheduling_ignored_during_execution if pods else ()
+        if not self.affinity or not self.affinity.pod_anti_affinity:
+            return ()
+        return self.affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution
 
     @property
     def host_ports(self) -> set[tuple[str, int, str]]:
@@ -149,8 +150,9 @@ class PodSpec:
     @property
     def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:
         """The terms of the required node affinity. A node must match one, unless there are none."""
-        nodes = self.affinity.node_affinity if self.affinity else None
-        required = nodes.required_during_scheduling_ignored_during_execution if nodes else None
+        if not self.affinity or not self.affinity.node_affinity:
+            return ()
+        required = self.affinity.node_affinity.required_during_scheduling_ignored_during_execution
         return required.node_selector_terms if required else ()
 
 

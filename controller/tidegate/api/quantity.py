@@ -42,7 +42,8 @@ def exact_quantity(text: str) -> Fraction:
     number, exponent, suffix = match.groups()
     if exponent and abs(int(exponent)) > MAX_EXPONENT:
         raise QuantityError(f"{text!r} is out of range: the limit for an exponent is {MAX_EXPONENT}")
-    value = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SCALES[suffix])
+    scale = Fraction(10) ** int(exponent) if exponent else _SCALES[suffix]
+    value = Fraction(number) * scale
     return max(Fraction(-MAX_UNITS), min(value, Fraction(MAX_UNITS)))
 
 
@@ -56,7 +57,9 @@ def format_quantity(milli: int, resource: str = "") -> str:
     if thousandths:
         return f"{milli}m"
     decimal = _with_suffix(units, _DECIMAL)
-    return min(_with_suffix(units, _BINARY), decimal, key=_digits) if is_bytes(resource) else decimal
+    if not is_bytes(resource):
+        return decimal
+    return min(_with_suffix(units, _BINARY), decimal, key=_digits)
 
 
 def summarize(amounts: Mapping[str, int]) -> str:
@@ -66,16 +69,23 @@ def summarize(amounts: Mapping[str, int]) -> str:
     """
     present = [name for name, amount in amounts.items() if amount]
     present.sort(key=by_scarcity)
-    short = [short_name(name) for name in amounts]
+    if not present:
+        return "0"
+    short_names = [short_name(name) for name in amounts]
     parts = []
     for name in present:
-        label = name if short.count(last := short_name(name)) > 1 else last
-        parts.append(rounded(amounts[name], name) + ("" if name == "memory" else f" {label}"))
-    for shown in range(len(parts), 0, -1):
-        text = ", ".join(parts[:shown]) + (f" +{len(parts) - shown}" if shown < len(parts) else "")
-        if len(text) <= SUMMARY_WIDTH or shown == 1:
-            return text
-    return "0"
+        amount = rounded(amounts[name], name)
+        if name == "memory":
+            parts.append(amount)
+        elif short_names.count(short_name(name)) > 1:
+            parts.append(f"{amount} {name}")
+        else:
+            parts.append(f"{amount} {short_name(name)}")
+    text = ", ".join(parts)
+    while len(text) > SUMMARY_WIDTH and len(parts) > 1:
+        parts.pop()
+        text = f"{', '.join(parts)} +{len(present) - len(parts)}"
+    return text
 
 
 def by_scarcity(resource: str) -> tuple[bool, bool, bool, str]:
@@ -89,11 +99,14 @@ def short_name(resource: str) -> str:
 
 def rounded(milli: int, resource: str) -> str:
     """Three significant digits, but counts stay whole up to 9999."""
-    value, suffix = milli / 1000, ""
+    value = milli / 1000
+    suffix = ""
     if is_bytes(resource) or value >= 10_000:
-        for name, scale in (_BINARY if is_bytes(resource) else _DECIMAL).items():
+        scales = _BINARY if is_bytes(resource) else _DECIMAL
+        for name, scale in scales.items():
             if milli >= 1000 * scale:
-                value, suffix = milli / 1000 / scale, name
+                value = milli / 1000 / scale
+                suffix = name
     return f"{value:.0f}{suffix}" if value >= 100 else f"{value:.3g}{suffix}"
 
 

@@ -62,7 +62,7 @@ class FairSharingStatus:
     """The share under fair sharing."""
 
     weighted_share: int
-    """The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first."""
+    """The largest borrowed fraction of any lendable resource, divided by the weight, times 1000. Lower goes first."""
 
 
 @dataclass(slots=True, kw_only=True)

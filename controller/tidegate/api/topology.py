@@ -89,7 +89,7 @@ class TopologyRequest:
 
     @property
     def asks(self) -> bool:
-        """Whether it asks for a Topology. Kueue fills in the labels of ranks even where nobody does."""
+        """Whether it asks for a Topology. Kueue also writes requests that only name the labels of ranks."""
         return bool(self.required or self.preferred or self.unconstrained or self.slices)
 
 
@@ -119,13 +119,15 @@ class LevelValues:
     def of(cls, values: Sequence[str]) -> "LevelValues":
         if len({*values}) == 1:
             return cls(universal=values[0])
+        # What the first and the last in sorted order begin with, all begin with.
         common = takewhile(lambda pair: pair[0] == pair[1], zip(min(values), max(values), strict=False))
         prefix = "".join(letter for letter, _ in common)
         roots = tuple(value.removeprefix(prefix) for value in values)
         return cls(individual=IndividualValues(prefix=prefix or None, roots=roots))
 
     def expanded(self, count: int) -> list[str]:
-        if not (each := self.individual):
+        each = self.individual
+        if not each:
             return [self.universal or ""] * count
         return [f"{each.prefix or ''}{root}{each.suffix or ''}" for root in each.roots]
 
@@ -145,7 +147,8 @@ class TopologySlice:
     @classmethod
     def of(cls, domains: Sequence[Domain], counts: tuple[int, ...]) -> "TopologySlice":
         values = tuple(map(LevelValues.of, zip(*domains, strict=True)))
-        pods = SlicePodCounts(individual=counts) if len({*counts}) > 1 else SlicePodCounts(universal=counts[0])
+        differ = len(set(counts)) > 1
+        pods = SlicePodCounts(individual=counts) if differ else SlicePodCounts(universal=counts[0])
         return cls(domain_count=len(domains), values_per_level=values, pod_counts=pods)
 
 
@@ -156,8 +159,12 @@ class TopologyAssignment:
 
     @classmethod
     def of(cls, levels: tuple[str, ...], pods: Domains) -> "TopologyAssignment":
-        domains, counts, most = [*pods], (*pods.values(),), MAX_DOMAINS_IN_A_SLICE
-        slices = (TopologySlice.of(domains[at : at + most], counts[at : at + most]) for at in range(0, len(pods), most))
+        domains = list(pods)
+        counts = tuple(pods.values())
+        slices = []
+        for start in range(0, len(pods), MAX_DOMAINS_IN_A_SLICE):
+            end = start + MAX_DOMAINS_IN_A_SLICE
+            slices.append(TopologySlice.of(domains[start:end], counts[start:end]))
         return cls(levels=levels, slices=tuple(slices))
 
     def domains(self) -> Domains:
@@ -168,4 +175,4 @@ class TopologyAssignment:
             counts = part.pod_counts.individual or repeat(part.pod_counts.universal or 0)
             for domain, more in zip(domains, counts, strict=False):
                 pods[domain] += more
-        return +pods
+        return +pods  # without the domains that have no pod

@@ -29,11 +29,16 @@ def unqueued_kind_warning(data: dict[str, Any], cause: str) -> str | None:
     kind = str(data.get("kind"))
     if not value_at(data, ("metadata", "labels", QUEUE_LABEL)) or kind in _MAKES_NO_PODS:
         return None
-    return outside_quota(kind, cause) if kind in _RUNS_PODS or _may_run_pods(data.get("spec")) else None
+    if kind in _RUNS_PODS or _may_run_pods(data.get("spec")):
+        return outside_quota(kind, cause)
+    return None
 
 
 def _may_run_pods(spec: Any) -> bool:
-    """Whether a spec has any field that those of workloads have. Tools put one label on all of an application."""
+    """Whether a spec has a field that is typical of kinds that run pods, such as `containers`.
+
+    Tools such as kustomize put a label on all of an application's objects, most of which need no warning.
+    """
     unseen = [spec]
     for _ in range(_MOST_VALUES):
         if not unseen:

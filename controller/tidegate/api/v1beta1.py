@@ -6,7 +6,7 @@ changes its argument.
 
 import copy
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidegate.api.configuration import PODS_READY_GATE
 from tidegate.api.fields import Json
@@ -17,10 +17,21 @@ VERSION = "v1beta1"
 API_VERSION = f"{GROUP}/{VERSION}"
 CONFIGURATION_API_VERSION = f"config.{API_VERSION}"
 
-# The kinds that need the conversion webhook, each with a section, and the old and the new name of a field in it.
-RENAMED = {"ClusterQueue": ("spec", "cohort", "cohortName"), "LocalQueue": ("status", "flavorUsage", "flavorsUsage")}
+
+class RenamedField(NamedTuple):
+    section: str
+    old: str
+    new: str
+
+
+# The kinds that need the conversion webhook.
+RENAMED = {
+    "ClusterQueue": RenamedField("spec", "cohort", "cohortName"),
+    "LocalQueue": RenamedField("status", "flavorUsage", "flavorsUsage"),
+}
 _OLD_MAY_STOP_SEARCH = {"whenCanBorrow": "Borrow", "whenCanPreempt": "Preempt"}
-_CHECKS, _STRATEGY = "admissionChecks", "admissionChecksStrategy"
+_CHECKS = "admissionChecks"
+_STRATEGY = "admissionChecksStrategy"
 
 
 def is_served(kind: str) -> bool:
@@ -29,27 +40,35 @@ def is_served(kind: str) -> bool:
 
 def upgraded(old: Json) -> Json:
     """The object in v1beta2. What is malformed stays as it is, for validation to find."""
-    new = copy.deepcopy(old) | {"apiVersion": NEW_API_VERSION}
-    if renamed := RENAMED.get(str(new.get("kind"))):
-        rename(new.get(renamed[0]), *renamed[1:])
-    if isinstance(spec := new.get("spec"), dict):
-        for field in _old_spellings(old):
-            if field != _CHECKS:
-                spec["flavorFungibility"][field] = "MayStopSearch"
-            elif checks := spec.pop(_CHECKS):
+    new: Json = copy.deepcopy(old) | {"apiVersion": NEW_API_VERSION}
+    renamed = RENAMED.get(str(new.get("kind")))
+    if renamed:
+        rename(new.get(renamed.section), renamed.old, renamed.new)
+    for field in _old_spellings(old):
+        spec = new["spec"]
+        if field == _CHECKS:
+            checks = spec.pop(_CHECKS)
+            if checks:
                 spec[_STRATEGY] = {_CHECKS: [{"name": name} for name in checks]}
+        else:
+            spec["flavorFungibility"][field] = "MayStopSearch"
     return new
 
 
 def _old_spellings(old: Json) -> list[str]:
     """The fields of a ClusterQueue that v1beta1 can write in two ways, and that are written in the older."""
-    spec = old.get("spec") if old.get("kind") == "ClusterQueue" else None
-    if not isinstance(spec, dict):
+    spec = old.get("spec")
+    if old.get("kind") != "ClusterQueue" or not isinstance(spec, dict):
         return []
+    found = []
     search = spec.get("flavorFungibility")
-    found = [f for f, value in _OLD_MAY_STOP_SEARCH.items() if isinstance(search, dict) and search.get(f) == value]
+    if isinstance(search, dict):
+        found += [field for field, value in _OLD_MAY_STOP_SEARCH.items() if search.get(field) == value]
     checks = spec.get(_CHECKS)
-    return [*found, _CHECKS] if isinstance(checks, list) and not (checks and _STRATEGY in spec) else found
+    has_both_spellings = checks and _STRATEGY in spec  # left for validation to refuse
+    if isinstance(checks, list) and not has_both_spellings:
+        found.append(_CHECKS)
+    return found
 
 
 def to_stored(old: Json) -> Json:
@@ -58,7 +77,8 @@ def to_stored(old: Json) -> Json:
     Without the note it would read back differently from its manifest, and `kubectl apply` could not remove a check.
     """
     new = upgraded(old)
-    if spellings := _old_spellings(old):
+    spellings = _old_spellings(old)
+    if spellings:
         metadata = new.setdefault("metadata", {})
         metadata["annotations"] = (metadata.get("annotations") or {}) | {OLD_SPELLING_ANNOTATION: ",".join(spellings)}
     return new
@@ -67,9 +87,11 @@ def to_stored(old: Json) -> Json:
 def from_stored(new: Json) -> Json:
     """The object in v1beta1, spelt as it was written where that still says the same."""
     old: Json = copy.deepcopy(new) | {"apiVersion": API_VERSION}
-    if renamed := RENAMED.get(old["kind"]):
-        rename(old.get(renamed[0]), renamed[2], renamed[1])
-    spec, annotations = old.get("spec", {}), old.get("metadata", {}).get("annotations") or {}
+    renamed = RENAMED.get(old["kind"])
+    if renamed:
+        rename(old.get(renamed.section), renamed.new, renamed.old)
+    spec = old.get("spec", {})
+    annotations = old.get("metadata", {}).get("annotations") or {}
     spellings = annotations.pop(OLD_SPELLING_ANNOTATION, "").split(",")
     for field, value in _OLD_MAY_STOP_SEARCH.items():
         if field in spellings and spec.get("flavorFungibility", {}).get(field) == "MayStopSearch":
@@ -91,7 +113,8 @@ def in_old_terms(fault: str, old: Json) -> str:
     """A fault of the upgraded object, with the path that its field has in the old one."""
     if _CHECKS in _old_spellings(old):
         fault = re.sub(rf"^spec\.{_STRATEGY}\.{_CHECKS}(\[\d+\])?(\.name)?", rf"spec.{_CHECKS}\1", fault)
-    if isinstance(spec := old.get("spec"), dict) and "cohort" in spec:
+    spec = old.get("spec")
+    if isinstance(spec, dict) and "cohort" in spec:
         fault = re.sub(r"^spec\.cohortName\b", "spec.cohort", fault)
     return fault
 
@@ -100,9 +123,11 @@ def schema(kind: str, new: Json) -> Json:
     """The schema of a kind in v1beta1, given that of v1beta2."""
     old = copy.deepcopy(new)
     sections = old["properties"]
-    spec, status = (sections.get(name, {}).get("properties", {}) for name in ("spec", "status"))
-    if renamed := RENAMED.get(kind):
-        rename(sections[renamed[0]]["properties"], renamed[2], renamed[1])
+    spec = sections.get("spec", {}).get("properties", {})
+    status = sections.get("status", {}).get("properties", {})
+    renamed = RENAMED.get(kind)
+    if renamed:
+        rename(sections[renamed.section]["properties"], renamed.new, renamed.old)
     dropped = {"description": "Accepted, and not stored.", "x-kubernetes-preserve-unknown-fields": True}
     if kind in ("ClusterQueue", "Cohort"):
         status["fairSharing"]["properties"]["admissionFairSharingStatus"] = dropped
@@ -126,10 +151,11 @@ def schema(kind: str, new: Json) -> Json:
 def upgraded_configuration(old: Json) -> tuple[Json, list[str]]:
     """The Configuration in v1beta2 with the same meaning, and a note on each setting that had to be left out.
 
-    In v1beta1 two sections are off unless they say `enable: true`. In v1beta2 one is on if it is there, and the other
-    unless a feature gate turns it off.
+    In v1beta1, fairSharing and waitForPodsReady are off unless they say `enable: true`. In v1beta2, fairSharing is on
+    if it is there, and waitForPodsReady is on unless a feature gate turns it off.
     """
-    new, notes = copy.deepcopy(old) | {"apiVersion": f"config.{NEW_API_VERSION}"}, []
+    new = copy.deepcopy(old) | {"apiVersion": f"config.{NEW_API_VERSION}"}
+    notes = []
     defaults: dict[str, Json] = {
         "waitForPodsReady": {"timeout": "5m", "blockAdmission": True},
         "fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]},
@@ -141,10 +167,13 @@ def upgraded_configuration(old: Json) -> tuple[Json, list[str]]:
                 new[name] = default | {key: value for key, value in section.items() if value != []}
             elif new.pop(name, None):
                 notes.append(f"{name}: its settings are left out, since it does not say enable: true")
-    if "waitForPodsReady" not in new and isinstance(gates := new.setdefault("featureGates", {}), dict):
-        gates[PODS_READY_GATE] = True
+    if "waitForPodsReady" not in new:
+        gates = new.setdefault("featureGates", {})
+        if isinstance(gates, dict):
+            gates[PODS_READY_GATE] = True
     if new.pop("queueVisibility", None):
         notes.append("queueVisibility: left out: `tidegate status` lists the Jobs that wait")
-    if isinstance(integrations := new.get("integrations"), dict) and integrations.pop("podOptions", None):
+    integrations = new.get("integrations")
+    if isinstance(integrations, dict) and integrations.pop("podOptions", None):
         notes.append("integrations.podOptions: left out: managedJobsNamespaceSelector chooses the namespaces")
     return new, notes

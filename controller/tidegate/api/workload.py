@@ -50,9 +50,10 @@ class PodSet:
     @property
     def requested_topology(self) -> TopologyRequest | None:
         """The request of a valid pod set. A Workload that was made by hand may have only the annotations."""
-        request = self.topology_request
-        request = request if request and request.asks else requested_by(self.template.metadata.annotations)
-        return request if request and request.asks else None
+        if self.topology_request and self.topology_request.asks:
+            return self.topology_request
+        annotated = requested_by(self.template.metadata.annotations)
+        return annotated if annotated and annotated.asks else None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -259,7 +260,7 @@ class WorkloadStatus:
     resize: Resize | None = None
     """The state of growing and shrinking."""
     pod_share: Quantity | None = None
-    """One pod's request over the most that its queue could ever get, for cpu or memory if larger. At most 1."""
+    """One pod's request as a fraction of the most that its queue could ever get. Of cpu and memory, the larger."""
     admission_checks: Annotated[tuple[AdmissionCheckState, ...], keyed("name", most=8)] = ()
     """The admission checks that apply, and their answers."""
     reclaimable_pods: Annotated[tuple[ReclaimablePod, ...], keyed("name", most=MAX_POD_SETS)] = ()

@@ -25,7 +25,7 @@ class Unreadable:
 
 
 @dataclass(slots=True)
-class Page(Generic[T]):
+class ListPage(Generic[T]):
     metadata: dict[str, Any]
     items: list[T] | None
 
@@ -43,19 +43,19 @@ class Parser(Generic[M]):
         self._model = model
 
     @cached_property
-    def _pages(self) -> Adapter[Page[M | Unreadable]]:
-        return adapter(Page[self._model])  # type: ignore[name-defined]
+    def _pages(self) -> Adapter[ListPage[M | Unreadable]]:
+        return adapter(ListPage[self._model])  # type: ignore[name-defined]
 
     @cached_property
     def _events(self) -> Adapter[WatchEvent[M | Unreadable]]:
         return adapter(WatchEvent[self._model])  # type: ignore[name-defined]
 
-    def page(self, raw: bytes) -> Page[M | Unreadable]:
+    def page(self, raw: bytes) -> ListPage[M | Unreadable]:
         try:
             return self._pages.validate_json(raw)
         except ValidationError:
             metadata, items = _fields(raw, "metadata", "items")
-            return Page(metadata, [self._object(item) for item in items])
+            return ListPage(metadata, [self._object(item) for item in items])
 
     def event(self, line: bytes) -> WatchEvent[M | Unreadable]:
         """Parse one line of a watch. An ERROR event is raised as the ApiError that it carries."""

@@ -14,7 +14,7 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Garbled, Gone, KubeError, NotFound, TooManyRequests, Unreachable
-from tidegate.kube.parsing import Page, Parser, Unreadable
+from tidegate.kube.parsing import ListPage, Parser, Unreadable
 
 T = TypeVar("T", bound=Object)
 T_contra = TypeVar("T_contra", bound=Object, contravariant=True)
@@ -168,7 +168,9 @@ def _deliver(item: T | Unreadable, sink: Sink[T]) -> None:
         sink.changed(item)
 
 
-async def _pages(client: Client, path: str, parser: Parser[T], selector: str) -> AsyncIterator[Page[T | Unreadable]]:
+async def _pages(
+    client: Client, path: str, parser: Parser[T], selector: str
+) -> AsyncIterator[ListPage[T | Unreadable]]:
     params = {"labelSelector": selector, "limit": str(min(FIRST_PAGE_SIZE, PAGE_SIZE))}
     while True:
         raw = await client.request("GET", path, params=params)

@@ -15,8 +15,8 @@ from tidegate.manifests.objects import without_server_fields
 from tidegate.manifests.volcano_queue import (
     ROOT,
     Amounts,
-    Queue,
     Subtree,
+    VolcanoQueue,
     read_queue,
     trees,
     walk,
@@ -64,7 +64,7 @@ def convert_volcano(documents: list[Document], options: Options, report: Report)
     ]
 
 
-def _resource_names(queues: list[Queue], capacity: Amounts) -> list[str]:
+def _resource_names(queues: list[VolcanoQueue], capacity: Amounts) -> list[str]:
     """cpu and memory, and then every other resource that is named."""
     named = set(capacity)
     for queue in queues:
@@ -72,7 +72,7 @@ def _resource_names(queues: list[Queue], capacity: Amounts) -> list[str]:
     return ["cpu", "memory", *sorted(named - {"cpu", "memory"})]
 
 
-def _losses(documents: list[Document], root: Queue | None, has_queues: bool) -> Iterator[Finding]:
+def _losses(documents: list[Document], root: VolcanoQueue | None, has_queues: bool) -> Iterator[Finding]:
     """Warn of whole Queues, and of parts of them, that have no place in the result."""
     last = {document.name: document for document in documents}
     for document in documents:
@@ -88,14 +88,14 @@ def _losses(documents: list[Document], root: Queue | None, has_queues: bool) -> 
         yield root.document.warning(_NOT_FOR_COHORTS)
 
 
-def _has_settings_that_cohorts_lack(queue: Queue) -> bool:
+def _has_settings_that_cohorts_lack(queue: VolcanoQueue) -> bool:
     return bool(queue.spec.priority) or queue.closed or queue.spec.dequeue_strategy == "fifo"
 
 
 class Pool:
     """How much the cluster has. Volcano counts the nodes; here it is given, or guessed from the queues."""
 
-    def __init__(self, tops: list[Subtree], root: Queue | None, capacity: Amounts) -> None:
+    def __init__(self, tops: list[Subtree], root: VolcanoQueue | None, capacity: Amounts) -> None:
         self._tops = tops
         self._given = capacity
         if root:
@@ -165,7 +165,7 @@ class _Writer:
     def groups(self, quotas: list[Json]) -> list[Json]:
         return [{"coveredResources": self.resources, "flavors": [{"name": self.options.flavor, "resources": quotas}]}]
 
-    def _cluster_queue(self, queue: Queue, cohort: str) -> Json:
+    def _cluster_queue(self, queue: VolcanoQueue, cohort: str) -> Json:
         quotas = [
             _quota(
                 r,
@@ -189,7 +189,7 @@ class _Writer:
         quotas = [_cohort_quota(node, resource) for resource in self.resources]
         return _manifest("Cohort", _metadata(queue), spec={"parentName": parent} | self._share(queue, quotas))
 
-    def _share(self, queue: Queue, quotas: list[Json]) -> Json:
+    def _share(self, queue: VolcanoQueue, quotas: list[Json]) -> Json:
         weight = {"fairSharing": {"weight": queue.spec.weight}} if queue.spec.weight != 1 else {}
         return weight | {"resourceGroups": self.groups(quotas)}
 
@@ -221,7 +221,7 @@ def _priority_class_name(value: int) -> str:
     return f"queue-priority-{sign}{abs(value)}"
 
 
-def _metadata(queue: Queue) -> Json:
+def _metadata(queue: VolcanoQueue) -> Json:
     metadata = without_server_fields(queue.document.data)["metadata"]
     return {key: metadata[key] for key in ("name", "labels", "annotations") if key in metadata}
 

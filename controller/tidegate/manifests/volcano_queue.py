@@ -50,7 +50,7 @@ class _Manifest(Object):
 
 
 @dataclass(slots=True, kw_only=True)
-class Queue:
+class VolcanoQueue:
     document: Document
     spec: QueueSpec
     guarantee: Amounts
@@ -66,7 +66,7 @@ class Queue:
         return self.document.get("status", "state") in ("Closed", "Closing")
 
 
-def read_queue(document: Document, report: Report) -> Queue | None:
+def read_queue(document: Document, report: Report) -> VolcanoQueue | None:
     """The queue, or None if it is refused."""
     found: list[Finding] = []
     manifest = parse_strictly(document, _Manifest, found.append)
@@ -87,7 +87,7 @@ def read_queue(document: Document, report: Report) -> Queue | None:
         resource: max(min(amount, capability.get(resource, amount)), guarantee.get(resource, 0))
         for resource, amount in (guarantee | _amounts(spec.deserved)).items()
     }
-    return Queue(document=document, spec=spec, guarantee=guarantee, capability=capability, nominal=nominal)
+    return VolcanoQueue(document=document, spec=spec, guarantee=guarantee, capability=capability, nominal=nominal)
 
 
 def _amounts(resources: Resources) -> Amounts:
@@ -142,14 +142,14 @@ def _notes(spec: QueueSpec) -> Iterator[str]:
         yield "spec.type: has no equivalent"
 
 
-def with_annotated_parents(queues: list[Queue], report: Report) -> list[Queue]:
+def with_annotated_parents(queues: list[VolcanoQueue], report: Report) -> list[VolcanoQueue]:
     """The queues with the parents and weights that Volcano's older annotations give, and a new queue for each parent.
 
     `volcano.sh/hierarchy: root/lab/a` with `volcano.sh/hierarchy-weights: 1/9/2` puts a queue of weight 2 under a
     parent `lab` of weight 9, which has no object of its own.
     """
     taken = {queue.name for queue in queues}
-    parents: dict[tuple[str, ...], Queue] = {}
+    parents: dict[tuple[str, ...], VolcanoQueue] = {}
     for queue in queues:
         levels = _annotated_path(queue, report)
         if not levels:
@@ -181,9 +181,9 @@ def _claim_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def _made_up_parent(name: str, spec: QueueSpec, named_in: Document) -> Queue:
+def _made_up_parent(name: str, spec: QueueSpec, named_in: Document) -> VolcanoQueue:
     source = replace(named_in, data={"kind": "Queue", "metadata": {"name": name}})
-    return Queue(document=source, spec=spec, guarantee={}, capability={}, nominal={})
+    return VolcanoQueue(document=source, spec=spec, guarantee={}, capability={}, nominal={})
 
 
 class _Level(NamedTuple):
@@ -191,7 +191,7 @@ class _Level(NamedTuple):
     weight: int
 
 
-def _annotated_path(queue: Queue, report: Report) -> list[_Level]:
+def _annotated_path(queue: VolcanoQueue, report: Report) -> list[_Level]:
     """The name and weight of each level below the root, down to the queue itself. Empty if none are to be used."""
     document = queue.document
     given = [str(document.get("metadata", "annotations", key) or "") for key in HIERARCHY_ANNOTATIONS]
@@ -217,7 +217,7 @@ def _annotated_path(queue: Queue, report: Report) -> list[_Level]:
 
 @dataclass
 class Subtree:
-    queue: Queue
+    queue: VolcanoQueue
     children: list["Subtree"] = field(default_factory=list)
 
     def below(self, resource: str) -> int:
@@ -228,9 +228,9 @@ class Subtree:
         return max(self.queue.nominal.get(resource, 0), self.below(resource))
 
 
-def trees(queues: list[Queue], given: set[str], report: Report) -> list[Subtree]:
+def trees(queues: list[VolcanoQueue], given: set[str], report: Report) -> list[Subtree]:
     """Arrange the queues under the root. `given` has the names of all in the files, those that were refused too."""
-    children: dict[str, list[Queue]] = {}
+    children: dict[str, list[VolcanoQueue]] = {}
     for queue in queues:
         parent = queue.spec.parent or ROOT
         if parent != ROOT and parent not in given:

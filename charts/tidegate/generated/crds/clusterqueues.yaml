@@ -536,7 +536,7 @@ spec:
                 description: The queue's weighted share, where fair sharing is on.
                 properties:
                   weightedShare:
-                    description: The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first.
+                    description: The largest borrowed fraction of any lendable resource, divided by the weight, times 1000. Lower goes first.
                     format: int64
                     type: integer
                 required:
@@ -1083,7 +1083,7 @@ spec:
                 description: The queue's weighted share, where fair sharing is on.
                 properties:
                   weightedShare:
-                    description: The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first.
+                    description: The largest borrowed fraction of any lendable resource, divided by the weight, times 1000. Lower goes first.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:

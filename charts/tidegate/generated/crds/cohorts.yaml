@@ -142,7 +142,7 @@ spec:
                 description: The cohort's weighted share, where fair sharing is on.
                 properties:
                   weightedShare:
-                    description: The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first.
+                    description: The largest borrowed fraction of any lendable resource, divided by the weight, times 1000. Lower goes first.
                     format: int64
                     type: integer
                 required:
@@ -283,7 +283,7 @@ spec:
                 description: The cohort's weighted share, where fair sharing is on.
                 properties:
                   weightedShare:
-                    description: The largest fraction borrowed of a lendable resource, over the weight, in thousandths. Lower goes first.
+                    description: The largest borrowed fraction of any lendable resource, divided by the weight, times 1000. Lower goes first.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:

@@ -409,7 +409,7 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: One pod's request over the most that its queue could ever get, for cpu or memory if larger. At most 1.
+                description: One pod's request as a fraction of the most that its queue could ever get. Of cpu and memory, the larger.
                 x-kubernetes-int-or-string: true
               admissionChecks:
                 description: The admission checks that apply, and their answers.

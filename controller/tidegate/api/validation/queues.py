@@ -53,7 +53,9 @@ def _policy_faults(spec: ClusterQueueSpec) -> Faults:
 
 
 def _check_rule_faults(spec: ClusterQueueSpec) -> Faults:
-    rules = spec.admission_checks_strategy.admission_checks if spec.admission_checks_strategy else ()
+    if spec.admission_checks_strategy is None:
+        return
+    rules = spec.admission_checks_strategy.admission_checks
     flavors = [name for _, name in quotas.flavors(spec.resource_groups)]
     yield from repeat_faults((f"{_CHECKS}[{index}].name", rule.name) for index, rule in enumerate(rules))
     for index, rule in enumerate(rules):
@@ -82,7 +84,8 @@ def local_queue_faults(queue: LocalQueue) -> Faults:
 
 
 def local_queue_update_faults(old: LocalQueue, new: LocalQueue) -> Faults:
-    before, after = old.spec.cluster_queue, new.spec.cluster_queue
+    before = old.spec.cluster_queue
+    after = new.spec.cluster_queue
     if before and before != after:
         yield f"spec.clusterQueue: is immutable, and cannot change from {before!r} to {after!r}; make a new LocalQueue"
 
@@ -92,7 +95,8 @@ def admission_check_faults(check: AdmissionCheck) -> Faults:
         yield "spec.controllerName: is required"
     if check.spec.controller_name == MULTIKUEUE_CONTROLLER:
         yield unsupported("spec.controllerName", "MultiKueue")
-    if parameters := check.spec.parameters:
+    parameters = check.spec.parameters
+    if parameters:
         yield from name_faults("spec.parameters.apiGroup", parameters.api_group)
         yield from short_name_faults("spec.parameters.kind", parameters.kind.lower())
         yield from short_name_faults("spec.parameters.name", parameters.name)
@@ -101,11 +105,14 @@ def admission_check_faults(check: AdmissionCheck) -> Faults:
 def provisioning_config_faults(config: ProvisioningRequestConfig) -> Faults:
     spec = config.spec
     yield from name_faults("spec.provisioningClassName", spec.provisioning_class_name)
-    for index, rule in enumerate(spec.pod_set_updates.node_selector if spec.pod_set_updates else ()):
+    if spec.pod_set_updates is None:
+        return
+    for index, rule in enumerate(spec.pod_set_updates.node_selector):
         yield from key_faults(f"spec.podSetUpdates.nodeSelector[{index}].key", rule.key)
 
 
 def admission_check_update_faults(old: AdmissionCheck, new: AdmissionCheck) -> Faults:
-    before, after = old.spec.controller_name, new.spec.controller_name
+    before = old.spec.controller_name
+    after = new.spec.controller_name
     if before and before != after:
         yield f"spec.controllerName: is immutable, and cannot change from {before!r} to {after!r}"

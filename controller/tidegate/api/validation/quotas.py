@@ -1,10 +1,11 @@
 """The rules for resource groups and fair-sharing weights."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 from tidegate.api.codec import dump
 from tidegate.api.quantity import exact_quantity, parse_quantity
-from tidegate.api.quota import FairSharing, ResourceGroup, ResourceQuota
+from tidegate.api.quota import FairSharing, FlavorQuotas, ResourceGroup, ResourceQuota
 from tidegate.api.validation.syntax import Faults, amount_faults, key_faults, name_faults, repeat_faults
 
 MAX_FLAVORS = 256
@@ -17,21 +18,21 @@ _GROUPS = "spec.resourceGroups"
 
 def quotas(groups: tuple[ResourceGroup, ...]) -> list[tuple[str, ResourceQuota]]:
     """Every quota, with its path."""
-    return [
-        (f"{_GROUPS}[{g}].flavors[{f}].resources[{r}]", quota)
-        for g, group in enumerate(groups)
-        for f, flavor in enumerate(group.flavors)
-        for r, quota in enumerate(flavor.resources)
-    ]
+    found = []
+    for path, flavor in _flavor_quotas(groups):
+        found += [(f"{path}.resources[{index}]", quota) for index, quota in enumerate(flavor.resources)]
+    return found
 
 
 def flavors(groups: tuple[ResourceGroup, ...]) -> list[tuple[str, str]]:
     """The name of every flavor, with its path."""
-    return [
-        (f"{_GROUPS}[{g}].flavors[{f}].name", flavor.name)
-        for g, group in enumerate(groups)
-        for f, flavor in enumerate(group.flavors)
-    ]
+    return [(f"{path}.name", flavor.name) for path, flavor in _flavor_quotas(groups)]
+
+
+def _flavor_quotas(groups: tuple[ResourceGroup, ...]) -> Iterator[tuple[str, FlavorQuotas]]:
+    for group_index, group in enumerate(groups):
+        for index, flavor in enumerate(group.flavors):
+            yield f"{_GROUPS}[{group_index}].flavors[{index}]", flavor
 
 
 def amounts(quota: ResourceQuota) -> dict[str, str]:
@@ -66,7 +67,8 @@ def _coverage_faults(path: str, group: ResourceGroup) -> Faults:
     if count > MAX_QUOTAS_IN_GROUP:
         yield f"{path}: there are {count} quotas in the group, and the limit is {MAX_QUOTAS_IN_GROUP}"
     for index, flavor in enumerate(group.flavors):
-        listed, covered = [quota.name for quota in flavor.resources], list(group.covered_resources)
+        listed = [quota.name for quota in flavor.resources]
+        covered = list(group.covered_resources)
         if listed != covered:
             yield f"{path}.flavors[{index}].resources: must list the coveredResources {covered} in order, not {listed}"
 
@@ -116,7 +118,8 @@ def weight_faults(sharing: FairSharing | None) -> Faults:
     if sharing is None:
         return
     path = "spec.fairSharing.weight"
-    if faults := list(amount_faults(path, sharing.weight)):
+    faults = list(amount_faults(path, sharing.weight))
+    if faults:
         yield from faults
     elif 0 < exact_quantity(sharing.weight) <= MIN_WEIGHT:
         yield f"{path}: must be 0 or above 1n, not {sharing.weight}"

@@ -47,7 +47,8 @@ def resource_lists(path: str, spec: PodSpec) -> Iterator[tuple[str, Mapping[str,
     """Every map of resources in a pod's spec, with its path."""
     owners = [(f"{path}.initContainers[{i}]", container.resources) for i, container in enumerate(spec.init_containers)]
     owners += [(f"{path}.containers[{i}]", container.resources) for i, container in enumerate(spec.containers)]
-    owners += [(path, spec.resources)] if spec.resources else []
+    if spec.resources:
+        owners.append((path, spec.resources))
     for at, resources in owners:
         yield f"{at}.resources.requests", resources.requests
         yield f"{at}.resources.limits", resources.limits

@@ -19,8 +19,10 @@ MISPLACED_REQUEST = "has an effect only as an annotation of the pod template"
 
 _FIXED_BY_TOPOLOGY = "is immutable once topologyName is set; make another ResourceFlavor for other nodes"
 _ANNOTATION_OF = {field: key for key, field in REQUEST_ANNOTATIONS.items()}
-_SLICE_LEVEL, _SLICE_SIZE = "podSetSliceRequiredTopology", "podSetSliceSize"
-_LAYERS, _GROUP = "podsetSliceRequiredTopologyConstraints", "podSetGroupName"
+_SLICE_LEVEL = "podSetSliceRequiredTopology"
+_SLICE_SIZE = "podSetSliceSize"
+_LAYERS = "podsetSliceRequiredTopologyConstraints"
+_GROUP = "podSetGroupName"
 
 
 def topology_faults(topology: Topology) -> Faults:
@@ -34,7 +36,8 @@ def topology_faults(topology: Topology) -> Faults:
 
 def topology_update_faults(old: Topology, new: Topology) -> Faults:
     # An assignment that names hosts means the same under any levels.
-    if old.levels != new.levels and not old.levels[-1:] == new.levels[-1:] == (names.HOSTNAME_LABEL,):
+    both_end_in_hosts = old.levels[-1:] == new.levels[-1:] == (names.HOSTNAME_LABEL,)
+    if old.levels != new.levels and not both_end_in_hosts:
         yield f"spec.levels: can change only if the old and the new levels both end in {names.HOSTNAME_LABEL}"
 
 
@@ -59,15 +62,18 @@ def annotated_request_faults(path: str, annotations: Mapping[str, str]) -> Fault
     try:
         request = requested_by(annotations)
     except ValidationError as error:
-        found = describe_error(error)
-        for field, key in sorted(_ANNOTATION_OF.items(), reverse=True):
-            found = "; ".join(
-                f"{path}[{key}]{f[len(field) :]}" if f.startswith(field) else f for f in found.split("; ")
-            )
-        yield found
+        yield "; ".join(_as_annotation_fault(path, fault) for fault in describe_error(error).split("; "))
         return
     if request:
         yield from _request_faults(request, _ANNOTATION_OF, f"{path}[{{}}]")
+
+
+def _as_annotation_fault(path: str, fault: str) -> str:
+    """Reword a fault that begins with a field of `topologyRequest`, so that it names that field's annotation."""
+    for field, key in _ANNOTATION_OF.items():
+        if fault.startswith(field):
+            return f"{path}[{key}]{fault.removeprefix(field)}"
+    return fault
 
 
 def request_faults(path: str, request: TopologyRequest) -> Faults:
@@ -75,6 +81,8 @@ def request_faults(path: str, request: TopologyRequest) -> Faults:
 
 
 def _request_faults(request: TopologyRequest, name: Mapping[str, str], path: str) -> Faults:
+    """The faults of a request. `name` has what the user calls each field, and `path` has a {} for that name."""
+
     def at(field: str) -> str:
         return path.format(name[field])
 
@@ -82,14 +90,18 @@ def _request_faults(request: TopologyRequest, name: Mapping[str, str], path: str
     given = [field for field, value in modes.items() if value not in (None, False)]
     if len(given) > 1:
         yield f"{at(given[1])}: cannot be set together with {name[given[0]]}"
-    layers, size = request.podset_slice_required_topology_constraints, request.pod_set_slice_size
-    levels = [("required", request.required), ("preferred", request.preferred)]
-    levels += [(_SLICE_LEVEL, request.pod_set_slice_required_topology), *((_LAYERS, each.topology) for each in layers)]
+    layers = request.podset_slice_required_topology_constraints
+    slice_level = request.pod_set_slice_required_topology
+    size = request.pod_set_slice_size
+    levels = [("required", request.required), ("preferred", request.preferred), (_SLICE_LEVEL, slice_level)]
+    levels += [(_LAYERS, layer.topology) for layer in layers]
     for field, level in levels:
-        yield from key_faults(at(field), level) if level is not None else ()
-    if (request.pod_set_slice_required_topology is None) != (size is None):
-        has, lacks = (_SLICE_LEVEL, _SLICE_SIZE) if size is None else (_SLICE_SIZE, _SLICE_LEVEL)
-        yield f"{at(lacks)}: is required along with {name[has]}"
+        if level is not None:
+            yield from key_faults(at(field), level)
+    if slice_level is not None and size is None:
+        yield f"{at(_SLICE_SIZE)}: is required along with {name[_SLICE_LEVEL]}"
+    if slice_level is None and size is not None:
+        yield f"{at(_SLICE_LEVEL)}: is required along with {name[_SLICE_SIZE]}"
     if size is not None and size < 1:
         yield f"{at(_SLICE_SIZE)}: must be at least 1, not {size}"
     if layers and size is not None:
@@ -120,7 +132,10 @@ def group_faults(requests: Sequence[tuple[str, TopologyRequest | None]]) -> Faul
     """Takes each pod set's path and request, and faults those that ask for another level than the rest of a group."""
     first: dict[str, tuple[str, object]] = {}
     for path, request in requests:
-        if request and (group := request.pod_set_group_name):
-            other, level = first.setdefault(group, (path, (request.required, request.preferred)))
-            if level != (request.required, request.preferred):
-                yield f"{path}: must ask for the same topology as {other}, which is in the group {group!r} too"
+        if not request or not request.pod_set_group_name:
+            continue
+        group = request.pod_set_group_name
+        asked = (request.required, request.preferred)
+        first_path, first_asked = first.setdefault(group, (path, asked))
+        if asked != first_asked:
+            yield f"{path}: must ask for the same topology as {first_path}, which is in the group {group!r} too"

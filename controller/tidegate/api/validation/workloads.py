@@ -55,7 +55,8 @@ def _pod_set_faults(path: str, pod_set: PodSet) -> Faults:
 
 
 def _priority_faults(spec: WorkloadSpec) -> Faults:
-    if (reference := spec.priority_class_ref) is None:
+    reference = spec.priority_class_ref
+    if reference is None:
         return
     yield from name_faults("spec.priorityClassRef.name", reference.name)
     if (reference.group == GROUP) != (reference.kind == "WorkloadPriorityClass"):
@@ -80,7 +81,8 @@ def workload_update_faults(old: Workload, new: Workload) -> Faults:
 def _reserved_spec_faults(old: WorkloadSpec, new: WorkloadSpec) -> Faults:
     if old.pod_sets != new.pod_sets:
         yield f"spec.podSets: {_WHILE_RESERVED}"
-    before, after = old.priority_class_ref, new.priority_class_ref
+    before = old.priority_class_ref
+    after = new.priority_class_ref
     swappable = before and after and before.kind == after.kind == "WorkloadPriorityClass"
     if before != after and not swappable:
         yield f"spec.priorityClassRef: {_WHILE_RESERVED}, except from one WorkloadPriorityClass to another"
@@ -123,7 +125,8 @@ def _status_faults(workload: Workload) -> Faults:
 def _admission_faults(status: WorkloadStatus, pod_sets: list[str]) -> Faults:
     if status.admission is None or not is_true(status.conditions, "QuotaReserved"):
         return
-    path, assignments = "status.admission.podSetAssignments", status.admission.pod_set_assignments
+    path = "status.admission.podSetAssignments"
+    assignments = status.admission.pod_set_assignments
     assigned = sorted(assignment.name for assignment in assignments)
     if assigned != pod_sets:
         yield f"{path}: must cover the pod sets {pod_sets}, not {assigned}"
