@@ -1,12 +1,11 @@
 """The pure core on the stand-in cluster of the property tests. Nothing fails or is late unless a test says so."""
 
-from tests.properties.world import NAMESPACE, Api, Process, merged, sync_job
+from tests.properties.world import NAMESPACE, Api, Process, job_uid_of, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import find_condition
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.writes import Write
-from tidegate.integrations.generic import job_uid_of
 
 TEMPLATE = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]}}
 PAUSE = 3  # longer than the Job controller is given to event a write

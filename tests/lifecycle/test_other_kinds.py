@@ -10,13 +10,13 @@ from tidegate.api.pod import PodTemplate
 from tidegate.api.writes import delete, patch
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.batch_job_webhook import BatchJobs
-from tidegate.integrations.generic import GenericJob, JobPodSet, wanted_parallelism_patch
+from tidegate.integrations.generic import JobPodSet, SuspendableJob, wanted_parallelism_patch
 from tidegate.integrations.pod_templates import has_pod_set_info, inject_pod_set_info, remove_pod_set_info
 
 LEADER = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "2"}}}]}}
 
 
-class Training(GenericJob):
+class Training(SuspendableJob):
     kind, elastic, winding_down, outcome, succeeded = kinds.JOB, 1, False, None, False
 
     def __init__(self, source):
@@ -32,23 +32,24 @@ class Training(GenericJob):
         self.active_pods = self.ready_pods = source.status.active
         self.has_run = has_pod_set_info(self.pod_sets[0].template)
 
-    def start(self, infos):
+    def start(self, context, infos):
         added = {p.name: inject_pod_set_info(p.template, i.updates) for p, i in zip(self.pod_sets, infos, strict=True)}
-        return self._patch(self.size, suspend=False, parallelism=infos[1].granted, template=added)
+        (write,) = self._patch(self.size, suspend=False, parallelism=infos[1].granted, template=added)
+        return [write._replace(adds_pods=True)]
 
     def resize(self, granted):
         current = self.pod_sets[1].current
         writes = self._patch(self.size, parallelism=granted) if granted != current else []
         return [write._replace(adds_pods=granted > current) for write in writes]
 
-    def stop(self):
+    def stop(self, cause):
         return [] if self.suspended else self._patch(self.size, suspend=True)
 
     def restore(self, originals):
         removed = {p.name: remove_pod_set_info(p.template, o) for p, o in zip(self.pod_sets, originals, strict=False)}
         return self._patch(None, parallelism=self.size, template=removed) if self.has_run else []
 
-    def work_left(self, size, pod_set=0):
+    def work_left(self, size, pod_set):
         return size
 
     def pods_ready(self, needed):
@@ -166,7 +167,7 @@ def test_a_step_of_many_writes_is_sent_at_once_and_counts_as_one_attempt(monkeyp
     story = Story()
     story.submit("job", 4)
     pods = [story.api.get(kinds.POD, name).metadata for name in story.api.objects[kinds.POD]]
-    monkeypatch.setattr(BatchJob, "stop", lambda _: [delete(kinds.POD, pod) for pod in pods])
+    monkeypatch.setattr(BatchJob, "stop", lambda *_: [delete(kinds.POD, pod) for pod in pods])
     story.api.delete(kinds.WORKLOAD, story.workload("job").metadata.name)
     process = Process(story.api, story.state.configuration)
     process.advance()

@@ -1,7 +1,7 @@
 """A group's deactivation and its backoff outlast the pods that they stop."""
 
 from tests.pods.story import PodStory
-from tidegate.lifecycle.group_record import KEPT_FOR
+from tidegate.integrations.pods.group_record import KEPT_FOR
 
 
 def deactivated_group():

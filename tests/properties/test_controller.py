@@ -11,13 +11,12 @@ from collections import Counter
 
 import pytest
 
-from tests.properties.world import Api, Process, job_of, merged, sync_job
+from tests.properties.world import Api, Process, job_of, job_uid_of, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import find_condition, is_true
 from tidegate.api.timestamps import from_seconds
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.generic import job_uid_of
 from tidegate.integrations.pod_templates import has_pod_set_info
 from tidegate.webhooks.reviews import Reviewer
 

@@ -9,10 +9,9 @@ from collections import Counter
 import pytest
 
 from tests.properties import test_controller
-from tests.properties.world import job_of, sync_job
+from tests.properties.world import job_of, job_uid_of, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.writes import Write
-from tidegate.integrations.generic import job_uid_of
 from tidegate.lifecycle import found_running
 from tidegate.lifecycle.stopping import FIRST_POD_PATIENCE, LAST_POD_PATIENCE
 from tidegate.state.reconciler import LONGEST_BACKOFF

@@ -13,10 +13,10 @@ from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.configuration import WaitForPodsReady
 from tidegate.api.meta import is_true
+from tidegate.integrations.pods.group_record import KEPT_FOR, is_kept
+from tidegate.integrations.pods.group_rules import IDLE_PATIENCE
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
-from tidegate.lifecycle.gates import IDLE_PATIENCE
-from tidegate.lifecycle.group_record import KEPT_FOR, is_kept
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
@@ -199,7 +199,7 @@ class PodGame(Game):
             (record,) = records
             context = state.context(record, record.workload, self.api.now)
             if job.is_gone:
-                assert is_kept(context) and not context.has_quota, key
+                assert is_kept(record.workload, self.api.now) and not context.has_quota, key
                 continue
             assert context.job, key
             if not context.has_quota:

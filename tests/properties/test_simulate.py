@@ -17,7 +17,6 @@ from tidegate.answers.simulation.submission import SECOND, submission
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.job import Job
-from tidegate.integrations.generic import owner_of
 from tidegate.scheduling import Admit, Grow
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-19").split("-"))
@@ -71,7 +70,7 @@ class Replay(Story):
         for decision in task.decisions:
             pods = decision.counts[0] if isinstance(decision, Admit) else decision.pods
             what = {Admit: "Started", Grow: "Grew"}.get(type(decision), "Shrunk" if pods else "Preempted")
-            self.decisions.append((self.api.now - self.began, owner_of(task.before).name, what, pods))
+            self.decisions.append((self.api.now - self.began, task.before.metadata.controller.name, what, pods))
 
     def time_pods(self, now):
         for name, pod in self.api.objects[kinds.POD].items():

@@ -10,11 +10,13 @@ from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.writes import Recount, Write
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.scheduling import CycleError
 from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import ReconcileError, Reconciler
 
 NAMESPACE = "team"
+job_uid_of = Frameworks().job_uid_of
 
 
 def merged(target, patch):
@@ -168,7 +170,7 @@ class Process:
         if refuse or for_good:
             self.answers.append(lambda: reconciler.failed(task, "refused", api.now, refused=for_good))
         elif isinstance(request, Recount):
-            job = api.get(request.kind, request.job_name)
+            job = api.get(request.kind, request.job_name) if request.kind else None
             listed = api.pods_of(request.job_uid) if request.kind is kinds.JOB else api.objects[kinds.POD]
             pods = [api.get(kinds.POD, name) for name in listed]
             self.answers.append(lambda: reconciler.recounted(task, job, pods, api.now))

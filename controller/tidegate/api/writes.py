@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from tidegate.api.codec import dump
 from tidegate.api.fields import Json
-from tidegate.api.kinds import JOB, WORKLOAD, Kind
+from tidegate.api.kinds import WORKLOAD, Kind
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.api.names import FINALIZER, POD_SET_LABEL
+from tidegate.api.names import FINALIZER
 from tidegate.api.workload import Workload, WorkloadStatus
 
 _STATUS_FIELDS = tuple(field.name for field in fields(WorkloadStatus))
@@ -38,10 +38,10 @@ class Recount(NamedTuple):
     """Read a job and its pods afresh: watches can lag, and quota is about to move."""
 
     namespace: str
-    job_name: str  # empty if the name is no longer known
     job_uid: str
-    pod_selector: str = POD_SET_LABEL  # selects at least the job's pods
-    kind: Kind[Any] = JOB
+    pod_selector: str  # selects at least the job's pods
+    kind: Kind[Any] | None  # None if the Workload no longer names its job. Then only the pods are read.
+    job_name: str
 
 
 class Reread(NamedTuple):
@@ -51,6 +51,10 @@ class Reread(NamedTuple):
     target: ObjectMeta
 
 
+# What a rule returns. An Event is only published. Several writes are sent together.
+Step = Write | list[Write] | Recount | Event
+
+
 def patch(kind: Kind[Any], target: ObjectMeta, body: Json, *events: Event, status: bool = False) -> Write:
     """A merge patch that fails if the object has changed since it was read."""
     metadata = body.get("metadata", {}) | {"resourceVersion": target.resource_version}
@@ -58,15 +62,19 @@ def patch(kind: Kind[Any], target: ObjectMeta, body: Json, *events: Event, statu
 
 
 def delete(kind: Kind[Any], target: ObjectMeta, *events: Event, if_unchanged: bool = False) -> Write:
-    required = {"uid": target.uid} | ({"resourceVersion": target.resource_version} if if_unchanged else {})
+    required = {"uid": target.uid}
+    if if_unchanged:
+        required["resourceVersion"] = target.resource_version
     return Write("delete", kind, target, {"preconditions": required, "propagationPolicy": "Background"}, events)
 
 
 def set_finalizer(kind: Kind[Any], target: ObjectMeta, wanted: bool) -> Write | None:
     if (FINALIZER in target.finalizers) == wanted:
         return None
-    others = [name for name in target.finalizers if name != FINALIZER]
-    return patch(kind, target, {"metadata": {"finalizers": [*others, FINALIZER] if wanted else others}})
+    finalizers = [name for name in target.finalizers if name != FINALIZER]
+    if wanted:
+        finalizers.append(FINALIZER)
+    return patch(kind, target, {"metadata": {"finalizers": finalizers}})
 
 
 def set_status(workload: Workload, status: WorkloadStatus, *events: Event) -> Write | None:
@@ -74,7 +82,8 @@ def set_status(workload: Workload, status: WorkloadStatus, *events: Event) -> Wr
     changed = [name for name in _STATUS_FIELDS if getattr(status, name) != getattr(workload.status, name)]
     if not changed:
         return None
-    old, new = (dump(WorkloadStatus(**{name: getattr(s, name) for name in changed})) for s in (workload.status, status))
+    old = dump(WorkloadStatus(**{name: getattr(workload.status, name) for name in changed}))
+    new = dump(WorkloadStatus(**{name: getattr(status, name) for name in changed}))
     write = patch(WORKLOAD, workload.metadata, {"status": merge_patch(old, new)}, *events, status=True)
     return write._replace(status=status)
 
@@ -82,9 +91,12 @@ def set_status(workload: Workload, status: WorkloadStatus, *events: Event) -> Wr
 def merge_patch(old: Json, new: Json) -> Json:
     changes: Json = dict.fromkeys(old.keys() - new.keys())
     for key, value in new.items():
-        if old.get(key) != value:
-            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
-            changes[key] = merge_patch(old[key], value) if nested else value
+        if old.get(key) == value:
+            continue
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            changes[key] = merge_patch(old[key], value)
+        else:
+            changes[key] = value
     return changes
 
 
@@ -103,10 +115,13 @@ def undone_field(write: Write, result: Object) -> str:
         return ""  # a patch that drops the last finalizer deletes the object, which gets no new version
     if write.body.get("metadata", {}).get("resourceVersion") == result.metadata.resource_version:
         return "anything"
-    wanted, stored = write.body.get("spec"), getattr(result, "spec", None)
+    wanted = write.body.get("spec")
     if not wanted or write.verb != "patch":
         return ""
-    return next(_lacking(wanted, stored if isinstance(stored, dict) else dump(stored), "spec"), "")
+    stored = getattr(result, "spec", None)
+    if not isinstance(stored, dict):
+        stored = dump(stored)
+    return next(_lacking(wanted, stored, "spec"), "")
 
 
 def _lacking(wanted: Json, stored: Json, path: str) -> Iterator[str]:

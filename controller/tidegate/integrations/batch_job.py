@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from tidegate.api import names
 from tidegate.api.codec import dump
@@ -12,9 +13,17 @@ from tidegate.api.kinds import JOB
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import unsupported
-from tidegate.api.writes import Write, patch
+from tidegate.api.writes import Step, Write, patch
 from tidegate.integrations import generic
-from tidegate.integrations.generic import GenericJob, JobPodSet, PodSetInfo, read_flag
+from tidegate.integrations.generic import (
+    JobContext,
+    JobPodSet,
+    PodCounts,
+    PodSetInfo,
+    SuspendableJob,
+    TemplateDropped,
+    read_flag,
+)
 from tidegate.integrations.pod_templates import (
     has_pod_set_info,
     inject_pod_set_info,
@@ -27,12 +36,20 @@ _SUCCESSES = ("Complete", "SuccessCriteriaMet")
 _OUTCOMES = (*_SUCCESSES, "Failed", "FailureTarget")
 _NO_TEMPLATE: Json = {}
 _FOLLOW = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION
+_CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it cannot be suspended and resumed"
 
 
-class BatchJob(GenericJob):
+class _FinishedIndexes(NamedTuple):
+    """The last count of an Indexed Job's finished indexes. It is kept, since their lists can hold a megabyte."""
+
+    limit: int
+    found: int  # below the limit
+
+
+class BatchJob(SuspendableJob):
     __slots__ = (
-        "_finished_below", "_is_trimmed",
-        "active_pods", "completions_follow", "ends_at_first_success", "has_run", "outcome", "pod_sets", "ready_pods",
+        "_finished_below",
+        "active_pods", "completions_follow", "has_run", "is_trimmed", "outcome", "pod_sets", "ready_pods",
         "resizable", "size_is_final", "spec", "status", "succeeded", "successes", "suspended", "template",
         "template_fault", "wanted", "winding_down",
     )  # fmt: skip
@@ -45,39 +62,64 @@ class BatchJob(GenericJob):
     def __init__(self, job: Job, earlier: "BatchJob | None" = None) -> None:
         """`earlier` is a reading of an older version, whose parsed template is reused if it has not changed."""
         super().__init__(job)
-        spec, status = self.spec, self.status = job.spec, job.status
-        self._is_trimmed = False
-        same = earlier if earlier and not earlier.is_trimmed and earlier.spec.template == spec.template else None
-        self.template, self.template_fault = (
-            (same.template, same.template_fault) if same else parse_template(spec.template)
-        )
-        annotations = job.metadata.annotations
-        self.completions_follow = spec.completion_mode == "Indexed" and bool(read_flag(annotations.get(_FOLLOW)))
+        self.spec = job.spec
+        self.status = job.status
+        self.is_trimmed = False  # whether the parts of its template that no decision rests on have been dropped
+        self._finished_below: _FinishedIndexes | None = None
+        if earlier and not earlier.is_trimmed and earlier.spec.template == job.spec.template:
+            self.template = earlier.template
+            self.template_fault = earlier.template_fault
+        else:
+            self.template, self.template_fault = parse_template(job.spec.template)
+        self._read_size()
+        self._read_progress()
+        self._read_elasticity()
+
+    def _read_size(self) -> None:
+        spec = self.spec
+        asks_to_follow = bool(read_flag(self.metadata.annotations.get(_FOLLOW)))
+        self.completions_follow = spec.completion_mode == "Indexed" and asks_to_follow
         self.wanted = spec.parallelism if self.wanted_parallelism is None else self.wanted_parallelism
         size = min(self.wanted, self._completions(self.wanted))
         self.pod_sets = (JobPodSet(names.MAIN_POD_SET, size, spec.parallelism, self.template, spec.template),)
 
-        self._finished_below: tuple[int, int] | None = None  # the last count of its finished indexes, and its limit
-        self.suspended, self.active_pods, self.ready_pods = spec.suspend, status.active, status.ready
-        self.has_run = bool(not spec.suspend or status.start_time or has_pod_set_info(self.template))
+    def _read_progress(self) -> None:
+        status = self.status
+        self.suspended = self.spec.suspend
+        self.active_pods = status.active
+        self.ready_pods = status.ready
+        self.has_run = bool(not self.suspended or status.start_time or has_pod_set_info(self.template))
         self.successes = status.succeeded + len(status.uncounted_terminated_pods.succeeded)
-        self.ends_at_first_success = spec.completions is None
-        self.winding_down = self.ends_at_first_success and self.successes > 0
-        # Kubernetes completes an Indexed Job whose completions fall to the indexes that have succeeded.
-        has_finished_ranks = self.completions_follow and self.successes > 0
-        self.size_is_final = self.winding_down or has_finished_ranks
-        if has_finished_ranks and spec.suspend:
-            self.minimum = None
-        elif self.minimum:
-            self.minimum = max(self.minimum, min(self.wanted, self.least_minimum))
-        outcomes = [c for c in status.conditions if c.status == "True" and c.type in _OUTCOMES]
+        self.winding_down = self._ends_at_first_success and self.successes > 0
+        outcomes = [each for each in status.conditions if each.status == "True" and each.type in _OUTCOMES]
         self.outcome = outcomes[-1] if outcomes else None
         self.succeeded = self.outcome is not None and self.outcome.type in _SUCCESSES
 
-        choice = read_flag(annotations.get(names.RESIZE_ANNOTATION))
-        rules = spec.pod_failure_policy.rules if spec.pod_failure_policy else ()
-        fragile = self.completions_follow or any(rule.action == "FailJob" for rule in rules)
-        self.resizable = bool(self.minimum) and not self.size_is_final and (not fragile if choice is None else choice)
+    def _read_elasticity(self) -> None:
+        # Kubernetes completes an Indexed Job whose completions fall to the indexes that have succeeded.
+        has_finished_ranks = self.completions_follow and self.successes > 0
+        self.size_is_final = self.winding_down or has_finished_ranks
+        if has_finished_ranks and self.suspended:
+            self.minimum = None
+        elif self.minimum:
+            self.minimum = max(self.minimum, min(self.wanted, self.least_minimum))
+        wants_resizing = read_flag(self.metadata.annotations.get(names.RESIZE_ANNOTATION))
+        if wants_resizing is None:
+            wants_resizing = not self._is_fragile
+        self.resizable = bool(self.minimum) and not self.size_is_final and wants_resizing
+
+    @property
+    def _is_fragile(self) -> bool:
+        """Whether a shrink could break the program, or fail the Job."""
+        if self.completions_follow:
+            return True
+        policy = self.spec.pod_failure_policy
+        return policy is not None and any(rule.action == "FailJob" for rule in policy.rules)
+
+    @property
+    def _ends_at_first_success(self) -> bool:
+        """Whether it makes no more pods once one has succeeded, and ends with the last."""
+        return self.spec.completions is None
 
     @property
     def least_minimum(self) -> int:
@@ -85,24 +127,30 @@ class BatchJob(GenericJob):
         if not self.completions_follow:
             return 1
         bounds = [1, self.spec.max_failed_indexes or 0]
-        for rule in self.spec.success_policy.rules if self.spec.success_policy else ():
-            bounds.append(rule.succeeded_count)
-            bounds += [last + 1 for _, last in _spans(rule.succeeded_indexes)]
+        if self.spec.success_policy:
+            for rule in self.spec.success_policy.rules:
+                bounds.append(rule.succeeded_count)
+                bounds += [last + 1 for _, last in _spans(rule.succeeded_indexes)]
         return max(bounds)
 
-    @property
-    def is_trimmed(self) -> bool:
-        return self._is_trimmed
-
     def trimmed(self, metadata: ObjectMeta, template: PodTemplate) -> "BatchJob":
-        """The same reading with this metadata and this equal template, and of the raw one only what `faults` reads."""
+        """A copy that takes less memory. `template` equals its own. Of the raw one it keeps what `faults` reads."""
         claims = (self.spec.template.get("spec") or {}).get("resourceClaims")
-        raw, job = {"spec": {"resourceClaims": claims}} if claims else _NO_TEMPLATE, copy.copy(self)
-        job.metadata, job.spec, job.template = metadata, replace(self.spec, template=raw), template
+        raw = {"spec": {"resourceClaims": claims}} if claims else _NO_TEMPLATE
+        job = copy.copy(self)
+        job.is_trimmed = True
+        job.metadata = metadata
+        job.template = template
+        job.spec = replace(self.spec, template=raw)
         job.status = replace(self.status, conditions=(self.outcome,) if self.outcome else ())
-        job.source, job._is_trimmed = Job(metadata=metadata, spec=job.spec, status=job.status), True
+        job.source = Job(metadata=metadata, spec=job.spec, status=job.status)
         job.pod_sets = (self.pod_sets[0]._replace(template=template, raw_template=raw),)
         return job
+
+    def whole_template(self, pods: JobPodSet) -> Json:
+        if self.is_trimmed:
+            raise TemplateDropped(self)
+        return pods.raw_template
 
     @property
     def needs_uid_label(self) -> bool:
@@ -111,31 +159,57 @@ class BatchJob(GenericJob):
         claims = names.JOB_UID_LABEL in given.labels or names.WORKLOAD_ANNOTATION in given.annotations
         return self.spec.manual_selector or claims
 
-    def start(self, infos: Sequence[PodSetInfo]) -> list[Write]:
-        ((granted, updates),) = infos
-        parallelism = self._parallelism_for(granted)
-        spec = self._size_patch(parallelism) | {
-            "suspend": False,
-            "template": inject_pod_set_info(self.template, updates),
-        }
-        wanted = generic.wanted_parallelism_patch(self.wanted) if self.minimum or parallelism != self.wanted else {}
-        return [patch(JOB, self.metadata, wanted | {"spec": spec})] if self.suspended else []
+    def start(self, context: JobContext, infos: Sequence[PodSetInfo]) -> list[Write]:
+        (info,) = infos
+        parallelism = self._parallelism_for(info.granted)
+        spec = self._size_patch(parallelism)
+        spec["suspend"] = False
+        spec["template"] = inject_pod_set_info(self.template, info.updates)
+        body = {"spec": spec}
+        if self.minimum or parallelism != self.wanted:
+            body |= generic.wanted_parallelism_patch(self.wanted)
+        return [patch(JOB, self.metadata, body)._replace(adds_pods=True)]
 
     def resize(self, granted: int) -> list[Write]:
-        current, parallelism = self.spec.parallelism, self._parallelism_for(granted)
+        current = self.spec.parallelism
+        parallelism = self._parallelism_for(granted)
         grows = current < min(granted, self.wanted) and not self.winding_down
-        if parallelism == current or not (grows or min(current, self.work_left(current)) > granted):
+        shrinks = min(current, self.work_left(current)) > granted
+        if parallelism == current or not (grows or shrinks):
             return []
         body = generic.wanted_parallelism_patch(self.wanted) | {"spec": self._size_patch(parallelism)}
         return [patch(JOB, self.metadata, body)._replace(adds_pods=grows)]
 
-    def stop(self) -> list[Write]:
+    def stop(self, cause: str) -> list[Write]:
+        if not self.resumable:
+            return self._fail(cause)
+        if self.suspended:
+            return []
         # Right for any version of this Job, so it does not race the Job controller's status writes.
         body = {"metadata": {"uid": self.metadata.uid}, "spec": {"suspend": True}}
-        return [] if self.suspended else [Write("patch", JOB, self.metadata, body)]
+        return [Write("patch", JOB, self.metadata, body)]
 
-    def fail(self, message: str) -> list[Write]:
+    def stop_step(self, context: JobContext, cause: str) -> Step | None:
+        """Where a success would make the stop final, ask the pods first. The status lags by up to a second."""
+        may_succeed_for_good = self._ends_at_first_success and not self.suspended
+        if self.resumable and not may_succeed_for_good:
+            return self.stop(cause)
+
+        def stop_or_fail(pods: PodCounts) -> list[Write]:
+            if self.resumable and not pods.succeeded:
+                return self.stop(cause)
+            if pods.running:
+                return self._fail(cause)
+            return []
+
+        return context.once_counted(lambda _: True, stop_or_fail)
+
+    def _fail(self, cause: str) -> list[Write]:
+        """End as failed a Job that a suspension would complete. With no pod left, it has really succeeded."""
+        if not self.active_pods:
+            return []
         # The Job controller then deletes the pods, and repeats the reason and the message in the condition Failed.
+        message = f"{cause}. The Job has failed, as {_CANNOT_RESUME}"
         target = {"type": "FailureTarget", "status": "True", "reason": "Evicted", "message": message}
         conditions = [*map(dump, self.status.conditions), target]
         return [patch(JOB, self.metadata, {"status": {"conditions": conditions}}, status=True)]
@@ -145,7 +219,8 @@ class BatchJob(GenericJob):
             return [patch(JOB, self.metadata, {"status": {"startTime": None}}, status=True)]
         spec = self._size_patch(self.wanted)
         if has_pod_set_info(self.template):
-            spec["template"] = remove_pod_set_info(self.template, originals[0] if originals else None)
+            original = originals[0] if originals else None
+            spec["template"] = remove_pod_set_info(self.template, original)
         elif self.wanted_parallelism is None:
             return []
         return [patch(JOB, self.metadata, generic.wanted_parallelism_patch(None) | {"spec": spec})]
@@ -153,28 +228,39 @@ class BatchJob(GenericJob):
     def _parallelism_for(self, granted: int) -> int:
         """The owner's own value if the work left cannot give more pods than are granted, or else the grant."""
         harmless = granted >= self.work_left(self.wanted) and not self.winding_down
-        return self.wanted if harmless else min(granted, self.wanted)
+        if harmless:
+            return self.wanted
+        return min(granted, self.wanted)
 
     def _size_patch(self, parallelism: int) -> Json:
-        sized = ("parallelism", "completions") if self.completions_follow else ("parallelism",)
-        return {} if parallelism == self.spec.parallelism else dict.fromkeys(sized, parallelism)
+        if parallelism == self.spec.parallelism:
+            return {}
+        if self.completions_follow:
+            return {"parallelism": parallelism, "completions": parallelism}
+        return {"parallelism": parallelism}
 
     def _completions(self, size: int) -> int:
-        return size if self.spec.completions is None or self.completions_follow else self.spec.completions
+        """The completions that it has when it runs with that parallelism."""
+        if self.spec.completions is None or self.completions_follow:
+            return size
+        return self.spec.completions
 
     def work_left(self, size: int, pod_set: int = 0) -> int:
         """The completions that are neither done nor failed for good."""
-        status, total = self.status, self._completions(size)
+        total = self._completions(size)
         if self.spec.completion_mode != "Indexed":
-            return max(0, total - status.succeeded)
-        if not self._finished_below or self._finished_below[1] != total:  # the lists can hold a megabyte
-            self._finished_below = _count_below(f"{status.completed_indexes},{status.failed_indexes}", total), total
-        return total - self._finished_below[0]
+            return max(0, total - self.status.succeeded)
+        if self._finished_below is None or self._finished_below.limit != total:
+            finished = f"{self.status.completed_indexes},{self.status.failed_indexes}"
+            self._finished_below = _FinishedIndexes(total, _count_below(finished, total))
+        return total - self._finished_below.found
 
     def pods_ready(self, needed: int) -> bool:
         if self.winding_down:  # Kubernetes replaces no pod that it loses, and no new start could help
             return True
-        done = self.spec.completions - self.work_left(self.spec.completions) if self.spec.completions else 0
+        done = 0
+        if self.spec.completions:
+            done = self.spec.completions - self.work_left(self.spec.completions)
         return self.status.ready + max(self.successes, done) >= needed
 
     def faults(self) -> list[str]:

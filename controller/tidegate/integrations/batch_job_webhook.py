@@ -23,36 +23,35 @@ from tidegate.integrations.suspending import (
 )
 
 _SUSPEND: Path = ("spec", "suspend")
+_SIZE_FIELD = "parallelism"
 _HOW_TO_STOP = how_to_stop(JOB)
 _CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it cannot be stopped and resumed"
 
 
 class BatchJobs(SuspendIntegration[BatchJob]):
-    framework, kind, patches_status = JOB_FRAMEWORK, JOB, True
+    framework = JOB_FRAMEWORK
+    kind = JOB
+    patches_status = True
 
     def read(self, source: Job, earlier: GenericJob | None = None) -> BatchJob:
         return BatchJob(source, earlier if isinstance(earlier, BatchJob) else None)
 
     def review_queued(self, old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
-        return review_update(old, new, resizing)
+        return _review(old, new, resizing)
 
 
 def creation_faults(job: Job) -> list[str]:
-    return review_creation(BatchJob(job)).faults
+    return suspending.creation_faults(BatchJob(job), _SIZE_FIELD)
 
 
-def review_creation(job: BatchJob) -> Verdict:
-    return suspending.review_creation(job, _SUSPEND)
-
-
-def review_update(old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
+def _review(old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
     """Review any write. `old` is None if it creates the Job, or makes it a queued one."""
     if old is None:
-        return review_creation(new)
+        return suspending.review_creation(new, _SUSPEND, _SIZE_FIELD)
     wanted = suspending.wanted_after(old, new)
-    verdict = Verdict(faults=suspending.new_faults(old, new, wanted))
+    verdict = Verdict(faults=suspending.new_faults(old, new, wanted, _SIZE_FIELD))
     if has_pod_set_info(old.template) and (old.status.start_time or not old.spec.suspend):
-        verdict.changes |= kept_pod_set_info(old, new)
+        verdict.changes |= _kept_pod_set_info(old, new)
     if old.outcome:
         return verdict
     if old.spec.suspend:
@@ -64,11 +63,12 @@ def review_update(old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdic
 
 
 def _follow_faults(old: BatchJob, new: BatchJob) -> list[str]:
-    changed = old.completions_follow != new.completions_follow
-    return [fixed_while_running(annotation(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION), new)] if changed else []
+    if old.completions_follow == new.completions_follow:
+        return []
+    return [fixed_while_running(annotation(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION), new)]
 
 
-def kept_pod_set_info(old: BatchJob, new: BatchJob) -> dict[Path, Any]:
+def _kept_pod_set_info(old: BatchJob, new: BatchJob) -> dict[Path, Any]:
     """The parts of the template to put back where a write only leaves out what we added, as the first manifest does."""
     kept = suspending.kept_parts(old.template, new.template)
     return {("spec", "template", *path): part for path, part in kept.items()}
@@ -76,7 +76,8 @@ def kept_pod_set_info(old: BatchJob, new: BatchJob) -> dict[Path, Any]:
 
 def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
     resizable = resizing and new.resizable and old.wanted_parallelism is not None
-    if fault := _size_fault(old, new, wanted, resizable):
+    fault = _size_fault(old, new, wanted, resizable)
+    if fault:
         if not old.resumable:
             verdict.faults.append(f"{fault}; {_CANNOT_RESUME}")
         elif old.minimum or old.wanted_parallelism is not None:
@@ -86,8 +87,9 @@ def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, v
             suspending.save_wanted(new, None, verdict)
             verdict.warnings.append(f"the Job is stopped, and queues again with a parallelism of {wanted}")
         return
-    suspending.save_wanted(new, None if old.wanted_parallelism is None else wanted, verdict)
-    if (size := min(old.spec.parallelism, wanted)) != new.spec.parallelism:
+    suspending.follow_wanted(old, new, wanted, verdict)
+    size = min(old.spec.parallelism, wanted)
+    if size != new.spec.parallelism:
         verdict.changes["spec", "parallelism"] = size
         if new.completions_follow:
             verdict.changes["spec", "completions"] = size
@@ -100,7 +102,8 @@ def _size_fault(old: BatchJob, new: BatchJob, wanted: int, resizable: bool) -> s
     """Why the Job cannot take this write while it runs."""
     if wanted != old.wanted and not resizable:
         return f"spec.parallelism: this Job is not resized while it runs, so it must stay {old.wanted}"
-    before, after = old.spec.completions or 0, new.spec.completions or 0
+    before = old.spec.completions or 0
+    after = new.spec.completions or 0
     # More work means more pods where the work left was the limit. Kubernetes ties any change to `parallelism`.
     if after != before and not new.completions_follow and after > min(before, old.spec.parallelism):
         follow = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION

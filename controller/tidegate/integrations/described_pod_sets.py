@@ -35,7 +35,13 @@ class FoundPodSet(NamedTuple):
 
     def own_value(self, data: Json, inner: str | None) -> Any:
         """The value at a path that begins at this pod set's place, or None."""
-        return value_at(data, self.place + parse_path(inner)) if inner else None
+        if not inner:
+            return None
+        return value_at(data, self.place + parse_path(inner))
+
+    def field(self, inner: str | None) -> str:
+        """A path that begins at this pod set's place, as a message names it."""
+        return field_path(self.place + parse_path(inner or ""))
 
     @property
     def can_be_elastic(self) -> bool:
@@ -45,18 +51,19 @@ class FoundPodSet(NamedTuple):
 
 def find_pod_sets(description: Description, data: Json, faults: list[str]) -> list[FoundPodSet]:
     """The object's pod sets, in order. What cannot be read is added to `faults`, and read as if it were unset."""
-    return [
-        _read(name, described, place, data, faults)
-        for described in description.pod_sets
-        if all_hold(described.when, data)
-        for name, place in _places(described, data, faults)
-    ]
+    found = []
+    for described in description.pod_sets:
+        if all_hold(described.when, data):
+            for name, place in _places(described, data, faults):
+                found.append(_read(name, described, place, data, faults))
+    return found
 
 
 def _places(described: PodSetDescription, data: Json, faults: list[str]) -> Iterator[tuple[str, Path]]:
     """The name and the place of each pod set. Names are in lower case, as a Workload's must be."""
     place = parse_path(described.each or described.at or "spec")
-    if (found := value_at(data, place)) is None:
+    found = value_at(data, place)
+    if found is None:
         if described.required:
             faults.append(f"{field_path(place)}: must be given")
         return
@@ -75,14 +82,21 @@ def _places(described: PodSetDescription, data: Json, faults: list[str]) -> Iter
 
 def _read(name: str, described: PodSetDescription, place: Path, data: Json, faults: list[str]) -> FoundPodSet:
     def count(inner: str | None, unset: int) -> int:
-        value = value_at(data, path := place + parse_path(inner)) if inner else None
-        if value is None or (type(value) is int and 0 <= value <= INT32_MAX):
-            return unset if value is None else value
+        if not inner:
+            return unset
+        path = place + parse_path(inner)
+        value = value_at(data, path)
+        if value is None:
+            return unset
+        if type(value) is int and 0 <= value <= INT32_MAX:
+            return value
         faults.append(f"{field_path(path)}: must be a whole number from 0 to {INT32_MAX}")
         return unset
 
     first, *caps = described.pods_per_replica or (None,)
-    per_replica = min([max(1, count(first, 1)), *(count(cap, INT32_MAX) for cap in caps)])
+    per_replica = max(1, count(first, 1))
+    for cap in caps:
+        per_replica = min(per_replica, count(cap, INT32_MAX))
     least = count(described.min_replicas, 0)
     most = max(least, count(described.max_replicas, INT32_MAX))
     if described.suspend and value_at(data, place + parse_path(described.suspend)) is True:
@@ -99,14 +113,21 @@ def _read(name: str, described: PodSetDescription, place: Path, data: Json, faul
 
 
 def _default_template(described: PodSetDescription, data: Json) -> Any:
-    image = value_at(data, parse_path(described.default_image)) if described.default_image else None
     template = described.default_template
-    return with_value(template, ("spec", "containers", 0, "image"), image) if template and image else template
+    if not template or not described.default_image:
+        return template
+    image = value_at(data, parse_path(described.default_image))
+    if not image:
+        return template
+    return with_value(template, ("spec", "containers", 0, "image"), image)
 
 
 def _charged(described: PodSetDescription, template: Json, data: Json) -> Json:
+    """The template with the containers that the operator adds."""
     for addition in described.additions:
-        for field in ("initContainers", "containers") if all_hold(addition.when, data) else ():
+        if not all_hold(addition.when, data):
+            continue
+        for field in ("initContainers", "containers"):
             present = value_at(template, ("spec", field)) or []
             added = value_at(addition.template, ("spec", field)) or []
             if added and isinstance(present, list):

@@ -10,7 +10,7 @@ from tidegate.integrations.described_pod_sets import FoundPodSet
 
 
 class JobProgress:
-    """All counts are of replicas, each of which may have several pods."""
+    """The progress of one job. All counts are of replicas, each of which may have several pods."""
 
     def __init__(self, described: Progress, data: Json, found: Sequence[FoundPodSet]) -> None:
         self._described = described
@@ -62,7 +62,9 @@ class JobProgress:
         return self.started(awaited) >= awaited.replicas
 
     def _count(self, pods: FoundPodSet, field: str | None) -> int:
-        count = value_at(self._counts.get(pods.name), parse_path(field)) if field else None
+        if not field:
+            return 0
+        count = value_at(self._counts.get(pods.name), parse_path(field))
         return count if isinstance(count, int) else 0
 
 

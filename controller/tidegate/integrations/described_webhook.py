@@ -14,6 +14,7 @@ from tidegate.api.pod import PodSpec
 from tidegate.api.quantity import parse_quantity
 from tidegate.integrations import suspending
 from tidegate.integrations.described import DescribedJob
+from tidegate.integrations.described_pod_sets import FoundPodSet
 from tidegate.integrations.generic import GenericJob, annotation
 from tidegate.integrations.integration import Verdict
 from tidegate.integrations.pod_templates import has_pod_set_info, mutable_parts
@@ -26,10 +27,12 @@ class Described(SuspendIntegration[DescribedJob]):
     makes_jobs = guards_scale = patches_status = True
 
     def __init__(self, description: Description) -> None:
-        self.description, self.framework = description, description.framework
+        self.description = description
+        self.framework = description.framework
         self.kind = kinds.unstructured(description.api_version, description.kind, description.plural)
         children = description.children
-        self.child_frameworks = (children.framework,) if children and children.framework else ()
+        if children and children.framework:
+            self.child_frameworks = (children.framework,)
 
     def read(self, source: Unstructured, earlier: GenericJob | None = None) -> DescribedJob:
         return DescribedJob(self.description, source)
@@ -42,8 +45,7 @@ class Described(SuspendIntegration[DescribedJob]):
         if old.outcome:
             return verdict
         _keep_pod_set_info(old, new, verdict)
-        before, after = (job.elastic_set and job.elastic_set.name for job in (old, new))
-        if before != after and old.wanted_parallelism is not None:
+        if _elastic_name(old) != _elastic_name(new) and old.wanted_parallelism is not None:
             verdict.faults.append(fixed_while_running(annotation(names.ELASTIC_POD_SET_ANNOTATION), new))
         elif old.suspended:
             suspending.review_waiting(old, new, wanted, new.suspend_path, verdict)
@@ -54,14 +56,19 @@ class Described(SuspendIntegration[DescribedJob]):
         return verdict
 
 
+def _elastic_name(job: DescribedJob) -> str | None:
+    return job.elastic_set.name if job.elastic_set else None
+
+
 def _keep_pod_set_info(old: DescribedJob, new: DescribedJob, verdict: Verdict) -> None:
     """Put back what a write leaves out of the parts of a template that we added to, and refuse other changes there.
 
     They would be lost when the templates are restored.
     """
-    started = {
-        f.name: (f, p.template) for f, p in zip(old.found, old.pod_sets, strict=False) if has_pod_set_info(p.template)
-    }
+    started = {}
+    for found, pods in zip(old.found, old.pod_sets, strict=False):
+        if has_pod_set_info(pods.template):
+            started[found.name] = found, pods.template
     for found, pods in zip(new.found, new.pod_sets, strict=False):
         if found.name not in started:
             continue
@@ -69,13 +76,14 @@ def _keep_pod_set_info(old: DescribedJob, new: DescribedJob, verdict: Verdict) -
         if value_at(new.data, found.template_path) is None:  # the default, which we wrote out
             verdict.changes[found.template_path] = was.template
             continue
-        kept, after = suspending.kept_parts(template, pods.template), mutable_parts(pods.template)
+        kept = suspending.kept_parts(template, pods.template)
+        after = mutable_parts(pods.template)
         verdict.changes |= {found.template_path + path: part for path, part in kept.items()}
         for section, parts in mutable_parts(template).items():
-            changed = (name for name in parts if parts[name] != after[section][name] and (section, name) not in kept)
-            verdict.faults += (
-                fixed_while_running(field_path((*found.template_path, section, n)), new) for n in changed
-            )
+            for name, part in parts.items():
+                if part != after[section][name] and (section, name) not in kept:
+                    path = field_path((*found.template_path, section, name))
+                    verdict.faults.append(fixed_while_running(path, new))
 
 
 def _raised_cap_faults(old: DescribedJob, new: DescribedJob) -> Iterator[str]:
@@ -86,29 +94,42 @@ def _raised_cap_faults(old: DescribedJob, new: DescribedJob) -> Iterator[str]:
         if was and was.most_replicas < min(was.replicas, found.most_replicas):
             was_suspended = was.own_value(old.data, was.described.suspend) is True
             field = was.described.suspend if was_suspended else was.described.max_replicas
-            yield fixed_while_running(field_path(found.place + parse_path(field or "")), new)
+            yield fixed_while_running(found.field(field), new)
 
 
 def _review_running(old: DescribedJob, new: DescribedJob, wanted: int, resizing: bool, verdict: Verdict) -> None:
-    elastic, kind = new.elastic_set if old.wanted_parallelism is not None else None, new.kind.kind
-    suspending.save_wanted(new, wanted if elastic else None, verdict)
+    elastic = new.elastic_set if old.wanted_parallelism is not None else None
     if elastic:
-        path = field_path(elastic.replicas_path)
-        if wanted != old.size and not (resizing and new.resizable):
-            cause = f"this {kind} is not resized while it runs, so it must stay {old.size}"
-            verdict.faults.append(f"{path}: {cause}; {how_to_stop(new.kind)}")
-        elif wanted != old.size and not (wanted and old.size):
-            verdict.faults.append(f"{path}: cannot change to or from 0 while the {kind} runs; {how_to_stop(new.kind)}")
-        size = min(old.pod_sets[old.elastic].current, wanted)
-        if size < elastic.least_replicas:
-            verdict.faults.append(fixed_while_running(field_path(elastic.place), new))
-        elif size != new.pod_sets[new.elastic].current:
-            verdict.changes[elastic.replicas_path] = size
-    if changed := _needs_admission(old, new, elastic.name if elastic else "", verdict):
-        verdict.changes |= {} if new.suspended else {new.suspend_path: True}
-        verdict.warnings.append(f"the {kind} is stopped, and starts again once it has quota, as {changed} has changed")
+        suspending.save_wanted(new, wanted, verdict)
+        _review_size(old, new, elastic, wanted, resizing, verdict)
     else:
+        suspending.save_wanted(new, None, verdict)
+    changed = _needs_admission(old, new, elastic.name if elastic else "", verdict)
+    if not changed:
         suspending.keep_running(new, new.suspend_path, verdict)
+        return
+    if not new.suspended:
+        verdict.changes[new.suspend_path] = True
+    kind = new.kind.kind
+    verdict.warnings.append(f"the {kind} is stopped, and starts again once it has quota, as {changed} has changed")
+
+
+def _review_size(
+    old: DescribedJob, new: DescribedJob, elastic: FoundPodSet, wanted: int, resizing: bool, verdict: Verdict
+) -> None:
+    """Let the owner lower the replicas of a running job at once. Only a grant raises them."""
+    kind = new.kind.kind
+    path = field_path(elastic.replicas_path)
+    if wanted != old.size and not (resizing and new.resizable):
+        cause = f"this {kind} is not resized while it runs, so it must stay {old.size}"
+        verdict.faults.append(f"{path}: {cause}; {how_to_stop(new.kind)}")
+    elif wanted != old.size and not (wanted and old.size):
+        verdict.faults.append(f"{path}: cannot change to or from 0 while the {kind} runs; {how_to_stop(new.kind)}")
+    size = min(old.pod_sets[old.elastic].current, wanted)
+    if size < elastic.least_replicas:
+        verdict.faults.append(fixed_while_running(field_path(elastic.place), new))
+    elif size != new.pod_sets[new.elastic].current:
+        verdict.changes[elastic.replicas_path] = size
 
 
 def _needs_admission(old: DescribedJob, new: DescribedJob, elastic: str, verdict: Verdict) -> str:
@@ -143,4 +164,5 @@ def _canonical(value: Any, key: str = "") -> Any:
     if key in ("requests", "limits", "overhead"):
         with suppress(ValueError):
             return {name: parse_quantity(str(amount)) for name, amount in value.items()}
-    return {name: plain for name, item in value.items() if (plain := _canonical(item, name))}
+    plain = {name: _canonical(item, name) for name, item in value.items()}
+    return {name: item for name, item in plain.items() if item}

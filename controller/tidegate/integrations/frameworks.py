@@ -7,16 +7,17 @@ from typing import Any
 
 import yaml
 
+from tidegate.api import names
 from tidegate.api.configuration import JOB_FRAMEWORK, Integrations
 from tidegate.api.description import Description
 from tidegate.api.kinds import JOB, Kind
 from tidegate.api.meta import Object, OwnerReference
 from tidegate.api.workload import Workload
-from tidegate.integrations import generic
 from tidegate.integrations.batch_job_webhook import BatchJobs
 from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.integration import Integration
+from tidegate.integrations.pods import group_record
 from tidegate.integrations.pods.serving import Deployments, StatefulSets
 from tidegate.integrations.pods.webhook import Pods
 
@@ -31,9 +32,11 @@ def built_in() -> dict[str, Integration]:
 
 
 def _descriptions() -> list[Description]:
-    found = sorted(files(__package__).joinpath("descriptions").iterdir(), key=str)
-    texts = (file.read_bytes() for file in found if file.name.endswith(".yaml"))
-    return [Description.model_validate(each) for text in texts for each in yaml.load(text, _LOADER)]
+    descriptions = []
+    for file in sorted(files(__package__).joinpath("descriptions").iterdir(), key=str):
+        if file.name.endswith(".yaml"):
+            descriptions += [Description.model_validate(each) for each in yaml.load(file.read_bytes(), _LOADER)]
+    return descriptions
 
 
 class Frameworks:
@@ -47,9 +50,15 @@ class Frameworks:
         described = {each.framework: Described(each) for each in settings.descriptions}
         known = {name: each for name, each in built_in().items() if name not in described} | described
         listed = [name for name in settings.listed if name in known]
-        wanted = {*listed, *(need for name in listed for need in known[name].needs)} if settings.is_listed else known
-        queued = {*wanted, *described}
-        children = {child for name in queued for child in known[name].child_frameworks if child in known}
+        queued = set(described)
+        if settings.is_listed:
+            for name in listed:
+                queued.update((name, *known[name].needs))
+        else:
+            queued.update(known)
+        children: set[str] = set()
+        for name in queued:
+            children.update(child for child in known[name].child_frameworks if child in known)
         self.enabled = [each for name, each in known.items() if name in (*queued, *children, JOB_FRAMEWORK)]
         self._only_watched = {known[name].kind for name in children - queued}
         self.watched = [each for each in self.enabled if each.watched]
@@ -76,12 +85,13 @@ class Frameworks:
         enabled = self.by_name.get(name)
         if enabled and self.queues(enabled.kind):
             ours = enabled.kind.api_version
-            return "" if ours == api_version else f"Tidegate queues this kind only if the cluster serves it as {ours}"
-        known = (key for key, each in built_in().items() if (each.kind.group, each.kind.kind) == name)
-        framework = next(known, None)
-        return (
-            f"integrations.frameworks does not list {framework}" if framework else "Tidegate does not queue this kind"
-        )
+            if ours == api_version:
+                return ""
+            return f"Tidegate queues this kind only if the cluster serves it as {ours}"
+        for framework, each in built_in().items():
+            if (each.kind.group, each.kind.kind) == name:
+                return f"integrations.frameworks does not list {framework}"
+        return "Tidegate does not queue this kind"
 
     def grouped(self, objects: Iterable[Object]) -> list[list[Object]]:
         """The objects of the enabled kinds, with those that make up one job together, in the order of the first."""
@@ -94,10 +104,14 @@ class Frameworks:
     def read(self, objects: Sequence[Object]) -> GenericJob:
         """Read one item of `grouped`."""
         integration = self.by_model[type(objects[0])]
-        return integration.read_group(objects) if self._pod_group_of(objects[0]) else integration.read(objects[0])
+        if self._pod_group_of(objects[0]):
+            return integration.read_group(objects)
+        return integration.read(objects[0])
 
     def _pod_group_of(self, obj: Object) -> str:
-        return self.by_model[type(obj)].group_of(obj) if type(obj) is Pods.kind.model else ""
+        if type(obj) is not Pods.kind.model:
+            return ""
+        return self.by_model[type(obj)].group_of(obj)
 
     def overlook(self, kind: Kind[Any]) -> None:
         """Take the Workloads of this kind for ones without a job, for a reader who may not see its objects."""
@@ -105,13 +119,32 @@ class Frameworks:
 
     def of_owner(self, owner: OwnerReference) -> Integration | None:
         """The integration that watches the owner's kind."""
-        return self.by_name[name] if (name := (owner.group, owner.kind)) in self._owners else None
+        name = owner.group, owner.kind
+        return self.by_name[name] if name in self._owners else None
+
+    def kind_of(self, owner: OwnerReference) -> Kind[Any]:
+        """The kind of an owner that `owner_of` has returned."""
+        return self.by_name[owner.group, owner.kind].kind
 
     def owner_of(self, workload: Workload) -> OwnerReference | None:
-        return generic.owner_of(workload, self._owners)
+        """The reference to the Workload's job, if that is of a watched kind."""
+        for owner in workload.metadata.owner_references:
+            if (owner.group, owner.kind) in self._owners:
+                return owner
+        return None
 
     def job_uid_of(self, workload: Workload) -> str:
-        return generic.job_uid_of(workload, self._owners)
+        """The uid of the job that the Workload serves or served, or "". Orphaning leaves only the label."""
+        owner = self.owner_of(workload)
+        if owner:
+            return self.by_name[owner.group, owner.kind].job_uid(workload, owner)
+        if workload.metadata.owner_references:
+            return ""
+        return workload.metadata.labels.get(names.JOB_UID_LABEL, "")
+
+    def kept_until(self, workload: Workload) -> float | None:
+        """Until when the Workload is to outlive its job, or None if its kind keeps none."""
+        return group_record.kept_until(workload)
 
     def named(self, given: str) -> Integration | None:
         """The integration of a kind as kubectl names it: `jobset`, `jobsets`, `jobset.jobset.x-k8s.io` or `sts`."""

@@ -8,8 +8,9 @@ from typing import Any, Protocol
 from tidegate.api.codec import dump, parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import Kind
-from tidegate.api.meta import Object, ObjectMeta
+from tidegate.api.meta import Object, ObjectMeta, OwnerReference
 from tidegate.api.paths import Path, with_value
+from tidegate.api.workload import Workload
 from tidegate.api.writes import merged
 from tidegate.integrations.generic import GenericJob
 
@@ -64,15 +65,22 @@ class Integration(ABC):
 
     def created(self, source: Object, cluster: ReviewContext) -> tuple[Object, Verdict]:
         """The object as the webhook would leave it on its creation, and the verdict."""
-        verdict = self.review(None, parse(self.kind.model, data := dump(source)), cluster)
+        data = dump(source)
+        verdict = self.review(None, parse(self.kind.model, data), cluster)
         for path, value in verdict.changes.items():
-            data = with_value(data, path, value) if value is not None else merged(data, with_value({}, path, None))
+            if value is None:
+                removal = with_value({}, path, None)
+                data = merged(data, removal)
+            else:
+                data = with_value(data, path, value)
         return parse(self.kind.model, data), verdict
 
     def is_selected(self, metadata: ObjectMeta) -> bool:
         """Whether its watch reports the object."""
         key, _, value = self.label_selector.partition("=")
-        return not key or (key in metadata.labels and value in ("", metadata.labels[key]))
+        if not key:
+            return True
+        return key in metadata.labels and value in ("", metadata.labels[key])
 
     def group_of(self, source: Any) -> str:
         """The key of the job that the object is a member of, or "" if it is a job by itself."""
@@ -81,3 +89,7 @@ class Integration(ABC):
     def read_group(self, members: Sequence[Any], earlier: GenericJob | None = None) -> GenericJob:
         """Read the job that these objects make up together. This must not raise."""
         raise NotImplementedError
+
+    def job_uid(self, workload: Workload, owner: OwnerReference) -> str:
+        """The uid of the job that a Workload serves, given its owner of this kind."""
+        return owner.uid

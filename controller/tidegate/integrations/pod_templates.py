@@ -43,6 +43,7 @@ def queued_template_faults(path: str, template: PodTemplate, raw: Json) -> Itera
 
 
 def has_pod_set_info(template: PodTemplate) -> bool:
+    """Whether the template has what a start adds to it."""
     return names.POD_SET_LABEL in template.metadata.labels
 
 
@@ -88,9 +89,10 @@ def mutable_parts(template: PodTemplate) -> Json:
 
 def same_metadata(first: PodTemplate, second: PodTemplate) -> bool:
     """Whether the labels and annotations that the owner wrote are the same."""
-    a, b = first.metadata, second.metadata
-    differing = {key for key, _ in a.labels.items() ^ b.labels.items()}
-    return a.annotations == b.annotations and not differing.difference(_SELECTOR_LABELS, _OUR_LABELS)
+    if first.metadata.annotations != second.metadata.annotations:
+        return False
+    differing = {key for key, _ in first.metadata.labels.items() ^ second.metadata.labels.items()}
+    return not differing.difference(_SELECTOR_LABELS, _OUR_LABELS)
 
 
 def pod_selector(templates: Iterable[PodTemplate], job_uid: str) -> str:

@@ -10,11 +10,11 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
 from tidegate.api.paths import Path
 from tidegate.api.pod import PodTemplate
-from tidegate.integrations.generic import GenericJob, annotation, label
+from tidegate.integrations.generic import GenericJob, SuspendableJob, annotation, label
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import mutable_parts
 
-J = TypeVar("J", bound=GenericJob)
+J = TypeVar("J", bound=SuspendableJob)
 
 _WANTED: Path = ("metadata", "annotations", names.WANTED_PARALLELISM_ANNOTATION)
 _OWNERS = "metadata.ownerReferences"
@@ -33,14 +33,21 @@ class SuspendIntegration(Integration, Generic[J]):
         was_child = old is not None and cluster.is_child(self.kind, old.metadata) is not False
         if was_child and (is_child or not self.read(old).suspended):
             return Verdict()  # if the garbage collector orphans it with this write, the controller takes it up
-        before = self.read(old) if old and not was_child and cluster.queues(self.kind, old.metadata) else None
-        before = None if before and before.exemption else before
-        defaults = cluster.default_labels(new.metadata, self.kind) if before or not old else {}
+        before = None
+        if old and not was_child:
+            before = self._read_if_queued(old, cluster)
+        defaults = {}
+        if before or not old:
+            defaults = cluster.default_labels(new.metadata, self.kind)
         new.metadata.labels.update(defaults)
+        after = self.read(new, before)
+        queued = cluster.queues(self.kind, new.metadata)
         after, queued = self.read(new, before), cluster.queues(self.kind, new.metadata)
         running = before is not None and not before.suspended and not before.outcome
         if not queued or after.exemption:
-            verdict = Verdict(faults=identity_faults(before, after) if before and running else [])
+            verdict = Verdict()
+            if before and running:
+                verdict.faults += identity_faults(before, after)
         else:
             verdict = self.review_queued(before, after, cluster.configuration.resize.enabled)
             if old and not before and not (self.read(old).suspended or after.suspended or after.outcome):
@@ -57,23 +64,34 @@ class SuspendIntegration(Integration, Generic[J]):
             verdict.waiting = after
         return verdict
 
+    def _read_if_queued(self, source: Object, cluster: ReviewContext) -> J | None:
+        if not cluster.queues(self.kind, source.metadata):
+            return None
+        job = self.read(source)
+        return None if job.exemption else job
 
-def review_creation(job: GenericJob, suspend: Path, size: str = "parallelism") -> Verdict:
-    verdict = Verdict(faults=[*job.faults(), *minimum_faults(job, job.pod_sets[job.elastic].current, size)])
+
+def creation_faults(job: GenericJob, size_field: str) -> list[str]:
+    """Why a new job would be refused. `size_field` is what its kind calls its size."""
+    return [*job.faults(), *minimum_faults(job, job.pod_sets[job.elastic].current, size_field)]
+
+
+def review_creation(job: SuspendableJob, suspend: Path, size_field: str) -> Verdict:
+    verdict = Verdict(faults=creation_faults(job, size_field))
     if not job.suspended:
         verdict.changes[suspend] = True
     save_wanted(job, None, verdict)  # it may be copied from one that runs
     return verdict
 
 
-def review_waiting(old: GenericJob, new: GenericJob, wanted: int, suspend: Path, verdict: Verdict) -> None:
-    save_wanted(new, None if old.wanted_parallelism is None else wanted, verdict)
+def review_waiting(old: SuspendableJob, new: SuspendableJob, wanted: int, suspend: Path, verdict: Verdict) -> None:
+    follow_wanted(old, new, wanted, verdict)
     if not new.suspended:
         verdict.changes[suspend] = True
         verdict.warnings.append(f"the {new.kind.kind} stays suspended until its queue admits it")
 
 
-def keep_running(new: GenericJob, suspend: Path, verdict: Verdict) -> None:
+def keep_running(new: SuspendableJob, suspend: Path, verdict: Verdict) -> None:
     """Undo a write that suspends a running job, as applying its first manifest again may."""
     if new.suspended:
         verdict.changes[suspend] = False
@@ -81,22 +99,31 @@ def keep_running(new: GenericJob, suspend: Path, verdict: Verdict) -> None:
             verdict.warnings.append(f"{field_path(suspend)} is ignored; {how_to_stop(new.kind)}")
 
 
-def new_faults(old: GenericJob, new: GenericJob, wanted: int, size: str = "parallelism") -> list[str]:
+def new_faults(old: SuspendableJob, new: SuspendableJob, wanted: int, size_field: str) -> list[str]:
     """The faults that this write brings. What was let in before, or stored while we were away, blocks no other edit."""
     known = old.faults()
     faults = [fault for fault in new.faults() if fault not in known]
-    return faults + ([*minimum_faults(new, wanted, size)] if new.minimum != old.minimum else [])
+    if new.minimum != old.minimum:
+        faults += minimum_faults(new, wanted, size_field)
+    return faults
 
 
-def wanted_after(old: GenericJob, new: GenericJob) -> int:
+def wanted_after(old: SuspendableJob, new: SuspendableJob) -> int:
     """The size that the owner wants after this write."""
     size = new.pod_sets[new.elastic].current
     if size != old.pod_sets[old.elastic].current or old.wanted_parallelism is None:
         return size
-    return old.wanted_parallelism if new.wanted_parallelism is None else new.wanted_parallelism
+    if new.wanted_parallelism is None:  # as when its manifest is applied again
+        return old.wanted_parallelism
+    return new.wanted_parallelism
 
 
-def save_wanted(new: GenericJob, wanted: int | None, verdict: Verdict) -> None:
+def follow_wanted(old: SuspendableJob, new: SuspendableJob, wanted: int, verdict: Verdict) -> None:
+    """Keep the note of the owner's size up to date, if the job has one."""
+    save_wanted(new, None if old.wanted_parallelism is None else wanted, verdict)
+
+
+def save_wanted(new: SuspendableJob, wanted: int | None, verdict: Verdict) -> None:
     if new.wanted_parallelism != wanted:
         verdict.changes[_WANTED] = None if wanted is None else str(wanted)
 
@@ -108,21 +135,27 @@ def kept_parts(old: PodTemplate, new: PodTemplate) -> dict[Path, Any]:
     for section, parts in mutable_parts(old).items():
         for name, part in parts.items():
             left = after[section][name]
-            within = left.items() <= part.items() if isinstance(part, dict) else all(item in part for item in left)
-            if left != part and within:
+            if left != part and _is_within(left, part):
                 kept[section, name] = part
     return kept
+
+
+def _is_within(some: Any, whole: Any) -> bool:
+    """Whether a map or a list has nothing that the other lacks."""
+    if isinstance(whole, dict):
+        return bool(some.items() <= whole.items())
+    return all(item in whole for item in some)
 
 
 def how_to_stop(kind: Kind[Any]) -> str:
     return f'to stop a running {kind.kind}, set the annotation {names.HOLD_ANNOTATION}: "true"'
 
 
-def fixed_while_running(path: str, job: GenericJob) -> str:
+def fixed_while_running(path: str, job: SuspendableJob) -> str:
     return f"{path}: cannot change while the {job.kind.kind} runs; {how_to_stop(job.kind)}"
 
 
-def identity_faults(old: GenericJob, new: GenericJob) -> list[str]:
+def identity_faults(old: SuspendableJob, new: SuspendableJob) -> list[str]:
     """The faults of a write that changes the labels that cannot change while a job runs."""
     fixed = (names.QUEUE_LABEL, names.PREBUILT_WORKLOAD_LABEL, names.MAX_EXEC_TIME_LABEL)
     changed = [label(key) for key in fixed if old.metadata.labels.get(key) != new.metadata.labels.get(key)]
@@ -131,6 +164,6 @@ def identity_faults(old: GenericJob, new: GenericJob) -> list[str]:
     return [fixed_while_running(path, new) for path in changed]
 
 
-def minimum_faults(job: GenericJob, wanted: int, size: str = "parallelism") -> Iterator[str]:
+def minimum_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[str]:
     if job.minimum and job.minimum > wanted:
-        yield f"{annotation(names.MIN_PARALLELISM_ANNOTATION)}: {job.minimum} is above the {size} of {wanted}"
+        yield f"{annotation(names.MIN_PARALLELISM_ANNOTATION)}: {job.minimum} is above the {size_field} of {wanted}"

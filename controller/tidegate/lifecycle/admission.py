@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from tidegate.api import workload as api
+from tidegate.api.evictions import doubled, evictions_for
 from tidegate.api.meta import find_condition
-from tidegate.api.quantity import format_quantity, parse_quantity
+from tidegate.api.quantity import format_quantity
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.workload import Admission, AdmissionCheckState, PodSetAssignment, Resize, WorkloadStatus
 from tidegate.api.writes import Event
@@ -175,11 +176,6 @@ def evicted(
     return context.with_conditions(ConditionUpdate("Evicted", True, reason, message), status=status)
 
 
-def evictions_for(status: WorkloadStatus, reason: str) -> int:
-    evictions = status.scheduling_stats.evictions if status.scheduling_stats else ()
-    return sum(entry.count for entry in evictions if entry.reason == reason)
-
-
 def backed_off(context: ReconcileContext, reason: str, message: str) -> WorkloadStatus:
     """The status that begins an eviction, after which it stays out of its queue for twice as long as the last time."""
     pause = doubled(FIRST_BACKOFF, evictions_for(context.status, reason), LONGEST_BACKOFF)
@@ -190,12 +186,6 @@ def paused(context: ReconcileContext, reason: str, message: str, seconds: float)
     """The status that begins an eviction, after which it stays out of its queue for that long."""
     state = replace(context.status.requeue_state or api.RequeueState(), requeue_at=from_seconds(context.now + seconds))
     return replace(evicted(context, reason, message), requeue_state=state)
-
-
-def doubled(first: int, times: int, longest: int) -> int:
-    """A pause in seconds that has doubled that many times, up to the longest."""
-    factor: int = 2 ** min(times, 32)
-    return min(first * factor, longest)
 
 
 def released(context: ReconcileContext) -> WorkloadStatus:
@@ -268,12 +258,6 @@ def _assignment(name: str, count: int, unit: Usage) -> PodSetAssignment:
     flavors = {resource: flavor for flavor, resource in unit}
     usage = {resource: format_quantity(amount * count, resource) for (_, resource), amount in unit.items()}
     return PodSetAssignment(name=name, count=count, flavors=flavors, resource_usage=usage)
-
-
-def unit_of(assignment: PodSetAssignment, count: int) -> Usage:
-    """One pod's usage, given the count above 0 that the assignment is for."""
-    totals = ((name, parse_quantity(total)) for name, total in assignment.resource_usage.items())
-    return {(assignment.flavors.get(name, ""), name): -(-total // count) for name, total in totals if total > 0}
 
 
 def flavor_updates(context: ReconcileContext, pods: api.PodSet) -> list[api.PodSetUpdate]:

@@ -19,17 +19,21 @@ def set_conditions(conditions: Conditions, now: float, generation: int | None, *
     """The conditions with the updates applied. One that says the same already stays exactly as it is."""
     by_type = {condition.type: condition for condition in conditions}
     for type_, holds, reason, full_message in updates:
-        old, message = by_type.get(type_), full_message[:LONGEST_MESSAGE]
-        steady = old if old and old.status == str(holds) else None
-        if not (steady and (steady.reason, steady.message) == (reason, message)):
-            by_type[type_] = Condition(
-                type=type_,
-                status="True" if holds else "False",
-                reason=reason,
-                message=message,
-                last_transition_time=steady.last_transition_time if steady else from_seconds(now),
-                observed_generation=generation,
-            )
+        old = by_type.get(type_)
+        message = full_message[:LONGEST_MESSAGE]
+        since = from_seconds(now)
+        if old and old.status == str(holds):
+            if (old.reason, old.message) == (reason, message):
+                continue
+            since = old.last_transition_time
+        by_type[type_] = Condition(
+            type=type_,
+            status="True" if holds else "False",
+            reason=reason,
+            message=message,
+            last_transition_time=since,
+            observed_generation=generation,
+        )
     return tuple(by_type.values())
 
 
@@ -39,11 +43,14 @@ def without(conditions: Conditions, type_: str) -> Conditions:
 
 def true_condition(conditions: Conditions, type_: str) -> Condition | None:
     condition = find_condition(conditions, type_)
-    return condition if condition and condition.status == "True" else None
+    if condition and condition.status == "True":
+        return condition
+    return None
 
 
 def changed_at(condition: Condition | None) -> float:
-    return seconds_of(condition.last_transition_time if condition else None)
+    """When the condition last changed. A missing one did so long ago."""
+    return seconds_of(condition.last_transition_time) if condition else 0.0
 
 
 def seconds_of(timestamp: str | None) -> float:

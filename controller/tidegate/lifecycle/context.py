@@ -1,37 +1,26 @@
-"""ReconcileContext: everything that bears on one Workload at one moment, and the wait for its pods to stop."""
+"""ReconcileContext: everything that bears on one Workload at one moment."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tidegate.api import workload as api
 from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
-from tidegate.api.kinds import WORKLOAD
+from tidegate.api.kinds import WORKLOAD, Kind
 from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.api.topology import TopologyAssignment
 from tidegate.api.workload import Admission, PodSet, PriorityClassRef, Resize, Workload, WorkloadStatus
-from tidegate.api.writes import Event, Recount, Write
-from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import GenericJob
-from tidegate.integrations.pod_templates import pod_selector
-from tidegate.lifecycle.conditions import ConditionUpdate, seconds_of, set_conditions, true_condition
+from tidegate.api.writes import Event
+from tidegate.integrations.generic import GenericJob, PodCounts, Replacement
+from tidegate.lifecycle import charge
+from tidegate.lifecycle.conditions import ConditionUpdate, set_conditions, true_condition
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-from tidegate.lifecycle.pods import PodCounts
 from tidegate.scheduling import Levels, PlacedPods, Requests, Usage
-
-# An Event is only published. Several writes are sent together.
-Step = Write | list[Write] | Recount | Event
-LazyStep = Callable[[], Step | None]
-
-# A job's status has no observedGeneration, so nothing says that its controller has seen our latest write.
-JOB_CONTROLLER_LAG = 2.0  # for this long after a start or a growth it may still be creating pods
-STATUS_PATIENCE = 30.0  # for this long we also wait until the job's status agrees with its pods
-RECOUNT_INTERVAL = 1.0
 
 _NO_RESIZE = Resize()
 
@@ -52,6 +41,13 @@ class QueueStop(NamedTuple):
     drains: bool  # it also evicts admitted Workloads
 
 
+class Noticed(NamedTuple):
+    """A state that a rule is watching, and since when this controller has seen it."""
+
+    state: object
+    since: float
+
+
 class QueueRoom(NamedTuple):
     """What the scheduler says of a Workload that needs more than it was granted."""
 
@@ -62,18 +58,29 @@ class QueueRoom(NamedTuple):
 _NO_QUEUE = QueueRoom(lambda _: True, lambda: True)
 
 
+class EnabledKinds(Protocol):
+    """What the lifecycle needs to know of a Workload's kind, even when its job is gone. See `Frameworks`."""
+
+    def owner_of(self, workload: Workload) -> OwnerReference | None: ...
+    def kind_of(self, owner: OwnerReference) -> Kind[Any]: ...
+    def job_uid_of(self, workload: Workload) -> str: ...
+    def kept_until(self, workload: Workload) -> float | None: ...
+
+
 class ClusterView(Protocol):
     """What the lifecycle needs to know of the other objects."""
 
     configuration: Configuration
-    frameworks: Frameworks
     charged: Callable[[Requests], Mapping[str, int]]  # what a live pod with these requests is charged
+
+    @property
+    def frameworks(self) -> EnabledKinds: ...
 
     def flavor(self, name: str) -> ResourceFlavorSpec: ...
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None: ...
     def priority_value(self, ref: PriorityClassRef) -> int | None: ...
     def provisioning_config(self, check: str) -> ProvisioningRequestConfigSpec | None: ...
-    def refused_places_of(self, replica_set: str) -> api.RefusedPlaces | None: ...
+    def refused_places_of(self, maker: str) -> api.RefusedPlaces | None: ...
     def provisioning_fault(self, check: str) -> str: ...
     def provisioning_objects(self, workload: Workload) -> list[Object]: ...
     def checks_for(self, admission: Admission) -> list[str]: ...
@@ -103,7 +110,7 @@ class ReconcileContext:
     preemptor: Event | None = None  # an empty Event about the job for which its pods are stopping
     refusal: str = ""  # why the API server keeps refusing our writes to the job
     is_unwritable: bool = False  # those writes have failed for a minute, for whatever reason
-    noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `has_lasted`
+    noticed: dict[str, Noticed] = field(default_factory=dict)  # see `has_lasted`
     room: QueueRoom = _NO_QUEUE
 
     def has_lasted(self, name: str, state: object, seconds: float) -> bool:
@@ -114,15 +121,15 @@ class ReconcileContext:
         if not state:
             self.noticed.pop(name, None)
             return False
-        if name not in self.noticed or self.noticed[name][0] != state:
-            self.noticed[name] = state, self.now
-        return self.check_timer(self.noticed[name][1] + seconds)
+        if name not in self.noticed or self.noticed[name].state != state:
+            self.noticed[name] = Noticed(state, self.now)
+        return self.check_timer(self.noticed[name].since + seconds)
 
     def is_due(self, name: str, interval: float) -> bool:
         """Return True at the first call, and then once in each interval. Ask to be reconciled at the next of those."""
-        is_due = name not in self.noticed or self.check_timer(self.noticed[name][1] + interval)
+        is_due = name not in self.noticed or self.check_timer(self.noticed[name].since + interval)
         if is_due:
-            self.noticed[name] = True, self.now
+            self.noticed[name] = Noticed(True, self.now)
             self.check_timer(self.now + interval)
         return is_due
 
@@ -148,9 +155,9 @@ class ReconcileContext:
         return self.cluster.frameworks.owner_of(self.workload)
 
     @property
-    def is_one_pod(self) -> bool:
-        """Whether it is for a plain Pod, which no later pod replaces within this Workload."""
-        return bool(self.owner and self.owner.kind == "Pod" and not (self.job and self.job.is_group))
+    def replacement(self) -> Replacement:
+        """What becomes of a pod that its job loses."""
+        return self.job.replacement if self.job else Replacement()
 
     @property
     def job_uid(self) -> str:
@@ -167,6 +174,12 @@ class ReconcileContext:
     @property
     def has_quota(self) -> bool:
         return self.workload.status.admission is not None
+
+    @property
+    def past_flavors(self) -> list[str]:
+        """The flavors that it has had, in the order in which it got them."""
+        usage = self.status.usage
+        return [each.flavor for each in usage.resources] if usage else []
 
     @property
     def lingers(self) -> bool:
@@ -209,7 +222,8 @@ class ReconcileContext:
 
     @property
     def resizable(self) -> bool:
-        job, pod_sets = self.job, self.workload.spec.pod_sets
+        job = self.job
+        pod_sets = self.workload.spec.pod_sets
         if not (job and job.resizable and job.elastic < len(pod_sets) and self.cluster.configuration.resize.enabled):
             return False
         request = pod_sets[job.elastic].topology_request
@@ -236,26 +250,23 @@ class ReconcileContext:
     def loan_above(self) -> int:
         return self.granted if self.resize.loan_above is None else self.resize.loan_above
 
+    @property
+    def pods_needed(self) -> int:
+        """How many elastic pods must be ready. Those on loan are left out, so a growth trips no timeout."""
+        needed = min(self.granted, self.loan_above)
+        return min(needed, self.job.size) if self.job else needed
+
     def assignment(self, pods: PodSet) -> api.PodSetAssignment | None:
-        admission = self.workload.status.admission
-        for assignment in admission.pod_set_assignments if admission else ():
-            if assignment.name == pods.name:
-                return assignment
-        return None
+        return charge.assignment_of(self.workload, pods)
 
     def granted_to(self, pods: PodSet) -> int:
-        assignment = self.assignment(pods)
-        return 0 if assignment is None else pods.count if assignment.count is None else assignment.count
+        return charge.granted_pods(self.workload, pods)
 
     def unreclaimed(self, pods: PodSet) -> int:
-        """The pod set's count less its reclaimable pods."""
-        for entry in self.workload.status.reclaimable_pods:
-            if entry.name == pods.name:
-                return max(0, pods.count - entry.count)
-        return pods.count
+        return charge.unreclaimed_pods(self.workload, pods)
 
     def charged(self, pods: PodSet) -> int:
-        return min(self.granted_to(pods), self.unreclaimed(pods))
+        return charge.charged_pods(self.workload, pods)
 
     def live(self, counts: PodCounts, pods: PodSet | None) -> int:
         """The live pods of one pod set, or of all. A pod that has yet to be labelled may be of any."""
@@ -264,75 +275,19 @@ class ReconcileContext:
         return counts.by_pod_set.get(pods.name, 0) + counts.by_pod_set.get("", 0)
 
     def with_conditions(self, *updates: ConditionUpdate, status: WorkloadStatus | None = None) -> WorkloadStatus:
-        status, generation = status or self.workload.status, self.workload.metadata.generation
-        return replace(status, conditions=set_conditions(status.conditions, self.now, generation, *updates))
+        """The status, or else the stored one, with these conditions."""
+        status = status or self.workload.status
+        conditions = set_conditions(status.conditions, self.now, self.workload.metadata.generation, *updates)
+        return replace(status, conditions=conditions)
 
     def event(self, reason: str, message: str, *, warning: bool = False, topic: str = "") -> Event:
         """An Event on the job, where its owner looks, or else on the Workload."""
-        kind, about = (self.job.kind, self.job.subject) if self.job else (WORKLOAD, self.workload.metadata)
-        return Event(kind, about, reason, message, warning, topic, pods=0 if reason == "Stopped" else None)
+        pods = 0 if reason == "Stopped" else None
+        if self.job:
+            return Event(self.job.kind, self.job.subject, reason, message, warning, topic, pods=pods)
+        return Event(WORKLOAD, self.workload.metadata, reason, message, warning, topic, pods=pods)
 
     def resize_event(self, reason: str, message: str, elastic_pods: int) -> Event:
         """An Event that tells of a new size for the elastic pod set. It carries the size of the whole job."""
         fixed_pods = sum(self.granted_to(pods) for pods in self.workload.spec.pod_sets if pods is not self.elastic)
         return self.event(reason, message)._replace(pods=fixed_pods + elastic_pods)
-
-
-def once_down_to(context: ReconcileContext, pods: int, step: LazyStep, of: PodSet | None = None) -> Step | None:
-    """Return the step as soon as the job, or one pod set `of` it, surely has no more than that many pods.
-
-    Quota moves only through here. The watch, the job's status and a fresh count must all agree.
-    """
-
-    def is_down(counts: PodCounts) -> bool:
-        # A pod set that runs on fills up to its size beside a stopping pod, as when another has just succeeded.
-        return context.live(counts, of) <= pods and not (of and counts.stopping)
-
-    job = context.job
-    if not is_down(context.pods):
-        return None
-    if _has_never_run(context):
-        return step()
-    if job and not context.check_timer(context.pods_added_at + JOB_CONTROLLER_LAG):
-        return None
-    told_at = max(seconds_of(context.resize.since), context.pods_added_at)
-    if job and not job.status_agrees(context.pods.running) and not context.check_timer(told_at + STATUS_PATIENCE):
-        return None
-    return once_counted(context, is_down, step)
-
-
-def _has_never_run(context: ReconcileContext) -> bool:
-    """Whether the job surely has had no pods. One that was found running may show no trace of that after a stop."""
-    job = context.job
-    if job is None or job.has_run or context.pods_added_at:
-        return False
-    return not (context.has_quota and _eludes_selectors(job))
-
-
-def _eludes_selectors(job: GenericJob) -> bool:
-    """Whether the job may have pods that no label ties to it."""
-    return job.makes_unlabelled_pods and job.needs_uid_label
-
-
-def once_counted(context: ReconcileContext, holds: Callable[[PodCounts], bool], step: LazyStep) -> Step | None:
-    """Return the step once a fresh count of the job's pods passes the test. Until then, ask for one or wait."""
-    if context.recounted is not None:
-        if holds(context.recounted):
-            return step()
-        context.check_timer(context.now + RECOUNT_INTERVAL)
-    elif holds(context.pods):
-        return recount(context)
-    return None
-
-
-def recount(context: ReconcileContext) -> Recount:
-    """The request for a fresh count of the job's pods, which also reads the job again."""
-    job = context.job
-    templates = (pods.template for pods in (job or context.workload.spec).pod_sets)
-    selector = "" if job and _eludes_selectors(job) else pod_selector(templates, context.job_uid)
-    request = Recount(context.workload.metadata.namespace, "", context.job_uid, selector)
-    owner = context.owner
-    integration = context.cluster.frameworks.of_owner(owner) if owner else None
-    if owner and integration:
-        return request._replace(job_name=owner.name, kind=integration.kind)
-    return request

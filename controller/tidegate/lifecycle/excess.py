@@ -13,13 +13,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tidegate.api import names
+from tidegate.api.evictions import evictions_for
 from tidegate.api.quantity import format_quantity, parse_quantity
 from tidegate.api.workload import ExtraRequests, PodSet, Workload, WorkloadStatus
-from tidegate.api.writes import Write, set_status
-from tidegate.integrations.generic import GenericJob
+from tidegate.api.writes import Step, Write, set_status
+from tidegate.integrations.generic import GenericJob, PodCounts, PodSize
 from tidegate.lifecycle import admission, workload_sync
-from tidegate.lifecycle.context import RECOUNT_INTERVAL, ClusterView, ReconcileContext, Step, once_counted
-from tidegate.lifecycle.pods import PodCounts, PodSize
+from tidegate.lifecycle.charge import unit_of
+from tidegate.lifecycle.context import ClusterView, ReconcileContext
+from tidegate.lifecycle.counting import RECOUNT_INTERVAL, once_counted
 from tidegate.scheduling import ONE_POD, Admit, Usage, pods_text, scaled
 
 REASON = "PodsExceedGrant"
@@ -53,10 +55,11 @@ def _charge(context: ReconcileContext) -> Counter[tuple[str, str]]:
     return _total(context, _granted_unit)
 
 
-def _total(context: ReconcileContext, unit_of: Callable[[ReconcileContext, PodSet], Usage]) -> Counter[tuple[str, str]]:
+def _total(context: ReconcileContext, unit: Callable[[ReconcileContext, PodSet], Usage]) -> Counter[tuple[str, str]]:
+    """The usage of all the pods that it is charged for, if each uses what `unit` says of its pod set."""
     total = Counter[tuple[str, str]]()
     for pods in context.workload.spec.pod_sets:
-        total.update(scaled(unit_of(context, pods), context.charged(pods)))
+        total.update(scaled(unit(context, pods), context.charged(pods)))
     return total
 
 
@@ -72,11 +75,12 @@ def has_outgrown_its_grant(context: ReconcileContext, pods: PodSet) -> bool:
 
 
 def _granted_unit(context: ReconcileContext, pods: PodSet) -> Usage:
-    assignment, granted = context.assignment(pods), context.granted_to(pods)
+    assignment = context.assignment(pods)
+    granted = context.granted_to(pods)
     if not assignment or not granted:
         return {}
     if assignment.resource_usage:
-        return admission.unit_of(assignment, granted)
+        return unit_of(assignment, granted)
     # Whoever admitted it left the usage out, so it is charged what its template asks for.
     return _unit(context, pods, context.cluster.pod_requests(context.workload.metadata.namespace, pods.template))
 
@@ -116,8 +120,7 @@ def _likeliest_flavor(context: ReconcileContext, resource: str, assigned: Mappin
     offered = context.cluster.flavors_with(context.workload, resource)
     if not offered:
         return ""
-    used = context.status.usage.resources if context.status.usage else ()
-    known = [*assigned.values(), *(each.flavor for each in reversed(used))]
+    known = [*assigned.values(), *reversed(context.past_flavors)]
     return next((flavor for flavor in known if flavor in offered), offered[0])
 
 
@@ -138,9 +141,11 @@ def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
 
     booked = excess_of(context, context.pods).running
     is_exceeding = bool(booked or job.suspended) and exceeds(context.pods)
-    if not context.has_lasted(UNEXPLAINED, is_exceeding, PATIENCE):
-        return _follow_rules(context, booked) if booked and not job.suspended else None
-    return once_counted(context, exceeds, lambda: _take_in_or_evict(context))
+    if context.has_lasted(UNEXPLAINED, is_exceeding, PATIENCE):
+        return once_counted(context, exceeds, lambda counted: _take_in_or_evict(context, counted))
+    if booked and not job.suspended:
+        return _follow_rules(context, booked)
+    return None
 
 
 def _follow_rules(context: ReconcileContext, booked: Usage) -> Write | None:
@@ -153,23 +158,24 @@ def _follow_rules(context: ReconcileContext, booked: Usage) -> Write | None:
         return None
     status = context.status
     for pods in context.workload.spec.pod_sets:
-        if granted := context.granted_to(pods):
+        granted = context.granted_to(pods)
+        if granted:
             status = admission.with_grant(status, pods.name, granted, _allowed_unit(context, pods))
     return set_status(context.workload, status)
 
 
 def _unexplained(context: ReconcileContext, pods: PodCounts) -> Usage:
+    """What the running pods request beyond both their grant and their templates."""
     if not excess_of(context, pods).running:
         return {}
     return dict(_usage(context, pods.running_sizes) - _total(context, _allowed_unit))
 
 
-def _take_in_or_evict(context: ReconcileContext) -> Write | None:
+def _take_in_or_evict(context: ReconcileContext, counted: PodCounts) -> Write | None:
     """Raise the grant by the containers that the cluster adds to each pod, if the queue has room for those."""
-    assert context.recounted
-    larger = _larger_pods(context, context.recounted, always=False)
+    larger = _larger_pods(context, counted, always=False)
     if not larger:
-        return _evict(context)
+        return _evict(context, counted)
 
     status = _with_extra_requests(context, context.status, larger)
     for pods in context.workload.spec.pod_sets:
@@ -182,14 +188,12 @@ def _take_in_or_evict(context: ReconcileContext) -> Write | None:
         message = f"Its pods have containers that their template lacks, so it is charged {_amounts(more)} more"
         return set_status(context.workload, status, context.event("Charged", message))
     if context.room.gives_way_first():
-        return _evict(context)
+        return _evict(context, counted)
     context.check_timer(context.now + RECOUNT_INTERVAL)  # another's eviction may make room
     return None
 
 
-def _evict(context: ReconcileContext) -> Write | None:
-    assert context.recounted
-    pods = context.recounted
+def _evict(context: ReconcileContext, pods: PodCounts) -> Write | None:
     excess = _unexplained(context, pods)
     if excess:
         message = f"Its {pods_text(pods.running)} request {_amounts(excess)} more than it has quota for"
@@ -197,7 +201,7 @@ def _evict(context: ReconcileContext) -> Write | None:
         message = f"It has {pods_text(pods.running)} although it is suspended"
     message += ", so it is stopped and queues again"
     # A pod that is larger only once may have been resized in place, and the next would not be.
-    larger = _larger_pods(context, pods, always=admission.evictions_for(context.status, REASON) > 0)
+    larger = _larger_pods(context, pods, always=evictions_for(context.status, REASON) > 0)
     status = _with_extra_requests(context, admission.backed_off(context, REASON, message), larger)
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 
@@ -257,16 +261,15 @@ def charge_strays(context: ReconcileContext) -> Step | None:
     queue = context.cluster.cluster_queue_name(context.workload)
     if context.has_quota or not queue or not any(excess_of(context, context.pods)):
         return None
-    return once_counted(context, lambda pods: pods.live > 0, lambda: _reserve_for_strays(context, queue))
+    return once_counted(context, lambda pods: pods.live > 0, lambda pods: _reserve_for_strays(context, queue, pods))
 
 
-def _reserve_for_strays(context: ReconcileContext, queue: str) -> Write | None:
+def _reserve_for_strays(context: ReconcileContext, queue: str, strays: PodCounts) -> Write | None:
     """Reserve no pods at all. Those that run are then an excess, which is charged for as long as they do."""
-    assert context.recounted
     pod_sets = context.workload.spec.pod_sets
     nothing = Admit(context.workload.metadata.key, queue, (0,) * len(pod_sets), ({},) * len(pod_sets), context.now)
     status = context.with_conditions(admission.NOT_ADMITTED, status=admission.reserved(context, nothing))
-    message = f"It has {pods_text(context.recounted.live)} without quota, which are charged until they stop"
+    message = f"It has {pods_text(strays.live)} without quota, which are charged until they stop"
     status = admission.evicted(context.with_status(status), REASON, message)
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 

@@ -8,9 +8,10 @@ from collections import Counter
 from tidegate.api import names
 from tidegate.api.kinds import POD
 from tidegate.api.meta import ObjectMeta
-from tidegate.api.writes import Write
+from tidegate.api.writes import Step, Write
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle.context import ReconcileContext, Step, recount
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.counting import recount
 
 PATIENCE = 5.0  # for the scheduler to admit it. Then it is stopped
 LOOK_INTERVAL = 30.0  # no watch tells of a pod that lacks the labels
@@ -27,9 +28,13 @@ def label_pods(context: ReconcileContext) -> Step | None:
     if job is None or not job.was_found_running or context.has("Finished"):
         return None
     if context.recounted is None:
-        return recount(context) if context.is_due("look for unlabelled pods", LOOK_INTERVAL) else None
+        if context.is_due("look for unlabelled pods", LOOK_INTERVAL):
+            return recount(context)
+        return None
     pods = context.recounted.running_pods
-    mentions = Counter(name for pod in pods for name in _pod_sets_named_by(job, pod))
+    mentions: Counter[str] = Counter()
+    for pod in pods:
+        mentions.update(_pod_sets_named_by(job, pod))
     unlabelled = [pod for pod in pods if names.POD_SET_LABEL not in pod.labels]
     return [_label(job, pod, _pod_set_of(job, pod, mentions)) for pod in unlabelled]
 

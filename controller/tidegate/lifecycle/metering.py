@@ -5,7 +5,6 @@ charge carries the new totals. Times are whole seconds, and each stretch begins 
 never adds up.
 """
 
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,15 +13,14 @@ from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import find_condition
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.usage import ResourceSeconds, WorkloadUsage, from_amount, to_amount
-from tidegate.api.workload import Workload
+from tidegate.api.workload import Workload, WorkloadStatus
 from tidegate.api.writes import Write, patch
-from tidegate.lifecycle.admission import unit_of
+from tidegate.integrations.generic import PODS_HAVE_STOPPED
+from tidegate.lifecycle.charge import charged_usage
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.workload_sync import count_in_spec
 from tidegate.scheduling import Usage
-
-_PODS_HAVE_STOPPED = ("Complete", "Failed")  # a Job's conditions, whose times say when its last pod did
 
 
 class Reading(NamedTuple):
@@ -42,7 +40,9 @@ class Reading(NamedTuple):
 
     def changed(self, moment: float, held: Usage) -> "Reading":
         """The reading once the charge has become `held` at that moment."""
-        until = max(self.until, int(moment)) if self.held or held else self.until
+        until = self.until
+        if self.held or held:
+            until = max(until, int(moment))
         totals = {
             slot: self.totals.get(slot, 0) + self.held.get(slot, 0) * (until - self.until)
             for slot in self.totals | self.held | held
@@ -59,24 +59,39 @@ class Reading(NamedTuple):
             )
             for flavor, resource in self.totals | self.held
         )
-        since, until = from_seconds(self.since), from_seconds(self.until)
-        return WorkloadUsage(since=since, until=until, resources=resources, estimated=self.estimated or None)
+        return WorkloadUsage(
+            since=from_seconds(self.since),
+            until=from_seconds(self.until),
+            resources=resources,
+            estimated=self.estimated or None,
+        )
 
 
 def reading_of(workload: Workload) -> Reading | None:
     """What the Workload has used, or None if nothing is known. It allows for an end that somebody else wrote."""
     status = workload.status
     admitted = find_condition(status.conditions, "Admitted")
-    if status.usage:
-        reading = Reading.of(status.usage)
-    elif admitted and admitted.status == "True" and (held := _granted(workload, less_reclaimable=False)):
-        reading = Reading(int(changed_at(admitted)), int(changed_at(admitted)), {}, held, estimated=True)
-    else:
+    reading = Reading.of(status.usage) if status.usage else _estimate(workload)
+    if reading is None:
         return None
     if admitted and admitted.status != "True":
         return reading.changed(changed_at(admitted), {})
     finished = true_condition(status.conditions, "Finished")
-    return reading.changed(changed_at(finished), {}) if finished else reading
+    if finished:
+        return reading.changed(changed_at(finished), {})
+    return reading
+
+
+def _estimate(workload: Workload) -> Reading | None:
+    """The reading of a Workload that was admitted without one. It takes the whole grant to have been held since."""
+    admitted = true_condition(workload.status.conditions, "Admitted")
+    if admitted is None:
+        return None
+    held = charged_usage(replace(workload, status=replace(workload.status, reclaimable_pods=())))
+    if not held:
+        return None
+    since = int(changed_at(admitted))
+    return Reading(since, since, {}, held, estimated=True)
 
 
 def metered(write: Write, context: ReconcileContext, missed_end: float = 0) -> Write:
@@ -84,26 +99,41 @@ def metered(write: Write, context: ReconcileContext, missed_end: float = 0) -> W
 
     `missed_end` is when its job ended, if no controller ran then. The time until one noticed is not charged.
     """
-    workload, status = context.workload, write.status
+    workload = context.workload
+    status = write.status
     if status is None or not (status.admission or workload.status.usage or context.has_quota):
         return write
     finished = true_condition(status.conditions, "Finished")
-    runs = true_condition(status.conditions, "Admitted") and not finished
-    spec = workload.spec
-    if context.job and not context.job.outcome and status.reclaimable_pods != workload.status.reclaimable_pods:
-        # They are counted from the size that the job now wants, which a write of the spec is about to store.
-        elastic = context.elastic
-        lowered = replace(elastic, count=min(elastic.count, count_in_spec(context, context.job)))
-        spec = replace(spec, pod_sets=tuple(lowered if pods is elastic else pods for pods in spec.pod_sets))
-    held = _granted(replace(workload, spec=spec, status=status), less_reclaimable=True) if runs else {}
+    held: Usage = {}
+    if true_condition(status.conditions, "Admitted") and not finished:
+        held = _charge_after(context, status)
     reading = reading_of(workload) or Reading(int(context.now), int(context.now), {}, {})
     if held == reading.held:
         return write
-    outcome = context.job.outcome if context.job and finished else None
-    stopped_at = changed_at(outcome) if outcome and outcome.type in _PODS_HAVE_STOPPED else 0
+    stopped_at = _pods_stopped_at(context) if finished else 0
     moment = stopped_at or missed_end or context.now
     usage = reading.changed(min(moment, context.now), held).stored()
     return write._replace(body=write.body | {"status": write.body["status"] | {"usage": dump(usage)}})
+
+
+def _charge_after(context: ReconcileContext, status: WorkloadStatus) -> Usage:
+    """What the Workload is charged once it has that status."""
+    job = context.job
+    spec = context.workload.spec
+    if job and not job.outcome and status.reclaimable_pods != context.status.reclaimable_pods:
+        # They are counted from the size that the job now wants, which a write of the spec is about to store.
+        elastic = context.elastic
+        lowered = replace(elastic, count=min(elastic.count, count_in_spec(context, job)))
+        spec = replace(spec, pod_sets=tuple(lowered if pods is elastic else pods for pods in spec.pod_sets))
+    return charged_usage(replace(context.workload, spec=spec, status=status))
+
+
+def _pods_stopped_at(context: ReconcileContext) -> float:
+    """When the last pod of a job that has ended stopped, or 0 if its outcome does not say."""
+    job = context.job
+    if job and job.outcome and job.outcome.type in PODS_HAVE_STOPPED:
+        return changed_at(job.outcome)
+    return 0
 
 
 def catch_up(context: ReconcileContext) -> Write | None:
@@ -111,17 +141,5 @@ def catch_up(context: ReconcileContext) -> Write | None:
     if not (context.status.usage and context.status.reclaimable_pods):
         return None
     empty = patch(WORKLOAD, context.workload.metadata, {"status": {}}, status=True)._replace(status=context.status)
-    return write if (write := metered(empty, context)) is not empty else None
-
-
-def _granted(workload: Workload, *, less_reclaimable: bool) -> Usage:
-    status, total = workload.status, Counter[tuple[str, str]]()
-    counts = {pods.name: pods.count for pods in workload.spec.pod_sets}
-    reclaimable = {pods.name: pods.count for pods in status.reclaimable_pods}
-    for assignment in status.admission.pod_set_assignments if status.admission else ():
-        wanted = counts.get(assignment.name, 0)
-        granted = wanted if assignment.count is None else assignment.count
-        charged = min(granted, wanted - reclaimable.get(assignment.name, 0)) if less_reclaimable else granted
-        if charged > 0:
-            total.update({slot: amount * charged for slot, amount in unit_of(assignment, granted).items()})
-    return dict(total)
+    write = metered(empty, context)
+    return None if write is empty else write

@@ -11,31 +11,32 @@ Each change is first written as intent on the Workload's status, then carried ou
 Every rule returns a step, or nothing if it has no work. Rules are joined by `or`, so the first with work wins and
 their order is their priority. The reconciler sends that step and asks again once it is answered, until none has work.
 A rule that waits for a time calls `context.check_timer`; one that waits for pods is run again when they change.
+The rules here hold for every kind. A job's `own_step` adds those of its own kind, after them.
 """
 
-from tidegate.api.kinds import POD, WORKLOAD
+from tidegate.api.kinds import WORKLOAD
+from tidegate.api.meta import Condition, is_true
 from tidegate.api.workload import Workload
-from tidegate.api.writes import Event, Write, set_finalizer, set_status
+from tidegate.api.writes import Event, Step, Write, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
-from tidegate.integrations.pods.group import PodGroup
+from tidegate.integrations.pod_templates import has_pod_set_info
 from tidegate.lifecycle import (
     admission,
     eviction,
     excess,
     found_running,
-    gates,
-    group_record,
-    leftovers,
     refused_places,
     removal,
     running,
+    scale_up,
     stopping,
     topology,
     ungating,
     workload_sync,
 )
-from tidegate.lifecycle.conditions import true_condition
-from tidegate.lifecycle.context import ClusterView, ReconcileContext, Step, once_down_to
+from tidegate.lifecycle.context import ClusterView, ReconcileContext
+from tidegate.lifecycle.counting import once_down_to
+from tidegate.lifecycle.job_context import ContextForJob
 from tidegate.lifecycle.metering import catch_up
 from tidegate.lifecycle.provisioning import provision
 
@@ -46,20 +47,24 @@ def first_step(job: GenericJob, prebuilt: Workload | None, cluster: ClusterView)
         return None
     if job.was_found_running and not job.faults():
         return workload_sync.create(job, cluster)
-    if not job.resumable:
-        return stopping.fail(job, "It has no Workload")
-    if writes := job.stop() or job.restore(()):
+    writes = job.stop("It has no Workload")
+    if writes or not job.resumable:
+        return writes
+    writes = job.restore(())
+    if writes:
         return writes
     if job.lacking:
-        has_waiting_pods = job.kind.kind == POD.kind and job.suspended  # others are yet to be made, or have no gate
-        return Event(job.kind, job.subject, "Pending", job.lacking, topic="stuck") if has_waiting_pods else None
-    if faults := job.faults():
+        if job.suspended and job.awaits_start:
+            return Event(job.kind, job.subject, "Pending", job.lacking, topic="stuck")
+        return None  # no pod waits for us: they are yet to be made, or have no gate
+    faults = job.faults()
+    if faults:
         cause = f"The {job.kind.kind} is invalid: {'; '.join(faults)}"
     elif not job.prebuilt_name:
         return workload_sync.create(job, cluster)
     elif prebuilt is None:
         cause = f"Its prebuilt Workload {job.prebuilt_name} does not exist"
-    elif cluster.frameworks.job_uid_of(prebuilt) or true_condition(prebuilt.status.conditions, "Finished"):
+    elif cluster.frameworks.job_uid_of(prebuilt) or is_true(prebuilt.status.conditions, "Finished"):
         cause = f"Its prebuilt Workload {job.prebuilt_name} has served another Job"
     else:
         return workload_sync.adopt(job, prebuilt, cluster)
@@ -82,50 +87,66 @@ def next_step(context: ReconcileContext) -> Step | None:
 def _follow_job(context: ReconcileContext) -> Step | None:
     job = context.job
     context.check_timer(context.pods.next_expiry)
-    if finished := context.has("Finished"):
-        if job is None or job.outcome:
-            return stopping.stop_children(context) or removal.clean_up_finished(context, finished)
-        if job.prebuilt_name:
-            return stopping.stop(context, job) or removal.clean_up_finished(context, finished)
-        return removal.discard(context, job)
-    if step := group_record.follow(context):
+    finished = context.has("Finished")
+    if finished:
+        return _finished(context, finished)
+    step = removal.follow_kept(context)
+    if step:
         return step
-    if job is None and group_record.is_kept(context):
-        return None
     if job is None:
         return removal.job_gone(context) if context.job_uid else _without_job(context)
     if job.outcome:
         return removal.job_ended(context, job.outcome)
     if context.workload.metadata.deletion_timestamp or not context.workload.spec.pod_sets:
         return removal.discard(context, job)
-    step = eviction.deactivate(context) or (_with_quota if context.has_quota else _pending)(context, job)
-    return gates.follow_members(context, job) if not step and isinstance(job, PodGroup) else step
+    follow_quota = _with_quota if context.has_quota else _pending
+    return (
+        eviction.deactivate(context)
+        or follow_quota(context, job)
+        or scale_up.report(context, job)
+        or job.own_step(ContextForJob(context))
+    )
+
+
+def _finished(context: ReconcileContext, finished: Condition) -> Step | None:
+    job = context.job
+    if job is None or job.outcome:
+        return stopping.stop_children(context) or removal.clean_up_finished(context, finished)
+    if job.prebuilt_name:
+        return stopping.stop(context, job) or removal.clean_up_finished(context, finished)
+    return removal.discard(context, job)  # its job goes on, and needs a new one
 
 
 def _pending(context: ReconcileContext, job: GenericJob) -> Step | None:
     if found_running.may_run_on(context, job):
         return workload_sync.update(context, job) or running.report_progress(context, job)
-    if step := excess.charge_strays(context) or stopping.stop(context, job):
+    step = excess.charge_strays(context) or stopping.stop(context, job)
+    if step:
         return step
     if not job.suspended:
         return None  # a stop would pass for its success, and it is about to end
-    if writes := workload_sync.restore(context, job):
-        # Only a Recount sees the pods of a job that was found running.
-        return writes if job.has_pod_set_info else once_down_to(context, 0, lambda: writes)
-    if write := excess.forget_extra_requests(context, job):
-        return write
-    if job.prebuilt_name and (changed := workload_sync.difference(context, job)):
-        message = f"The prebuilt Workload {context.workload.metadata.name} does not match the Job's {changed}"
-        return removal.finish(context, "OutOfSync", message, context.event("Stopped", message, warning=True))
-    return workload_sync.update(context, job) or running.report_progress(context, job) or _requeue(context)
+    restoring = workload_sync.restore(context, job)
+    if restoring and any(has_pod_set_info(pods.template) for pods in job.pod_sets):
+        return restoring
+    if restoring:  # it was found running, and only a Recount sees its pods
+        return once_down_to(context, 0, lambda: restoring)
+    return (
+        excess.forget_extra_requests(context, job)
+        or removal.finish_if_unlike(context, job)
+        or workload_sync.update(context, job)
+        or running.report_progress(context, job)
+        or _requeue(context)
+    )
 
 
 def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
-    if write := running.save_wanted_size(context, job):
+    write = running.save_wanted_size(context, job)
+    if write:
         return write
     if context.has("Evicted"):
         return stopping.stop(context, job) or once_down_to(context, 0, lambda: _release(context))
-    if changed := workload_sync.difference(context, job):
+    changed = workload_sync.difference(context, job)
+    if changed:
         return eviction.evict(context, "OutOfSync", f"The Job's {changed} has changed, so it queues again")
     return (
         _cause_to_stop(context)
@@ -145,27 +166,28 @@ def _follow_grant(context: ReconcileContext, job: GenericJob) -> Step | None:
         return running.resize(context, job)
     if not context.has("Admitted"):
         return stopping.stop(context, job)
-    if isinstance(job, PodGroup):
-        return gates.follow_grant(context, job)
-    if job.suspended:
+    if job.awaits_start:
         # The timeout comes first, so that a start that keeps being refused does not keep its quota for ever.
         return eviction.enforce_readiness(context) or eviction.refuse_conflict(context) or running.start(context, job)
-    return running.resize(context, job) or leftovers.replace_suspended_children(context, job)
+    return running.resize(context, job)
 
 
 def _without_job(context: ReconcileContext) -> Step | None:
     """The next step for a Workload whose owner runs its pods, and ends an eviction by clearing the admission."""
     if context.workload.metadata.deletion_timestamp and not context.has_quota:
         return set_finalizer(WORKLOAD, context.workload.metadata, False)
-    if write := eviction.deactivate(context) or workload_sync.follow_priority_class(context):
+    write = eviction.deactivate(context) or workload_sync.follow_priority_class(context)
+    if write:
         return write
     if not context.has_quota:
-        cleared_by_owner = context.has("Evicted") and context.has("QuotaReserved")
-        return _release(context) if cleared_by_owner else _requeue(context)
+        if context.has("Evicted") and context.has("QuotaReserved"):  # its owner has cleared the admission
+            return _release(context)
+        return _requeue(context)
     if not context.has("Evicted"):
         return _cause_to_stop(context) or eviction.enforce_readiness(context) or _follow_places(context)
-    may_have_pods = context.has("Admitted") and not context.quota_revoked
-    return None if may_have_pods else _release(context)
+    if context.has("Admitted") and not context.quota_revoked:
+        return None  # it may have pods, and only its owner knows when they have stopped
+    return _release(context)
 
 
 def _release(context: ReconcileContext) -> Write | None:

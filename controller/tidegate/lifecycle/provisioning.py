@@ -12,14 +12,15 @@ from dataclasses import replace
 from typing import Any
 
 from tidegate.api import kinds, names
+from tidegate.api.evictions import doubled
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.provisioning import ProvisioningRequest
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.workload import AdmissionCheckState, CheckState, PodSetUpdate, Workload
-from tidegate.api.writes import Write, delete, set_status
+from tidegate.api.writes import Step, Write, delete, set_status
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE, seconds_of, true_condition
-from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation, Step
+from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation
 from tidegate.lifecycle.provisioning_requests import Config, creations, groups_of, request_name
 
 REFUSED_FOR = 30  # seconds, after which a request that the API server does not take counts as failed
@@ -163,7 +164,7 @@ def _retry(context: ReconcileContext, check: AdmissionCheckState, config: Config
     retries = check.retry_count or 0
     if retries >= strategy.backoff_limit_count:
         return _answer(context, check, "Rejected", message)
-    pause = admission.doubled(strategy.backoff_base_seconds, retries, strategy.backoff_max_seconds)
+    pause = doubled(strategy.backoff_base_seconds, retries, strategy.backoff_max_seconds)
     return _answer(context, check, "Retry", message, requeue_after_seconds=pause)
 
 

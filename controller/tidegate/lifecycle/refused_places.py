@@ -1,8 +1,8 @@
 """Gives up the places that kube-scheduler turns down, for a reason that Tidegate cannot see, such as a volume.
 
 The node is noted in `status.refusedPlaces` and replaced like one that has failed. The note outlasts an eviction, so
-that no node is tried twice, and is dropped once nothing has been added for a while. A ReplicaSet's pod cannot
-move, so it is deleted, and the note passes to the Workload of the next.
+that no node is tried twice, and is dropped once nothing has been added for a while. Where each pod has a
+Workload of its own, the pod is deleted, and the note passes to the Workload of the next that its owner makes.
 """
 
 from collections.abc import Iterator
@@ -37,17 +37,11 @@ def avoiding(status: WorkloadStatus, pod_sets: tuple[PodSet, ...]) -> tuple[PodS
     return tuple(pods._replace(placement=pods.placement._replace(refused_by=hosts)) for pods in pod_sets)
 
 
-def replica_set_of(context: ReconcileContext) -> str:
-    """The uid of the ReplicaSet whose pod this Workload is for, or ""."""
-    owner = context.job.metadata.controller if context.job and context.is_one_pod else None
-    return owner.uid if owner and owner.kind == "ReplicaSet" else ""
-
-
 def keep_current(context: ReconcileContext) -> Write | None:
     """Drop a note that has run out, and give a pod that waits the note of the pods that came before it."""
     refused = context.status.refused_places
     if not context.has_quota:
-        refused = context.cluster.refused_places_of(replica_set_of(context)) or refused
+        refused = context.cluster.refused_places_of(context.replacement.maker) or refused
     if refused and not _is_being_replaced(context, refused) and context.check_timer(seconds_of(refused.until)):
         refused = None
     if refused == context.status.refused_places:
@@ -91,9 +85,12 @@ def _paused(context: ReconcileContext, message: str) -> WorkloadStatus:
 
 def _try_elsewhere(context: ReconcileContext) -> Write | None:
     """Note the nodes on which pods have been turned down for too long, so that they are replaced."""
-    if context.is_one_pod and not replica_set_of(context):
+    if not (context.replacement.in_workload or context.replacement.maker):
         return None  # its owner may take the loss of its pod for a failure
-    if context.status.unhealthy_nodes or not (causes := _turned_down(context)):
+    if context.status.unhealthy_nodes:
+        return None
+    causes = _turned_down(context)
+    if not causes:
         return None
     status = _noted(context, causes)
     refused = status.refused_places
@@ -126,17 +123,21 @@ def _movable(context: ReconcileContext) -> Iterator[GatedPod]:
     """The pods that are turned down on a host that is still their place, and whose owner would make others."""
     assert context.status.admission
     for assignment in context.status.admission.pod_set_assignments:
-        seen, stored = context.on_nodes.get(assignment.name), assignment.topology_assignment
+        seen = context.on_nodes.get(assignment.name)
+        stored = assignment.topology_assignment
         if not (seen and stored and stored.levels[-1] == HOSTNAME_LABEL):
             continue
-        if refused := [pod for pod in seen.pods if pod.refusal and pod.has_owner and not pod.stopping]:
+        refused = [pod for pod in seen.pods if pod.refusal and pod.has_owner and not pod.stopping]
+        if refused:
             awaited = seen.vacant(stored.domains()) - seen.unusable
             yield from (pod for pod in refused if pod.domain in awaited)
 
 
 def _noted(context: ReconcileContext, causes: dict[str, str]) -> WorkloadStatus:
+    """The status with these hosts noted as refused, and as nodes to replace."""
     earlier = context.status.refused_places
-    hosts = tuple(dict.fromkeys((*(earlier.hosts if earlier else ()), *causes)))
+    earlier_hosts = earlier.hosts if earlier else ()
+    hosts = tuple(dict.fromkeys((*earlier_hosts, *causes)))
     *_, last_said = causes.values()
     refused = RefusedPlaces(
         hosts=hosts[-MAX_REFUSED_HOSTS:],
@@ -144,5 +145,7 @@ def _noted(context: ReconcileContext, causes: dict[str, str]) -> WorkloadStatus:
         since=earlier.since if earlier else from_seconds(context.now),
         until=from_seconds(context.now + REMEMBERED),
     )
-    unhealthy = () if context.is_one_pod else tuple(UnhealthyNode(name=host) for host in causes)
+    unhealthy: tuple[UnhealthyNode, ...] = ()
+    if context.replacement.in_workload:
+        unhealthy = tuple(UnhealthyNode(name=host) for host in causes)
     return replace(context.status, refused_places=refused, unhealthy_nodes=unhealthy)

@@ -3,16 +3,28 @@
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import FINALIZER
-from tidegate.api.writes import Event, Write, delete, set_finalizer, set_status
+from tidegate.api.writes import Event, Step, Write, delete, patch, set_finalizer, set_status
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle import admission, eviction, excess, stopping, topology, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
-from tidegate.lifecycle.context import ReconcileContext, Step, once_down_to
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.counting import once_down_to
 
 
 def finish(context: ReconcileContext, reason: str, message: str, *events: Event) -> Write | None:
     status = context.with_conditions(ConditionUpdate("Finished", True, reason, message))
     return set_status(context.workload, status, *events)
+
+
+def finish_if_unlike(context: ReconcileContext, job: GenericJob) -> Write | None:
+    """Finish a prebuilt Workload that does not match its job. It is not ours to change."""
+    if not job.prebuilt_name:
+        return None
+    changed = workload_sync.difference(context, job)
+    if not changed:
+        return None
+    message = f"The prebuilt Workload {context.workload.metadata.name} does not match the Job's {changed}"
+    return finish(context, "OutOfSync", message, context.event("Stopped", message, warning=True))
 
 
 def job_ended(context: ReconcileContext, outcome: Condition) -> Step | None:
@@ -34,8 +46,33 @@ def _follow_lingering(context: ReconcileContext) -> Step | None:
     return eviction.deactivate(context) or eviction.obey_stops(context) or _charge_remaining(context)
 
 
+def follow_kept(context: ReconcileContext) -> Step | None:
+    """Let a Workload outlive its job for as long as its kind says, so that the next job of that name gets it.
+
+    It gives up its owners, or the garbage collector would delete it. It is deleted if no job comes in that time.
+    """
+    metadata = context.workload.metadata
+    if _is_kept(context):
+        if metadata.owner_references:
+            return patch(WORKLOAD, metadata, {"metadata": {"ownerReferences": None}})
+        if context.job is None and context.has_quota:
+            return once_down_to(context, 0, lambda: set_status(context.workload, admission.released(context)))
+        return None
+    is_left_over = context.job is None and not metadata.owner_references and not context.has_quota
+    if is_left_over and context.cluster.frameworks.kept_until(context.workload) is not None:
+        return delete(WORKLOAD, metadata, if_unchanged=True)
+    return None
+
+
+def _is_kept(context: ReconcileContext) -> bool:
+    until = context.cluster.frameworks.kept_until(context.workload)
+    return until is not None and not context.check_timer(until)
+
+
 def job_gone(context: ReconcileContext) -> Step | None:
     """Charge a Workload whose job was deleted for the pods that remain, and remove it after the last."""
+    if _is_kept(context):
+        return None
     live = context.pods.live
     if not live or not context.has_quota:
         if context.owner or context.workload.metadata.deletion_timestamp:
@@ -45,19 +82,22 @@ def job_gone(context: ReconcileContext) -> Step | None:
 
 
 def _charge_remaining(context: ReconcileContext) -> Step | None:
-    live, status = context.pods.live, context.status
+    status = context.status
     for pods in context.workload.spec.pod_sets:
-        if (left := context.live(context.pods, pods)) < context.charged(pods):
+        left = context.live(context.pods, pods)
+        if left < context.charged(pods):
             status = admission.with_work_left(status, pods.name, pods.count, left)
     write = set_status(context.workload, topology.trimmed(context, status))
-    return write and once_down_to(context, live, lambda: write)
+    if write is None:
+        return None
+    return once_down_to(context, context.pods.live, lambda: write)
 
 
 def discard(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Stop the job and remove this Workload, so that the job gets a new one."""
-    if step := stopping.stop(context, job):
-        return step
-    return once_down_to(context, 0, lambda: workload_sync.restore(context, job) or _remove(context))
+    return stopping.stop(context, job) or once_down_to(
+        context, 0, lambda: workload_sync.restore(context, job) or _remove(context)
+    )
 
 
 def _remove(context: ReconcileContext) -> Write | None:
@@ -73,17 +113,20 @@ def _remove(context: ReconcileContext) -> Write | None:
 def clean_up_finished(context: ReconcileContext, finished: Condition) -> Write | None:
     """Drop our finalizer, and delete the Workload once its retention is over."""
     metadata = context.workload.metadata
-    if write := set_finalizer(WORKLOAD, metadata, False):
-        return write
+    if FINALIZER in metadata.finalizers:
+        return set_finalizer(WORKLOAD, metadata, False)
     keep = context.cluster.configuration.object_retention_policies.workloads.after_finished
-    expired = keep is not None and not metadata.deletion_timestamp and context.check_timer(changed_at(finished) + keep)
-    return delete(WORKLOAD, metadata) if expired else None
+    if keep is None or metadata.deletion_timestamp or not context.check_timer(changed_at(finished) + keep):
+        return None
+    return delete(WORKLOAD, metadata)
 
 
 def clean_up_deactivated(context: ReconcileContext) -> Step | None:
     """Delete a Workload that the controller deactivated, by way of its job, once its retention is over."""
     keep = context.cluster.configuration.object_retention_policies.workloads.after_deactivated_by_kueue
-    target, job = find_condition(context.status.conditions, "DeactivationTarget"), context.job
+    target = find_condition(context.status.conditions, "DeactivationTarget")
     if keep is None or not target or context.workload.spec.active or not context.check_timer(changed_at(target) + keep):
         return None
-    return [delete(job.kind, member) for member in job.members] if job else delete(WORKLOAD, context.workload.metadata)
+    if context.job is None:
+        return delete(WORKLOAD, context.workload.metadata)
+    return [delete(context.job.kind, member) for member in context.job.members]

@@ -8,46 +8,58 @@ from dataclasses import replace
 
 from tidegate.api import names
 from tidegate.api.workload import PodSet, PodSetUpdate
-from tidegate.api.writes import Event, Write, patch, set_status
-from tidegate.integrations.generic import GenericJob, PodSetInfo, wanted_parallelism_patch
+from tidegate.api.writes import Event, Step, Write, patch, set_status
+from tidegate.integrations.generic import GenericJob, PodCounts, PodSetInfo, SuspendableJob, wanted_parallelism_patch
 from tidegate.integrations.pod_templates import TopologyGate
-from tidegate.lifecycle import admission, leftovers, topology, workload_sync
+from tidegate.lifecycle import admission, topology, workload_sync
+from tidegate.lifecycle.charge import unit_of
 from tidegate.lifecycle.conditions import ConditionUpdate
-from tidegate.lifecycle.context import ReconcileContext, Step, once_counted, once_down_to
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.counting import once_counted, once_down_to
+from tidegate.lifecycle.job_context import ContextForJob
 from tidegate.scheduling import pods_text
 
 _LONGEST_LABEL = 63
 
 
 def start(context: ReconcileContext, job: GenericJob) -> Step | None:
-    """Start a suspended job, once all that is left of an earlier run is gone."""
-    if context.pods.live:
-        return None
-    if context.refusal or context.is_unwritable:
-        return _give_up_start(context)
-    if restoring := workload_sync.restore(context, job):
-        return once_down_to(context, 0, lambda: restoring)
-    infos = [pod_set_info(context, pods) for pods in context.workload.spec.pod_sets]
-    if renewals := leftovers.renew_children(context, job, infos):
-        return renewals
-    event = started_event(context, job)
-    return [write._replace(adds_pods=True, events=() if n else (event,)) for n, write in enumerate(job.start(infos))]
+    """Let an admitted job's waiting pods run."""
+    if isinstance(job, SuspendableJob):
+        # One write starts all its pods, so nothing may be left of an earlier run.
+        if context.pods.live:
+            return None
+        if context.refusal or context.is_unwritable:
+            return _give_up_start(context)
+        restoring = workload_sync.restore(context, job)
+        if restoring:
+            return once_down_to(context, 0, lambda: restoring)
+    infos = [_pod_set_info(context, pods) for pods in context.workload.spec.pod_sets]
+    step = job.start(ContextForJob(context), infos)
+    if job.suspended and isinstance(step, list) and step and step[0].adds_pods:
+        first, *others = step
+        return [first._replace(events=(_started_event(context, job),)), *others]
+    return step
 
 
 def _give_up_start(context: ReconcileContext) -> Write | None:
     """Evict with a backoff, so that a job that cannot start does not keep its quota."""
-    cause = f"The API server refuses to start it: {context.refusal}" if context.refusal else "Its start keeps failing"
+    cause = "Its start keeps failing"
+    if context.refusal:
+        cause = f"The API server refuses to start it: {context.refusal}"
     message = f"{cause}; it queues again after a pause"
     status = admission.backed_off(context, "StartRefused", message)
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 
 
-def started_event(context: ReconcileContext, job: GenericJob) -> Event:
+def _started_event(context: ReconcileContext, job: GenericJob) -> Event:
     assert context.status.admission
     granted = sum(_to_run(context, pods) for pods in context.workload.spec.pod_sets)
-    wanted = sum(pods.wanted for pods in job.pod_sets)
-    size = pods_text(wanted) if granted == wanted else f"{granted} of {pods_text(wanted)}"
-    where = context.status.admission.cluster_queue + (", all on loan" if context.resize.backfill else "")
+    size = pods_text(job.total)
+    if granted != job.total:
+        size = f"{granted} of {size}"
+    where = context.status.admission.cluster_queue
+    if context.resize.backfill:
+        where += ", all on loan"
     return context.event("Started", f"Started with {size} in ClusterQueue {where}")._replace(pods=granted)
 
 
@@ -55,7 +67,7 @@ def _to_run(context: ReconcileContext, pods: PodSet) -> int:
     return context.target if pods is context.elastic else context.granted_to(pods)
 
 
-def pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
+def _pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
     assert context.status.admission
     labels = {
         names.POD_SET_LABEL: pods.name,
@@ -66,9 +78,10 @@ def pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
         labels[names.JOB_UID_LABEL] = context.job.metadata.uid
     ours = PodSetUpdate(name="", labels={key: name for key, name in labels.items() if len(name) <= _LONGEST_LABEL})
     updates = [*admission.flavor_updates(context, pods), *admission.check_updates(context, pods), ours]
-    if (assignment := context.assignment(pods)) and assignment.topology_assignment:
+    assignment = context.assignment(pods)
+    if assignment and assignment.topology_assignment:
         updates.append(TopologyGate(name="", annotations={names.WORKLOAD_ANNOTATION: context.workload.metadata.name}))
-    return PodSetInfo(_to_run(context, pods), updates)
+    return PodSetInfo(_to_run(context, pods), context.charged(pods), context.live(context.pods, pods), updates)
 
 
 def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
@@ -79,11 +92,16 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
     current = job.pod_sets[job.elastic].current
     grows = any(write.adds_pods for write in writes)
     if context.refusal or job.size_is_final:
-        return _give_up_growth(context, current) if grows else _give_up_shrink(context)
+        if grows:
+            return _give_up_growth(context, current)
+        return _give_up_shrink(context)
     if not grows:
         return writes
-    pods = context.elastic
-    return once_counted(context, lambda seen: not seen.stopping and context.live(seen, pods) <= current, lambda: writes)
+
+    def none_is_stopping(counts: PodCounts) -> bool:
+        return not counts.stopping and context.live(counts, context.elastic) <= current
+
+    return once_counted(context, none_is_stopping, lambda _: writes)
 
 
 def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
@@ -91,9 +109,11 @@ def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
     status = admission.shrinking(context, current, context.resize.for_workload)
     assert status.resize
     status = replace(status, resize=replace(status.resize, refused_above=current))
-    cause = f"the API server refuses more: {context.refusal}" if context.refusal else "one of its pods has succeeded"
-    event = context.resize_event("Shrunk", f"It stays at {pods_text(current)}, as {cause}", current)
-    return set_status(context.workload, status, event)
+    cause = "one of its pods has succeeded"
+    if context.refusal:
+        cause = f"the API server refuses more: {context.refusal}"
+    told = context.resize_event("Shrunk", f"It stays at {pods_text(current)}, as {cause}", current)
+    return set_status(context.workload, status, told)
 
 
 def _give_up_shrink(context: ReconcileContext) -> Write | None:
@@ -107,12 +127,15 @@ def _give_up_shrink(context: ReconcileContext) -> Write | None:
 
 def save_wanted_size(context: ReconcileContext, job: GenericJob) -> Write | None:
     """Annotate a running job with its wanted size, which it lacks if Kueue started it or its minimum came later."""
-    if job.suspended or job.wanted_parallelism is not None:
+    if not isinstance(job, SuspendableJob) or job.suspended or job.wanted_parallelism is not None:
         return None
-    current, count = job.pod_sets[job.elastic].current, context.elastic.count
-    started_small = current == context.granted < count
-    body = wanted_parallelism_patch(count if started_small else current)
-    return patch(job.kind, job.metadata, body) if job.minimum or started_small else None
+    current = job.pod_sets[job.elastic].current
+    count = context.elastic.count
+    if current == context.granted < count:  # it was started small
+        return patch(job.kind, job.metadata, wanted_parallelism_patch(count))
+    if job.minimum:
+        return patch(job.kind, job.metadata, wanted_parallelism_patch(current))
+    return None
 
 
 def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None:
@@ -126,12 +149,16 @@ def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None
 
 def settle_shrink(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Lower the grant to the shrink's target, once the pods above it have stopped."""
-    target, settled = context.resize.target, replace(context.resize, target=None)
-    if target is None or not (assignment := context.assignment(context.elastic)):
+    target = context.resize.target
+    if target is None:
         return None
+    assignment = context.assignment(context.elastic)
+    if assignment is None:
+        return None
+    settled = replace(context.resize, target=None)
     if job.winding_down:  # it now ignores its size, so the shrink may never happen; its charge falls with its pods
         return set_status(context.workload, replace(context.status, resize=settled))
-    status = admission.regranted(context, target, admission.unit_of(assignment, max(1, context.granted)), settled)
+    status = admission.regranted(context, target, unit_of(assignment, max(1, context.granted)), settled)
     status = topology.trimmed(context, status)
     return once_down_to(context, target, lambda: set_status(context.workload, status), of=context.elastic)
 
@@ -140,19 +167,34 @@ def report_progress(context: ReconcileContext, job: GenericJob) -> Write | None:
     """Bring `reclaimablePods` and the PodsReady condition up to date."""
     status = context.status
     for index, pods in enumerate(context.workload.spec.pod_sets):
-        granted, charged = context.granted_to(pods), context.charged(pods)
-        count = min(pods.count, workload_sync.count_in_spec(context, job)) if index == job.elastic else pods.count
-        left = job.work_left(granted if job.winding_down and context.has_quota else count, index)
-        left = max(left, min(context.live(context.pods, pods), charged))
-        if index == job.elastic and context.resize.target is not None:
-            left = max(left, charged)  # pods are stopping, which the work left omits and the watch may not show yet
-        if charged < granted:
-            left = min(left, charged)  # only the scheduler raises a charge
-        if max(0, count - left) != pods.count - context.unreclaimed(pods):
+        count = pods.count
+        if index == job.elastic:
+            count = min(count, workload_sync.count_in_spec(context, job))
+        left = _pods_left(context, job, index, count)
+        stored_reclaimable = pods.count - context.unreclaimed(pods)
+        if max(0, count - left) != stored_reclaimable:
             status = admission.with_work_left(status, pods.name, count, left)
-    if readiness := _readiness(context, job):
+    readiness = _readiness(context, job)
+    if readiness:
         status = context.with_conditions(readiness, status=status)
-    return None if status is context.status else set_status(context.workload, status)
+    if status is context.status:
+        return None
+    return set_status(context.workload, status)
+
+
+def _pods_left(context: ReconcileContext, job: GenericJob, index: int, count: int) -> int:
+    """For how many of its `count` pods the pod set with that index still needs quota."""
+    pods = context.workload.spec.pod_sets[index]
+    granted = context.granted_to(pods)
+    charged = context.charged(pods)
+    if job.winding_down and context.has_quota:
+        count = granted
+    left = max(job.work_left(count, index), min(context.live(context.pods, pods), charged))
+    if index == job.elastic and context.resize.target is not None:
+        left = max(left, charged)  # pods are stopping, which the work left omits and the watch may not show yet
+    if charged < granted:
+        left = min(left, charged)  # only the scheduler raises a charge
+    return left
 
 
 def _readiness(context: ReconcileContext, job: GenericJob) -> ConditionUpdate | None:
@@ -160,8 +202,7 @@ def _readiness(context: ReconcileContext, job: GenericJob) -> ConditionUpdate | 
         return None
     if job.suspended and not job.lacking:
         return None
-    # Pods on loan are left out, so that growing cannot trip the timeout.
-    ready = job.pods_ready(min(context.granted, job.size, context.loan_above))
+    ready = job.pods_ready(context.pods_needed)
     if ready == bool(context.has("PodsReady")):
         return None
     if not ready:

@@ -8,51 +8,34 @@ from dataclasses import replace
 
 from tidegate.api.kinds import POD
 from tidegate.api.workload import STOP_OVERDUE
-from tidegate.api.writes import Write, delete, set_status
-from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle import leftovers
+from tidegate.api.writes import Step, Write, delete, set_status
+from tidegate.integrations.generic import GenericJob, PodCounts
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, seconds_of, without
-from tidegate.lifecycle.context import JOB_CONTROLLER_LAG, ReconcileContext, Step, once_counted
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.counting import JOB_CONTROLLER_LAG, once_counted
+from tidegate.lifecycle.job_context import ContextForJob
 from tidegate.scheduling import pods_text
 
 FIRST_POD_PATIENCE = 60.0
 LAST_POD_PATIENCE = 600.0
 
-_CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it cannot be suspended and resumed"
-
 
 def stop(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Tell the job to stop, and then the children that its operator leaves running."""
-    doomed = [child for child in context.children if not child.resumable]
-    if failures := [write for child in doomed for write in fail(child, _cause(context))]:
-        return failures
-    if not job.resumable or (job.ends_at_first_success and not job.suspended):
-        return _stop_unless_a_pod_has_succeeded(context, job)
-    return job.stop() or stop_children(context) or leftovers.delete_stranded_pods(context, job)
-
-
-def fail(job: GenericJob, cause: str) -> list[Write]:
-    """End as failed a job that a suspension would complete. With no pod left, it has really succeeded."""
-    if not job.active_pods:
-        return []
-    return job.fail(f"{cause}. The {job.kind.kind} has failed, as {_CANNOT_RESUME}")
+    cause = _cause(context)
+    # The operator would suspend a child that cannot be resumed, and so complete it. Those are made to fail first.
+    writes: list[Write] = []
+    for child in context.children:
+        if not child.resumable:
+            writes += child.stop(cause)
+    if not writes and job.suspended:
+        writes = stop_children(context)
+    return writes or job.stop_step(ContextForJob(context), cause)
 
 
 def _cause(context: ReconcileContext) -> str:
     eviction = context.has("Evicted")
     return eviction.message if eviction else "It has no quota"
-
-
-def _stop_unless_a_pod_has_succeeded(context: ReconcileContext, job: GenericJob) -> Step | None:
-    """Ask the pods themselves, since the job's status tells of a success up to a second late."""
-
-    def step() -> Step | None:
-        assert context.recounted
-        if job.resumable and not context.recounted.succeeded:
-            return job.stop()
-        return fail(job, _cause(context)) if context.recounted.running else None
-
-    return once_counted(context, lambda _: True, step)
 
 
 def running_children(context: ReconcileContext) -> list[GenericJob]:
@@ -66,16 +49,18 @@ def stop_children(context: ReconcileContext) -> list[Write]:
     running = running_children(context)
     if context.has_quota and not context.has_lasted("running children", bool(running), JOB_CONTROLLER_LAG):
         return []
-    return [write for child in running for write in child.stop()]
+    writes = []
+    for child in running:
+        writes += child.stop(_cause(context))
+    return writes
 
 
 def delete_pods(context: ReconcileContext) -> Step | None:
     """Delete the running pods of a job that has ended. Its children would make them again, so those stop first."""
 
-    def deletions() -> list[Write]:
-        assert context.recounted
+    def deletions(counted: PodCounts) -> list[Write]:
         overdue = context.has(STOP_OVERDUE)
-        pods = context.recounted.running_pods
+        pods = counted.running_pods
         if overdue:  # whatever has made pods since then would only make more
             pods = [pod for pod in pods if seconds_of(pod.creation_timestamp) < changed_at(overdue)]
         return [delete(POD, pod) for pod in pods]
@@ -104,12 +89,16 @@ def is_overdue(context: ReconcileContext) -> bool:
 def follow_stop(context: ReconcileContext) -> Write | None:
     """Set the condition StopOverdue while a stop is not happening, and remove it afterwards."""
     keep = None if context.has("Finished") else pods_to_keep(context)
-    under_way = keep is not None and (keep, context.resize.since)
+    under_way = None
+    not_told = 0  # the pods that should be stopping, and are not
+    if keep is not None:
+        under_way = keep, context.resize.since
+        not_told = max(0, context.pods.running - keep)
     is_old = context.has_lasted("stop", under_way, FIRST_POD_PATIENCE)
     is_too_old = context.has_lasted("stop", under_way, LAST_POD_PATIENCE)
-    not_told = 0 if keep is None else max(0, context.pods.running - keep)
 
-    if overdue := context.has(STOP_OVERDUE):
+    overdue = context.has(STOP_OVERDUE)
+    if overdue:
         has_begun = overdue.reason != "TookTooLong" and not not_told and not is_too_old
         if keep is None or has_begun:
             conditions = without(context.status.conditions, STOP_OVERDUE)
@@ -127,8 +116,8 @@ def follow_stop(context: ReconcileContext) -> Write | None:
 def _overdue(context: ReconcileContext, reason: str, cause: str) -> Write | None:
     message = f"{cause}. Its quota stays charged, and no other Workload counts on it"
     events = [context.event(STOP_OVERDUE, message, warning=True)]
-    if preemptor := context.preemptor:
+    if context.preemptor:
         told = f"Workload {context.workload.metadata.key} was preempted for it but does not stop, so it looks elsewhere"
-        events.append(preemptor._replace(reason=STOP_OVERDUE, message=told, warning=True))
+        events.append(context.preemptor._replace(reason=STOP_OVERDUE, message=told, warning=True))
     status = context.with_conditions(ConditionUpdate(STOP_OVERDUE, True, reason, message))
     return set_status(context.workload, status, *events)

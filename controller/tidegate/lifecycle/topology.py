@@ -3,15 +3,14 @@ reports nodes that have failed. `ungating` then sends the pods to their places.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from tidegate.api.names import HOSTNAME_LABEL
-from tidegate.api.topology import Domains, TopologyAssignment
+from tidegate.api.topology import Domain, Domains, TopologyAssignment
 from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
-from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import PodsOnNodes
@@ -26,11 +25,13 @@ def with_places(context: ReconcileContext, status: WorkloadStatus, places: Place
     by_name = {context.workload.spec.pod_sets[placed.pod_set].name: placed for placed in places if not placed.observed}
 
     def placed(old: PodSetAssignment) -> PodSetAssignment:
-        if (new := by_name.get(old.name)) is None:
+        new = by_name.get(old.name)
+        if new is None:
             return old
         stored = context.cluster.stored(new) if new.total or new.elastic else None
-        delayed = old.delayed_topology_request
-        return replace(old, topology_assignment=stored, delayed_topology_request=delayed and "Ready")
+        if old.delayed_topology_request:
+            return replace(old, topology_assignment=stored, delayed_topology_request="Ready")
+        return replace(old, topology_assignment=stored)
 
     return _with_assignments(status, tuple(map(placed, status.admission.pod_set_assignments)))
 
@@ -39,7 +40,7 @@ def trimmed(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatus
     """The status with no more places than it is charged for. Those stay where pods remain, whoever chose them."""
     if not (context.on_nodes and status.admission):
         return status
-    after = replace(context, workload=replace(context.workload, status=status))
+    after = context.with_status(status)
     charged = {pods.name: after.charged(pods) for pods in context.workload.spec.pod_sets}
     return _edited(context, status, lambda name, places, seen: _kept(places, charged[name], seen))
 
@@ -49,10 +50,12 @@ def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
     running = Counter(pod.domain for pod in seen.pods if not pod.stopping) & Counter(places)
     if sum(places.values()) <= count or running.total() > count:
         return None
-    kept, spare = dict.fromkeys(places, 0) | running, count - running.total()
+    kept = dict.fromkeys(places, 0) | running
+    spare = count - running.total()
     for domain in sorted(places, key=lambda domain: domain in seen.unusable):
         more = min(spare, places[domain] - kept[domain])
-        kept[domain], spare = kept[domain] + more, spare - more
+        kept[domain] += more
+        spare -= more
     return {domain: pods for domain, pods in kept.items() if pods}
 
 
@@ -79,30 +82,36 @@ def follow_nodes(context: ReconcileContext) -> Write | None:
     status = trimmed(context, context.status)
     status = _edited(context, status, lambda _, places, seen: _regained(context, places, seen))
     assert status.admission
-    known = {node.name for node in status.unhealthy_nodes}
-    failed = {
-        host: None
-        for assignment in status.admission.pod_set_assignments
-        if (stored := assignment.topology_assignment) and stored.levels[-1] == HOSTNAME_LABEL
-        if (seen := context.on_nodes.get(assignment.name)) and (seen.unusable or known)
-        for *_, host in _failed(context, stored.domains(), seen, known)
-    }
-    unhealthy = tuple(UnhealthyNode(name=host) for host in [*failed][:MAX_UNHEALTHY_NODES])
+    failed = list(dict.fromkeys(_failed_hosts(context, status)))
+    unhealthy = tuple(UnhealthyNode(name=host) for host in failed[:MAX_UNHEALTHY_NODES])
     return set_status(context.workload, replace(status, unhealthy_nodes=unhealthy))
+
+
+def _failed_hosts(context: ReconcileContext, status: WorkloadStatus) -> Iterator[str]:
+    assert status.admission
+    known = {node.name for node in status.unhealthy_nodes}
+    for assignment in status.admission.pod_set_assignments:
+        stored = assignment.topology_assignment
+        seen = context.on_nodes.get(assignment.name)
+        if stored and stored.levels[-1] == HOSTNAME_LABEL and seen and (seen.unusable or known):
+            for *_, host in _failed(context, stored.domains(), seen, known):
+                yield host
 
 
 def waits_for_room(context: ReconcileContext) -> bool:
     """Whether the pods that run go on, for as long as nothing can replace its unhealthy nodes.
 
-    A StatefulSet's do, as each is of use without the others. So do any whose nodes have only turned other pods down.
+    They do if each is of use without the others, or if those nodes have only turned other pods down.
     """
     unhealthy = {node.name for node in context.status.unhealthy_nodes}
     if not unhealthy or not any(map(_has_running_pods, context.on_nodes.values())):
         return False
-    if isinstance(context.job, StatefulSetPods):
+    if context.replacement.others_go_on:
         return True
     refused = context.status.refused_places
-    failed = {domain[-1] for seen in context.on_nodes.values() for domain in seen.unusable}
+    failed: set[str] = set()
+    for seen in context.on_nodes.values():
+        failed.update(host for *_, host in seen.unusable)
     return refused is not None and unhealthy <= set(refused.hosts) - failed
 
 
@@ -110,17 +119,20 @@ def _has_running_pods(seen: PodsOnNodes) -> bool:
     return any(pod.node and not pod.stopping and pod.domain not in seen.gone for pod in seen.pods)
 
 
-def _failed(context: ReconcileContext, places: Domains, seen: PodsOnNodes, known: set[str]) -> list[tuple[str, ...]]:
+def _failed(context: ReconcileContext, places: Domains, seen: PodsOnNodes, known: set[str]) -> list[Domain]:
     """The nodes that are gone, and those that take no new pod and have an empty place while a pod waits."""
     living = [pod for pod in seen.pods if not pod.stopping]
-    if context.is_one_pod and not any(pod.is_gated for pod in living):
+    if not context.replacement.in_workload and not any(pod.is_gated for pod in living):
         return []  # no later pod could use a new place
-    vacant, is_needed = seen.vacant(places), any(not pod.node for pod in living)
-    return [
-        node
-        for node in places
-        if node in seen.gone or (node in vacant and (node[-1] in known or (is_needed and node in seen.unusable)))
-    ]
+    vacant = seen.vacant(places)
+    a_pod_waits = any(not pod.node for pod in living)
+    failed = []
+    for node in places:
+        is_reported = node[-1] in known
+        blocks_a_pod = a_pod_waits and node in seen.unusable
+        if node in seen.gone or (node in vacant and (is_reported or blocks_a_pod)):
+            failed.append(node)
+    return failed
 
 
 def _edited(
@@ -129,10 +141,13 @@ def _edited(
     """The status with the places that `edit` returns for each pod set, given its name. None leaves them as they are."""
 
     def edited(old: PodSetAssignment) -> PodSetAssignment:
-        if not (stored := old.topology_assignment) or old.name not in context.on_nodes:
+        stored = old.topology_assignment
+        if not stored or old.name not in context.on_nodes:
             return old
         new = edit(old.name, stored.domains(), context.on_nodes[old.name])
-        return old if new is None else replace(old, topology_assignment=TopologyAssignment.of(stored.levels, new))
+        if new is None:
+            return old
+        return replace(old, topology_assignment=TopologyAssignment.of(stored.levels, new))
 
     assert status.admission
     return _with_assignments(status, tuple(map(edited, status.admission.pod_set_assignments)))

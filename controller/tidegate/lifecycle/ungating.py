@@ -5,27 +5,15 @@ from collections.abc import Callable, Iterator, Set
 from itertools import chain
 
 from tidegate.api import names
-from tidegate.api.fields import INT32_MAX
 from tidegate.api.kinds import ANY_POD
-from tidegate.api.meta import ObjectMeta
-from tidegate.api.topology import Domain, Domains, TopologyAssignment, TopologyRequest
+from tidegate.api.topology import Domain, Domains, TopologyAssignment
 from tidegate.api.workload import PodSet
 from tidegate.api.writes import Write, delete, patch
-from tidegate.integrations.generic import read_count
-from tidegate.integrations.pods.group import PodGroup
+from tidegate.integrations.generic import rank_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 
-# The first of these that a pod has is its index. A LeaderWorkerSet's pods also have a StatefulSet's.
-_INDEX_LABELS = (
-    "leaderworkerset.sigs.k8s.io/worker-index",
-    "training.kubeflow.org/replica-index",
-    "batch.kubernetes.io/job-completion-index",
-    "apps.kubernetes.io/pod-index",
-    f"{names.GROUP}/pod-group-pod-index",
-)
-_JOB_INDEX, _JOBS = "jobset.sigs.k8s.io/job-index", "jobset.sigs.k8s.io/replicatedjob-replicas"
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 
 STRAY_AFTER = 5  # seconds in which an operator deletes a pod that it made only for not having seen the stop yet
@@ -44,7 +32,10 @@ def _is_stray(context: ReconcileContext, pod: GatedPod) -> bool:
     """
     if pod.stopping or names.MANAGED_LABEL in pod.metadata.labels or not context.job_uid:
         return False
-    if stop := context.has("Evicted") or context.has("Finished") or (context.job and context.job.outcome):
+    stop = context.has("Evicted") or context.has("Finished")
+    if stop is None and context.job:
+        stop = context.job.outcome
+    if stop:
         created = seconds_of(pod.metadata.creation_timestamp)
         is_of_the_run = created < changed_at(stop) and context.has("Admitted")
         return not is_of_the_run and context.check_timer(created + STRAY_AFTER)
@@ -60,10 +51,14 @@ def _other_gates(pod: GatedPod) -> list[dict[str, str]]:
 
 def release_pods(context: ReconcileContext) -> list[Write]:
     """Delete the pods that were sent to a node since lost, and then patch each gated pod that has a free place."""
+    if not context.has("Admitted"):
+        return []
     writes: list[Write] = []
-    for pods in context.workload.spec.pod_sets if context.has("Admitted") else ():
-        assignment, seen = context.assignment(pods), context.on_nodes.get(pods.name)
-        if seen and assignment and (stored := assignment.topology_assignment) and not all(p.node for p in seen.pods):
+    for pods in context.workload.spec.pod_sets:
+        assignment = context.assignment(pods)
+        stored = assignment.topology_assignment if assignment else None
+        seen = context.on_nodes.get(pods.name)
+        if stored and seen and not all(pod.node for pod in seen.pods):
             # Until a pod is deleted it may yet be bound, and the others must then be sent near it.
             writes += [*_deletions(context, stored.domains(), seen)] or _releases(context, pods, stored, seen)
     return writes
@@ -72,8 +67,9 @@ def release_pods(context: ReconcileContext) -> list[Write]:
 def _deletions(context: ReconcileContext, places: Domains, seen: PodsOnNodes) -> Iterator[Write]:
     """Delete the unbound pods that no node will take, since a node selector cannot be changed."""
     lost: Set[Domain] = set()
-    if context.is_one_pod:  # its place stays. With nobody to make another pod, it waits for a node that may recover.
-        lost = seen.unusable if context.job and context.job.metadata.controller else seen.gone
+    if not context.replacement.in_workload:  # so its place stays
+        has_owner = context.job and context.job.metadata.controller
+        lost = seen.unusable if has_owner else seen.gone  # without one, it waits for its node to recover
     vacant = seen.vacant(places) - lost
     for pod in seen.pods:
         if pod.domain and pod.domain not in vacant and not (pod.node or pod.stopping):
@@ -93,21 +89,33 @@ def _deletion(context: ReconcileContext, pod: GatedPod) -> Write:
 def _releases(
     context: ReconcileContext, pods: PodSet, stored: TopologyAssignment, seen: PodsOnNodes
 ) -> Iterator[Write]:
-    if not (gated := [pod for pod in seen.pods if pod.is_gated and not pod.stopping]):
+    """Send each gated pod to a free place. A pod whose nearest place has a stopping pod on it waits for that one."""
+    gated = [pod for pod in seen.pods if pod.is_gated and not pod.stopping]
+    if not gated:
         return
-    places, unhealthy = stored.domains(), {node.name for node in context.status.unhealthy_nodes}
+    places = stored.domains()
+    unhealthy = {node.name for node in context.status.unhealthy_nodes}
     usable = Counter({key: n for key, n in places.items() if key not in seen.unusable and key[-1] not in unhealthy})
     released = [pod for pod in seen.pods if not pod.is_gated]
     free = usable - Counter(pod.domain for pod in released)
     freeing = usable - Counter(pod.domain for pod in released if not pod.stopping) - free
-    by_rank, first = dict(enumerate(Counter(places).elements())), _first_index(context, pods)
-    ranked = sorted(((_rank(pod.metadata, pods, first), pod.metadata.name), pod) for pod in gated)
-    wishes = [(pod, by_rank.get(rank, ())) for (rank, _), pod in ranked]
+    wishes = _wishes(context, pods, gated, places)
     for pod, place in _nearest(wishes, [*free.elements(), *freeing.elements()], seen.path_of):
         if free[place] > 0:
             free[place] -= 1
             spec = {"schedulingGates": _other_gates(pod), "nodeSelector": dict(zip(stored.levels, place, strict=True))}
             yield patch(ANY_POD, pod.metadata, {"spec": spec})
+
+
+def _wishes(
+    context: ReconcileContext, pods: PodSet, gated: list[GatedPod], places: Domains
+) -> list[tuple[GatedPod, Domain]]:
+    """The pods in the order of their ranks, each with the place that has its rank, if there is one."""
+    first_index = context.job.first_index(pods) if context.job else 0
+    ranks = {pod.metadata.name: rank_of(pod.metadata, pods, first_index) for pod in gated}
+    in_order = sorted(gated, key=lambda pod: (ranks[pod.metadata.name], pod.metadata.name))
+    place_by_rank = dict(enumerate(Counter(places).elements()))
+    return [(pod, place_by_rank.get(ranks[pod.metadata.name], ())) for pod in in_order]
 
 
 def _nearest(
@@ -125,36 +133,12 @@ def _nearest(
             if spare[place] > 0:
                 spare[place] -= 1
                 within[paths[place][:depth]].append(place)
-        waiting, wishes = wishes, []
-        for pod, wish in waiting:
-            if near := within.get(paths[wish][:depth]):
+        unmet = []
+        for pod, wish in wishes:
+            near = within.get(paths[wish][:depth])
+            if near:
                 yield pod, near.popleft()
             else:
-                wishes.append((pod, wish))
+                unmet.append((pod, wish))
+        wishes = unmet
         spare = Counter(chain.from_iterable(within.values()))
-
-
-def _first_index(context: ReconcileContext, pods: PodSet) -> int:
-    """The index of the pod set's first pod. A pod group has one run of indexes for all its roles."""
-    job = context.job
-    if not (isinstance(job, PodGroup) and job.is_group):
-        return job.first_index(pods.name) if job else 0
-    indexes = (_index(pod.metadata, pods) or 0 for pod in job.pods if job.pod_set_of(pod) == pods.name)
-    return max(0, max(indexes, default=0) + 1 - pods.count)
-
-
-def _index(pod: ObjectMeta, pods: PodSet) -> int | None:
-    asked = pods.topology_request and pods.topology_request.pod_index_label
-    keys = (asked, pod.annotations.get(f"{names.GROUP}/pod-group-pod-index-label"), *_INDEX_LABELS)
-    return read_count(next((pod.labels[key] for key in keys if key in pod.labels), None))
-
-
-def _rank(pod: ObjectMeta, pods: PodSet, first_index: int) -> int:
-    """The pod's number within its pod set. One without an index comes last."""
-    if (index := _index(pod, pods)) is None:
-        return INT32_MAX
-    request = pods.topology_request or TopologyRequest()
-    sub_group = read_count(pod.labels.get(request.sub_group_index_label or _JOB_INDEX)) or 0
-    sub_groups = request.sub_group_count or read_count(pod.labels.get(_JOBS)) or 1
-    offset = read_count(pod.annotations.get(f"{names.GROUP}/pod-index-offset"))
-    return index + sub_group * (pods.count // sub_groups) - (first_index if offset is None else offset)

@@ -1,8 +1,6 @@
 """Creates a job's Workload or adopts a prebuilt one, and keeps its spec true to the job."""
 
 import hashlib
-from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 
@@ -11,15 +9,14 @@ from pydantic import ValidationError
 from tidegate.api import names
 from tidegate.api.codec import dump
 from tidegate.api.fields import Json
-from tidegate.api.kinds import POD, WORKLOAD
+from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
 from tidegate.api.topology import requested_by
 from tidegate.api.workload import PodSet, Workload, WorkloadSpec
 from tidegate.api.writes import Write, patch
-from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.generic import GenericJob, JobPodSet, SizeChange, owner_references
 from tidegate.integrations.pod_templates import has_pod_set_info, requesting_parts, same_metadata
-from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.context import ClusterView, ReconcileContext
 
 _LONGEST_STEM = 253 - len("-12345")
@@ -32,7 +29,8 @@ def name_for(job: GenericJob) -> str:
 
     A Workload that exists is found by its owner's uid, whatever its name.
     """
-    metadata, kind = job.metadata, job.kind
+    metadata = job.metadata
+    kind = job.kind
     if job.is_group:
         return metadata.name
     stem = f"{kind.kind.lower()}-{metadata.name}"[:_LONGEST_STEM].rstrip(".")
@@ -48,11 +46,14 @@ def create(job: GenericJob, cluster: ClusterView) -> Write:
     spec["podSets"] = _pod_sets(job, job.size, ())
     metadata = {"name": target.name, "annotations": annotations | _annotations(job)} | _ownership(job, target)
     body = {"apiVersion": WORKLOAD.api_version, "kind": WORKLOAD.kind, "metadata": metadata}
-    return Write("create", WORKLOAD, target, body | {"spec": {k: v for k, v in spec.items() if v not in (None, "")}})
+    body["spec"] = {key: value for key, value in spec.items() if value not in (None, "")}
+    return Write("create", WORKLOAD, target, body)
 
 
 def adopt(job: GenericJob, prebuilt: Workload, cluster: ClusterView) -> Write:
-    spec: Json = {"queueName": job.queue_name} if job.queue_name and not prebuilt.spec.queue_name else {}
+    spec: Json = {}
+    if job.queue_name and not prebuilt.spec.queue_name:
+        spec["queueName"] = job.queue_name
     if not job.is_group and _same_pods(job, prebuilt, cluster):  # a group takes its roles from its Workload
         # The job's templates are restored from these copies, so they must hold the job's labels too.
         pairs = zip(job.pod_sets, prebuilt.spec.pod_sets, strict=True)
@@ -65,17 +66,12 @@ def _annotations(job: GenericJob) -> Json:
     """What its Workload notes of it. Other admission checks' controllers read the provisioning parameters there."""
     given = job.metadata.annotations
     annotations = {key: value for key, value in given.items() if key.startswith(names.PROVISIONING_PARAMETER_PREFIX)}
-    if user := given.get(names.SUBMITTER_ANNOTATION):
+    user = given.get(names.SUBMITTER_ANNOTATION)
+    if user:
         annotations[names.SUBMITTER_ANNOTATION] = user
     if job.is_group:
         annotations[names.GROUP_WORKLOAD_ANNOTATION] = "true"
     return annotations
-
-
-def owner_references(job: GenericJob, members: Iterable[ObjectMeta]) -> list[Json]:
-    owner: Json = {"apiVersion": job.kind.api_version, "kind": job.kind.kind}
-    owner |= {} if job.is_group else {"controller": True, "blockOwnerDeletion": True}
-    return [owner | {"name": member.name, "uid": member.uid} for member in members]
 
 
 def _ownership(job: GenericJob, workload: ObjectMeta) -> Json:
@@ -99,36 +95,39 @@ def difference(context: ReconcileContext, job: GenericJob) -> str:
         return "queue"
     if not _same_pods(job, context.workload, context.cluster):
         return "pod template"
-    started = isinstance(job, StatefulSetPods) or (job.wanted_parallelism is not None and not job.suspended)
-    follows_live = context.has_quota and (started or (context.resizable and not job.prebuilt_name))
+    is_resized_live = job.size_change is not SizeChange.REQUEUES or (context.resizable and not job.prebuilt_name)
+    follows_size = context.has_quota and is_resized_live
     for index, (pods, copy) in enumerate(zip(job.pod_sets, spec.pod_sets, strict=True)):
         if not has_pod_set_info(pods.template) and not same_metadata(pods.template, copy.template):
             return "pod template"
-        if pods.wanted != copy.count and not (follows_live and index == job.elastic):
+        if pods.wanted != copy.count and not (follows_size and index == job.elastic):
             return "size"
     return ""
 
 
 def _same_pods(job: GenericJob, workload: Workload, cluster: ClusterView) -> bool:
     """Whether the Workload's pod sets have the job's requests and placement. A lone one may have any name."""
-    copies, requests = workload.spec.pod_sets, partial(cluster.pod_requests, job.metadata.namespace)
+    copies = workload.spec.pod_sets
+    requests = partial(cluster.pod_requests, job.metadata.namespace)
     for pods, copy in zip(job.pod_sets, copies, strict=False):
-        ours, theirs = pods.template.spec, copy.template.spec
+        ours = pods.template.spec
+        theirs = copy.template.spec
         if requesting_parts(ours) != requesting_parts(theirs) and requests(pods.template) != requests(copy.template):
             return False
         if ours.required_node_terms != theirs.required_node_terms or (len(copies) > 1 and pods.name != copy.name):
             return False
         if not (workload.status.admission or job.prebuilt_name) and _exclusions(ours) != _exclusions(theirs):
             return False
-        if not has_pod_set_info(pods.template) and not _same_placement(job, ours, theirs):
+        if not has_pod_set_info(pods.template) and not _same_placement(job, pods, theirs):
             return False
     return len(job.pod_sets) == len(copies)
 
 
-def _same_placement(job: GenericJob, ours: PodSpec, theirs: PodSpec) -> bool:
+def _same_placement(job: GenericJob, pods: JobPodSet, theirs: PodSpec) -> bool:
+    ours = pods.template.spec
     if ours.node_selector != theirs.node_selector:
         return False
-    if job.prebuilt_name and job.kind.kind == POD.kind:  # the API server adds tolerations to a Pod, never to a template
+    if job.prebuilt_name and pods.is_from_pod:  # whoever built the Workload could not know what the API server adds
         return all(toleration in ours.tolerations for toleration in theirs.tolerations)
     return ours.tolerations == theirs.tolerations
 
@@ -141,42 +140,65 @@ def count_in_spec(context: ReconcileContext, job: GenericJob) -> int:
 
 def update(context: ReconcileContext, job: GenericJob) -> Write | None:
     """Bring the Workload's spec up to date. While it has quota, call this only if there is no `difference`."""
-    metadata, old = context.workload.metadata, context.workload.spec
-    spec, annotations = ({}, {}) if job.prebuilt_name else _priority(job, context.cluster, old, metadata.annotations)
+    metadata = context.workload.metadata
+    old = context.workload.spec
+    spec: Json = {}
+    annotations: Json = {}
+    if not job.prebuilt_name:
+        spec, annotations = _priority(job, context.cluster, old, metadata.annotations)
     if job.queue_name != old.queue_name:
         spec["queueName"] = job.queue_name
     if job.time_limit != old.maximum_execution_time_seconds and (job.time_limit or not job.prebuilt_name):
         spec["maximumExecutionTimeSeconds"] = job.time_limit
-    pods, count = context.elastic, count_in_spec(context, job)
+    pods = context.elastic
+    count = count_in_spec(context, job)
     resized = (pods.count, pods.min_count) != (count, _minimum(job, count))
     if resized or (not context.has_quota and difference(context, job)):
         spec["podSets"] = _pod_sets(job, count, old.pod_sets)
-    return patch(WORKLOAD, metadata, {"metadata": {"annotations": annotations}, "spec": spec}) if spec else None
+    if not spec:
+        return None
+    return patch(WORKLOAD, metadata, {"metadata": {"annotations": annotations}, "spec": spec})
 
 
 def _pod_sets(job: GenericJob, elastic_count: int, old: tuple[PodSet, ...]) -> list[Json]:
-    pod_sets: list[Json] = [
-        {"name": p.name, "count": p.wanted, "template": job.whole_template(p)} for p in job.pod_sets
-    ]
-    for index, (new, pods) in enumerate(zip(pod_sets, job.pod_sets, strict=True)):
-        if pods.template.metadata.annotations:
-            with suppress(ValidationError):  # the Workload is then invalid by its template, and says why
-                if request := requested_by(pods.template.metadata.annotations):
-                    new["topologyRequest"] = dump(request)
-        if labels := job.rank_labels(index):  # Kueue needs them, should it take the Workload over
-            new["topologyRequest"] = new.get("topologyRequest", {}) | labels
+    """The Workload's `podSets` for the job. `old` are those that it has now."""
+    pod_sets: list[Json] = []
+    for index, pods in enumerate(job.pod_sets):
+        new: Json = {"name": pods.name, "count": pods.wanted, "template": job.whole_template(pods)}
+        if index < len(old) and has_pod_set_info(pods.template):
+            new["template"] = _before_start(new["template"], old[index])
+        # Kueue needs the rank labels, should it take the Workload over.
+        request = _topology_request(pods) | job.rank_labels(index)
+        if request:
+            new["topologyRequest"] = request
+        pod_sets.append(new)
+    elastic = pod_sets[job.elastic]
+    elastic["count"] = elastic_count
     minimum = _minimum(job, elastic_count)
-    pod_sets[job.elastic] |= {"count": elastic_count} | ({"minCount": minimum} if minimum else {})
+    if minimum:
+        elastic["minCount"] = minimum
     if len(old) == len(pod_sets) == 1:
         pod_sets[0]["name"] = old[0].name
-    for new, pods, copy in zip(pod_sets, job.pod_sets, old, strict=False):
-        if has_pod_set_info(pods.template):
-            # Only the job has the whole template at hand, and only the copy lacks what the admission added.
-            plain = dump(copy.template)
-            spec = {key: value for key, value in new["template"]["spec"].items() if key not in _PLACEMENT}
-            spec |= {key: value for key, value in plain.get("spec", {}).items() if key in _PLACEMENT}
-            new["template"] = {"metadata": plain.get("metadata", {}), "spec": spec}
     return pod_sets
+
+
+def _topology_request(pods: JobPodSet) -> Json:
+    annotations = pods.template.metadata.annotations
+    if not annotations:
+        return {}
+    try:
+        request = requested_by(annotations)
+    except ValidationError:
+        return {}  # the Workload is then invalid by its template, and says why
+    return dump(request) if request else {}
+
+
+def _before_start(started: Json, copy: PodSet) -> Json:
+    """A whole template without what the admission added. Only the job has all of it, and only the copy lacks that."""
+    plain = dump(copy.template)
+    spec = {key: value for key, value in started["spec"].items() if key not in _PLACEMENT}
+    spec |= {key: value for key, value in plain.get("spec", {}).items() if key in _PLACEMENT}
+    return {"metadata": plain.get("metadata", {}), "spec": spec}
 
 
 def _minimum(job: GenericJob, count: int) -> int | None:
@@ -197,16 +219,24 @@ def _priority(job: GenericJob, cluster: ClusterView, spec: WorkloadSpec, annotat
             return {}, {}
     if value is None:
         value = spec.priority  # until the class that it now names exists
-    note = {names.CLASS_PRIORITY_ANNOTATION: str(value)} if ref and value is not None else {}
-    return {"priorityClassRef": ref and dump(ref), "priority": value}, note
+    changes = {"priorityClassRef": dump(ref) if ref else None, "priority": value}
+    if ref is None or value is None:
+        return changes, {}
+    return changes, {names.CLASS_PRIORITY_ANNOTATION: str(value)}
 
 
 def follow_priority_class(context: ReconcileContext) -> Write | None:
     """Copy the value of its WorkloadPriorityClass to a Workload without a job, whenever that value changes."""
-    metadata, spec = context.workload.metadata, context.workload.spec
-    ref, copied = spec.priority_class_ref, metadata.annotations.get(names.CLASS_PRIORITY_ANNOTATION)
-    value = context.cluster.priority_value(ref) if ref and ref.kind == "WorkloadPriorityClass" else None
-    if value is None or spec.priority is None or copied == str(value):
+    metadata = context.workload.metadata
+    spec = context.workload.spec
+    ref = spec.priority_class_ref
+    if ref is None or ref.kind != "WorkloadPriorityClass" or spec.priority is None:
         return None
-    note = {"metadata": {"annotations": {names.CLASS_PRIORITY_ANNOTATION: str(value)}}}
-    return patch(WORKLOAD, metadata, note if copied is None else note | {"spec": {"priority": value}})
+    value = context.cluster.priority_value(ref)
+    copied = metadata.annotations.get(names.CLASS_PRIORITY_ANNOTATION)
+    if value is None or copied == str(value):
+        return None
+    body: Json = {"metadata": {"annotations": {names.CLASS_PRIORITY_ANNOTATION: str(value)}}}
+    if copied is not None:  # the first time, its priority stays as its maker set it
+        body["spec"] = {"priority": value}
+    return patch(WORKLOAD, metadata, body)

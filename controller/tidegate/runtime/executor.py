@@ -132,7 +132,9 @@ class Executor:
         return (latest.metadata.resource_version if latest else "") != write.target.resource_version
 
     async def _recount(self, task: Task, request: Recount) -> Update:
-        job = await self._read(request.kind, request.namespace, request.job_name) if request.job_name else None
+        job = None
+        if request.kind:
+            job = await self._read(request.kind, request.namespace, request.job_name)
         pods = await list_all(self._client, POD, namespace=request.namespace, label_selector=request.pod_selector)
         return lambda now: self._reconciler.recounted(task, job, pods, now)
 

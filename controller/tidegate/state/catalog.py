@@ -110,7 +110,7 @@ class Catalog:
         queued = not job.exemption and self.queues(job.kind, job.metadata)
         return queued and self.is_child(job.kind, job.metadata) is not None
 
-    def default_labels(self, job: ObjectMeta, kind: Kind[Any] = kinds.JOB) -> dict[str, str]:
+    def default_labels(self, job: ObjectMeta, kind: Kind[Any]) -> dict[str, str]:
         """The labels to give a new job if it names no queue, and its namespace has one called `default`."""
         default = f"{job.namespace}/{names.DEFAULT_LOCAL_QUEUE}"
         if job.labels.get(names.QUEUE_LABEL) or default not in self.local_queues:
@@ -143,8 +143,8 @@ class Catalog:
     def stored(self, placed: PlacedPods) -> TopologyAssignment:
         return self.nodes.stored(placed)
 
-    def refused_places_of(self, replica_set: str) -> RefusedPlaces | None:
-        return self.nodes.refusals.get(replica_set)
+    def refused_places_of(self, maker: str) -> RefusedPlaces | None:
+        return self.nodes.refusals.get(maker)
 
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None:
         if name := job.metadata.labels.get(names.PRIORITY_CLASS_LABEL):

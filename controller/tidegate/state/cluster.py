@@ -22,7 +22,7 @@ from tidegate.integrations.generic import GenericJob, earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess, stopping
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
-from tidegate.lifecycle.context import QueueRoom, ReconcileContext
+from tidegate.lifecycle.context import Noticed, QueueRoom, ReconcileContext
 from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
 from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
@@ -71,7 +71,7 @@ class ClusterState:
             if record.pods_added_at:
                 record.pods_added_at += seconds
             record.job_failing_since += seconds
-            record.noticed.update({name: (state, at + seconds) for name, (state, at) in record.noticed.items()})
+            record.noticed.update({name: Noticed(state, at + seconds) for name, (state, at) in record.noticed.items()})
         self._timers, timers = [], self._timers
         for _, key in timers:
             if timed := self.store.records.get(key):

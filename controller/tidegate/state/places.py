@@ -13,7 +13,7 @@ from tidegate.api.workload import PodSet, PodSetAssignment, WorkloadStatus
 from tidegate.lifecycle.admission import check_updates
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-from tidegate.lifecycle.refused_places import avoiding, replica_set_of
+from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.topology import waits_for_room
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
@@ -38,7 +38,7 @@ class PlaceReader:
         nodes = self._catalog.nodes
         workload = self._context.workload
         nodes.placed.add(workload.metadata.key)
-        if (refused := workload.status.refused_places) and (owner := replica_set_of(self._context)):
+        if (refused := workload.status.refused_places) and (owner := self._context.replacement.maker):
             nodes.refusals.add(owner, refused, self._context.now)
         places = () if nodes.unlisted else self._places(by_pod, earlier)
         named = {workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
@@ -97,7 +97,9 @@ class PlaceReader:
                 members = {domain: self._members(stored.levels, domain) for domain in domains}
                 hosts = members if stored.levels[-1] == HOSTNAME_LABEL else {}
                 # A node that has turned one pod down keeps the places of the others, whose volumes may be there.
-                is_open = NodeFilter(needs if self._context.is_one_pod else needs._replace(avoided=())).is_open
+                is_open = NodeFilter(
+                    needs._replace(avoided=()) if self._context.replacement.in_workload else needs
+                ).is_open
                 usable = {host for host in hosts for node in hosts[host] if is_open(node)}
                 gone, path_of = {host for host in hosts if not hosts[host]}, partial(self._path, needs.levels, members)
                 found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of, self._has_room)

@@ -11,16 +11,13 @@ from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object, OwnerReference
 from tidegate.api.names import FINALIZER
 from tidegate.api.workload import Workload
-from tidegate.api.writes import Event, Recount, Reread, Write, set_finalizer, set_status, undone_field
+from tidegate.api.writes import Event, Recount, Reread, Step, Write, set_finalizer, set_status, undone_field
 from tidegate.integrations.generic import TemplateDropped, earlier_job_uids
-from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle.admission import with_decisions
-from tidegate.lifecycle.context import ReconcileContext, Step
-from tidegate.lifecycle.gates import let_go
+from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.metering import metered
 from tidegate.lifecycle.next_step import first_step, next_step
 from tidegate.lifecycle.provisioning import needs_templates, refused_creation
-from tidegate.lifecycle.replicas import take_over
 from tidegate.scheduling import Admit, CycleError, Decision, as_stored
 from tidegate.state.accounts import Accounts
 from tidegate.state.cluster import ClusterState
@@ -258,7 +255,7 @@ class Reconciler:
 
     def _reconcile(self, record: WorkloadState, now: float) -> list[Task]:
         if (workload := record.workload) is None:
-            return self._as_tasks(record, self._let_go(record, "", now) or self._first_step(record), now)
+            return self._as_tasks(record, self._tidy(record, "", now) or self._first_step(record), now)
         if record.needs_reread:
             return [Task(record, Reread(WORKLOAD, workload.metadata))]
         context = self.state.context(record, workload, now)
@@ -270,7 +267,7 @@ class Reconciler:
         step = next_step(context) if not record.decisions or isinstance(record.decisions[0], Admit) else None
         self.state.wake(record, context.wake_at)
         if not record.decisions and (not step or isinstance(step, Event)):
-            step = self._let_go(record, context.job_uid, now) or step or self._name_taken(record)
+            step = self._tidy(record, context.job_uid, now) or step or self._name_taken(record)
         if isinstance(step, Write):
             step = metered(step, context, missed_end)
             if step.kind is WORKLOAD and FINALIZER not in step.body.get("metadata", {}).get("finalizers", [FINALIZER]):
@@ -293,17 +290,18 @@ class Reconciler:
         write = set_finalizer(CLUSTER_QUEUE, queue.metadata, True)
         return [Task(record, write)] if write and len(waiting) == 1 else []
 
-    def _let_go(self, record: WorkloadState, served: str, now: float) -> list[Write]:
-        """Release the gated pods under this key that need nothing more of us, whether or not they are still queued."""
+    def _tidy(self, record: WorkloadState, served: str, now: float) -> list[Write]:
+        """The writes that the jobs under this key need of us, whether or not they are still queued."""
         jobs, writes = self._store.jobs, []
         for job, workload in (
             (jobs.by_uid.get(served), record.workload),
             (jobs.job_without_workload(record.key), None),
         ):
-            if isinstance(job, PodGroup):
-                if (is_child := self.state.catalog.is_child(job.kind, job.metadata)) is None and job.is_group:
+            if job:
+                is_child = self.state.catalog.is_child(job.kind, job.metadata)
+                if is_child is None and job.is_group:
                     self.state.wake(record, now + OWNER_RECHECK)  # an owner that appears marks only single objects
-                writes += let_go(job, workload, is_child) or take_over(job, workload, self._store.workloads_charged_for)
+                writes += job.tidy(workload, is_child, self._store.workloads_charged_for)
         return writes
 
     def _name_taken(self, record: WorkloadState) -> Step | None:

@@ -4,7 +4,7 @@ import math
 
 from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.lifecycle.replicas import SCALE_UP, pods_asked_for
+from tidegate.lifecycle.scale_up import SCALE_UP, pods_asked_for
 from tidegate.scheduling import Demand, Grant, Placement, Scheduler, Timing, WorkloadInfo, scale_up_key
 
 NodeTest = tuple[str, str, tuple[str, ...]]

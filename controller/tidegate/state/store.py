@@ -17,9 +17,8 @@ from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object, ObjectMeta, is_true
 from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.generic import GenericJob, job_key
-from tidegate.lifecycle.context import RefusedCreation
-from tidegate.lifecycle.pods import PodCounts
+from tidegate.integrations.generic import GenericJob, PodCounts, job_key
+from tidegate.lifecycle.context import Noticed, RefusedCreation
 from tidegate.scheduling import Decision, Wait, workload_key
 from tidegate.state.catalog import Catalog
 from tidegate.state.counters import Contribution
@@ -67,7 +66,7 @@ class WorkloadState:
     last_event: tuple[str, float] = _NO_EVENT  # the message and time of the last Event about its wait
     refused_creation: RefusedCreation | None = None
     undone: int = 0  # recent writes that were accepted but had no effect
-    noticed: dict[str, tuple[object, float]] = field(default_factory=dict)  # see `ReconcileContext.has_lasted`
+    noticed: dict[str, Noticed] = field(default_factory=dict)  # see `ReconcileContext.has_lasted`
 
     # Writes to its job that fail. They are forgotten once it has started or grown, or the status has moved on.
     job_failing_since: float = math.inf
@@ -142,7 +141,7 @@ class Store:
         kind, key, version = kinds.BY_MODEL[type(obj)], obj.metadata.key, obj.metadata.version
         known = self.get(kind, key)
         job = self.jobs.by_uid.get(obj.metadata.uid)
-        if job and job.is_trimmed and job.metadata.version == version:
+        if isinstance(job, BatchJob) and job.is_trimmed and job.metadata.version == version:
             self._replace(kind, key, obj)
         elif obj.metadata.uid not in self._deleted and (known is None or known.metadata.version < version):
             self._replace(kind, key, obj)

@@ -15,13 +15,13 @@ from tidegate.api.validation import faults
 from tidegate.api.workload import Admission, PodSetAssignment, Resize, Workload
 from tidegate.api.workload import PodSet as PodSetSpec
 from tidegate.lifecycle import stopping
-from tidegate.lifecycle.admission import unit_of
+from tidegate.lifecycle.charge import unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
 from tidegate.lifecycle.excess import Excess, excess_of, expected_requests, has_outgrown_its_grant, is_here_to_stay
 from tidegate.lifecycle.refused_places import avoiding
-from tidegate.lifecycle.replicas import SCALE_UP
+from tidegate.lifecycle.scale_up import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
 from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo, combined
 from tidegate.state.catalog import Catalog

@@ -18,7 +18,7 @@ from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.integration import Verdict
-from tidegate.lifecycle.admission import unit_of
+from tidegate.lifecycle.charge import unit_of
 from tidegate.scheduling import pods_text
 from tidegate.state.cluster import ClusterState
 from tidegate.state.pod_requests import charged, effective_requests

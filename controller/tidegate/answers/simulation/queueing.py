@@ -16,7 +16,7 @@ from tidegate.api.node import Node
 from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
-from tidegate.integrations.suspending import review_creation
+from tidegate.integrations.suspending import creation_faults
 from tidegate.lifecycle import workload_sync
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import UNTIMED, Demand, Timing
@@ -75,7 +75,7 @@ class QueueResolver:
     def _judge(self, job: GenericJob) -> QueueResult:
         if reason := self._why_skipped(job):
             return QueueResult(state="Skipped", reason=reason)
-        if faults := review_creation(job, ()).faults:
+        if faults := creation_faults(job, "parallelism"):
             return QueueResult(reason=f"The {job.kind.kind} is invalid: {'; '.join(faults)}")
         catalog = self._catalog
         workload = parse(Workload, workload_sync.create(job, catalog).body)

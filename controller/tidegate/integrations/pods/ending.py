@@ -10,7 +10,9 @@ from tidegate.api.timestamps import latest
 def last_end(pods: Iterable[Unstructured]) -> float:
     """When the last of these pods ended, or 0 if one of them does not say."""
     ends = [_end_of(pod) for pod in pods]
-    return max(ends) if ends and all(ends) else 0
+    if not ends or not all(ends):
+        return 0
+    return max(ends)
 
 
 def _end_of(pod: Unstructured) -> float:
@@ -18,9 +20,8 @@ def _end_of(pod: Unstructured) -> float:
     if pod.status.get("phase") not in ("Succeeded", "Failed"):
         return 0
     containers = [
-        container
-        for field in ("initContainerStatuses", "containerStatuses")
-        for container in values_at(pod.status, (field, EVERY))
+        *values_at(pod.status, ("initContainerStatuses", EVERY)),
+        *values_at(pod.status, ("containerStatuses", EVERY)),
     ]
     finished = [value_at(container, ("state", "terminated", "finishedAt")) for container in containers]
     if finished and all(finished):

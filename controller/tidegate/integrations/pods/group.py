@@ -5,7 +5,7 @@ Workload's pod sets are the group's, and each gated member is matched to one of 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -17,12 +17,13 @@ from tidegate.api.codec import dump
 from tidegate.api.fields import Json
 from tidegate.api.meta import Condition, Object, ObjectMeta, Unstructured, find_condition, is_true
 from tidegate.api.pod import PodTemplate
-from tidegate.api.workload import MAX_POD_SETS, Workload
-from tidegate.api.writes import Write, delete
-from tidegate.integrations.generic import GenericJob, JobPodSet, PodSetInfo, group_uid
+from tidegate.api.workload import MAX_POD_SETS, PodSet, Workload
+from tidegate.api.writes import Step, Write, delete
+from tidegate.integrations.generic import GenericJob, JobContext, JobPodSet, PodSetInfo, Replacement, index_of
 from tidegate.integrations.pod_templates import requesting_parts
+from tidegate.integrations.pods import group_rules
 from tidegate.integrations.pods.ending import last_end
-from tidegate.integrations.pods.member import QUEUED_POD, Member, State
+from tidegate.integrations.pods.member import QUEUED_POD, Member, State, group_uid
 
 Requests = Callable[[PodTemplate], Mapping[str, int]]
 
@@ -33,21 +34,24 @@ _OTHER_INDEX_ANNOTATION = f"{_INDEX_LABEL}-label"
 class PodGroup(GenericJob):
     kind = QUEUED_POD
     is_group = True
-    resizable = winding_down = makes_unlabelled_pods = False
 
     def __init__(
         self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
     ) -> None:
         """`pods` has the oldest first."""
         super().__init__(source)
-        self.minimum = self.wanted_parallelism = None
-        self.pods, self._workload, self._requests = pods, workload, requests
+        self.minimum = None
+        self.pods = pods
+        self._workload = workload
+        self._requests = requests
         self._served: Self | None = None
         self.by_state: dict[State, list[Member]] = defaultdict(list)
         for pod in pods:
             self.by_state[pod.state].append(pod)
-        self.gated, self.running = self.by_state["gated"], self.by_state["running"]
-        self.suspended, self.active_pods = not self.running, len(self.running)
+        self.gated = self.by_state["gated"]
+        self.running = self.by_state["running"]
+        self.suspended = not self.running
+        self.active_pods = len(self.running)
         self.has_run = len(self.gated) + len(self.by_state["retired"]) < len(pods)
         self.outcome = self._outcome()
         self.succeeded = self.outcome is not None and self.outcome.type == "Complete"
@@ -70,8 +74,7 @@ class PodGroup(GenericJob):
     @cached_property
     def pod_sets(self) -> tuple[JobPodSet, ...]:  # type: ignore[override]
         if self._workload and self._follows_workload:
-            copies = self._workload.spec.pod_sets
-            return tuple(JobPodSet(p.name, p.count, p.count, p.template, dump(p.template)) for p in copies)
+            return tuple(copied_pod_set(copy, copy.count) for copy in self._workload.spec.pod_sets)
         return tuple(self._pod_set(name, pods) for name, pods in sorted(self._roles.items()))
 
     @property
@@ -90,9 +93,11 @@ class PodGroup(GenericJob):
 
     def whole_template(self, pods: JobPodSet) -> Json:
         """The template with a pod's images, volumes and so on, of which our reading of a Workload has none."""
-        if not (self._workload and self._follows_workload and (example := self._example_of(pods))):
-            return pods.raw_template
-        return example.filling_in(pods.raw_template)
+        if self._workload and self._follows_workload:
+            example = self._example_of(pods)
+            if example:
+                return example.filling_in(pods.raw_template)
+        return pods.raw_template
 
     def _example_of(self, pods: JobPodSet) -> Member | None:
         started = (pod for pod in self.pods if pod.state != "gated" and self.pod_set_of(pod) == pods.name)
@@ -102,7 +107,9 @@ class PodGroup(GenericJob):
     def _candidates(self) -> Sequence[Member]:
         """The pods that a new Workload would be for."""
         pods = self.gated or self.pods
-        return pods[:1] if self._is_fast else pods[: self._total]
+        if self._is_fast:
+            return pods[:1]
+        return pods[: self._total]
 
     @cached_property
     def _roles(self) -> Mapping[str, list[Member]]:
@@ -113,36 +120,54 @@ class PodGroup(GenericJob):
 
     @property
     def _total(self) -> int:
-        return (self.gated or self.pods)[0].total or 1
+        """How many pods it is to have."""
+        return self._spokesman.total or 1
+
+    @property
+    def _spokesman(self) -> Member:
+        """The pod whose annotations say what a new Workload is to be like."""
+        return (self.gated or self.pods)[0]
 
     @property
     def _is_fast(self) -> bool:
         """Whether its first pod stands for all."""
-        return bool((self.gated or self.pods)[0].flag(names.FAST_ADMISSION_ANNOTATION))
+        return bool(self._spokesman.flag(names.FAST_ADMISSION_ANNOTATION))
 
     def _pod_set(self, name: str, pods: Sequence[Member]) -> JobPodSet:
         count = self._total if self._is_fast else len(pods)
+        first = pods[0]
         # With the uid, a recount lists no other pods.
-        labels = pods[0].template.metadata.labels | {names.JOB_UID_LABEL: self.metadata.uid}
-        raw = pods[0].raw_template | {"metadata": pods[0].raw_template["metadata"] | {"labels": labels}}
-        return JobPodSet(name, count, count, pods[0].template, raw)
+        labels = first.template.metadata.labels | {names.JOB_UID_LABEL: self.metadata.uid}
+        raw = first.raw_template | {"metadata": first.raw_template["metadata"] | {"labels": labels}}
+        return JobPodSet(name, count, count, first.template, raw, is_from_pod=True)
 
     @cached_property
     def _incomplete(self) -> str:
         """Why its gated pods are not all that a new Workload needs, or ""."""
         if not self.gated or (len(self.gated) < self._total and not self._is_fast):
             return self._lacks(len(self.gated), self._total)
-        first, group = self.gated[0], f"pod group {self.metadata.name}"
         for role, pods in self._roles.items():
             for pod in pods:
-                if pod.queue != first.queue or pod.total != first.total:
-                    what = names.QUEUE_LABEL if pod.total == first.total else names.GROUP_TOTAL_ANNOTATION
-                    return f"In {group}, {first.metadata.name} and {pod.metadata.name} differ in {what}"
-                if len(pods) > 1 and pod.shape != pods[0].shape and not self._fits(pod, pods[0].template):
-                    pair = f"{pods[0].metadata.name} and {pod.metadata.name}"
-                    return f"In {group}, {pair} have the role {role}, but other requests or node selectors"
-        too_many = len(self._roles) > MAX_POD_SETS
-        return f"The {group} has pods of {len(self._roles)} shapes, and the most is {MAX_POD_SETS}" if too_many else ""
+                mismatch = self._mismatch(pod, role)
+                if mismatch:
+                    return f"In pod group {self.metadata.name}, {mismatch}"
+        if len(self._roles) > MAX_POD_SETS:
+            shapes = len(self._roles)
+            return f"The pod group {self.metadata.name} has pods of {shapes} shapes, and the most is {MAX_POD_SETS}"
+        return ""
+
+    def _mismatch(self, pod: Member, role: str) -> str:
+        """How the pod differs from the first of the group or the first of its role, or "" if it does not."""
+        first = self.gated[0]
+        if pod.total != first.total:
+            return f"{first.metadata.name} and {pod.metadata.name} differ in {names.GROUP_TOTAL_ANNOTATION}"
+        if pod.queue != first.queue:
+            return f"{first.metadata.name} and {pod.metadata.name} differ in {names.QUEUE_LABEL}"
+        first = self._roles[role][0]
+        if pod is not first and pod.shape != first.shape and not self._fits(pod, first.template):
+            pair = f"{first.metadata.name} and {pod.metadata.name}"
+            return f"{pair} have the role {role}, but other requests or node selectors"
+        return ""
 
     def _lacks(self, present: int, total: int) -> str:
         return f"The pod group {self.metadata.name} has {present} of its {total} pods, and waits for the rest"
@@ -150,13 +175,15 @@ class PodGroup(GenericJob):
     @cached_property
     def lacking(self) -> str:
         if self._is_prebuilt and self.gated and not self._has_begun:
-            matches = self._workload is None or self._waiting
-            return "" if matches else f"No pod of the group {self.metadata.name} matches its prebuilt Workload"
+            if self._workload is None or self._waiting:
+                return ""
+            return f"No pod of the group {self.metadata.name} matches its prebuilt Workload"
         if self._workload is None or not self._has_begun:
             return self._incomplete
         present = len(self.running) + len(self.by_state["succeeded"]) + sum(map(len, self._waiting.values()))
-        total = sum(pods.wanted for pods in self.pod_sets)
-        return "" if present >= total or (self._starts_in_parts and self.gated) else self._lacks(present, total)
+        if present >= self.total or (self._starts_in_parts and self.gated):
+            return ""
+        return self._lacks(present, self.total)
 
     @property
     def _starts_in_parts(self) -> bool:
@@ -171,32 +198,43 @@ class PodGroup(GenericJob):
 
     def pod_set_of(self, pod: Member) -> str:
         """The pod set that a started pod is counted in."""
-        return self.pod_sets[0].name if len(self.pod_sets) == 1 else pod.role
+        if len(self.pod_sets) == 1:
+            return self.pod_sets[0].name
+        return pod.role
 
     def count(self, *states: State) -> Counter[str]:
-        return Counter(self.pod_set_of(pod) for state in states for pod in self.by_state[state])
+        """By pod set, how many pods are in one of these states."""
+        counts: Counter[str] = Counter()
+        for state in states:
+            counts.update(map(self.pod_set_of, self.by_state[state]))
+        return counts
 
     def _fits(self, pod: Member, template: PodTemplate) -> bool:
         """Whether the quota and the flavors of a pod set with that template will do for the pod."""
-        ours, theirs = pod.template.spec, template.spec
-        if pod.parsed[1] or ours.node_selector != theirs.node_selector:
+        if pod.template_fault or pod.template.spec.node_selector != template.spec.node_selector:
             return False
-        if (same := requesting_parts(ours) == requesting_parts(theirs)) or self._requests is None:
-            return same
+        if requesting_parts(pod.template.spec) == requesting_parts(template.spec):
+            return True
+        if self._requests is None:
+            return False
         charged = self._requests(template)
         return all(amount <= charged.get(name, 0) for name, amount in self._requests(pod.template).items())
 
-    def _agrees(self, pod: Member, total: int) -> bool:
-        return pod.total == total and pod.queue == self.queue_name
+    def _pod_sets_for(self, pod: Member) -> Sequence[JobPodSet]:
+        """The pod sets that a gated pod may join. Kueue names roles otherwise, so an unknown role may join any."""
+        if pod.total != self.total or pod.queue != self.queue_name:
+            return ()
+        if len(self.pod_sets) == 1:
+            return self.pod_sets
+        return [pods for pods in self.pod_sets if pods.name == pod.role] or self.pod_sets
 
     @cached_property
     def _waiting(self) -> Mapping[str, list[Member]]:
-        """The gated pods that have a place, by pod set. Kueue names roles otherwise, so any that fits will do."""
+        """The gated pods that have a place, by pod set."""
         free = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - self.count("running", "succeeded")
-        total, placed = sum(pods.wanted for pods in self.pod_sets), defaultdict(list)
+        placed = defaultdict(list)
         for pod in self.gated:
-            named = [pods for pods in self.pod_sets if pods.name == pod.role] if len(self.pod_sets) > 1 else None
-            for pods in named or self.pod_sets if self._agrees(pod, total) else ():
+            for pods in self._pod_sets_for(pod):
                 if free[pods.name] and self._fits(pod, pods.template):
                     free[pods.name] -= 1
                     placed[pods.name].append(pod)
@@ -206,7 +244,7 @@ class PodGroup(GenericJob):
     @property
     def unplaced(self) -> list[Member]:
         """The gated pods for which its Workload has no place."""
-        placed = {pod for pods in self._waiting.values() for pod in pods}
+        placed = set(chain.from_iterable(self._waiting.values()))
         return [pod for pod in self.gated if pod not in placed]
 
     @property
@@ -222,7 +260,8 @@ class PodGroup(GenericJob):
         taken = self.count("running", "succeeded") + Counter({name: len(p) for name, p in self._waiting.items()})
         vacant = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - taken
         for pod in reversed(self.by_state["failed"]):
-            if vacant[name := self.pod_set_of(pod)]:
+            name = self.pod_set_of(pod)
+            if vacant[name]:
                 vacant[name] -= 1
             else:
                 yield pod
@@ -232,16 +271,21 @@ class PodGroup(GenericJob):
     def _outcome(self) -> Condition | None:
         if self.running:
             return None
-        conditions = self._workload.status.conditions if self._workload else ()
-        if not self.gated and (finished := find_condition(conditions, "Finished")) and finished.status == "True":
-            return _ended(finished.reason == "Succeeded", finished.message)
-        if (done := self.by_state["succeeded"]) and len(done) >= (done[0].total or 1):
+        if self._workload and not self.gated:
+            finished = find_condition(self._workload.status.conditions, "Finished")
+            if finished and finished.status == "True":
+                return _ended(finished.reason == "Succeeded", finished.message)
+        succeeded = self.by_state["succeeded"]
+        if succeeded and len(succeeded) >= (succeeded[0].total or 1):
             return _ended(True, "All its pods have succeeded")
         if len(self.by_state["retired"]) == len(self.pods):
             return _ended(sum(pod.phase == "Succeeded" for pod in self.pods) >= self._total, "Its pods have ended")
-        last = next((pod for pod in (*done, *self.by_state["failed"]) if pod.ends_its_group), None)
-        message = f"No pod runs, and {last.metadata.name} is not retriable in its group" if last else ""
-        return _ended(False, message) if last and not self.gated else None
+        if self.gated:
+            return None
+        for pod in (*succeeded, *self.by_state["failed"]):
+            if pod.ends_its_group:
+                return _ended(False, f"No pod runs, and {pod.metadata.name} is not retriable in its group")
+        return None
 
     @cached_property
     def is_gone(self) -> bool:
@@ -276,41 +320,71 @@ class PodGroup(GenericJob):
             return {}  # each pod names its own label
         return {"podIndexLabel": _INDEX_LABEL}
 
-    def work_left(self, size: int, pod_set: int = 0) -> int:
+    def first_index(self, pods: PodSet) -> int:
+        """Count back from the role's highest index, since a group has one run of indexes for all its roles."""
+        if not self.is_group:
+            return 0
+        own = (pod for pod in self.pods if self.pod_set_of(pod) == pods.name)
+        highest = max((index_of(pod.metadata, pods.topology_request) or 0 for pod in own), default=0)
+        return max(0, highest + 1 - pods.count)
+
+    def work_left(self, size: int, pod_set: int) -> int:
         pods = self.pod_sets[pod_set]
         return max(0, pods.wanted - self.count("succeeded")[pods.name])
 
     def pods_ready(self, needed: int) -> bool:
         return self.ready_pods >= sum(self.work_left(0, index) for index in range(len(self.pod_sets)))
 
+    @property
+    def awaits_start(self) -> bool:
+        return bool(self.gated)
+
     def faults(self) -> list[str]:
-        return [*super().faults(), *(f"spec: {pod.parsed[1]}" for pod in self._candidates if pod.parsed[1])]
+        return [*super().faults(), *(f"spec: {pod.template_fault}" for pod in self._candidates if pod.template_fault)]
 
     # Writes
 
-    def start(self, infos: Sequence[PodSetInfo]) -> list[Write]:
-        """Ungate pods. Some may run already, so each count says how many more may."""
-        pairs = zip(self.pod_sets, infos, strict=True)
-        return [pod.ungate(info.updates) for p, info in pairs for pod in self._waiting.get(p.name, [])[: info.granted]]
+    def start(self, context: JobContext, infos: Sequence[PodSetInfo]) -> Step | None:
+        """Ungate as many pods as there is quota for, beyond those that run or are still stopping."""
+        has_outgrown = any(self.work_left(0, index) > info.charged for index, info in enumerate(infos))
+        if self.suspended and has_outgrown:
+            return context.evict("OutOfSync", group_rules.OUTGROWN)
+        if self.lacking and not self.has_run:
+            return None
+        write = group_rules.add_owners(context, self)
+        if write:
+            return write
+        writes = []
+        for pods, info in zip(self.pod_sets, infos, strict=True):
+            waiting = self._waiting.get(pods.name, [])
+            writes += [pod.ungate(info.updates) for pod in waiting[: info.room]]
+        return writes
 
-    def resize(self, granted: int) -> list[Write]:
-        return []
-
-    def stop(self) -> list[Write]:
+    def stop(self, cause: str) -> list[Write]:
         """Delete the pods that were started for it. Gated ones are spared, unless their Workload is being deleted."""
-        workload, uid = self._workload, self.metadata.uid
-        conditions = workload.status.conditions if workload else ()
+        conditions = self._workload.status.conditions if self._workload else ()
         eviction = find_condition(conditions, "Evicted") if is_true(conditions, "Evicted") else None
-        # Kueue's pods lack the label. Without a Workload, nothing shows that such a pod was ever admitted.
-        ours = (pod for pod in self.running if pod.metadata.labels.get(names.JOB_UID_LABEL, workload and uid) == uid)
-        writes = [pod.stop(eviction) for pod in ours]
-        if workload and workload.metadata.deletion_timestamp and not is_true(conditions, "Finished"):
-            owners = {owner.uid for owner in workload.metadata.owner_references}  # later pods get a new Workload
+        writes = [pod.stop(eviction) for pod in self.running if self._was_started_for_it(pod)]
+        if self._workload and self._workload.metadata.deletion_timestamp and not is_true(conditions, "Finished"):
+            owners = {owner.uid for owner in self._workload.metadata.owner_references}  # later pods get a new Workload
             writes += [delete(QUEUED_POD, pod.metadata) for pod in self.gated if pod.metadata.uid in owners]
         return writes
 
-    def restore(self, originals: Sequence[PodTemplate]) -> list[Write]:
-        return []
+    def _was_started_for_it(self, pod: Member) -> bool:
+        started_for = pod.metadata.labels.get(names.JOB_UID_LABEL)
+        if started_for is None:  # as on Kueue's pods. Only a Workload shows that such a pod was ever admitted.
+            return self._workload is not None
+        return started_for == self.metadata.uid
+
+    def own_step(self, context: JobContext) -> Step | None:
+        return group_rules.follow_members(context, self)
+
+    def tidy(
+        self, workload: Workload | None, is_child: bool | None, workloads_of: Callable[[str], Iterable[Workload]]
+    ) -> list[Write]:
+        if is_child:  # its parent was too new for the webhook to know
+            return [pod.disown() for pod in self.pods]
+        return group_rules.drop_spent_finalizers(self, workload)
 
 
 class PlainPod(PodGroup):
@@ -318,14 +392,23 @@ class PlainPod(PodGroup):
 
     is_group = False
 
+    @property
+    def replacement(self) -> Replacement:
+        """Only a ReplicaSet is known to make another pod. Any other owner may take the loss for a failure."""
+        owner = self.metadata.controller
+        maker = owner.uid if owner and owner.kind == "ReplicaSet" else ""
+        return Replacement(in_workload=False, maker=maker)
+
     @classmethod
     def of(cls, pods: Sequence[Member]) -> Self:
         return cls(pods[0].pod, pods)
 
     def _outcome(self) -> Condition | None:
         pod = self.pods[0]
-        message = f"The pod has {pod.phase.lower()}"
-        return _ended(pod.phase == "Succeeded", pod.pod.status.get("message") or message) if pod.has_ended else None
+        if not pod.has_ended:
+            return None
+        message = pod.pod.status.get("message") or f"The pod has {pod.phase.lower()}"
+        return _ended(pod.phase == "Succeeded", message)
 
     @cached_property
     def is_gone(self) -> bool:
@@ -343,9 +426,16 @@ class PlainPod(PodGroup):
         return "The pod was not created with Tidegate's scheduling gate"
 
 
+def copied_pod_set(copy: PodSet, count: int) -> JobPodSet:
+    """A pod set of the Workload, as one of the job."""
+    return JobPodSet(copy.name, count, count, copy.template, dump(copy.template))
+
+
 def members_of(pods: Sequence[Unstructured], earlier: GenericJob | None) -> list[Member]:
     """Read the pods, oldest first. One that has not changed since the earlier reading is not read again."""
-    known = {id(member.pod): member for member in earlier.pods} if isinstance(earlier, PodGroup) else {}
+    known: dict[int, Member] = {}
+    if isinstance(earlier, PodGroup):
+        known = {id(member.pod): member for member in earlier.pods}
     return sorted((known.get(id(pod)) or Member(pod) for pod in pods), key=attrgetter("age"))
 
 

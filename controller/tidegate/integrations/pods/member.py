@@ -10,7 +10,7 @@ from tidegate.api import kinds, names
 from tidegate.api.fields import Json
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured
 from tidegate.api.paths import value_at
-from tidegate.api.pod import PodTemplate
+from tidegate.api.pod import Container, PodTemplate
 from tidegate.api.topology import REQUEST_ANNOTATIONS
 from tidegate.api.workload import PodSetUpdate
 from tidegate.api.writes import Write, delete, patch
@@ -29,16 +29,20 @@ _EVICTED = "TerminationTarget"
 
 
 class Member:
+    """One version of a pod that we have gated."""
+
     def __init__(self, pod: Unstructured) -> None:
-        self.pod, self.metadata = pod, pod.metadata
-        given = pod.metadata.annotations
+        self.pod = pod
+        self.metadata = pod.metadata
         self.gates: list[str] = [gate["name"] for gate in pod.spec.get("schedulingGates") or ()]
         self.phase: str = pod.status.get("phase", "")
         self.deleted = pod.metadata.deletion_timestamp is not None
         self.has_finalizer = names.POD_FINALIZER in pod.metadata.finalizers
         self.has_ended = self.phase in ("Succeeded", "Failed")
         self.group = group_name(pod)
-        self.total = read_count(given.get(names.GROUP_TOTAL_ANNOTATION)) if self.group else 1
+        self.total: int | None = 1
+        if self.group:
+            self.total = read_count(pod.metadata.annotations.get(names.GROUP_TOTAL_ANNOTATION))
         self.queue = pod.metadata.labels.get(names.QUEUE_LABEL, "")
         self.age = pod.metadata.creation_timestamp, len(pod.metadata.name), pod.metadata.name  # so x-9 is before x-10
         self.state = self._state()
@@ -71,7 +75,8 @@ class Member:
         """What its Workload keeps of it."""
         spec = {key: value for key, value in self.pod.spec.items() if key not in ("schedulingGates", "nodeName")}
         metadata = {"annotations": {key: value for key, value in self.metadata.annotations.items() if key in _KEPT}}
-        if labels := _labels_in_anti_affinity(spec, self.metadata.labels):
+        labels = _labels_in_anti_affinity(spec, self.metadata.labels)
+        if labels:
             metadata["labels"] = labels
         return {"metadata": metadata, "spec": spec}
 
@@ -89,38 +94,44 @@ class Member:
         return template | {"spec": spec}
 
     @cached_property
-    def parsed(self) -> tuple[PodTemplate, str]:
+    def _parsed(self) -> tuple[PodTemplate, str]:
         return parse_template(self.raw_template)
 
     @property
     def template(self) -> PodTemplate:
-        return self.parsed[0]
+        template, _ = self._parsed
+        return template
+
+    @property
+    def template_fault(self) -> str:
+        """Why its spec cannot be read, or ""."""
+        _, fault = self._parsed
+        return fault
 
     @cached_property
     def shape(self) -> str:
         """A digest of what it is charged and where it may run. Starting it changes that."""
-        spec, asked = self.template.spec, [self.metadata.annotations.get(key) for key in REQUEST_ANNOTATIONS]
-        containers = [
-            [(sorted((c.resources.limits | c.resources.requests).items()), c.restart_policy) for c in containers]
-            for containers in (spec.init_containers, spec.containers)
-        ]
+        spec = self.template.spec
+        asked = [self.metadata.annotations.get(key) for key in REQUEST_ANNOTATIONS]
+        containers = [_charged_parts(spec.init_containers), _charged_parts(spec.containers)]
         rest = replace(spec, containers=(), init_containers=(), termination_grace_period_seconds=None)
         return hashlib.sha256(repr((containers, rest, asked)).encode()).hexdigest()[:8]
 
     @cached_property
     def role(self) -> str:
         """The name of the pod set that it belongs to."""
-        if self.state != "gated" and (started_as := self.metadata.labels.get(names.POD_SET_LABEL)):
+        started_as = self.metadata.labels.get(names.POD_SET_LABEL)
+        if self.state != "gated" and started_as:
             return started_as
-        return (
-            (self.metadata.annotations.get(names.ROLE_ANNOTATION) or self.shape) if self.group else names.MAIN_POD_SET
-        )
+        if not self.group:
+            return names.MAIN_POD_SET
+        return self.metadata.annotations.get(names.ROLE_ANNOTATION) or self.shape
 
     def ungate(self, updates: Sequence[PodSetUpdate]) -> Write:
         body = inject_pod_set_info(self.template, updates)
         placed_later = any(isinstance(update, TopologyGate) for update in updates)
-        body["spec"] = body.get("spec", {}) | self._without_gates(OUR_GATES[:1] if placed_later else OUR_GATES)
-        return patch(QUEUED_POD, self.metadata, body)
+        body["spec"] = body.get("spec", {}) | self._without_our_gates(keep_topology_gate=placed_later)
+        return patch(QUEUED_POD, self.metadata, body)._replace(adds_pods=True)
 
     def stop(self, eviction: Condition | None) -> Write:
         """Say on the pod why it must go, or delete it once that is said."""
@@ -143,25 +154,40 @@ class Member:
         """Undo what the webhook did to a pod whose parent turned out to be queued. The topology gate may be its."""
         metadata = self._without_finalizer() | {"labels": {names.MANAGED_LABEL: None}}
         has_place = names.WORKLOAD_ANNOTATION in self.metadata.annotations
-        spec = self._without_gates(OUR_GATES[:1] if has_place else OUR_GATES)
+        spec = self._without_our_gates(keep_topology_gate=has_place)
         return patch(QUEUED_POD, self.metadata, {"metadata": metadata, "spec": spec})
 
     def _without_finalizer(self) -> Json:
         return {"finalizers": [name for name in self.metadata.finalizers if name != names.POD_FINALIZER]}
 
-    def _without_gates(self, removed: Sequence[str]) -> Json:
+    def _without_our_gates(self, *, keep_topology_gate: bool) -> Json:
+        removed = (names.ADMISSION_GATE,) if keep_topology_gate else OUR_GATES
         return {"schedulingGates": [{"name": gate} for gate in self.gates if gate not in removed] or None}
+
+
+def _charged_parts(containers: Sequence[Container]) -> list[object]:
+    """What of these containers goes into a pod's shape. Shapes are stored on pods, so this must not change."""
+    return [
+        (sorted((each.resources.limits | each.resources.requests).items()), each.restart_policy) for each in containers
+    ]
 
 
 def _labels_in_anti_affinity(spec: Json, labels: dict[str, str]) -> dict[str, str]:
     """The labels that tell whether the pod's anti-affinity is about its own kind."""
-    if not (affinity := spec.get("affinity")):
+    if not spec.get("affinity"):
         return {}
+    template, _ = parse_template({"spec": {"affinity": spec["affinity"]}})
     keys: set[str] = set()
-    for term in parse_template({"spec": {"affinity": affinity}})[0].spec.anti_affinity_terms:
-        if selector := term.label_selector:
+    for term in template.spec.anti_affinity_terms:
+        selector = term.label_selector
+        if selector:
             keys.update(selector.match_labels, term.match_label_keys, (test.key for test in selector.match_expressions))
     return {key: value for key, value in labels.items() if key in keys and not key.startswith(names.GROUP)}
+
+
+def group_uid(namespace: str, name: str) -> str:
+    """What stands for the uid of a group, which is no object."""
+    return "group-" + hashlib.sha256(f"{namespace}/{name}".encode()).hexdigest()[:32]
 
 
 def group_name(pod: Object) -> str:
@@ -176,7 +202,9 @@ def gated(pod: Unstructured) -> Unstructured:
 
 def template_pod(owner: Unstructured) -> Member:
     """The first pod that a Deployment or a StatefulSet would make."""
-    template, kind, given = owner.spec.get("template") or {}, kinds.BY_MODEL[type(owner)], owner.metadata
+    template = owner.spec.get("template") or {}
+    kind = kinds.BY_MODEL[type(owner)]
+    given = owner.metadata
     reference = OwnerReference(
         api_version=kind.api_version, kind=kind.kind, name=given.name, uid=given.uid, controller=True
     )

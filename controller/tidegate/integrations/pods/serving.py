@@ -12,7 +12,17 @@ from tidegate.api.meta import Unstructured
 from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
 from tidegate.api.topology import PREFERRED_ANNOTATION, REQUIRED_ANNOTATION
-from tidegate.integrations.generic import GenericJob, annotation, job_key, label, read_count
+from tidegate.api.writes import Write
+from tidegate.integrations.generic import (
+    GenericJob,
+    JobContext,
+    JobPodSet,
+    PodSetInfo,
+    annotation,
+    job_key,
+    label,
+    read_count,
+)
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import requesting_parts
 from tidegate.integrations.pods.member import template_pod
@@ -48,27 +58,28 @@ class Serving(Integration):
 
     def review(self, old: Unstructured | None, new: Unstructured, cluster: ReviewContext) -> Verdict:
         was_queued = old is not None and cluster.queues(self.kind, old.metadata)
-        names_own_queue = ("labels", names.QUEUE_LABEL) in self._marks(new) and _PARENT not in self._marks(new)
-        may_default = (was_queued or not old) and not names_own_queue
-        defaults = cluster.default_labels(new.metadata, self.kind) if may_default else {}
+        defaults = {}
+        marks = self._marks(new)
+        names_own_queue = ("labels", names.QUEUE_LABEL) in marks and _PARENT not in marks
+        if (was_queued or not old) and not names_own_queue:
+            defaults = cluster.default_labels(new.metadata, self.kind)
         new.metadata.labels.update(defaults)
-        if not (is_queued := cluster.queues(self.kind, new.metadata)) and not was_queued:
+        is_queued = cluster.queues(self.kind, new.metadata)
+        if not is_queued and not was_queued:
             return Verdict()
+
         verdict = Verdict({("metadata", "labels", key): value for key, value in defaults.items()})
-        present, wanted = self._marks(new), self._wanted_marks(old, new, is_queued)
-        for key in present.keys() | wanted.keys():
-            if present.get(key) != wanted.get(key):
+        wanted = self._wanted_marks(old, new, is_queued)
+        for key in marks.keys() | wanted.keys():
+            if marks.get(key) != wanted.get(key):
                 verdict.changes["spec", "template", "metadata", *key] = wanted.get(key)
-        if old and (ready := old.status.get("readyReplicas")) and _queue(old) != _queue(new):
-            cause = f"cannot change while any replica is ready, and there are {ready}; scale to 0 first"
-            verdict.faults.append(f"{label(names.QUEUE_LABEL)}: {cause}")
-        elif old and not is_queued and _PARENT in self._marks(old) and replicas(old) and replicas(new):
-            cause = "cannot be removed while there are replicas, which would leave their quota; scale to 0 first"
-            verdict.faults.append(f"{label(names.QUEUE_LABEL)}: {cause}")
+        if old:
+            verdict.faults += self._queue_change_faults(old, new, is_queued)
         if is_queued:
             known = [*self._faults(old)] if old and was_queued else []
             verdict.faults += [fault for fault in self._faults(new) if fault not in known]
-            verdict.waiting = None if old and old.spec == new.spec else self.read(new)
+            if old is None or old.spec != new.spec:
+                verdict.waiting = self.read(new)
             if _PARENT not in wanted:
                 verdict.warnings.append(f"the pods of this {self.kind.kind} run outside quota until its next rollout")
         self.review_size(old if was_queued else None, new, is_queued, verdict)
@@ -77,6 +88,15 @@ class Serving(Integration):
     def review_size(self, old: Unstructured | None, new: Unstructured, is_queued: bool, verdict: Verdict) -> None:
         """Add to the verdict what the kind has to say about `replicas`. `old` is None unless it was queued."""
 
+    def _queue_change_faults(self, old: Unstructured, new: Unstructured, is_queued: bool) -> Iterator[str]:
+        ready = old.status.get("readyReplicas")
+        if ready and _queue(old) != _queue(new):
+            cause = f"cannot change while any replica is ready, and there are {ready}; scale to 0 first"
+            yield f"{label(names.QUEUE_LABEL)}: {cause}"
+        elif not is_queued and _PARENT in self._marks(old) and replicas(old) and replicas(new):
+            cause = "cannot be removed while there are replicas, which would leave their quota; scale to 0 first"
+            yield f"{label(names.QUEUE_LABEL)}: {cause}"
+
     def _faults(self, source: Unstructured) -> Iterator[str]:
         yield from self.read(source).faults()
         yield from pod_faults(template_pod(source), "spec.template.")
@@ -84,13 +104,16 @@ class Serving(Integration):
             yield f"{annotation(names.MIN_PARALLELISM_ANNOTATION)}: a {self.kind.kind} cannot have a minimum"
 
     def _marks(self, source: Unstructured) -> Marks:
+        """The marks that its pod template has."""
         metadata = (source.spec.get("template") or {}).get("metadata") or {}
         keys = (_PARENT, ("labels", names.MANAGED_LABEL), *self.copied)
         return {(part, key): metadata[part][key] for part, key in keys if key in (metadata.get(part) or ())}
 
     def _wanted_marks(self, old: Unstructured | None, new: Unstructured, is_queued: bool) -> Marks:
         if not is_queued:
-            return {} if _PARENT in self._marks(new) else self._marks(new)
+            if _PARENT in self._marks(new):
+                return {}
+            return self._marks(new)
         if old and self._copied(old) == self._copied(new) and self._unmarked(old) == self._unmarked(new):
             return self._marks(old)
         # A label that only the template has stays, unless it was copied there.
@@ -98,14 +121,21 @@ class Serving(Integration):
         return own | self._copied(new) | {_PARENT: self.framework, ("labels", names.MANAGED_LABEL): "true"}
 
     def _copied(self, source: Unstructured) -> Marks:
+        """The marks that its pod template is to get from its own labels and annotations."""
         given = {"labels": source.metadata.labels, "annotations": source.metadata.annotations}
         return {(part, key): given[part][key] for part, key in self.copied if given[part].get(key)}
 
     def _unmarked(self, source: Unstructured) -> tuple[Json, Marks]:
-        template, marks = source.spec.get("template") or {}, self._marks(source)
+        """What its owner wrote of the pod template: the spec, and the labels and annotations that are no marks."""
+        template = source.spec.get("template") or {}
         metadata = template.get("metadata") or {}
-        pairs = {(part, key): v for part in ("labels", "annotations") for key, v in (metadata.get(part) or {}).items()}
-        return template.get("spec") or {}, {key: value for key, value in pairs.items() if key not in marks}
+        marks = self._marks(source)
+        others: Marks = {}
+        for part in ("labels", "annotations"):
+            for key, value in (metadata.get(part) or {}).items():
+                if (part, key) not in marks:
+                    others[part, key] = value
+        return template.get("spec") or {}, others
 
 
 class StatefulSets(Serving):
@@ -134,20 +164,51 @@ class StatefulSets(Serving):
             verdict.changes["spec", "updateStrategy", "rollingUpdate"] = {"partition": 0}
 
 
-class Deployment(StatefulSetPods):
-    """A Deployment as the commands see it. The controller sees only its pods, each of which waits by itself."""
+class Deployment(GenericJob):
+    """A Deployment as the commands and the webhook see it: one pod set, which runs with as many pods as fit.
+
+    The controller sees only its pods, each of which is a job by itself. So nothing starts or stops the Deployment.
+    """
 
     kind = DEPLOYMENT
     resizable = True
+    suspended = True
+    has_run = False
+    awaits_start = False
 
     def __init__(self, source: Unstructured) -> None:
-        pod = template_pod(source)  # placed by itself, so that no domain binds the next
+        super().__init__(source)
+        self.minimum = 1
+        self.replicas = replicas(source)
+        pod = self._pod = template_pod(source)
+        # Each pod is placed by itself, so no domain binds the next.
         pod.metadata.annotations = {
             PREFERRED_ANNOTATION if key == REQUIRED_ANNOTATION else key: value
             for key, value in pod.metadata.annotations.items()
         }
-        super().__init__(source, [pod])
-        self.minimum = 1
+        self.pod_sets = (JobPodSet(names.MAIN_POD_SET, self.replicas, self.replicas, pod.template, pod.raw_template),)
+
+    @property
+    def is_gone(self) -> bool:
+        return not self.replicas or super().is_gone
+
+    def faults(self) -> list[str]:
+        faults = super().faults()
+        if self._pod.template_fault:
+            faults.append(f"spec: {self._pod.template_fault}")
+        return faults
+
+    def work_left(self, size: int, pod_set: int) -> int:
+        return size
+
+    def pods_ready(self, needed: int) -> bool:
+        return False
+
+    def start(self, context: JobContext, infos: Sequence[PodSetInfo]) -> list[Write]:
+        return []
+
+    def stop(self, cause: str) -> list[Write]:
+        return []
 
 
 class Deployments(Serving):
@@ -177,14 +238,26 @@ class Deployments(Serving):
 
     def review_size(self, old: Unstructured | None, new: Unstructured, is_queued: bool, verdict: Verdict) -> None:
         """Carry out a hold by scaling to 0, since it would replace every pod that was stopped."""
-        noted = read_count(new.metadata.annotations.get(_WANTED[2]))
-        kept = read_count(old.metadata.annotations.get(_WANTED[2])) if old and noted is None else noted
-        wanted = replicas(new) or kept or 0
-        held = is_queued and self.read(new).on_hold
-        if (size := 0 if held else wanted) != replicas(new):
-            verdict.changes["spec", "replicas"] = size
-        if noted != (wanted if held else None):
-            verdict.changes[_WANTED] = str(wanted) if held else None
+        noted = _noted_replicas(new)
+        remembered = noted
+        if old and noted is None:  # as when its manifest is applied again
+            remembered = _noted_replicas(old)
+        wanted = replicas(new) or remembered or 0
+        if is_queued and self.read(new).on_hold:
+            if replicas(new):
+                verdict.changes["spec", "replicas"] = 0
+            if noted != wanted:
+                verdict.changes[_WANTED] = str(wanted)
+            return
+        if replicas(new) != wanted:
+            verdict.changes["spec", "replicas"] = wanted
+        if noted is not None:
+            verdict.changes[_WANTED] = None
+
+
+def _noted_replicas(deployment: Unstructured) -> int | None:
+    """The replicas that it is to have again after a hold."""
+    return read_count(deployment.metadata.annotations.get(names.WANTED_PARALLELISM_ANNOTATION))
 
 
 def _needs_other_quota(old: Unstructured, new: Unstructured) -> bool:
@@ -197,7 +270,7 @@ def _let_group_roll(old: Unstructured, deployment: Unstructured, verdict: Verdic
     """Make a rollout stop an old pod first, if the pods form a group that has no place for one more."""
     metadata = value_at(deployment.spec, ("template", "metadata")) or {}
     total = read_count(value_at(metadata, ("annotations", names.GROUP_TOTAL_ANNOTATION)))
-    given = value_at(deployment.spec, _UNAVAILABLE[1:])
+    given = value_at({"spec": deployment.spec}, _UNAVAILABLE)
     if not total or replicas(deployment) < total or given is None:
         return
     if old.status.get("readyReplicas") and _needs_other_quota(old, deployment):

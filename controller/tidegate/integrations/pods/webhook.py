@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tidegate.api import names
-from tidegate.api.meta import Unstructured
+from tidegate.api.meta import OwnerReference, Unstructured
 from tidegate.api.paths import Path
 from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import name_faults
-from tidegate.integrations.generic import GenericJob, annotation, job_key, label
+from tidegate.api.workload import Workload
+from tidegate.integrations.generic import GenericJob, annotation, job_key, label, read_flag
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import queued_template_faults, requesting_parts
 from tidegate.integrations.pods.group import PlainPod, PodGroup, members_of
-from tidegate.integrations.pods.member import OUR_GATES, QUEUED_POD, Member, group_name
+from tidegate.integrations.pods.member import OUR_GATES, QUEUED_POD, Member, group_name, group_uid
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET, read_set, set_of
 
 _PARENT = names.SUSPENDING_PARENT_ANNOTATION
@@ -44,32 +45,44 @@ class Pods(Integration):
 
     def group_of(self, source: Unstructured) -> str:
         namespace = source.metadata.namespace
-        if owner := set_of(source.metadata):
+        owner = set_of(source.metadata)
+        if owner:
             return job_key(STATEFUL_SET, f"{namespace}/{owner.name}")
-        return (name := group_name(source)) and job_key(self.kind, f"{namespace}/{name}", is_group=True)
+        name = group_name(source)
+        if name:
+            return job_key(self.kind, f"{namespace}/{name}", is_group=True)
+        return ""
 
     def read_group(self, members: Sequence[Unstructured], earlier: GenericJob | None = None) -> GenericJob:
         if type(members[0]) is STATEFUL_SET.model or set_of(members[0].metadata):
             return read_set(members, earlier)
         return PodGroup.of(members_of(members, earlier))
 
+    def job_uid(self, workload: Workload, owner: OwnerReference) -> str:
+        metadata = workload.metadata
+        if read_flag(metadata.annotations.get(names.GROUP_WORKLOAD_ANNOTATION)):
+            return group_uid(metadata.namespace, metadata.name)
+        return owner.uid
+
     def review(self, old: Unstructured | None, new: Unstructured, cluster: ReviewContext) -> Verdict:
         if old is None:
             return self._review_new(new, cluster)
-        before, after = Member(old), Member(new)
+        is_child = cluster.is_child(self.kind, new.metadata)
         if old.metadata.labels.get(names.MANAGED_LABEL) != "true":
-            return Verdict(faults=[] if cluster.is_child(self.kind, new.metadata) else [*_joining_faults(old, new)])
+            if is_child:
+                return Verdict()
+            return Verdict(faults=[*_joining_faults(old, new)])
+        before = Member(old)
+        after = Member(new)
         known = [*self._faults(before)]
         faults = [*_update_faults(before, after), *(fault for fault in self._faults(after) if fault not in known)]
-        if (
-            cluster.is_child(self.kind, old.metadata) is False
-            and cluster.is_child(self.kind, new.metadata) is not False
-        ):
+        if cluster.is_child(self.kind, old.metadata) is False and is_child is not False:
             faults.append("metadata.ownerReferences: a queued pod cannot join a job, whose quota does not cover it")
         return Verdict(faults=faults)
 
     def _review_new(self, pod: Unstructured, cluster: ReviewContext) -> Verdict:
-        metadata, is_child = pod.metadata, cluster.is_child(self.kind, pod.metadata)
+        metadata = pod.metadata
+        is_child = cluster.is_child(self.kind, metadata)
         if is_child or (metadata.controller and metadata.controller.kind == "Node"):  # a kubelet runs it regardless
             return Verdict()
         changes: dict[Path, Any] = {}
@@ -78,20 +91,25 @@ class Pods(Integration):
             del metadata.annotations[_PARENT]
         # Kueue leaves the queue label off a StatefulSet's template, and to add it would restart the pods.
         if not set_of(metadata):
-            defaults = {} if pod.spec.get("nodeName") else cluster.default_labels(metadata, self.kind)
-            metadata.labels.update(defaults)
-            changes |= {("metadata", "labels", key): value for key, value in defaults.items()}
+            if not pod.spec.get("nodeName"):
+                defaults = cluster.default_labels(metadata, self.kind)
+                metadata.labels.update(defaults)
+                changes |= {("metadata", "labels", key): value for key, value in defaults.items()}
             if not cluster.queues(self.kind, metadata):
                 return Verdict()
         member = Member(pod)
         changes |= _gating(member)
         if is_child is False:  # a copy of a pod that ran would be counted as that one
             stale = [("labels", key) for key in _COUNTED_BY] + [("annotations", names.WORKLOAD_ANNOTATION)]
-            changes |= {("metadata", *path): None for path in stale if _at(pod, path) is not None}
-        return Verdict(changes, [*self._faults(member)], waiting=None if metadata.controller else self.read(pod))
+            changes |= {("metadata", *path): None for path in stale if _at(pod, *path) is not None}
+        verdict = Verdict(changes, [*self._faults(member)])
+        if metadata.controller is None:  # a controller reads no warnings
+            verdict.waiting = self.read(pod)
+        return verdict
 
     def _faults(self, pod: Member) -> Iterator[str]:
-        job, given = self.read(pod.pod), pod.metadata.annotations
+        job = self.read(pod.pod)
+        given = pod.metadata.annotations
         yield from job.faults()
         yield from pod_faults(pod)
         if set_of(pod.metadata):
@@ -122,7 +140,8 @@ def pod_faults(pod: Member, path: str = "") -> Iterator[str]:
 
 def _gating(pod: Member) -> dict[Path, Any]:
     """The changes that hold a new pod. No gate can be added later, and a Topology may come while it waits."""
-    metadata, changes = pod.metadata, dict[Path, Any]()
+    metadata = pod.metadata
+    changes: dict[Path, Any] = {}
     if not set(OUR_GATES) <= set(pod.gates):
         changes["spec", "schedulingGates"] = [{"name": name} for name in dict.fromkeys((*pod.gates, *OUR_GATES))]
     if metadata.labels.get(names.MANAGED_LABEL) != "true":
@@ -147,9 +166,13 @@ def _update_faults(old: Member, new: Member) -> Iterator[str]:
         if gate in old.gates and gate not in new.gates:
             yield f"spec.schedulingGates: only Tidegate removes {gate}, once the pod is admitted"
     waits = old.state == "gated"
-    for path in _FIXED if waits or old.has_ended else _FIXED + _FIXED_ONCE_STARTED:
-        if _at(old.pod, path) != _at(new.pod, path):
-            yield f"metadata.{path[0]}[{path[1]}]: cannot change on a {'queued' if path in _FIXED else 'running'} pod"
+    for part, key in _FIXED:
+        if _at(old.pod, part, key) != _at(new.pod, part, key):
+            yield f"metadata.{part}[{key}]: cannot change on a queued pod"
+    if not waits and not old.has_ended:
+        for part, key in _FIXED_ONCE_STARTED:
+            if _at(old.pod, part, key) != _at(new.pod, part, key):
+                yield f"metadata.{part}[{key}]: cannot change on a running pod"
     if waits and old.queue and not new.queue:
         yield f"{label(names.QUEUE_LABEL)}: cannot be removed from a pod that waits; create the pod again without it"
     if old.ends_its_group and not new.ends_its_group:
@@ -158,6 +181,7 @@ def _update_faults(old: Member, new: Member) -> Iterator[str]:
         yield "spec.containers: a queued pod cannot be resized, since its quota is for the size that it has"
 
 
-def _at(pod: Unstructured, path: tuple[str, str]) -> str | None:
-    value: str | None = getattr(pod.metadata, path[0]).get(path[1])
+def _at(pod: Unstructured, part: str, key: str) -> str | None:
+    """One of the pod's labels or annotations."""
+    value: str | None = getattr(pod.metadata, part).get(key)
     return value

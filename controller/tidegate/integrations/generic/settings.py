@@ -1,0 +1,103 @@
+"""Reads the labels and annotations by which an owner says how a job is to be queued."""
+
+from collections.abc import Iterator
+
+from tidegate.api import names
+from tidegate.api.fields import INT32_MAX
+from tidegate.api.meta import Object
+from tidegate.api.validation.syntax import name_faults
+from tidegate.api.validation.templates import unsupported_key_faults
+
+_FLAGS = (
+    names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION,
+    names.RESIZE_ANNOTATION,
+    names.HOLD_ANNOTATION,
+    names.BACKFILL_ANNOTATION,
+)
+_LEAST_COUNTS = {names.MIN_PARALLELISM_ANNOTATION: 1, names.WANTED_PARALLELISM_ANNOTATION: 0}
+_TRUE = ("true", "True", "TRUE", "t", "T", "1")
+_FALSE = ("false", "False", "FALSE", "f", "F", "0")
+
+
+class QueueSettings:
+    """The settings that every kind has. A malformed one reads as unset, and `faults` names it."""
+
+    __slots__ = ("metadata", "minimum", "source")
+
+    def __init__(self, source: Object) -> None:
+        self.source = source
+        self.metadata = source.metadata
+        self.minimum = read_count(source.metadata.annotations.get(names.MIN_PARALLELISM_ANNOTATION)) or None
+
+    @property
+    def queue_name(self) -> str:
+        return self.metadata.labels.get(names.QUEUE_LABEL, "")
+
+    @property
+    def prebuilt_name(self) -> str:
+        key = names.PREBUILT_WORKLOAD_LABEL  # also an annotation, for names too long for a label
+        return self.metadata.labels.get(key) or self.metadata.annotations.get(key, "")
+
+    @property
+    def time_limit(self) -> int | None:
+        return read_count(self.metadata.labels.get(names.MAX_EXEC_TIME_LABEL)) or None
+
+    @property
+    def on_hold(self) -> bool:
+        return bool(read_flag(self.metadata.annotations.get(names.HOLD_ANNOTATION)))
+
+    @property
+    def backfills(self) -> bool:
+        return bool(read_flag(self.metadata.annotations.get(names.BACKFILL_ANNOTATION)))
+
+    def faults(self) -> list[str]:
+        """What keeps the job from getting a Workload, each as "field: cause"."""
+        return [*self._label_faults(), *self._annotation_faults(), *unsupported_key_faults("metadata", self.metadata)]
+
+    def _label_faults(self) -> Iterator[str]:
+        labels = self.metadata.labels
+        for key in (names.QUEUE_LABEL, names.PREBUILT_WORKLOAD_LABEL):
+            if labels.get(key):
+                yield from name_faults(label(key), labels[key])
+        key = names.MAX_EXEC_TIME_LABEL
+        if key in labels and self.time_limit is None:
+            yield f"{label(key)}: must be a whole number of seconds above 0, not {labels[key]!r}"
+
+    def _annotation_faults(self) -> Iterator[str]:
+        given = self.metadata.annotations
+        for key, least in _LEAST_COUNTS.items():
+            count = read_count(given.get(key))
+            if key in given and (count is None or count < least):
+                yield f"{annotation(key)}: must be a whole number of pods, at least {least}, not {given[key][:64]!r}"
+        prebuilt = given.get(names.PREBUILT_WORKLOAD_LABEL)
+        if prebuilt:
+            yield from name_faults(annotation(names.PREBUILT_WORKLOAD_LABEL), prebuilt)
+        for key in _FLAGS:
+            if key in given and read_flag(given[key]) is None:
+                yield f'{annotation(key)}: must be "true" or "false", not {given[key][:64]!r}'
+
+
+def read_count(text: str | None) -> int | None:
+    """The whole number from 0 to INT32_MAX that the text is, or None."""
+    if not text or not text.isascii() or not text.isdecimal() or len(text) > len(str(INT32_MAX)):
+        return None
+    count = int(text)
+    return count if count <= INT32_MAX else None
+
+
+def read_flag(text: str | None) -> bool | None:
+    if text in _TRUE:
+        return True
+    if text in _FALSE:
+        return False
+    return None
+
+
+def label(key: str) -> str:
+    """The path of a label, for a message."""
+    return f"metadata.labels[{key}]"
+
+
+def annotation(key: str) -> str:
+    """The path of an annotation, for a message."""
+    return f"metadata.annotations[{key}]"
