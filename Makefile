@@ -45,7 +45,8 @@ bench: browser loads ## Run those loads, then time the scheduler alone, the cont
 image: $(READY) ## Build the Dockerfile and run it as the chart would; needs root and netavark, but no daemon
 	$(BIN)/python -m tests.image
 
-generate: $(READY) ## Rewrite the parts of the chart that come from the Python source
+generate: $(READY) ## Rewrite the list of Kubernetes' field names, and the parts of the chart that come from the source
+	$(BIN)/python hack/generate_field_names.py
 	$(BIN)/python hack/generate_chart.py
 
 $(READY): pyproject.toml constraints.txt

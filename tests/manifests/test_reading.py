@@ -1,16 +1,16 @@
-import dataclasses
 import json
 
 import pytest
 import yaml
 
+from generate_field_names import generated_text
 from tests.api.manifests import cluster_queue, job, manifest
 from tests.cli.offline import as_yaml
 from tidegate.api import job as job_models
-from tidegate.api import kinds, meta, pod
+from tidegate.api import meta, pod
 from tidegate.errors import CommandError
 from tidegate.manifests import files, load, read_manifests, read_objects
-from tidegate.manifests.field_names import fields_of
+from tidegate.manifests.field_names import KUBERNETES_FIELDS, fields_of
 from tidegate.manifests.yaml_io import to_yaml
 
 OBJECTS = [
@@ -190,9 +190,5 @@ async def test_every_field_of_the_real_job_api_is_known(plane):
         assert set(fields_of(model)) >= real[model.__name__]  # the library may be of a later release
 
 
-def test_every_model_of_a_kind_that_is_checked_has_its_fields():
-    pending = [kind.model for kind in kinds.KINDS if kind is not kinds.POD]
-    while pending:
-        fields = fields_of(pending.pop())
-        assert fields
-        pending += [inner for inner in fields.values() if dataclasses.is_dataclass(inner)]
+def test_the_stored_field_names_are_the_librarys():
+    assert KUBERNETES_FIELDS.read_text() == generated_text(), "run make generate"

@@ -1,62 +1,40 @@
 """Finds the fields of a manifest that its kind does not have."""
 
 import dataclasses
+import json
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import version
+from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic.alias_generators import to_camel
 
-from tidegate.api import core, job, meta, pod, v1beta1
+from tidegate.api import job, meta, pod, v1beta1
 from tidegate.api.admission_check import AdmissionCheckSpec
 from tidegate.api.cluster_queue import ClusterQueueSpec
 from tidegate.api.codec import field_path
-from tidegate.api.fields import Quantity
+from tidegate.api.fields import Json, Quantity
 from tidegate.api.spelling import nearest
 from tidegate.manifests.documents import Document, Finding
 
-# The modules whose models are slim copies of Kubernetes' own types, and the models that have another name there.
-_KUBERNETES_MODULES = {module.__name__ for module in (core, job, meta, pod)}
-_KUBERNETES_NAMES: dict[type, str] = {
-    job.PodFailureRule: "PodFailurePolicyRule",
-    job.SuccessRule: "SuccessPolicyRule",
-    meta.Requirement: "LabelSelectorRequirement",
-    pod.PodTemplate: "PodTemplateSpec",
-    pod.SchedulingGate: "PodSchedulingGate",
-    pod.TemplateMeta: "ObjectMeta",
-}
+# All the fields of Kubernetes' own types, of which our models have only some. `make generate` writes the file.
+KUBERNETES_FIELDS = Path(__file__).with_name("kubernetes_fields.json")
 # Kubernetes adds fields to these from one release to the next.
 _GROWING = (job.JobSpec, pod.PodSpec, pod.Container)
 
 
 @cache
-def fields_of(model: Any, old: bool = False) -> dict[str, Any]:
-    """The type of each field, by its name in JSON, or with `old` in v1beta1. It is None if it is not looked into."""
-    return dict.fromkeys(_kubernetes_fields(model)) | _read_fields(model, old)
-
-
-def _kubernetes_fields(model: type) -> list[str]:
-    """All the fields of one of Kubernetes' own types, which includes those that our model leaves out."""
-    if model.__module__ not in _KUBERNETES_MODULES:
-        return []
-    from kubernetes_asyncio import client  # late, because it loads every model of the Kubernetes API
-
-    name = _KUBERNETES_NAMES.get(model, model.__name__)
-    return list(getattr(client, f"V1{name}").attribute_map.values())
-
-
-def _kubernetes_version() -> str:
-    """The release that the library's models describe: its own version 37 is for Kubernetes 1.37."""
-    major, _, _ = version("kubernetes_asyncio").partition(".")
-    return f"1.{major}"
+def _kubernetes() -> Json:
+    content: Json = json.loads(KUBERNETES_FIELDS.read_bytes())
+    return content
 
 
 @cache
-def _read_fields(model: Any, old: bool) -> dict[str, Any]:
-    """The type of each field that our model has."""
-    hints = get_type_hints(model, include_extras=True)
-    fields = {to_camel(name): _inner_model(hint) for name, hint in hints.items()}
+def fields_of(model: Any, old: bool = False) -> dict[str, Any]:
+    """The type of each field, by its name in JSON, or with `old` in v1beta1. It is None if it is not looked into."""
+    fields = dict.fromkeys(_kubernetes()["fields"].get(f"{model.__module__}.{model.__name__}", ()))
+    for name, hint in get_type_hints(model, include_extras=True).items():
+        fields[to_camel(name)] = _inner_model(hint)
     if model is job.JobSpec:
         fields["template"] = pod.PodTemplate
     if issubclass(model, meta.Object):
@@ -97,13 +75,12 @@ def _walk(document: Document, model: Any, value: Any, steps: tuple[str | int, ..
             cause = f'the API server takes a fraction here only in quotes: write "{value}"'
             yield document.warning(f"{field_path(steps)}: {cause}")
     elif isinstance(value, dict):
-        old = document.api_version == v1beta1.API_VERSION
-        read = _read_fields(model, old)
+        fields = fields_of(model, document.api_version == v1beta1.API_VERSION)
         for name, inner in value.items():
-            if read.get(name):
-                yield from _walk(document, read[name], inner, (*steps, name))
-            elif name not in read and name not in fields_of(model, old):  # `read` first, to spare the library's import
-                yield _unknown(document, model, fields_of(model, old), (*steps, name))
+            if name not in fields:
+                yield _unknown(document, model, fields, (*steps, name))
+            elif fields[name]:
+                yield from _walk(document, fields[name], inner, (*steps, name))
 
 
 def _unknown(document: Document, model: Any, fields: dict[str, Any], steps: tuple[str | int, ...]) -> Finding:
@@ -116,5 +93,6 @@ def _unknown(document: Document, model: Any, fields: dict[str, Any], steps: tupl
     if match:
         return document.error(f"{path}: unknown field; did you mean {match!r}?")
     if model in _GROWING:
-        return document.warning(f"{path}: unknown field, unless your Kubernetes is newer than {_kubernetes_version()}")
+        release = _kubernetes()["release"]
+        return document.warning(f"{path}: unknown field, unless your Kubernetes is newer than {release}")
     return document.error(f"{path}: unknown field; those here are {', '.join(fields)}")
