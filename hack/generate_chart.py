@@ -107,7 +107,6 @@ def _webhooks() -> tuple[Json, Json]:
         lambda path: {"service": service | {"path": path}},
         'system:serviceaccount:{{ .Release.Namespace }}:{{ include "tidegate.name" . }}',
         selector,
-        [],
         registration.JobRules(*rules),
     )
     exemption = {"name": "not-the-starter-queue", "expression": _text("starterExemption")}

@@ -80,14 +80,12 @@ async def test_the_webhooks_follow_the_configuration_as_the_controller_reads_it(
     objects = await render({"configuration": settings}, namespace="ops")
     configuration = configuration_of(objects, tmp_path)
     frameworks = Frameworks(configuration.integrations)
-    unlabelled = registration.unlabelled_operations(configuration.manage_jobs_without_queue_name)
     expected, validating = registration.webhook_configurations(
         {},
         lambda path: {"service": {"name": "tidegate-webhook", "namespace": "ops", "port": 443, "path": path}},
         "system:serviceaccount:ops:tidegate",
         configuration.namespace_selector_json,
-        unlabelled,
-        registration.job_rules(frameworks, unlabelled, configuration),
+        registration.job_rules(configuration),
     )
     assert objects["MutatingWebhookConfiguration", "tidegate-webhook"]["webhooks"] == expected["webhooks"]
     assert objects["ValidatingWebhookConfiguration", "tidegate-webhook"]["webhooks"][1:] == validating["webhooks"][1:]

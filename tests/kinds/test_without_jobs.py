@@ -7,7 +7,6 @@ from tests.lifecycle.story import job
 from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
-from tidegate.integrations.frameworks import Frameworks
 from tidegate.webhooks import registration
 
 SETTINGS = {"manageJobsWithoutQueueName": True, "integrations": {"frameworks": ["jobset.x-k8s.io/jobset"]}}
@@ -36,7 +35,7 @@ def test_a_listed_kind_is_still_queued():
 
 def test_no_webhook_that_can_refuse_is_called_for_a_job():
     configuration = Configuration.model_validate(SETTINGS)
-    rules = registration.job_rules(Frameworks(configuration.integrations), ["CREATE"], configuration)
+    rules = registration.job_rules(configuration)
     called = rules.labelled + rules.unlabelled + rules.starting + rules.scheduled + rules.created
     assert {resource for rule in called for resource in rule["resources"]} == {"jobsets"}
     assert rules.warned == "true"

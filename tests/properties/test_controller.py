@@ -96,7 +96,12 @@ class Game:
         if name := self.any(kinds.JOB):
             old = self.api.objects[kinds.JOB][name]
             change = self.chance.choice([hold, resize, resize])
-            request = {"uid": "1", "kind": {"kind": "Job"}, "object": merged(old, change), "oldObject": old}
+            request = {
+                "uid": "1",
+                "kind": {"group": "batch", "kind": "Job"},
+                "object": merged(old, change),
+                "oldObject": old,
+            }
             answer = Reviewer(self.process.reconciler.state, "us").review(json.dumps({"request": request}).encode())
             if (response := json.loads(answer)["response"])["allowed"]:
                 for operation in json.loads(base64.b64decode(response.get("patch", "W10="))):

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tidegate.api.configuration import Configuration
 from tidegate.api.settings import Address
 from tidegate.kube.errors import ApiError, Conflict
 from tidegate.runtime import cert_rotation
@@ -37,7 +38,7 @@ def server(monkeypatch):
     monkeypatch.setattr(cert_rotation, "CHECK_SECONDS", 0.02)
     synced = asyncio.Event()
     synced.set()
-    return WebhookServer(allow, synced, ssl.TLSVersion.TLSv1_2)
+    return WebhookServer(allow, synced, ssl.TLSVersion.TLSv1_2, allow, allow)
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ async def shared(plane, server):
             lambda path: {"service": {"name": name, "namespace": name, "port": port, "path": path}},
             "nobody",
             {"matchLabels": {"kubernetes.io/metadata.name": name}},
-            ["CREATE"],
+            registration.job_rules(Configuration()),
         )
         await client.create(registration.COLLECTIONS[0], mutating)
         await client.create(registration.COLLECTIONS[1], validating | {"webhooks": []})

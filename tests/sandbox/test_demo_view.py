@@ -1,10 +1,12 @@
+from itertools import starmap
+
 import pytest
 from rich.console import Console
 
-from tidegate.sandbox.demo import DemoState, EventLine, JobRow
+from tidegate.sandbox.demo import DemoState, EventLine, Frame, JobRow
 from tidegate.sandbox.demo_view import picture
 
-HISTORY = [(0, 0, "waiting"), (10, 3, "running"), (20, 8, "running")]
+HISTORY = list(starmap(Frame, [(0, 0, "waiting"), (10, 3, "running"), (20, 8, "running")]))
 STORY = [EventLine(second, "train", "Grew", f"[red]step {second}[/red] " + "long " * 20) for second in range(30)]
 SCENE = DemoState({"train": JobRow("train", "routine", 8, 8, "running", HISTORY)}, STORY, 30)
 

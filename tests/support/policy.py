@@ -25,7 +25,11 @@ async def later_webhook(team, *patch, again=False):
         return json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
 
     ready, pair = asyncio.Event(), issue("127.0.0.1", datetime.now(UTC))
-    server = WebhookServer(lambda body: review(body).encode(), ready, ssl.TLSVersion.TLSv1_2)
+
+    def answer(body):
+        return review(body).encode()
+
+    server = WebhookServer(answer, ready, ssl.TLSVersion.TLSv1_2, answer, answer)
     server.present(pair)
     ready.set()
     async with listening("policy", server.handle, Address("127.0.0.1", 0), server.tls) as port:

@@ -1,14 +1,14 @@
 """The controller that tests share. It is started again only when one wants other settings, or has stopped it."""
 
 from tests.support.view import World
-from tidegate.sandbox.controller import CONTROLLER, Controller
+from tidegate.sandbox.controller import CONTROLLER, ControllerProcess
 
 
 class SharedController:
     def __init__(self, plane):
         self.plane = plane
         self.world = None
-        self._process = Controller(plane)
+        self._process = ControllerProcess(plane)
         self._settings = {}
         self._running_as = None  # (settings, kubeconfig), or None once stopped
         self._read = 0

@@ -10,6 +10,7 @@ import pytest
 from tests.lifecycle.story import TEMPLATE, Story, job, quota
 from tests.properties.world import merged
 from tidegate.api import kinds, names
+from tidegate.api.kinds import BY_NAME
 from tidegate.webhooks.reviews import Reviewer
 
 FOLLOW = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true"}
@@ -25,7 +26,8 @@ class Outcome(NamedTuple):
 
 
 def review_once(story, new, old, kind, user):
-    request = {"uid": "1", "kind": {"kind": kind}, "object": new, "oldObject": old, "userInfo": {"username": user}}
+    reviewed = {"group": BY_NAME[kind].group if kind in BY_NAME else "", "kind": kind}
+    request = {"uid": "1", "kind": reviewed, "object": new, "oldObject": old, "userInfo": {"username": user}}
     answer = Reviewer(story.state, "controller").review(json.dumps({"request": request}).encode())
     response = json.loads(answer)["response"]
     if not response["allowed"]:

@@ -19,7 +19,7 @@ class Served:
     def __init__(self):
         self.synced = asyncio.Event()
         self.keyring = Keyring.from_files({}).renewed("127.0.0.1", datetime.now(UTC) - PERIOD)
-        self.server = WebhookServer(bytes.upper, self.synced, ssl.TLSVersion.TLSv1_2)
+        self.server = WebhookServer(bytes.upper, self.synced, ssl.TLSVersion.TLSv1_2, bytes.upper, bytes.upper)
         self.server.present(self.keyring.current)
         self.port = None
 

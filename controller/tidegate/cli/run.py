@@ -54,7 +54,8 @@ def command(
     configure_logging(log_level, as_json=log_format is Format.JSON)
     try:
         configuration = read_configuration(config, lambda note: log.warning("a setting has no effect", setting=note))
-        if lacking := Frameworks(configuration.integrations).lacking:
+        lacking = Frameworks(configuration.integrations).lacking
+        if lacking:
             log.warning("Tidegate does not know these integrations, so they will not be queued", integrations=lacking)
         run_until_signalled(lambda: _run(kubeconfig, context, configuration, install))
     except (ConfigurationError, CannotListen, KubeError) as error:
@@ -67,4 +68,7 @@ def command(
 async def _run(kubeconfig: Path | None, context: str | None, configuration: Configuration, install: bool) -> None:
     limits = configuration.client_connection
     async with connect(kubeconfig, context, qps=limits.qps, burst=limits.burst) as client:
-        await (run_installed if install else run_in_cluster)(client, configuration)
+        if install:
+            await run_installed(client, configuration)
+        else:
+            await run_in_cluster(client, configuration)

@@ -14,7 +14,7 @@ from tidegate.cli.web import serve
 from tidegate.errors import CommandError
 from tidegate.kube.client import connect
 from tidegate.manifests import read_objects
-from tidegate.sandbox.controller import Controller, in_sandbox
+from tidegate.sandbox.controller import ControllerProcess, in_sandbox
 from tidegate.sandbox.demo import EXAMPLES
 from tidegate.sandbox.node import RUN_SECONDS
 from tidegate.sandbox.plane import Plane
@@ -51,10 +51,15 @@ def command(
     etcd, the API server, the Job controller and the scheduler are real, and are downloaded on first use.
     The nodes are simulated, so no container runs.
     """
-    given = {obj.metadata.name: obj for _, obj in read_objects([nodes] if nodes else []) if isinstance(obj, Node)}
-    if nodes and not given:
-        raise CommandError(f"{nodes}: there are no Nodes in it; {EXAMPLES / 'racks' / 'nodes.yaml'} has some")
-    with_sandbox(lambda plane: _serve(plane, config, web), config, [*given.values()])
+    given = _read_nodes(nodes) if nodes else []
+    with_sandbox(lambda plane: _serve(plane, config, web), config, given)
+
+
+def _read_nodes(path: Path) -> list[Node]:
+    by_name = {obj.metadata.name: obj for _, obj in read_objects([path]) if isinstance(obj, Node)}
+    if not by_name:
+        raise CommandError(f"{path}: there are no Nodes in it; {EXAMPLES / 'racks' / 'nodes.yaml'} has some")
+    return list(by_name.values())
 
 
 def with_sandbox(
@@ -76,7 +81,7 @@ async def _serve(plane: Plane, config: Path | None, web: bool) -> None:
         "scripts": sysconfig.get_path("scripts"),  # the other terminal has not activated our virtual environment
         "queue": EXAMPLES / "queue.yaml",
         "job": EXAMPLES / "elastic-job.yaml",
-        "log": Controller(plane).log,
+        "log": ControllerProcess(plane).log,
     }
     quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
     typer.echo(_INSTRUCTIONS.format(run_seconds=RUN_SECONDS, **quoted))

@@ -62,7 +62,9 @@ async def _uninstall(
                 break
             await asyncio.sleep(POLL_INTERVAL)
         warnings = [step for step in planned if not step.path]
-        awaited = await _still_gating(client, warnings, frameworks) if wait and not (dry_run or failures) else []
+        awaited = []
+        if wait and not dry_run and not failures:
+            awaited = await _still_gating(client, warnings, frameworks)
         for warning in warnings:
             if warning not in awaited:
                 typer.echo(f"warning: {warning.subject}: {warning.change}", err=True)

@@ -199,7 +199,7 @@ class Collection:
             if obj.metadata.name and last.data != document.data:
                 yield document.warning(f"metadata.name: is defined again at {last.file}:{last.line}, which wins")
 
-    def empty_cluster(self, configuration: Configuration | None = None) -> ClusterState:
+    def empty_cluster(self, configuration: Configuration | None) -> ClusterState:
         """The controller's model of these queues, with nothing in them."""
         state = ClusterState(configuration or Configuration())
         for _, obj in self._loaded:

@@ -24,21 +24,27 @@ class BackgroundWrites:
 
     def __init__(self, reconciler: Reconciler, executor: Executor) -> None:
         self.throttle = Throttle()
-        self._events, self._executor = reconciler.events, executor
+        self._events = reconciler.events
+        self._executor = executor
         self._reasons = PendingReasonWriter(reconciler)
         self._queue_statuses = QueueStatusWriter(reconciler.state, self._reasons.refresh)
         self._turns: deque[Callable[[float], Request | None]] = deque((self._status, self._event, self._reason))
 
     @property
     def due_at(self) -> float:
-        work_at = -math.inf if self._events else min(self._queue_statuses.due_at, self._reasons.due_at)
+        if self._events:
+            return self.throttle.next_at
+        work_at = min(self._queue_statuses.due_at, self._reasons.due_at)
         return max(work_at, self.throttle.next_at)
 
     def next(self, now: float) -> Request | None:
         """The write to send now, if one is due."""
-        for _ in range(len(self._turns) if now >= self.due_at else 0):
+        if now < self.due_at:
+            return None
+        for _ in range(len(self._turns)):
             self._turns.rotate(-1)
-            if request := self._turns[0](now):
+            request = self._turns[0](now)
+            if request:
                 self.throttle.began(now)
                 return self._timed(request, now)
         return None
@@ -63,7 +69,11 @@ class BackgroundWrites:
 
 
 class Throttle:
-    """Says when the next write may go. While the API server is busy, each costs the time that it took."""
+    """Says when the next background write may go.
+
+    While the API server is idle, at once. While it is busy, each write puts the following ones off: by QUICK, or by
+    the time that it took if that was slow. They start to wait once those delays add up to more than CREDIT.
+    """
 
     def __init__(self) -> None:
         self._under_way = 0
@@ -71,7 +81,9 @@ class Throttle:
 
     @property
     def next_at(self) -> float:
-        return math.inf if self._under_way >= AT_ONCE else min(self._busy_until, self._paid_until - CREDIT)
+        if self._under_way >= AT_ONCE:
+            return math.inf
+        return min(self._busy_until, self._paid_until - CREDIT)
 
     def note_urgent_work(self, now: float) -> None:
         self._busy_until = max(self._busy_until, now + BUSY_FOR)
@@ -83,7 +95,8 @@ class Throttle:
 
     def ended(self, began: float, now: float) -> None:
         self._under_way -= 1
-        if (took := min(now - began, SLOWEST)) > SLOW:
+        took = min(now - began, SLOWEST)
+        if took > SLOW:
             self._busy_until = max(self._busy_until, now + CREDIT)
             self._pay(took - QUICK, now)
 

@@ -38,12 +38,16 @@ class SharedCertificate:
     async def fetch(self) -> KeyPair:
         """The pair to serve, once the API server has been told to trust it."""
         keyring = await self._keyring()
-        bundle, hooks = b64encode(keyring.trusted).decode(), []
+        bundle = b64encode(keyring.trusted).decode()
+        hooks = []
         for collection in registration.COLLECTIONS:
             hooks += await self._set_ca_bundle(f"{collection}/{self.service}", bundle)
+        if not hooks:
+            return keyring.current
+        service = hooks[0]["clientConfig"].get("service")
         try:
-            for crd in CONVERTED if hooks else ():
-                await self._set_conversion_webhook(f"{CRDS}/{crd}", hooks[0]["clientConfig"].get("service"), bundle)
+            for crd in CONVERTED:
+                await self._set_conversion_webhook(f"{CRDS}/{crd}", service, bundle)
         except Conflict:
             pass  # another replica did the same work, or the next check will
         except ApiError as error:  # everything but v1beta1 works without it

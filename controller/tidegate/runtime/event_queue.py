@@ -50,7 +50,10 @@ class WatchHandler:
 
     def __init__(self, kind: Kind[Any], queue: EventQueue, reconciler: Reconciler) -> None:
         self.has_listed = False
-        self._kind, self._queue, self._reconciler, self._store = kind, queue, reconciler, reconciler.state.store
+        self._kind = kind
+        self._queue = queue
+        self._reconciler = reconciler
+        self._store = reconciler.state.store
 
     def changed(self, obj: Object, /) -> None:
         self._queue.put(lambda _: self._store.put(obj))

@@ -13,7 +13,7 @@ import tidegate.api
 from tidegate.api.configuration import Configuration
 from tidegate.api.crds import CONVERSION_PATH, CONVERTED, CRDS, conversion, custom_resource_definitions
 from tidegate.api.fields import Json
-from tidegate.api.kinds import CUSTOM_KINDS, RESOURCE_FLAVOR
+from tidegate.api.kinds import CUSTOM_KINDS, JOB, RESOURCE_FLAVOR
 from tidegate.api.names import GROUP, INSTALLED_LABELS
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import APPLY_PATCH, Client
@@ -58,10 +58,8 @@ class Installer:
 
         settings = self.configuration
         username = f"system:serviceaccount:{settings.namespace}:{NAME}"
-        unlabelled = registration.unlabelled_operations(settings.manage_jobs_without_queue_name)
-        rules = registration.job_rules(Frameworks(settings.integrations), unlabelled, settings)
         objects = registration.webhook_configurations(
-            _METADATA, reach, username, settings.namespace_selector_json, unlabelled, rules
+            _METADATA, reach, username, settings.namespace_selector_json, registration.job_rules(settings)
         )
         for collection, body in zip(registration.COLLECTIONS, objects, strict=True):
             await self.admin.apply(f"{collection}/{NAME}", body)
@@ -94,13 +92,16 @@ class Installer:
     async def _provoke_a_review(self) -> None:
         """Apply a flavor as a dry run. A create would be delayed by two seconds while its CRD is new."""
         flavor = {"apiVersion": RESOURCE_FLAVOR.api_version, "kind": RESOURCE_FLAVOR.kind, "metadata": _METADATA}
-        path, params = RESOURCE_FLAVOR.path(name=NAME), {"dryRun": "All", "fieldManager": NAME}
+        path = RESOURCE_FLAVOR.path(name=NAME)
+        params = {"dryRun": "All", "fieldManager": NAME}
         await self.admin.request("PATCH", path, flavor, params=params, content_type=APPLY_PATCH)
 
     async def _apply_account(self) -> None:
         namespace = self.configuration.namespace
-        others = Frameworks(self.configuration.integrations).enabled[1:]
-        rules = rbac.CONTROLLER + [rule for each in others for rule in rbac.kind_rules(each)["controller"]]
+        rules = list(rbac.CONTROLLER)
+        for integration in Frameworks(self.configuration.integrations).enabled:
+            if integration.kind is not JOB:
+                rules += rbac.kind_rules(integration)["controller"]
         subject = {"kind": "ServiceAccount", "name": NAME, "namespace": namespace}
         binding = {"subjects": [subject], "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": NAME}}
         for path, kind, rest in (
@@ -133,9 +134,10 @@ class Installer:
 
     async def _serves(self, digest: str) -> bool:
         try:
-            return all([_is_current(await self.admin.get(f"{CRDS}/{k.plural}.{GROUP}"), digest) for k in CUSTOM_KINDS])
+            crds = [await self.admin.get(f"{CRDS}/{kind.plural}.{GROUP}") for kind in CUSTOM_KINDS]
         except NotFound:
             return False
+        return all(_is_current(crd, digest) for crd in crds)
 
     async def _token(self) -> str:
         answer = await self.admin.create(f"{self._account}/token", {"spec": {"expirationSeconds": 3600}})

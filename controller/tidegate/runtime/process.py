@@ -27,11 +27,11 @@ def configure_logging(level: str, as_json: bool) -> None:
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.format_exc_info,
     ]
-    render: Processor = (
-        structlog.processors.JSONRenderer()
-        if as_json
-        else structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), repr_native_str=True, sort_keys=False)
-    )
+    render: Processor
+    if as_json:
+        render = structlog.processors.JSONRenderer()
+    else:
+        render = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), repr_native_str=True, sort_keys=False)
     structlog.configure(
         processors=[*stamp, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
@@ -62,7 +62,8 @@ def _new_loop() -> asyncio.AbstractEventLoop:
 
 
 async def _cancelled_by_signal(program: Callable[[], Awaitable[None]]) -> None:
-    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(program())
+    loop = asyncio.get_running_loop()
+    task = asyncio.ensure_future(program())
 
     def stop(number: signal.Signals) -> None:
         log.info("stopping", signal=number.name)
@@ -98,4 +99,6 @@ async def supervised(name: str, work: Callable[[], Awaitable[object]]) -> AsyncI
 
 
 def _first_cause(error: Exception) -> Exception:
-    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error

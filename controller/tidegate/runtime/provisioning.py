@@ -22,11 +22,14 @@ class ProvisioningWatches:
     """Watches requests and their templates. Only Workloads behind such a check wait for these lists."""
 
     def __init__(self, client: Client, queue: EventQueue, reconciler: Reconciler) -> None:
-        self._client, self._queue, self._reconciler, self._store = client, queue, reconciler, reconciler.state.store
+        self._client = client
+        self._queue = queue
+        self._reconciler = reconciler
+        self._store = reconciler.state.store
         self._watches: list[asyncio.Task[NoReturn]] = []
 
     def follow(self, group: asyncio.TaskGroup) -> None:
-        """Start or stop them. They go on while a request is left to delete."""
+        """Start the watches if there is such a check. Stop them once there is none, and no request to delete."""
         catalog = self._store.catalog
         checks = catalog.all(kinds.ADMISSION_CHECK).values()
         if not any(check.spec.controller_name == names.PROVISIONING_CONTROLLER for check in checks):

@@ -12,7 +12,9 @@ _EDIT = f"{_READ} create update patch delete deletecollection"
 
 def _rule(group: str, resources: str, verbs: str, name: str | None = None) -> Json:
     rule = {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
-    return rule | {"resourceNames": [name]} if name else rule
+    if name:
+        rule["resourceNames"] = [name]
+    return rule
 
 
 _EVENTS = [_rule(group, "events", _READ) for group in ("", "events.k8s.io")]
@@ -58,9 +60,11 @@ QUEUE_VIEWER = [
 
 def kind_rules(integration: Integration) -> dict[str, list[Json]]:
     """What an enabled kind other than Job adds to the rights of the controller, of batch users, and of viewers."""
-    group, plural = integration.kind.group, integration.kind.plural
+    group = integration.kind.group
+    plural = integration.kind.plural
     controller = [_rule(group, plural, f"{_READ} patch delete"), _rule(group, f"{plural}/finalizers", "update")]
-    controller += [_rule(group, f"{plural}/status", "patch")] if integration.patches_status else []
+    if integration.patches_status:
+        controller.append(_rule(group, f"{plural}/status", "patch"))
     # Kubernetes' own kinds do more than batch work, so editing them takes one of Kubernetes' own roles.
     user = _rule(group, plural, _EDIT if "." in group else _READ)
     return {
@@ -71,12 +75,12 @@ def kind_rules(integration: Integration) -> dict[str, list[Json]]:
 
 
 def cluster_viewer_rules(config_map: str) -> list[Json]:
-    """To read all that the controller's decisions rest on, and what it has said."""
+    """The rights to read all that the controller's decisions rest on, and its Events."""
     return [*_WATCHED, *_EVENTS, _rule("", "configmaps", _READ, config_map)]
 
 
 def batch_admin_rules(config_map: str) -> list[Json]:
-    """To edit the queues and everyone's Jobs, and to get the whole of every answer about them."""
+    """The rights to edit the queues and everyone's Jobs, and to read all that a cluster viewer may."""
     queues = _rule(GROUP, " ".join(kind.plural for kind in CUSTOM_KINDS), _EDIT)
     return [queues, _rule("batch", "jobs", _EDIT), *cluster_viewer_rules(config_map)]
 
@@ -90,7 +94,7 @@ def secret_rules(name: str) -> list[Json]:
 
 
 def trust_rules(name: str) -> list[Json]:
-    """To keep `caBundle` current in the webhook configurations of this name, and in the CRDs that are converted."""
+    """The rights to keep `caBundle` current in the webhook configurations of this name, and in the converted CRDs."""
     kinds = "mutatingwebhookconfigurations validatingwebhookconfigurations"
     crds = _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch") | {"resourceNames": CONVERTED}
     return [_rule("admissionregistration.k8s.io", kinds, "get patch", name), crds]

@@ -58,8 +58,9 @@ async def run_installed(admin: Client, configuration: Configuration) -> None:
         replica = Replica(stack, client, configuration, await _username(client))
         pair = issue(LOOPBACK, datetime.now(UTC))
         replica.webhooks.present(pair)
-        await installer.register_webhooks(await replica.serve_webhooks(_FREE_LOOPBACK_PORT), pair.certificate)
-        # Only now, since a change to a CRD ends the watches of its kind.
+        port = await replica.serve_webhooks(_FREE_LOOPBACK_PORT)
+        await installer.register_webhooks(port, pair.certificate)
+        # The watches start after that, since it changes the CRDs, and a change to a CRD ends the watches of its kind.
         await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT)
         await replica.lead()
         await installer.wait_until_called(replica.webhooks)
@@ -72,7 +73,8 @@ class Replica:
     def __init__(self, stack: AsyncExitStack, client: Client, configuration: Configuration, username: str) -> None:
         self._keep = stack.enter_async_context
         self._at_exit = stack.push_async_callback
-        self._client, self._configuration = client, configuration
+        self._client = client
+        self._configuration = configuration
         self._metrics = Metrics()
         self._controller = Controller(client, configuration, self._metrics)
         self._reviewer = Reviewer(self._controller.state, username)
@@ -86,7 +88,8 @@ class Replica:
         )
 
     async def start(self, probes: Address | None, metrics: Address | None) -> None:
-        if system := self._configuration.selected_system_namespaces:
+        system = self._configuration.selected_system_namespaces
+        if system:
             log.warning("system namespaces are left alone, although managedJobsNamespaceSelector matches", names=system)
         if probes:
             answers = Probes(self._configuration.health, self._waiting_for, self._controller.stalled_for)
@@ -97,14 +100,17 @@ class Replica:
         await self._keep(supervised("watch", self._controller.watch))
 
     async def keep_certificate(self) -> None:
-        settings, namespace = self._configuration.internal_cert_management, self._configuration.namespace
-        source = (
-            SharedCertificate(
-                self._client.separate(), namespace, settings.webhook_secret_name, settings.webhook_service_name
+        settings = self._configuration.internal_cert_management
+        source: SharedCertificate | MountedCertificate
+        if settings.enable:
+            source = SharedCertificate(
+                self._client.separate(),
+                self._configuration.namespace,
+                settings.webhook_secret_name,
+                settings.webhook_service_name,
             )
-            if settings.enable
-            else MountedCertificate(Path(self._configuration.webhook.cert_dir))
-        )
+        else:
+            source = MountedCertificate(Path(self._configuration.webhook.cert_dir))
         await self._keep(supervised("certificate", lambda: keep_current(self.webhooks, source.fetch)))
 
     async def serve_webhooks(self, at: Address) -> int:
@@ -152,7 +158,9 @@ class Replica:
     def _waiting_for(self) -> str | None:
         if not (self._serving and self.webhooks.presenting):
             return "the webhook certificate"
-        return None if self._controller.synced.is_set() else "the first list of the cluster's objects"
+        if not self._controller.synced.is_set():
+            return "the first list of the cluster's objects"
+        return None
 
 
 async def _username(client: Client) -> str:

@@ -55,10 +55,14 @@ class Probes:
         name = request.path.strip("/")
         if name == self.settings.readiness_endpoint_name.strip("/"):
             missing = self.waiting_for()
-            return _probe_answer(missing and f"waiting for {missing}")
+            if missing:
+                return web.Response(status=503, text=f"waiting for {missing}\n")
+            return web.Response(text="ok\n")
         if name == self.settings.liveness_endpoint_name.strip("/"):
             stalled = self.stalled_for()
-            return _probe_answer(f"work has gone unattended for {stalled:.0f} s" if stalled > STALL_LIMIT else None)
+            if stalled > STALL_LIMIT:
+                return web.Response(status=503, text=f"work has gone unattended for {stalled:.0f} s\n")
+            return web.Response(text="ok\n")
         return web.Response(status=404, text="no such probe\n")
 
 
@@ -70,7 +74,3 @@ class MetricsEndpoint:
         if request.path != "/metrics":
             return web.Response(status=404, text="the metrics are at /metrics\n")
         return web.Response(body=await self.metrics.scrape(), headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-
-def _probe_answer(fault: str | None) -> web.Response:
-    return web.Response(status=503 if fault else 200, text=f"{fault or 'ok'}\n")

@@ -27,7 +27,7 @@ _READY = re.compile(rb"^\S+ \[info *\] ready\s", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Controller:
+class ControllerProcess:
     plane: Plane
 
     @property
@@ -39,7 +39,8 @@ class Controller:
         command: list[str | Path] = [sys.executable, "-m", "tidegate", "run", "--install", "--log-format=text"]
         command += ["--kubeconfig", kubeconfig or self.plane.kubeconfig]
         if config:
-            command += ["--config", config if isinstance(config, Path) else self._write(config)]
+            file = config if isinstance(config, Path) else self._write(config)
+            command += ["--config", file]
         self.kill()
         self.log.touch()
         earlier_runs = self.log.stat().st_size
@@ -76,7 +77,7 @@ async def _supervise(
     _cancel_on_signals()
     config_map = _config_map(config)  # first, so that a faulty file starts nothing
     async with control_plane(folder, nodes=nodes) as plane:
-        await Controller(plane).start(config)
+        await ControllerProcess(plane).start(config)
         await plane.client.create(f"/api/v1/namespaces/{config_map['metadata']['namespace']}/configmaps", config_map)
         acting = asyncio.ensure_future(action(plane))
         try:

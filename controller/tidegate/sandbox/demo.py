@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -47,6 +48,14 @@ class EventLine:
     message: str
 
 
+class Frame(NamedTuple):
+    """One Job at one moment."""
+
+    seconds: float
+    pods: int
+    state: str
+
+
 @dataclass
 class JobRow:
     """One Job, as it is now."""
@@ -56,7 +65,7 @@ class JobRow:
     wanted: int = 0
     pods: int = 0
     state: str = ""
-    history: list[tuple[float, int, str]] = field(default_factory=list)  # seconds, pods and state at each frame
+    history: list[Frame] = field(default_factory=list)
 
     @property
     def settled(self) -> bool:
@@ -85,14 +94,17 @@ async def play(client: Client, show: Callable[[DemoState], None]) -> DemoState:
     to_come = sorted(manifests("demo/jobs.yaml"), key=_arrival)
     demo = DemoState({row.name: row for row in map(_row, to_come)})
     async with informers(client) as cluster:
-        observer, began, unsettled_at = _Observer(cluster, demo), time.monotonic(), 0.0
+        observer = _Observer(cluster, demo)
+        began = time.monotonic()
+        unsettled_at = 0.0
         while demo.seconds < unsettled_at + CLOSING_SECONDS:
             demo.seconds = time.monotonic() - began
             while to_come and _arrival(to_come[0]) <= demo.seconds:
                 await submit(client, to_come.pop(0))
             observer.look()
             show(demo)
-            if unsettled := [row.name for row in demo.rows.values() if not row.settled]:
+            unsettled = [row.name for row in demo.rows.values() if not row.settled]
+            if unsettled:
                 unsettled_at = demo.seconds
             if unsettled_at > TIME_LIMIT:
                 raise SandboxError(f"the demo is stuck: {', '.join(unsettled)} did not get to run in full")
@@ -111,8 +123,10 @@ def _row(job: Json) -> JobRow:
 class _Observer:
     def __init__(self, cluster: Informers, demo: DemoState) -> None:
         self._scene = demo
-        self._jobs, self._workloads = cluster.follow(JOB), cluster.follow(WORKLOAD)
-        self._pods, self._events = cluster.follow(POD), cluster.follow(EVENT)
+        self._jobs = cluster.follow(JOB)
+        self._workloads = cluster.follow(WORKLOAD)
+        self._pods = cluster.follow(POD)
+        self._events = cluster.follow(EVENT)
         self._seen: set[tuple[str, int]] = set()
 
     def look(self) -> None:
@@ -120,10 +134,11 @@ class _Observer:
         workloads = {_owner(workload): workload for workload in self._workloads.values()}
         running = Counter(_owner(pod) for pod in self._pods.values() if pod.status.phase == "Running")
         for name, row in self._scene.rows.items():
-            if name in jobs and (workload := workloads.get(name)):
-                row.wanted, row.state = workload.spec.pod_sets[0].count, _state(jobs[name], workload)
+            if name in jobs and name in workloads:
+                row.wanted = workloads[name].spec.pod_sets[0].count
+                row.state = _state(jobs[name], workloads[name])
             row.pods = running[name]
-            row.history.append((self._scene.seconds, row.pods, row.state))
+            row.history.append(Frame(self._scene.seconds, row.pods, row.state))
         self._add_events()
 
     def _add_events(self) -> None:

@@ -35,8 +35,10 @@ def picture(demo: DemoState, width: int, height: int | None = None) -> Renderabl
     """The Jobs, and as much of their latest Events as fits below."""
     head: list[RenderableType] = [Text(TITLE, "bold", no_wrap=True), _LEGEND, "", _jobs(demo, width), ""]
     events = list(_event_lines(demo.events, width))
-    room = max(1, height - len(head) - 2 * len(demo.rows) - 1) if height else len(events)
-    return Group(*head, *events[-room:])
+    if height:
+        room = max(1, height - len(head) - 2 * len(demo.rows) - 1)  # each Job takes two lines
+        events = events[-room:]
+    return Group(*head, *events)
 
 
 def _jobs(demo: DemoState, width: int) -> Table:
@@ -60,11 +62,16 @@ def _jobs(demo: DemoState, width: int) -> Table:
 
 
 def _mark(row: JobRow, moment: float) -> tuple[str, str]:
-    frame = bisect.bisect_right(row.history, moment, key=lambda sample: sample[0])
-    _, pods, state = row.history[max(0, frame - 1)]
-    if pods:
-        return _BARS[min(pods, len(_BARS) - 1)], "green" if pods >= row.wanted else "cyan"
-    return ("·", _STATE_STYLES[state]) if state in ("waiting", "preempted") else (" ", "")
+    """The character and the style that show a Job at one moment."""
+    later = bisect.bisect_right(row.history, moment, key=lambda frame: frame.seconds)
+    frame = row.history[max(0, later - 1)]
+    if frame.pods:
+        bar = _BARS[min(frame.pods, len(_BARS) - 1)]
+        style = "green" if frame.pods >= row.wanted else "cyan"
+        return bar, style
+    if frame.state in ("waiting", "preempted"):
+        return "·", _STATE_STYLES[frame.state]
+    return " ", ""
 
 
 def _event_lines(lines: list[EventLine], width: int) -> Iterator[Text]:

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import hashlib
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 
@@ -16,6 +16,7 @@ from tidegate.api.kinds import NODE, Kind
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.names import HOSTNAME_LABEL, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION, WORKLOAD_ANNOTATION
 from tidegate.api.node import Node
+from tidegate.api.timestamps import from_seconds
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, NotFound, Unreachable
 from tidegate.kube.watch import watch
@@ -41,20 +42,28 @@ _PODS = Kind(Pod, "pods", "v1", namespaced=True)
 Step = Callable[[Pod], Coroutine[Any, Any, None]]
 
 
+class _Activity(NamedTuple):
+    """What is being done to one pod."""
+
+    uid: str
+    step: Step
+    task: asyncio.Task[None]
+
+
 class SimulatedNodes:
     """Plays the kubelet for every pod. Unless nodes are given, it adds one whenever a pod asks for a new sort."""
 
     def __init__(self, client: Client, given: Sequence[Node] = ()) -> None:
-        self._client, self._given = client, given
+        self._client = client
+        self._given = given
         self._nodes: set[str] = set()
-        self._steps: dict[str, tuple[str, Step, asyncio.Task[None]]] = {}  # by key: uid, current step, its task
+        self._activities: dict[str, _Activity] = {}  # by the pod's key
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         for node in self._given:
-            bare = ObjectMeta(
-                name=node.metadata.name, labels=node.metadata.labels
-            )  # an export has another cluster's ids
+            # An exported Node has another cluster's ids, so only its name and labels are kept.
+            bare = ObjectMeta(name=node.metadata.name, labels=node.metadata.labels)
             manifest = NODE.manifest(replace(node, metadata=bare))
             manifest["status"]["capacity"] = node.status.allocatable
             try:
@@ -72,29 +81,38 @@ class SimulatedNodes:
                 await watching
 
     def changed(self, pod: Pod) -> None:
-        key, uid, step = pod.metadata.key, pod.metadata.uid, self._step_for(pod)
-        if self._steps.get(key, ())[:2] != (uid, step):
-            self._forget(key)
-            self._steps[key] = uid, step, asyncio.create_task(_attempt(step, pod))
+        key = pod.metadata.key
+        step = self._step_for(pod)
+        current = self._activities.get(key)
+        if current and current.uid == pod.metadata.uid and current.step == step:
+            return
+        self._forget(key)
+        self._activities[key] = _Activity(pod.metadata.uid, step, asyncio.create_task(_attempt(step, pod)))
 
     def deleted(self, metadata: ObjectMeta) -> None:
         self._forget(metadata.key)
 
     def listed(self, keys: set[str]) -> None:
-        for key in self._steps.keys() - keys:
+        for key in self._activities.keys() - keys:
             self._forget(key)
 
     def unreadable(self, metadata: ObjectMeta, cause: str) -> None:
         log.warning("cannot simulate pod", pod=metadata.key, cause=cause)
 
     def _forget(self, key: str) -> None:
-        if current := self._steps.pop(key, None):
-            current[2].cancel()
+        current = self._activities.pop(key, None)
+        if current:
+            current.task.cancel()
 
     def _step_for(self, pod: Pod) -> Step:
-        if "nodeName" not in pod.spec:
-            return self._wait if pod.spec.get("schedulingGates") else self._add_node
-        return self._stop if pod.metadata.deletion_timestamp else self._run
+        is_bound = "nodeName" in pod.spec
+        if is_bound and pod.metadata.deletion_timestamp:
+            return self._stop
+        if is_bound:
+            return self._run
+        if pod.spec.get("schedulingGates"):
+            return self._wait
+        return self._add_node
 
     async def _wait(self, pod: Pod) -> None:
         """A gated pod needs no node yet, and its selector may still change."""
@@ -103,7 +121,8 @@ class SimulatedNodes:
         if self._given or WORKLOAD_ANNOTATION in pod.metadata.annotations:  # it has a place on a node that exists
             return
         node = node_for(pod.spec)
-        if (name := node["metadata"]["name"]) not in self._nodes:
+        name = node["metadata"]["name"]
+        if name not in self._nodes:
             with contextlib.suppress(Conflict):
                 await _retry(lambda: self._client.create("/api/v1/nodes", node))
             self._nodes.add(name)
@@ -112,7 +131,8 @@ class SimulatedNodes:
         if pod.metadata.annotations.get(NEVER_READY, "false") != "false" or _has_ended(pod):
             return
         await self._enter(pod, "Running")
-        if (seconds := _seconds(pod, RUN_SECONDS)) is not None:
+        seconds = _seconds(pod, RUN_SECONDS)
+        if seconds is not None:
             await asyncio.sleep(seconds)
             await self._enter(pod, "Succeeded")
 
@@ -124,19 +144,25 @@ class SimulatedNodes:
         await _retry(lambda: self._client.delete(_path(pod), options))
 
     async def _enter(self, pod: Pod, phase: str) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        now = from_seconds(time.time())
         ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": now}
-        status = {"phase": phase, "conditions": [ready]} | ({"startTime": now} if phase == "Running" else {})
         containers = [_container_status(each, phase, now) for each in pod.spec["containers"]]
-        patch = {"metadata": {"uid": pod.metadata.uid}, "status": status | {"containerStatuses": containers}}
-        path, merging = f"{_path(pod)}/status", "application/strategic-merge-patch+json"
+        status = {"phase": phase, "conditions": [ready], "containerStatuses": containers}
+        if phase == "Running":
+            status["startTime"] = now
+        patch = {"metadata": {"uid": pod.metadata.uid}, "status": status}
+        path = f"{_path(pod)}/status"
+        merging = "application/strategic-merge-patch+json"
         await _retry(lambda: self._client.request("PATCH", path, patch, content_type=merging))
 
 
 def _container_status(container: Json, phase: str, now: str) -> Json:
     """A container's status, for the columns of `kubectl get pods`."""
-    ending = {"exitCode": 0, "reason": "Completed"} if phase == "Succeeded" else {"exitCode": 143, "reason": "Error"}
-    state = {"running": {"startedAt": now}} if phase == "Running" else {"terminated": ending}
+    state = {
+        "Running": {"running": {"startedAt": now}},
+        "Succeeded": {"terminated": {"exitCode": 0, "reason": "Completed"}},
+        "Failed": {"terminated": {"exitCode": 143, "reason": "Error"}},
+    }[phase]
     return {"name": container["name"], "image": container["image"], "ready": phase == "Running", "state": state}
 
 
@@ -162,10 +188,12 @@ async def _retry(request: Callable[[], Awaitable[object]]) -> None:
 
 
 def _seconds(pod: Pod, annotation: str) -> float | None:
-    if (text := pod.metadata.annotations.get(annotation)) is None:
+    text = pod.metadata.annotations.get(annotation)
+    if text is None:
         return None
     with contextlib.suppress(ValueError):
-        if 0 <= (seconds := float(text)) < math.inf:
+        seconds = float(text)
+        if 0 <= seconds < math.inf:
             return seconds
     log.warning("ignoring an annotation that is no number of seconds", pod=pod.metadata.key, **{annotation: text})
     return None
@@ -180,7 +208,7 @@ def _path(pod: Pod) -> str:
 
 
 def node_for(pod_spec: Json) -> Json:
-    """A Node with the labels that a pod selects and plenty of what it requests. Like pods get the same one."""
+    """A Node with the labels that a pod selects and plenty of what it requests. Similar pods get the same Node."""
     labels = _affinity_labels(pod_spec) | pod_spec.get("nodeSelector", {})
     extras = sorted(_resource_names(pod_spec) - _CAPACITY.keys())
     digest = hashlib.sha256(repr((sorted(labels.items()), extras)).encode()).hexdigest()[:8]

@@ -54,7 +54,8 @@ class Processes:
 
     def kill(self, name: str) -> None:
         """End it as a crash would."""
-        if child := self._children.get(name):
+        child = self._children.get(name)
+        if child:
             child.kill()
             child.wait()
 
@@ -65,7 +66,8 @@ class Processes:
     def check(self, *names: str) -> None:
         """Raise, with the end of its log, if one of these has ended; by default, if any has."""
         for name in names or self._children:
-            if (status := self._children[name].poll()) is not None:
+            status = self._children[name].poll()
+            if status is not None:
                 raise SandboxError(f"{name} ended with status {status}", self._tail(name))
 
     async def until(self, ready: Callable[[], Awaitable[bool]], name: str, *needs: str) -> None:

@@ -22,7 +22,8 @@ _ALTERNATIVES = (
 
 async def programs(*specs: str) -> Path:
     """The folder with the programs of these conda-forge packages; by default, the control plane's."""
-    if not specs and (given := os.environ.get(OWN_PROGRAMS)):
+    given = os.environ.get(OWN_PROGRAMS)
+    if given and not specs:
         return _checked(Path(given))
     specs = specs or CONTROL_PLANE
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate" / "programs"
@@ -33,7 +34,8 @@ async def programs(*specs: str) -> Path:
 
 
 def _checked(folder: Path) -> Path:
-    if missing := [name for name in NEEDED if not os.access(folder / name, os.X_OK)]:
+    missing = [name for name in NEEDED if not os.access(folder / name, os.X_OK)]
+    if missing:
         raise SandboxError(f"{OWN_PROGRAMS} names {folder}, which lacks {', '.join(missing)}")
     return folder.absolute()
 
@@ -69,4 +71,6 @@ async def _install(specs: tuple[str, ...], staging: Path, prefix: Path) -> None:
     except Exception as error:  # rattler's errors share no narrower base
         cause = " ".join(str(error).split()).rstrip(".")
         problem = f"cannot fetch {', '.join(specs)} for {platform.system()} {platform.machine()}: {cause}."
-        raise SandboxError(f"{problem} {_ALTERNATIVES}" if specs == CONTROL_PLANE else problem) from error
+        if specs == CONTROL_PLANE:
+            problem += f" {_ALTERNATIVES}"
+        raise SandboxError(problem) from error

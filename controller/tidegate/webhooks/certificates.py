@@ -74,11 +74,13 @@ class Keyring:
 
     def renewed(self, host: str, now: datetime) -> "Keyring":
         """The keyring to use now: this one, unless it is due, damaged, expired or for another host."""
-        current_left, next_left = _time_left(self.current, host, now), _time_left(self.next, host, now)
+        current_left = _time_left(self.current, host, now)
+        next_left = _time_left(self.next, host, now)
         if current_left and next_left > 2 * PERIOD:
             return self
         previous = self.current.certificate if current_left else b""
-        return Keyring(previous, self.next if next_left > PERIOD else issue(host, now), issue(host, now))
+        current = self.next if next_left > PERIOD else issue(host, now)
+        return Keyring(previous, current, issue(host, now))
 
 
 def _time_left(pair: KeyPair, host: str, now: datetime) -> timedelta:
@@ -89,8 +91,9 @@ def _time_left(pair: KeyPair, host: str, now: datetime) -> timedelta:
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     except (ValueError, TypeError, x509.ExtensionNotFound):
         return timedelta()
-    sound = key.public_key() == certificate.public_key() and _alternative_name(host) in list(names)
-    return max(certificate.not_valid_after_utc - now, timedelta()) if sound else timedelta()
+    if key.public_key() != certificate.public_key() or _alternative_name(host) not in list(names):
+        return timedelta()
+    return max(certificate.not_valid_after_utc - now, timedelta())
 
 
 def _alternative_name(host: str) -> x509.GeneralName:

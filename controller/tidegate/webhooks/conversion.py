@@ -14,7 +14,8 @@ def convert(body: bytes) -> bytes:
     response = {}
     try:
         request = load_json(body)["request"]
-        response["uid"], wanted = request["uid"], request["desiredAPIVersion"]
+        response["uid"] = request["uid"]
+        wanted = request["desiredAPIVersion"]
         change = v1beta1.from_stored if wanted == v1beta1.API_VERSION else v1beta1.to_stored
         response["convertedObjects"] = [o if o["apiVersion"] == wanted else change(o) for o in request["objects"]]
         response["result"] = {"status": "Success"}

@@ -28,12 +28,15 @@ from tidegate.state.pods import counted_under
 def review(request: Json, state: ClusterState) -> Verdict | None:
     """The verdict on the write, or None if it is for the review of the object's own kind."""
     kind = request["kind"].get("group"), request["kind"]["kind"]
-    old, new = request.get("oldObject"), request["object"]
+    old = request.get("oldObject")
+    new = request["object"]
     if kind == ("batch", "CronJob"):
         return Verdict(changes={**passed_on(old, new)})
     if old and request.get("subResource") == "resize":
         is_queued_itself = names.MANAGED_LABEL in new["metadata"].get("labels", {})
-        return None if is_queued_itself else Verdict(faults=_resize_faults(old, new, state))
+        if is_queued_itself:
+            return None
+        return Verdict(faults=_resize_faults(old, new, state))
     if old and kind == ("batch", "Job") and new["metadata"].get("ownerReferences"):
         faults = _child_faults(BatchJob(parse(Job, old)), BatchJob(parse(Job, new)), state)
         return Verdict(faults=faults) if faults else None
@@ -42,9 +45,11 @@ def review(request: Json, state: ClusterState) -> Verdict | None:
 
 def _resize_faults(old: Json, new: Json, state: ClusterState) -> list[str]:
     """A pod of a queued job may be resized in place, but not to more than it had or was granted."""
-    allowed, asked = Counter(_charge(old, state)), _charge(new, state)
+    allowed = Counter(_charge(old, state))
+    asked = _charge(new, state)
     pod = parse(ObjectMeta, old["metadata"])
-    if workload := _workload_of(pod, state):
+    workload = _workload_of(pod, state)
+    if workload:
         allowed |= Counter(_granted_to(pod, workload))
         asked = {name: amount for name, amount in asked.items() if state.catalog.flavors_with(workload, name)}
     faults = []

@@ -95,11 +95,6 @@ _SET_IS_QUEUED = f'{_PARENT} == "{STATEFUL_SET_FRAMEWORK}"'
 _NO_JOB = 'request.resource.group != "batch" || request.resource.resource != "jobs"'
 
 
-def unlabelled_operations(manage_jobs_without_queue_name: bool) -> list[str]:
-    """Which writes of a Job without a queue to review. It can get the `default` one only as it is created."""
-    return _WRITES if manage_jobs_without_queue_name else ["CREATE"]
-
-
 class JobRules(NamedTuple):
     """The rules that the enabled kinds give the webhooks."""
 
@@ -113,39 +108,42 @@ class JobRules(NamedTuple):
 
 
 def kind_rule(kind: Kind[Any], operations: list[str] = _WRITES) -> Json:
-    resized = ["pods/resize"] if kind.resource == "pod" else []  # or a running pod could outgrow its quota
-    return _rule(kind.group, kind.api_version.rpartition("/")[2], [kind.plural, *resized], operations)
+    resources = [kind.plural]
+    if kind.resource == "pod":
+        resources.append("pods/resize")  # or a running pod could outgrow its quota
+    _group, _, version = kind.api_version.rpartition("/")
+    return _rule(kind.group, version, resources, operations)
 
 
 def scale_rule(kind: Kind[Any]) -> Json:
     return kind_rule(kind, ["UPDATE"]) | {"resources": [f"{kind.plural}/scale"]}
 
 
-def job_rules(frameworks: Frameworks, unlabelled: list[str], configuration: Configuration | None = None) -> JobRules:
-    system = f'request.namespace in ["kube-system", "{configuration.namespace}"]' if configuration else "true"
+def job_rules(configuration: Configuration) -> JobRules:
+    frameworks = Frameworks(configuration.integrations)
     queued = [integration for integration in frameworks.enabled if frameworks.queues(integration.kind)]
     kinds = [integration.kind for integration in queued]
+    # A job without a queue can get the `default` one only as it is created.
+    unlabelled_writes = _WRITES if configuration.manage_jobs_without_queue_name else ["CREATE"]
+    if frameworks.queues_jobs and not configuration.given_selector:
+        may_be_unqueued = f'request.namespace in ["kube-system", "{configuration.namespace}"]'
+    else:
+        may_be_unqueued = "true"
     return JobRules(
-        [kind_rule(kind) for kind in kinds],
-        [kind_rule(kind, unlabelled) for kind in kinds if kind in frameworks.listed],
-        [kind_rule(kind) for kind in kinds if kind is JOB],
-        [_rule("batch", "v1", ["cronjobs"], _WRITES)] if JOB in kinds else [],
-        [kind_rule(kind, ["CREATE"]) for kind in kinds if kind is not JOB],
-        [scale_rule(integration.kind) for integration in queued if integration.guards_scale],
-        "true" if not frameworks.queues_jobs or (configuration and configuration.given_selector) else system,
+        labelled=[kind_rule(kind) for kind in kinds],
+        unlabelled=[kind_rule(kind, unlabelled_writes) for kind in kinds if kind in frameworks.listed],
+        starting=[kind_rule(kind) for kind in kinds if kind is JOB],
+        scheduled=[_rule("batch", "v1", ["cronjobs"], _WRITES)] if JOB in kinds else [],
+        created=[kind_rule(kind, ["CREATE"]) for kind in kinds if kind is not JOB],
+        scaled=[scale_rule(integration.kind) for integration in queued if integration.guards_scale],
+        warned=may_be_unqueued,
     )
 
 
 def webhook_configurations(
-    metadata: Json,
-    reach: Callable[[str], Json],
-    username: str,
-    namespace_selector: Json,
-    unlabelled: list[str],
-    rules: JobRules | None = None,
+    metadata: Json, reach: Callable[[str], Json], username: str, namespace_selector: Json, rules: JobRules
 ) -> tuple[Json, Json]:
     """The mutating and the validating configuration, as in `COLLECTIONS`. `reach` gives a path's `clientConfig`."""
-    rules = rules or job_rules(Frameworks(), unlabelled)
     statuses = _rule(GROUP, VERSION, ["workloads/status"], ["UPDATE"])
     resized_pods = _rule("", "v1", ["pods/resize"], ["UPDATE"])
     new_pods = _rule("", "v1", ["pods"], ["CREATE"])
@@ -157,7 +155,7 @@ def webhook_configurations(
     }
 
     def webhook(name: str, path: str, rule: Json, **conditions: str) -> Json:
-        # Or an outage would block the removal of finalizers.
+        # Objects that are being deleted are skipped, so that an outage of ours never blocks the removal of finalizers.
         alive = "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"
         tests = {"not-the-controller": f'request.userInfo.username != "{username}"', "not-being-deleted": alive}
         return {

@@ -37,7 +37,8 @@ class Reviewer:
         """Amend, accept or refuse a write. A `final` review is too late for a patch, so it refuses instead."""
         try:
             request = load_json(body)["request"]
-            uid, kind = request["uid"], request["kind"]["kind"]
+            uid = request["uid"]
+            kind = request["kind"]["kind"]
         except (ValueError, KeyError, TypeError):
             return _answer("", Verdict(faults=["the request is not an AdmissionReview"]), {})
         try:
@@ -45,7 +46,7 @@ class Reviewer:
         except ValidationError as error:
             verdict = Verdict(faults=[describe_error(error)])
         if final:
-            verdict = Verdict(faults=verdict.faults or ([_STARTS_UNADMITTED] if verdict.changes else []))
+            verdict = _without_changes(verdict)
         elif request["kind"].get("group") != names.GROUP:
             labelled = ("metadata", "labels", names.QUEUE_LABEL) in verdict.changes
             everything = self._catalog.configuration.manage_jobs_without_queue_name
@@ -56,17 +57,25 @@ class Reviewer:
         """Accept a write to any labelled object, with a warning if it will run outside quota."""
         try:
             request = load_json(body)["request"]
-            uid, data = request["uid"], request["object"]
-            version, kind = data["apiVersion"], data["kind"]
+            uid = request["uid"]
+            data = request["object"]
+            version = data["apiVersion"]
+            kind = data["kind"]
         except (ValueError, KeyError, TypeError):
             return _answer("", Verdict(), {})
-        catalog, namespace, warning = self._catalog, request.get("namespace", ""), None
-        if cause := catalog.frameworks.why_not_queued(version, kind):
-            warning = unqueued_kind_warning(data, cause)
-        elif not catalog.configuration.managed_namespaces.matches(catalog.namespace_labels(namespace)):
-            warning = outside_quota(kind, f"the namespace {namespace} is not managed")
-        labelled = value_at(data, ("metadata", "labels", names.QUEUE_LABEL))
-        return _answer(uid, Verdict(warnings=[warning] if warning and labelled else []), data)
+        warning = self._outside_quota_warning(data, version, kind, request.get("namespace", ""))
+        return _answer(uid, Verdict(warnings=[warning] if warning else []), data)
+
+    def _outside_quota_warning(self, data: Json, version: str, kind: str, namespace: str) -> str | None:
+        if not value_at(data, ("metadata", "labels", names.QUEUE_LABEL)):
+            return None
+        catalog = self._catalog
+        cause = catalog.frameworks.why_not_queued(version, kind)
+        if cause:
+            return unqueued_kind_warning(data, cause)
+        if not catalog.configuration.managed_namespaces.matches(catalog.namespace_labels(namespace)):
+            return outside_quota(kind, f"the namespace {namespace} is not managed")
+        return None
 
     def _judge_scale(self, request: Json) -> Verdict:
         """Refuse to scale a job that has started: a Scale has no room for the amendments that its review makes."""
@@ -74,7 +83,8 @@ class Reviewer:
         integration = self._catalog.frameworks.named(f"{resource['resource']}.{resource['group']}")
         key = f"{request['namespace']}/{request['name']}"
         job = self._state.store.jobs.job_of(integration.kind, key) if integration else None
-        old, new = (value_at(request, (which, "spec", "replicas")) for which in ("oldObject", "object"))
+        old = value_at(request, ("oldObject", "spec", "replicas"))
+        new = value_at(request, ("object", "spec", "replicas"))
         if not job or not job.has_run or job.outcome or old == new or not self._catalog.manages(job):
             return Verdict()
         cause = f"a running {job.kind.kind} that is queued cannot be scaled through its scale subresource"
@@ -85,28 +95,38 @@ class Reviewer:
             return Verdict()
         if request.get("subResource") == "scale":
             return self._judge_scale(request)
-        if verdict := guards.review(request, self._state):
+        verdict = guards.review(request, self._state)
+        if verdict:
             return verdict
         known_kind = kinds.BY_NAME.get(kind)
-        group = request["kind"].get("group", known_kind.group if known_kind else "")
-        integration = self._catalog.frameworks.by_name.get((group, kind))
+        integration = self._catalog.frameworks.by_name.get((request["kind"].get("group", ""), kind))
         if integration and self._catalog.frameworks.queues(integration.kind):
             known_kind = integration.kind
         elif known_kind not in kinds.CUSTOM_KINDS:
             return Verdict()
         assert known_kind
-        new, old = parse(known_kind.model, request["object"]), _readable(known_kind.model, request.get("oldObject"))
+        new = parse(known_kind.model, request["object"])
+        old = _readable(known_kind.model, request.get("oldObject"))
         new.metadata.namespace = new.metadata.namespace or request.get("namespace", "")
         if integration:
             return self._with_advice(integration.review(old, new, self._catalog))
-        known = faults(old) if old else []  # what is stored invalid can still be labelled, or mended step by step
-        found = [fault for fault in faults(new) if fault not in known] + (update_faults(old, new) if old else [])
+        found = faults(new)
+        if old:
+            stored = faults(old)  # what is stored invalid can still be labelled, or mended step by step
+            found = [fault for fault in found if fault not in stored] + update_faults(old, new)
         return Verdict(faults=found, warnings=warnings(new, self._known))
 
     def _with_advice(self, verdict: Verdict) -> Verdict:
         if not verdict.faults:
             verdict.warnings += advice_for(verdict.waiting, self._known, self._state)
         return verdict
+
+
+def _without_changes(verdict: Verdict) -> Verdict:
+    """Turn a verdict that would amend the object into a refusal."""
+    if verdict.changes and not verdict.faults:
+        return Verdict(faults=[_STARTS_UNADMITTED])
+    return Verdict(faults=verdict.faults)
 
 
 def _readable(model: type[Any], stored: Json | None) -> Any:
@@ -134,7 +154,8 @@ def _operation(obj: Any, path: Path, value: Any) -> Json:
         return {"op": "remove", "path": pointer(path)}
     depth = 1
     while depth < len(path) and (isinstance(obj, list) or obj.get(path[depth - 1]) is not None):
-        obj, depth = obj[path[depth - 1]], depth + 1
+        obj = obj[path[depth - 1]]
+        depth += 1
     for key in reversed(path[depth:]):
         value = {key: value}
     obj[path[depth - 1]] = value  # for the operations that follow

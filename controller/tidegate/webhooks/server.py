@@ -23,20 +23,16 @@ _TOO_LARGE = f"the object is too large for Tidegate, which reviews requests of u
 
 
 class WebhookServer:
+    """Serves the reviews. `review` may amend an object, `verify` sees it last, and `warn` refuses nothing."""
+
     def __init__(
-        self,
-        review: Review,
-        synced: asyncio.Event,
-        minimum_tls: ssl.TLSVersion,
-        verify: Review | None = None,
-        warn: Review | None = None,
+        self, review: Review, synced: asyncio.Event, minimum_tls: ssl.TLSVersion, verify: Review, warn: Review
     ) -> None:
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.minimum_version = minimum_tls
         self.presenting: KeyPair | None = None
         self.answered = 0
-        self._reviews = {QUEUED_JOBS: review, OTHER_JOBS: review, QUEUES: review, STARTING_JOBS: verify or review}
-        self._reviews |= {UNQUEUED: warn} if warn else {}
+        self._reviews = {QUEUED_JOBS: review, OTHER_JOBS: review, QUEUES: review, STARTING_JOBS: verify, UNQUEUED: warn}
         self._synced = synced
 
     def present(self, pair: KeyPair) -> None:
@@ -46,8 +42,9 @@ class WebhookServer:
         with tempfile.NamedTemporaryFile() as file:  # `ssl` loads keys only from files
             file.write(pair.certificate + b"\n" + pair.key)
             file.flush()
-            for context in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self.tls):
-                context.load_cert_chain(file.name, password="")
+            trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # a load that fails can leave a context half changed
+            trial.load_cert_chain(file.name, password="")
+            self.tls.load_cert_chain(file.name, password="")
         self.presenting = pair
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:

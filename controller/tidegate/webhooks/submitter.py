@@ -17,7 +17,10 @@ def submitter_changes(request: Json, queued_anyway: bool) -> dict[tuple[str, ...
     if operation == "UPDATE" and (read("oldObject", "labels", QUEUE_LABEL) or queued_anyway):
         submitter = read("oldObject", "annotations", SUBMITTER_ANNOTATION)
     elif operation and (read("object", "labels", QUEUE_LABEL) or queued_anyway):
-        submitter = request["userInfo"].get("username")  # until now we did not see its edits
+        # It enters a queue with this write. An annotation that it already has was never guarded, so is not trusted.
+        submitter = request["userInfo"].get("username")
     else:
         return {}
-    return {} if submitter == read("object", "annotations", SUBMITTER_ANNOTATION) else {_SUBMITTER: submitter}
+    if submitter == read("object", "annotations", SUBMITTER_ANNOTATION):
+        return {}
+    return {_SUBMITTER: submitter}
