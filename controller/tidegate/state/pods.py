@@ -161,12 +161,16 @@ class PodIndex:
     def _stop_of(self, pod: ObjectMeta) -> _Stop | None:
         if not pod.deletion_timestamp:
             return None
-        grace_ends = seconds_of(pod.deletion_timestamp)
-        deleted_at = grace_ends - (pod.deletion_grace_period_seconds or 0)
-        counts_until = grace_ends + OVERDUE_AFTER
-        if self._stop_timeout is not None:
-            counts_until = min(counts_until, deleted_at + self._stop_timeout)
-        return _Stop(deleted_at, counts_until)
+        grace = pod.deletion_grace_period_seconds or 0
+        deleted_at = seconds_of(pod.deletion_timestamp) - grace  # the timestamp is the end of the grace period
+        return _Stop(deleted_at, deleted_at + longest_charged_stop(grace, self._stop_timeout))
+
+
+def longest_charged_stop(grace: float, stop_timeout: float | None) -> float:
+    """The seconds after which a pod that is being deleted counts as stopped, even if it is still there."""
+    if stop_timeout is None:
+        return grace + OVERDUE_AFTER
+    return min(grace + OVERDUE_AFTER, stop_timeout)
 
 
 def _namespace_of(key: str) -> str:
