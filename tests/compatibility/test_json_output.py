@@ -13,7 +13,8 @@ import yaml
 from tests.answers.plays import job, queue
 from tests.cli.offline import as_yaml
 from tests.cli.offline import tidegate as offline
-from tests.compatibility.stored import TIME, recorded, restore
+from tests.compatibility.stored import TIME
+from tests.compatibility.test_format_1 import recorded, restore
 from tests.e2e.test_answers import tidegate
 from tidegate.api.names import PRIORITY_CLASS_LABEL
 from tidegate.sandbox.plane import kubeconfig_for

@@ -1,7 +1,33 @@
-"""Today's controller carries on from the objects that release 0.1.0 stored."""
+"""Today's controller carries on from the objects that release 0.1.0 stored, which are in stored-1.jsonl.
 
-from tests.compatibility.stored import recorded, restore
+| Queue | Jobs |
+|---|---|
+| main | `running`; `shrunk` from 4 pods to 2 for it; `waiting`; `held` |
+| borrower | `grown` from 1 pod to 3, on loan from the queue `lender` |
+| evicting | `evicted`, whose pod is still stopping for `preemptor` |
+| shrinking | `shrinking` from 2 pods to 1, whose pod is still stopping for `urgent` |
+"""
+
+import json
+import re
+import uuid
+
+from tests.compatibility.stored import recording, restoring
 from tidegate.api.names import HOLD_ANNOTATION
+
+_UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def recorded(team):
+    """The objects in the team's namespace, with uids that no other test has."""
+    text = recording("stored-1.jsonl").replace("TEAM", team.namespace)
+    text = _UID.sub(lambda found: str(uuid.uuid5(uuid.UUID(found[0]), team.namespace)), text)
+    return [json.loads(line) for line in text.splitlines()]
+
+
+async def restore(team, objects):
+    async with restoring(team.plane, objects):
+        await team.runs(running=2, shrunk=2, grown=3, shrinking=1, evicted=0, held=0, waiting=0)
 
 
 async def test_every_job_carries_on_and_no_pod_is_restarted(team, controller):
