@@ -10,6 +10,7 @@ from tests.kinds.operators import KINDS, KindsStory
 from tests.lifecycle.story import TEMPLATE, Story
 from tests.properties.world import merged
 from tidegate.api import kinds, names
+from tidegate.api.timestamps import from_seconds
 
 RACK, HOST = "example.com/rack", names.HOSTNAME_LABEL
 REQUIRED = f"{names.GROUP}/podset-required-topology"
@@ -344,3 +345,30 @@ def test_a_whole_rack_that_is_lost_is_replaced_by_one_that_holds_it_all():
         story.api.remove(kinds.NODE, f"a{n}")
     story.wait()
     assert story.places("job") == {"c1": 10}
+
+
+@pytest.mark.parametrize(("in_slices", "left"), [(False, 2), (True, 0)])
+def test_pods_in_slices_are_evicted_where_others_would_be_shrunk(in_slices, left):
+    story = OnNodes({"a1": 2, "b1": 2})
+    slices = {f"{names.GROUP}/podset-slice-required-topology": RACK, f"{names.GROUP}/podset-slice-size": "2"}
+    story.submit(
+        "job", 4, least=2, template=merged(TEMPLATE, {"metadata": {"annotations": slices if in_slices else {}}})
+    )
+    assert story.running() == {"job": 4}
+    story.submit("urgent", 2, urgent=True)
+    assert story.running().get("job", 0) == left
+
+
+def test_no_pod_is_sent_to_a_node_that_awaits_its_replacement():
+    story = OnNodes({"a1": 1, "a2": 1})
+    story.admit("ring", 2)
+    story.add_pods("ring", p0={INDEX: "0"})
+    story.bind(p0="a1")
+    now, later = from_seconds(story.api.now), from_seconds(story.api.now + 600)
+    refused = {"hosts": ["host-a2"], "message": "a volume is elsewhere", "since": now, "until": later}
+    story.edit_workload("ring", status={"refusedPlaces": refused, "unhealthyNodes": [{"name": "host-a2"}]})
+    story.add_pods("ring", p1={INDEX: "1"})
+    assert story.sent() == {"p0": "a1"}
+    story.node("a3", 1)
+    story.wait()
+    assert story.sent() == {"p0": "a1", "p1": "a3"}

@@ -411,3 +411,13 @@ def test_a_group_is_not_read_again_for_each_pod_that_starts(monkeypatch):
         process.answers.pop()()
         process.advance()
     assert [len(job.running) for job in readings] == [19, 20]
+
+
+@pytest.mark.parametrize(
+    ("difference", "starts"), [({}, True), ({"nodeSelector": {"disk": "ssd"}}, False), ({"queue": "other"}, False)]
+)
+def test_a_replacement_starts_only_with_the_selector_and_the_queue_that_were_admitted(story, difference, starts):
+    story.group("ring", 2)
+    story.end("ring-1", phase="Failed")
+    story.group("ring", 2, 2, **difference)
+    assert story.started() == (["ring-0", "ring-2"] if starts else ["ring-0"])

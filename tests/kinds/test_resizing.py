@@ -1,0 +1,30 @@
+"""The limits of a resize of a described kind."""
+
+from tests.kinds.operators import KindsStory, pods_of
+from tidegate.api import kinds
+
+
+def workers(story):
+    return story.stored["spec"]["workerGroupSpecs"][0]["replicas"]
+
+
+def test_a_shrink_never_writes_fewer_replicas_than_the_operators_own_minimum():
+    story = KindsStory(cpu=5)
+    story.send("RayCluster")
+    (group,) = story.stored["spec"]["workerGroupSpecs"]
+    story.edit(story.kind, "train", spec={"workerGroupSpecs": [group | {"minReplicas": 3}]})  # no webhook saw this
+    story.submit("urgent", 3, urgent=True)
+    assert story.workload("train").status.resize.target == 1
+    assert workers(story) == 3
+
+
+def test_a_growth_waits_until_no_pod_is_stopping():
+    story = KindsStory(cpu=3)
+    story.send("RayCluster")
+    worker, _ = pods_of(story.api, story.stored["metadata"]["uid"], "gpu")
+    story.api.delete(kinds.POD, worker)
+    story.set_cpu(20)
+    assert story.workload("train").status.admission.pod_set_assignments[1].count == 4
+    assert workers(story) == 2
+    story.pods_stop()
+    assert workers(story) == 4
