@@ -59,18 +59,21 @@ class Kubeconfig(KubeConfigLoader):
 
     def __init__(self, paths: list[Path], context: str | None) -> None:
         merged = _merged(paths)
-        if not context and "current-context" not in merged:
+        context = context or merged.get("current-context")
+        if not context:
             raise ValueError("it has no current-context")
+        if not any(entry["name"] == context for entry in merged["contexts"]):
+            raise ValueError(f"it has no context {context!r}")  # the loader would call the file invalid
         # Without a base path, the loader takes a path as relative to the file that names it.
         super().__init__(
-            ConfigNode("kubeconfig", merged), context or None, config_base_path=None, config_persister=self._save_tokens
+            ConfigNode("kubeconfig", merged), context, config_base_path=None, config_persister=self._save_tokens
         )
         self._user = self._user or ConfigNode("user", {}, "")  # kubectl goes on anonymously
         self._user_settings = _validated(_User, self._user)
         self.cluster = _validated(_Cluster, self._cluster)
         if not self.cluster.server.startswith(("https://", "http://")):
             raise ValueError(f"the server must be an https:// address, not {self.cluster.server!r}")
-        if "auth-provider" in self._user and self.provider not in _AUTH_PROVIDERS:
+        if self._user.safe_get("auth-provider") and self.provider not in _AUTH_PROVIDERS:
             raise ValueError(f"the auth-provider {self.provider!r} is not supported; use an exec plugin")
         self.namespace = str(self._current_context["context"].safe_get("namespace") or "default")
         self.authority = _pem(self._cluster, "certificate-authority")
