@@ -24,7 +24,8 @@ NETAVARK = shutil.which("netavark", path=f"{os.environ['PATH']}:/usr/lib/podman:
 
 
 def run(*command, **options):
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout.strip()
+    done = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, timeout=1800, **options)
+    return done.stdout.strip()
 
 
 def obstacle():
@@ -36,7 +37,7 @@ def obstacle():
     if not NETAVARK:
         return "buildah needs the program netavark, from the package of that name"
     trial = "unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "ip", "link", "set", "lo", "up"
-    if subprocess.run(trial, capture_output=True).returncode:
+    if subprocess.run(trial, capture_output=True, timeout=60).returncode:
         return "this machine allows no new network, mount or process namespace"
     try:
         asyncio.run(programs("buildah"))

@@ -38,7 +38,7 @@ class FlavorFungibility:
     when_can_preempt: FlavorSearch = "TryNextFlavor"
     """Whether to settle for a flavor in which the Workload has to preempt."""
     preference: Literal["BorrowingOverPreemption", "PreemptionOverBorrowing"] | None = None
-    """Which is preferred when both of the above are TryNextFlavor. Unset, it is borrowing."""
+    """Whether to borrow or to preempt, if whenCanBorrow and whenCanPreempt are both TryNextFlavor. Unset, borrow."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -60,7 +60,7 @@ class AdmissionChecksStrategy:
 @dataclass(slots=True, kw_only=True)
 class AdmissionScope:
     admission_mode: Literal["UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"]
-    """With the first, the LocalQueue that has used the least goes first. It needs admissionFairSharing."""
+    """Under UsageBasedAdmissionFairSharing, the least-using LocalQueue goes first. It needs admissionFairSharing."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -110,7 +110,7 @@ class ClusterQueueSpec:
     reserve_after_seconds: Count | None = None
     """The first Workload that has waited this long gets a reservation, which only backfill passes. Unset is never."""
     min_run_seconds: Count | None = None
-    """The queue's Workloads are not preempted sooner after their admission. They still return loans."""
+    """A Workload is not preempted until it has been admitted for this long. It still returns its loans."""
 
     @property
     def goes_by_usage(self) -> bool:
@@ -154,7 +154,7 @@ class ClusterQueueStatus(QueueStatus):
     idle: Resources = field(default_factory=dict)
     """What a new Workload could get now, borrowing included, without preemption."""
     share: Quantity | None = None
-    """The largest fraction that is allocated of the most that the queue could ever get of a resource. At most 1."""
+    """What is allocated, as a fraction of the most that the queue could ever get, for its fullest resource. Up to 1."""
     fair_sharing: FairSharingStatus | None = None
     """The queue's weighted share, where fair sharing is on."""
 

@@ -260,7 +260,7 @@ class WorkloadStatus:
     resize: Resize | None = None
     """The state of growing and shrinking."""
     pod_share: Quantity | None = None
-    """One pod's request as a fraction of the most that its queue could ever get. Of cpu and memory, the larger."""
+    """One pod's cpu or memory, whichever is larger, as a fraction of the most that its queue could get. Up to 1."""
     admission_checks: Annotated[tuple[AdmissionCheckState, ...], keyed("name", most=8)] = ()
     """The admission checks that apply, and their answers."""
     reclaimable_pods: Annotated[tuple[ReclaimablePod, ...], keyed("name", most=MAX_POD_SETS)] = ()

@@ -222,8 +222,9 @@ class Client:
 
     def _unreachable(self, error: Exception, timeout: float) -> Unreachable:
         cause = _PASSWORD.sub("://", " ".join(str(error).split()))
-        fallback = f"no answer within {timeout:g} s" if isinstance(error, TimeoutError) else type(error).__name__
-        return Unreachable(f"cannot reach the API server at {self.server}: {cause or fallback}")
+        if not cause and isinstance(error, TimeoutError):
+            cause = f"no answer within {timeout:g} s"
+        return Unreachable(f"cannot reach the API server at {self.server}: {cause or type(error).__name__}")
 
 
 def _retry_after(response: aiohttp.ClientResponse) -> float:

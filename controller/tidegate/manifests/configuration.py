@@ -75,7 +75,9 @@ def validate(data: Json) -> tuple[Configuration | None, list[Fault]]:
     if is_old(data):
         data, notes = v1beta1.upgraded_configuration(data)
     faults = [Fault(note.partition(": ")[0], note, "warning") for note in notes]
-    defaults = {"namespace": _OWN_NAMESPACE.read_text().strip()} if _OWN_NAMESPACE.exists() else {}
+    defaults = {}
+    if _OWN_NAMESPACE.exists():
+        defaults["namespace"] = _OWN_NAMESPACE.read_text().strip()
     try:
         return Configuration.model_validate(defaults | data, by_name=False), faults
     except ValidationError as error:

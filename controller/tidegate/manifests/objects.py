@@ -176,7 +176,9 @@ def kind_fault(document: Document) -> str | None:
     for field in ("apiVersion", "kind"):
         if field not in document.data:
             typo = nearest(field, document.data, likeness=0.75)
-            return f"{typo}: unknown field; did you mean {field!r}?" if typo else f"{field}: is required"
+            if typo:
+                return f"{typo}: unknown field; did you mean {field!r}?"
+            return f"{field}: is required"
     kind = document.kind
     version = document.api_version
     if (document.group, kind) == VOLCANO_QUEUE:

@@ -107,7 +107,9 @@ class _Builder:
     def _build(self, event: Any, depth: int) -> Any:
         self._values += 1
         if isinstance(event, yaml.ScalarEvent):
-            typed = event.tag.endswith(("int", "float", "bool", "null")) if event.tag else event.implicit[0]
+            typed, _ = event.implicit  # true if it has no quotes
+            if event.tag:
+                typed = event.tag.endswith(("int", "float", "bool", "null"))
             return _typed(event.value) if typed else _text(event)
         self._descend(event, depth + 1)
         if isinstance(event, yaml.MappingStartEvent):

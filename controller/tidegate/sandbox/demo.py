@@ -20,8 +20,10 @@ from tidegate.kube.client import Client
 from tidegate.sandbox.informers import Informers, informers
 from tidegate.sandbox.processes import SandboxError
 
-_PACKAGE = Path(__file__).parents[1]  # a wheel has examples/ inside it
-EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1] / "examples"
+_PACKAGE = Path(__file__).parents[1]
+EXAMPLES = _PACKAGE / "examples"  # in a wheel
+if not EXAMPLES.is_dir():
+    EXAMPLES = _PACKAGE.parents[1] / "examples"  # in a checkout
 
 FRAME_SECONDS = 0.25
 CLOSING_SECONDS = 3.0  # Events may lag behind what they tell of

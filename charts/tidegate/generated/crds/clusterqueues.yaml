@@ -236,7 +236,7 @@ spec:
                     - TryNextFlavor
                     type: string
                   preference:
-                    description: Which is preferred when both of the above are TryNextFlavor. Unset, it is borrowing.
+                    description: Whether to borrow or to preempt, if whenCanBorrow and whenCanPreempt are both TryNextFlavor. Unset, borrow.
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
@@ -307,7 +307,7 @@ spec:
               admissionScope:
                 properties:
                   admissionMode:
-                    description: With the first, the LocalQueue that has used the least goes first. It needs admissionFairSharing.
+                    description: Under UsageBasedAdmissionFairSharing, the least-using LocalQueue goes first. It needs admissionFairSharing.
                     enum:
                     - UsageBasedAdmissionFairSharing
                     - NoAdmissionFairSharing
@@ -345,7 +345,7 @@ spec:
                 minimum: 0
                 type: integer
               minRunSeconds:
-                description: The queue's Workloads are not preempted sooner after their admission. They still return loans.
+                description: A Workload is not preempted until it has been admitted for this long. It still returns its loans.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -530,7 +530,7 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: The largest fraction that is allocated of the most that the queue could ever get of a resource. At most 1.
+                description: What is allocated, as a fraction of the most that the queue could ever get, for its fullest resource. Up to 1.
                 x-kubernetes-int-or-string: true
               fairSharing:
                 description: The queue's weighted share, where fair sharing is on.
@@ -769,7 +769,7 @@ spec:
                     - Preempt
                     type: string
                   preference:
-                    description: Which is preferred when both of the above are TryNextFlavor. Unset, it is borrowing.
+                    description: Whether to borrow or to preempt, if whenCanBorrow and whenCanPreempt are both TryNextFlavor. Unset, borrow.
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
@@ -840,7 +840,7 @@ spec:
               admissionScope:
                 properties:
                   admissionMode:
-                    description: With the first, the LocalQueue that has used the least goes first. It needs admissionFairSharing.
+                    description: Under UsageBasedAdmissionFairSharing, the least-using LocalQueue goes first. It needs admissionFairSharing.
                     enum:
                     - UsageBasedAdmissionFairSharing
                     - NoAdmissionFairSharing
@@ -878,7 +878,7 @@ spec:
                 minimum: 0
                 type: integer
               minRunSeconds:
-                description: The queue's Workloads are not preempted sooner after their admission. They still return loans.
+                description: A Workload is not preempted until it has been admitted for this long. It still returns its loans.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1077,7 +1077,7 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: The largest fraction that is allocated of the most that the queue could ever get of a resource. At most 1.
+                description: What is allocated, as a fraction of the most that the queue could ever get, for its fullest resource. Up to 1.
                 x-kubernetes-int-or-string: true
               fairSharing:
                 description: The queue's weighted share, where fair sharing is on.

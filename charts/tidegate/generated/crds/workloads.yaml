@@ -409,7 +409,7 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: One pod's request as a fraction of the most that its queue could ever get. Of cpu and memory, the larger.
+                description: One pod's cpu or memory, whichever is larger, as a fraction of the most that its queue could get. Up to 1.
                 x-kubernetes-int-or-string: true
               admissionChecks:
                 description: The admission checks that apply, and their answers.

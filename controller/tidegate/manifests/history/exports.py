@@ -31,7 +31,9 @@ def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | Non
         arrival, started, ended = (to_seconds(str(time)) for time in (metadata.creation_timestamp, start, end))
     except ValueError as error:
         raise CommandError(f"{document.file}:{document.line}: {document.title}: status: {error}") from None
-    completions = job.size if job.completions_follow else job.spec.completions or job.size
+    completions = job.size
+    if job.spec.completions and not job.completions_follow:
+        completions = job.spec.completions
     shape = Shape(
         namespace=metadata.namespace,
         queue=job.queue_name,
@@ -82,4 +84,6 @@ def _priority(job: BatchJob, catalog: Catalog) -> int | str | None:
     ref = catalog.priority_class_for(job)
     if ref is None:
         return None
-    return ref.name if ref.kind == "WorkloadPriorityClass" else catalog.priority_value(ref)
+    if ref.kind == "WorkloadPriorityClass":
+        return ref.name
+    return catalog.priority_value(ref)
