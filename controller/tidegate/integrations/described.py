@@ -120,6 +120,10 @@ class DescribedJob(SuspendableJob):
         tests = description.succeeded if self.succeeded else description.failed
         return latest(value_at(test.true_condition(self.data), ("lastTransitionTime",)) for test in tests or ())
 
+    @property
+    def is_service(self) -> bool:
+        return self.description.succeeded is None
+
     def start(self, context: JobContext, infos: Sequence[PodSetInfo]) -> list[Write]:
         renewals = self._renew_children(context, infos)
         if renewals:

@@ -100,6 +100,11 @@ class GenericJob(QueueSettings, ABC):
         """The object that Events about it go to."""
         return self.metadata
 
+    @property
+    def is_service(self) -> bool:
+        """Whether it never ends by itself, so that nobody can wait for its quota."""
+        return False
+
     # What it asks for
 
     pod_sets: tuple[JobPodSet, ...]

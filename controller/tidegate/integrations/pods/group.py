@@ -23,12 +23,13 @@ from tidegate.integrations.generic import GenericJob, JobContext, JobPodSet, Pod
 from tidegate.integrations.pod_templates import requesting_parts
 from tidegate.integrations.pods import group_rules
 from tidegate.integrations.pods.ending import last_end
-from tidegate.integrations.pods.member import QUEUED_POD, Member, State, group_uid
+from tidegate.integrations.pods.member import DEPLOYMENT_FRAMEWORK, QUEUED_POD, Member, State, group_uid
 
 Requests = Callable[[PodTemplate], Mapping[str, int]]
 
 _INDEX_LABEL = f"{names.GROUP}/pod-group-pod-index"
 _OTHER_INDEX_ANNOTATION = f"{_INDEX_LABEL}-label"
+_SERVING_PARENTS = (DEPLOYMENT_FRAMEWORK, names.STATEFUL_SET_FRAMEWORK)
 
 
 class PodGroup(GenericJob):
@@ -310,6 +311,11 @@ class PodGroup(GenericJob):
     @property
     def subject(self) -> ObjectMeta:
         return next(iter(self.members), self.pods[0].metadata)
+
+    @property
+    def is_service(self) -> bool:
+        is_serving = bool(self._spokesman.flag(names.GROUP_SERVING_ANNOTATION))
+        return is_serving or self.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) in _SERVING_PARENTS
 
     @property
     def templates(self) -> dict[str, PodTemplate]:

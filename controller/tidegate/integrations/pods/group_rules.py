@@ -12,7 +12,7 @@ from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Step, Write, delete, patch
 from tidegate.integrations.generic import JobContext, owner_references
 from tidegate.integrations.pods import group_record
-from tidegate.integrations.pods.member import QUEUED_POD, Member
+from tidegate.integrations.pods.member import DEPLOYMENT_FRAMEWORK, QUEUED_POD, Member
 
 if TYPE_CHECKING:
     from tidegate.integrations.pods.group import PodGroup
@@ -88,7 +88,7 @@ def _ask_again(context: JobContext, group: "PodGroup") -> Write | None:
     rejection = context.has("Evicted")
     if workload.spec.active or workload.status.admission or not rejection or rejection.reason != _REJECTED:
         return None
-    if group.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) != "deployment":
+    if group.metadata.annotations.get(names.SUSPENDING_PARENT_ANNOTATION) != DEPLOYMENT_FRAMEWORK:
         return None
     earlier_rejections = max(0, evictions_for(workload.status, "Deactivated") - 1)
     pause = doubled(FIRST_PAUSE, earlier_rejections, LONGEST_PAUSE)

@@ -19,6 +19,7 @@ from tidegate.integrations.pod_templates import TopologyGate, inject_pod_set_inf
 
 QUEUED_POD = kinds.unstructured("v1", "Pod", "pods")  # all of it, where `kinds.POD` has just enough to count it
 OUR_GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
+DEPLOYMENT_FRAMEWORK = "deployment"
 
 # A retired pod no longer bears on its group: it was deleted while it waited, or has ended and lost our finalizer.
 State = Literal["gated", "running", "stopping", "succeeded", "failed", "retired"]

@@ -25,7 +25,7 @@ from tidegate.integrations.generic import (
 )
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import requesting_parts
-from tidegate.integrations.pods.member import template_pod
+from tidegate.integrations.pods.member import DEPLOYMENT_FRAMEWORK, template_pod
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET, StatefulSetPods, read_set, replicas
 from tidegate.integrations.pods.webhook import pod_faults
 
@@ -175,6 +175,7 @@ class Deployment(GenericJob):
     suspended = True
     has_run = False
     awaits_start = False
+    is_service = True
 
     def __init__(self, source: Unstructured) -> None:
         super().__init__(source)
@@ -212,7 +213,7 @@ class Deployment(GenericJob):
 
 
 class Deployments(Serving):
-    framework = "deployment"
+    framework = DEPLOYMENT_FRAMEWORK
     kind = DEPLOYMENT
     short_name = "deploy"
     watched = False

@@ -40,6 +40,7 @@ class StatefulSetPods(PodGroup):
     kind = STATEFUL_SET
     source: Unstructured
     is_group = False
+    is_service = True
 
     def __init__(
         self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
