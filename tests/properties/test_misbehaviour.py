@@ -142,7 +142,7 @@ class Game(test_controller.Game):
             self.counted_on[key] = stop, since
             uid = job_uid_of(workload)
             running = len(self.api.pods_of(uid, stopping=False))
-            is_ignored = running > grant.planned and running == len(self.api.pods_of(uid))
+            is_ignored = running > sum(grant.planned) and running == len(self.api.pods_of(uid))
             patience = FIRST_POD_PATIENCE if is_ignored else LAST_POD_PATIENCE
             assert now - since <= patience + LONGEST_BACKOFF + 2 * TICK, key
 

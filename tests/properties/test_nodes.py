@@ -96,11 +96,11 @@ class NodeGame(Game):
         """Kubernetes chooses the pods that remain after a shrink."""
 
         def remaining(placed):
-            pods = self.chance.sample([*Counter(dict(placed.nodes)).elements()], grant.held)
-            return placed._replace(total=grant.held, nodes=tuple(sorted(Counter(pods).items())))
+            pods = self.chance.sample([*Counter(dict(placed.nodes)).elements()], grant.held[placed.pod_set])
+            return placed._replace(total=len(pods), nodes=tuple(sorted(Counter(pods).items())))
 
         if grant:
-            places = (remaining(each) if each.elastic and each.total > grant.held else each for each in grant.places)
+            places = (remaining(each) if each.total > grant.held[each.pod_set] else each for each in grant.places)
             grant = grant._replace(places=tuple(places))
         super().state(entry, grant)
 
@@ -131,14 +131,14 @@ class NodeGame(Game):
             return
         counts = [sum(dict(placed.nodes).values()) for placed in places]
         assert counts == list(decision.counts) if isinstance(decision, Admit) else not any(p.missing for p in places)
-        assert counts[-1] == entry.grant.held or not places[-1].elastic
+        assert tuple(counts) == entry.grant.held
         used = {name for placed in places for name, _ in placed.nodes}
         assert all(min(nodes.free(self.grants(), name).values()) >= 0 for name in used), "a node is overfilled"
         request = entry.demand.pod_sets[0].placement.topology
         assert not request.required or len({nodes.domain(name, request.level) for name in used}) == 1
         if request.slices:
             assert sum(pods % 2 for _, pods in places[0].nodes) <= counts[0] % 2
-        assert ("b", "cpu") not in entry.grant.unit or len(places) > 1 or all(name[0] == "b" for name in used)
+        assert ("b", "cpu") not in entry.elastic_unit or len(places) > 1 or all(name[0] == "b" for name in used)
 
     def play(self, steps):
         moves = [self.arrive] * 6 + [self.finish] * 2 + [self.stop_pods] * 4 + [self.other_pod] * 2
@@ -160,10 +160,10 @@ class NodeGame(Game):
             for flavor in () if others or request.slices else self.groups[0].flavors:
                 unit = {(flavor, resource): amount for resource, amount in pods.requests}
                 count, within = pods.minimum, request.level * request.required
-                if entry.grant and not (entry.demand.resizable and entry.grant.unit == unit):
+                if entry.grant and not (entry.demand.resizable and entry.elastic_unit == unit):
                     continue
                 if entry.grant:
-                    count = entry.grant.held < pods.wanted or 99
+                    count = entry.grant.held[0] < pods.wanted or 99
                 rooms = self.rooms(entry, within, FLAVORS[flavor].node_labels)
                 own = entry.grant and self.nodes.domain(entry.grant.places[0].nodes[0][0], within)
                 has_room = (rooms[own] if entry.grant else max(rooms.values(), default=0)) >= count

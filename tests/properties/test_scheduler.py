@@ -12,8 +12,18 @@ import pytest
 
 from tests.properties import generators
 from tests.properties.model import Model, booked
-from tidegate.scheduling import Admit, CycleError, Grant, Grow, Preempt, Scheduler, WorkloadInfo, scaled
-from tidegate.scheduling.preemption.bounds import Bounds
+from tidegate.scheduling import (
+    Admit,
+    CycleError,
+    Grant,
+    Grow,
+    Preempt,
+    Scheduler,
+    WorkloadInfo,
+    assign,
+    scaled,
+    with_pods,
+)
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
 ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
@@ -53,6 +63,8 @@ class Game:
 
     def state(self, entry, grant):
         entry.grant = grant
+        if grant is None:
+            self.starting.discard(entry.key)
         self.scheduler.put(replace(entry))
 
     def arrive(self):
@@ -63,7 +75,10 @@ class Game:
 
     def finish(self):
         if self.entries:
-            self.scheduler.remove(self.entries.pop(self.chance.choice([*self.entries])).key)
+            key = self.chance.choice([*self.entries])
+            del self.entries[key]
+            self.starting.discard(key)
+            self.scheduler.remove(key)
 
     def change_quota(self):
         name = self.chance.choice([*self.model.queues])
@@ -81,7 +96,9 @@ class Game:
     def get_ready(self):
         was_starting = bool(self.starting)
         while self.starting:
-            self.scheduler.set_starting(self.starting.pop(), False)
+            entry = self.entries.get(self.starting.pop())
+            if entry and entry.grant:
+                self.state(entry, entry.grant._replace(is_starting=False))
         return was_starting
 
     def usage(self, count):
@@ -92,16 +109,20 @@ class Game:
 
     def decide(self):
         self.now += 1
-        decisions, tries = [], 0
+        decisions = []
+        self.tries = 0
         while self.scheduler.next_wake <= self.now:
-            turn = list(self.scheduler.take_turns(self.now))
-            tries += turn.count(None)
-            assert tries <= TRIES_FOR_EACH_WORKLOAD * len(self.entries), "the cycle does not converge"
-            turn = [decision for decision in turn if decision]
-            assert len(turn) == len({decision.key for decision in turn}), "a Workload is told two things at once"
-            for decision in turn:
-                self.carry_out(decision)
-            decisions += turn
+            decisions += self.take_turn()
+        return decisions
+
+    def take_turn(self):
+        turn = list(self.scheduler.take_turns(self.now))
+        self.tries += turn.count(None)
+        assert self.tries <= TRIES_FOR_EACH_WORKLOAD * len(self.entries), "the cycle does not converge"
+        decisions = [decision for decision in turn if decision]
+        assert len(decisions) == len({each.key for each in decisions}), "a Workload is told two things at once"
+        for decision in decisions:
+            self.carry_out(decision)
         self.log += decisions
         return decisions
 
@@ -112,18 +133,22 @@ class Game:
         match decision:
             case Admit():
                 self.check_admission(entry, decision)
-                entry.grant = Grant.of(entry.demand, decision.counts, decision.units, self.now)
+                entry.grant = Grant.of(decision.counts, decision.units, self.now)._replace(
+                    is_starting=self.policy.one_start_at_a_time
+                )
                 usage = sum(map(booked, [entry.queue] * 2, decision.units, decision.counts), Counter())
                 assert charge(entry, entry.grant.held) == usage
                 assert self.model.allows(held, entry.queue, {slot: amount for (_, slot), amount in usage.items()})
             case Grow(pods=count):
                 assert entry.demand.resizable
-                assert entry.grant.held < count <= entry.demand.elastic_pods.wanted
-                assert self.model.allows(held, entry.queue, scaled(entry.grant.unit, count - entry.grant.held))
-                entry.grant = entry.grant._replace(held=count, planned=count)
+                more = count - elastic_pods(entry, entry.grant.held)
+                assert more > 0
+                assert count <= entry.demand.elastic_pods.wanted
+                assert self.model.allows(held, entry.queue, scaled(entry.elastic_unit, more))
+                entry.grant = entry.grant.grown(sized(entry, count))
             case Preempt(pods=left, for_key=key):
                 self.check_victim(entry, decision)
-                entry.grant = entry.grant._replace(planned=left, floor=min(left, entry.grant.floor), freed_for=key)
+                entry.grant = entry.grant.preempted(sized(entry, left), key)
 
     def check_admission(self, entry, decision):
         assert not self.starting
@@ -146,10 +171,10 @@ class Game:
         preemptor = self.entries[decision.for_key]
         policy = self.model.queues[preemptor.queue].preemption
         assert self.scheduler.workloads[preemptor.key].grant, "its preemptor has lost the quota already"
-        assert decision.pods < victim.grant.planned
+        assert decision.pods < elastic_pods(victim, victim.grant.planned)
         assert decision.pods == 0 or (victim.demand.resizable and decision.pods >= victim.demand.elastic_pods.minimum)
         if decision.reason == "Loan":
-            assert decision.pods >= victim.grant.floor
+            assert decision.pods >= elastic_pods(victim, victim.grant.floor)
         elif victim.queue == preemptor.queue:
             assert policy.within_cluster_queue != "Never"
             assert outranks(preemptor, victim)
@@ -181,8 +206,10 @@ class Game:
         for entry in self.entries.values():
             pods, *others = entry.demand.pod_sets
             if entry.grant:
-                could_grow = entry.demand.resizable and entry.grant.held < entry.demand.elastic_pods.wanted
-                assert not (could_grow and self.model.allows(held, entry.queue, entry.grant.unit))
+                could_grow = (
+                    entry.demand.resizable and elastic_pods(entry, entry.grant.held) < entry.demand.elastic_pods.wanted
+                )
+                assert not (could_grow and self.model.allows(held, entry.queue, entry.elastic_unit))
             elif not queues[entry.queue].strict or entry is next(e for e in waiting if e.queue == entry.queue):
                 # Several pod sets take their flavors one after another, as in Kueue, and can miss a fit.
                 for flavors in () if others else self.usable_flavors(pods):
@@ -216,8 +243,18 @@ class WideGame(Game):
         self.get_ready()
 
 
-def charge(entry, count):
-    return booked(entry.queue, entry.grant.unit, count) + booked(entry.queue, entry.grant.base, bool(count))
+def charge(entry, counts):
+    pod_sets = zip(entry.grant.units, counts, strict=False)
+    return sum((booked(entry.queue, unit, pods) for unit, pods in pod_sets), Counter())
+
+
+def elastic_pods(entry, counts):
+    return counts[entry.demand.elastic] if counts else 0
+
+
+def sized(entry, pods):
+    """The Workload's size with that many elastic pods. With none it is evicted."""
+    return with_pods(entry.grant.held, entry.demand.elastic, pods) if pods else ()
 
 
 def outranks(ours, theirs):
@@ -253,7 +290,7 @@ def test_the_bounds_turn_nobody_away_who_could_start(kind, queue_count, monkeypa
         pending += [WorkloadInfo("new", name, game.demand(), 0, 0) for name in game.model.queues for _ in range(4)]
         bounded = [game.scheduler.what_if(entry) for entry in pending]
         with monkeypatch.context() as patch:
-            patch.setattr(Bounds, "max_obtainable", lambda _self, queue, *_, **__: queue.ceiling)
+            patch.setattr(assign, "max_obtainable", lambda _tree, queue, _rights: queue.ceiling)
             assert bounded == [game.scheduler.what_if(entry) for entry in pending]
 
 
@@ -265,7 +302,7 @@ def test_victims_are_minimal_and_nobody_is_preempted_in_vain(kind, queue_count):
             game.log.clear()
             before = {key: entry.grant for key, entry in game.entries.items()}
             game.arrive()
-            decisions = game.decide()
+            decisions = game.take_turn()
             if decisions and all(isinstance(decision, Preempt) for decision in decisions):
                 check_minimal(game, decisions, before)
             game.come_to_rest()
@@ -298,6 +335,8 @@ def check_minimal(game, decisions, before):
         victim = game.entries[decision.key]
         if any(game.model.share_a_branch(victim.queue, name) for name in reach_out):
             continue  # preempting in the own branch can be what earns the right to take from others
-        least = victim.demand.elastic_pods.minimum if victim.demand.resizable else before[victim.key].planned
-        spared = victim.grant.unit if decision.pods else victim.grant.usage(least)
+        least = (
+            sized(victim, victim.demand.elastic_pods.minimum) if victim.demand.resizable else before[victim.key].planned
+        )
+        spared = victim.elastic_unit if decision.pods else victim.grant.usage(least)
         assert not game.model.allows(planned, victim.queue, spared)

@@ -14,7 +14,7 @@ from tests.properties import generators
 from tidegate.answers.status import status
 from tidegate.api import names
 from tidegate.scheduling import Admit, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
-from tidegate.scheduling.reservation import reservations_of
+from tidegate.scheduling.claims.order import claims_of
 from tidegate.scheduling.transaction import Transaction
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-149").split("-"))
@@ -102,7 +102,7 @@ class Cluster:
         self.promised = {
             each.entry.key: min(each.start, self.promised.get(each.entry.key, math.inf))
             for tree in trees
-            for each in reservations_of(tree)[:1]
+            for each in [claim for claim in claims_of(tree) if claim.lends][:1]
         }
         self._forget_promises_of_kept_quota()
         assert all(at > self.now for at in self.promised.values()), (self.now, self.promised)
@@ -119,7 +119,7 @@ def keeps_its_own(queue, reserved):
 
     That is so where its queue owns the quota, or a cohort that is above its queue and not above the holder's.
     """
-    loans = [(holder.grant.unit, holder.grant.planned - holder.grant.floor) for holder in queue.with_loans]
+    loans = [(holder.elastic_unit, sum(holder.grant.planned) - sum(holder.grant.floor)) for holder in queue.with_loans]
     branch = queue.branches_to(reserved)[0]
     is_owned = (node.borrowed(slot) < unit[slot] * pods for node in branch for unit, pods in loans for slot in unit)
     return queue.rules.strict or any(is_owned)
@@ -129,11 +129,11 @@ def is_owned_by(moment, entry, queue, reserved):
     """Whether so much ends by then that a loan which is borrowed now stays, as its own branch's quota."""
     if entry.grant.since + entry.timing.limit <= moment:
         return False
-    ended = [(holder.grant, other) for deadline, _, holder, other in queue.tree.limited if deadline <= moment]
+    ended = [(holder.grant, other) for deadline, _, holder, other in queue.tree.deadlines if deadline <= moment]
     for node in queue.branches_to(reserved)[0]:
-        for slot, amount in entry.grant.unit.items():
+        for slot, amount in entry.elastic_unit.items():
             freed = sum(grant.usage(grant.planned).get(slot, 0) for grant, other in ended if node in other.path)
-            if node.borrowed(slot) - freed < amount * (entry.grant.planned - entry.grant.floor):
+            if node.borrowed(slot) - freed < amount * (sum(entry.grant.planned) - sum(entry.grant.floor)):
                 return True
     return False
 

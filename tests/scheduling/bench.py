@@ -1,6 +1,7 @@
 """A scheduler with short ways to set it up. Amounts are whole cpus, and each pod takes one unless told otherwise."""
 
 import itertools
+from dataclasses import replace
 from fractions import Fraction
 
 from tidegate.api.cluster_queue import BorrowWithinCohort, FlavorFungibility, Preemption
@@ -53,6 +54,10 @@ def cohort(cpu=0, parent="", *, borrow=None, lend=None, weight=1):
     return CohortRules(parent=parent, quotas=_quotas(cpu, borrow, lend), weight=Fraction(weight))
 
 
+def size(pods):
+    return (pods,) if pods else ()
+
+
 class Bench:
     """Workloads are as old as the order in which they are added."""
 
@@ -77,7 +82,7 @@ class Bench:
         """Pods above `floor` are a loan, and those above `staying` are stopping."""
         pod_set = PodSet((("cpu", 1000),), wanted or pods, least or pods)
         planned = pods if staying is None else staying
-        grant = Grant({(flavor, "cpu"): 1000}, pods, planned, floor or planned, next(self._clock))
+        grant = Grant(({(flavor, "cpu"): 1000},), (pods,), size(planned), size(floor or planned), next(self._clock))
         self.put(key, queue, Demand((pod_set,), priority, least is not None), grant)
 
     def put(self, key, queue, demand, grant=None):
@@ -99,6 +104,10 @@ class Bench:
             left = old.grant._replace(held=old.grant.planned, freed_for="") if old.grant.planned else None
             self.scheduler.put(WorkloadInfo(key, old.queue, old.demand, old.queued_at, old.waiting_since, left))
 
+    def gets_ready(self, key):
+        entry = self.entries[key]
+        self.scheduler.put(replace(entry, grant=entry.grant._replace(is_starting=False)))
+
     def settle(self):
         """Decide and stop pods until nothing changes. Returns the size of all that run."""
         for _ in range(20):
@@ -106,12 +115,12 @@ class Bench:
             grants = {key: entry.grant for key, entry in self.entries.items() if entry.grant and entry.grant.held}
             stopping = [key for key, grant in grants.items() if grant.held > grant.planned]
             if not stopping:
-                return {key: grant.held for key, grant in grants.items()}
+                return {key: grant.held[self.entries[key].demand.elastic] for key, grant in grants.items()}
             self.pods_stop(*stopping)
         raise AssertionError("it never comes to rest")
 
     def flavor_of(self, key):
-        ((flavor, _),) = self.entries[key].grant.unit
+        ((flavor, _),) = self.entries[key].elastic_unit
         return flavor
 
     def why(self, key):

@@ -15,7 +15,7 @@ def test_a_workload_gets_the_largest_count_that_fits_down_to_its_minimum(quota, 
 
 def test_of_several_pod_sets_only_the_one_with_a_minimum_is_cut():
     bench = Bench(q=queue(6))
-    bench.put("job", "q", Demand((PodSet((("cpu", 2000),), 1, 1), PodSet((("cpu", 1000),), 8, 2))))
+    bench.put("job", "q", Demand((PodSet((("cpu", 2000),), 1, 1), PodSet((("cpu", 1000),), 8, 2)), elastic=1))
     bench.decide()
     assert [decision.counts for decision in bench.decisions] == [(1, 4)]
 
@@ -102,5 +102,5 @@ def test_nothing_starts_beside_a_workload_that_is_not_ready_if_that_blocks_admis
     assert bench.decide() == {"first": 1}
     bench.waits("second", 1, "other")
     assert (bench.decide(), bench.why("second").reason) == ({}, "WaitingForPodsReady")
-    bench.scheduler.set_starting("first", False)
+    bench.gets_ready("first")
     assert bench.decide() == {"second": 1}

@@ -17,7 +17,7 @@ def test_an_edit_leaves_another_tree_its_nomination_and_its_history():
     tree, promised = bench.scheduler.queues["q"].tree, bench.entries["high"].grant
     bench.configure(other=queue(2, "elsewhere"), q=queue(4, preemption=LOWER))
     assert promised and bench.entries["high"].grant is promised
-    assert bench.scheduler.queues["q"].tree is tree and not tree.is_due
+    assert bench.scheduler.queues["q"].tree is tree and not tree.has_changed
 
 
 def test_the_order_of_flavors_is_a_change():

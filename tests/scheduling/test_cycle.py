@@ -1,5 +1,6 @@
 """A cycle is a transaction, it ends, and a tree's turn is bounded."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -8,7 +9,6 @@ import pytest
 from tests.scheduling.bench import FINAL, INITIAL, LOWER, NOW, RECLAIM, Bench, cohort, preempt, queue
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling import Admit, CycleError, Demand, FlavorGroup, PodSet, QueueRules, Quota, scheduler
-from tidegate.scheduling.assign import FlavorAssigner
 from tidegate.scheduling.cycle import Cycle
 from tidegate.scheduling.transaction import Transaction
 
@@ -62,7 +62,7 @@ def test_a_job_that_starts_small_beside_a_blocked_strict_head_grows_on_loan():
     bench.decide()
     bench.waits("job", 3, "peer", least=1)
     assert bench.decide() == {"job": 3}
-    assert bench.entries["job"].grant.floor == 1
+    assert bench.entries["job"].grant.floor == (1,)
 
 
 def contested(queues, seed):
@@ -115,36 +115,70 @@ def test_a_workload_that_arrives_after_those_rounds_may_preempt():
     assert bench.settle() == {"new": 6}
 
 
-def test_only_the_head_whose_turn_has_come_is_assigned(monkeypatch):
-    bench = Bench(all=cohort(1), **{f"q{n}": queue(0) for n in range(10)})
-    for number in range(10):
-        bench.waits(f"w{number}", 1, f"q{number}", priority=number == 4)
-    assigned, search = [], FlavorAssigner.search
-    monkeypatch.setattr(FlavorAssigner, "search", lambda self: assigned.append(self) or search(self))
-    assert (bench.decide(), len(assigned)) == ({"w4": 1}, 1)
-
-
 def test_a_busy_tree_gets_one_bounded_turn_and_then_the_others_get_theirs(monkeypatch):
     monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 10)
     bench = Bench(busy=queue(100, ""), quiet=queue(1, ""))
     for number in range(100):
         bench.waits(f"w{number}", 1, "busy")
     bench.waits("bystander", 1, "quiet")
-    first = [decision.key for decision in bench.scheduler.take_turns(NOW) if decision]
-    assert (len(first), first[-1], bench.scheduler.next_wake <= NOW) == (12, "bystander", True)
-    assert len(bench.decide()) == 100 - 11
+    assert [decision.key for decision in bench.scheduler.take_turns(NOW) if decision] == ["bystander"]
+    assert (bench.scheduler.is_deciding("busy"), bench.scheduler.is_deciding("quiet")) == (True, False)
+    assert len(bench.decide()) == 100
 
 
-def test_constant_changes_cannot_starve_a_tree_whose_search_outlasts_a_turn(monkeypatch):
-    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 0)
-    bench = contested(6, seed=1)
-    bench.settle()
-    bench.scheduler.remove(next(key for key, entry in bench.entries.items() if entry.grant))
+def test_with_30_contested_queues_the_cut_of_a_turn_changes_no_decision(monkeypatch):
+    def decisions(tries):
+        monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", tries)
+        bench = contested(30, seed=1)
+        bench.decide()
+        return bench.decisions
+
+    assert decisions(100) == decisions(math.inf)
+
+
+def test_constant_arrivals_cannot_starve_a_tree_whose_cycle_outlasts_a_turn(monkeypatch):
+    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 1)
+    bench = Bench(q=queue(3))
     decided = []
-    for _ in range(8):
-        bench.scheduler.queues["q0"].tree.wake()
-        decided += filter(None, bench.scheduler.take_turns(NOW))
-    assert decided
+    for number in range(8):
+        bench.waits(f"w{number}", 1)
+        decided += (decision.key for decision in bench.scheduler.take_turns(NOW) if decision)
+    assert decided == ["w0", "w1", "w2"]
+
+
+def in_mid_cycle(monkeypatch):
+    """`first` has been admitted, and nobody has been told."""
+    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 3)
+    bench = Bench(q=queue(2), other=queue(1, ""))
+    for key in ("first", "second", "third"):
+        bench.waits(key, 1)
+    assert not any(bench.scheduler.take_turns(NOW))
+    assert bench.entries["first"].grant
+    return bench
+
+
+def test_a_workload_that_goes_in_mid_cycle_is_told_nothing_and_its_quota_goes_to_the_next(monkeypatch):
+    bench = in_mid_cycle(monkeypatch)
+    bench.scheduler.remove("first")
+    assert bench.decide() == {"second": 1, "third": 1}
+
+
+def test_a_workload_that_moves_to_another_tree_in_mid_cycle_is_admitted_only_there(monkeypatch):
+    bench = in_mid_cycle(monkeypatch)
+    bench.waits("first", 1, "other")
+    bench.decide()
+    assert sorted((each.key, each.queue) for each in bench.decisions) == [
+        ("first", "other"),
+        ("second", "q"),
+        ("third", "q"),
+    ]
+
+
+def test_new_rules_in_mid_cycle_void_what_was_decided_under_the_old(monkeypatch):
+    bench = in_mid_cycle(monkeypatch)
+    bench.waits("urgent", 1, priority=9)
+    bench.configure(q=queue(1))
+    assert bench.decide() == {"urgent": 1}
 
 
 def test_an_error_stops_its_own_tree_alone_and_leaves_nothing_half_done(monkeypatch):
@@ -155,7 +189,7 @@ def test_an_error_stops_its_own_tree_alone_and_leaves_nothing_half_done(monkeypa
     bench.waits("bystander", 1, "other")
     before = {key: replace(entry).grant for key, entry in bench.entries.items() if entry.queue == "q"}
     with monkeypatch.context() as patch:
-        patch.setattr(Transaction, "reprieve", lambda _: 1 / 0)
+        patch.setattr(Transaction, "reprieve", lambda self: 1 / (not self._cuts))
         found = [each for each in bench.scheduler.take_turns(NOW - 10) if each]
     assert {each.key: type(each) for each in found} == {"q": CycleError, "bystander": Admit}
     assert {key: bench.entries[key].grant for key in before} == before
@@ -174,22 +208,22 @@ def test_only_an_eviction_frees_the_fixed_part(needed, sizes):
     assert bench.decide() == sizes
 
 
-@pytest.mark.parametrize("tries", range(8))
-def test_a_job_that_starts_small_grows_wherever_its_turn_is_cut(tries):
+@pytest.mark.parametrize("tries", range(1, 8))
+def test_a_job_that_starts_small_grows_wherever_its_turn_is_cut(monkeypatch, tries):
     bench = Bench(a=queue(4, strict=True, borrow=0), peer=queue(2))
     bench.runs("running", 2, "a")
     bench.waits("head", 4, "a")
     bench.decide()
     bench.waits("job", 4, "peer", least=1)
     bench.waits("next", 1, "peer", priority=-1)
-    list(Cycle(bench.scheduler._cache, bench.scheduler.queues["a"].tree, NOW).run(tries))
+    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", tries)
     assert bench.settle() == {"running": 2, "job": 4}
 
 
-@pytest.mark.parametrize("broken", ["_end_pass", "_follow_time", "_end_cycle"])
+@pytest.mark.parametrize("broken", ["_set_alarms", "has_held_anyone_back"])
 def test_a_cycle_that_fails_after_its_last_try_keeps_no_quota_and_no_preemptor_loses_its_place(monkeypatch, broken):
     def fail_once_admitted(cycle, *_):
-        assert not cycle._transaction.admitted
+        assert not cycle.transaction.admitted
 
     bench = Bench(q=queue(2))
     bench.waits("older", 2)
@@ -209,12 +243,12 @@ def test_a_preemptor_that_moves_to_another_queue_waits_there_like_any_other():
     bench.waits("mover", 1, priority=5)
     assert bench.decide() == {"victim": 0}
     bench.waits("mover", 1, "other", priority=5)
-    bench.scheduler.queues["other"].tree.wake()
+    bench.runs("idle", 0, "other")
     assert bench.decide() == {}
 
 
-@pytest.mark.parametrize("policy", [preempt(), LOWER])
-def test_quota_that_is_kept_from_borrowers_is_not_kept_from_a_job_that_can_do_with_its_own(policy):
+@pytest.mark.parametrize(("policy", "sizes"), [(preempt(), {"job": 2, "low": 1}), (LOWER, {"job": 3})])
+def test_quota_that_is_kept_from_borrowers_is_not_kept_from_a_job_that_can_do_with_its_own(policy, sizes):
     bench = Bench(strict=queue(4, strict=True, borrow=0), q=queue(3, preemption=policy), borrower=queue(0))
     bench.runs("running", 2, "strict")
     bench.runs("borrowing", 1, "borrower")
@@ -222,4 +256,4 @@ def test_quota_that_is_kept_from_borrowers_is_not_kept_from_a_job_that_can_do_wi
     bench.waits("head", 4, "strict")
     bench.decide()
     bench.waits("job", 3, least=2, priority=5, resizable=False)
-    assert bench.decide() == {"job": 2}
+    assert bench.settle() == {"running": 2, "borrowing": 1} | sizes

@@ -92,7 +92,7 @@ def two_groups(cpu, gpu):
 @pytest.mark.parametrize("gpu", [{"gpu-west": 1}, {"gpu-east": 0, "gpu-west": 1}])
 def test_the_flavors_of_two_resource_groups_agree_on_their_labels(gpu):
     bench = two_groups({"cpu-east": 1, "cpu-west": 1}, gpu)
-    assert {flavor for flavor, _ in bench.entries["job"].grant.unit} == {"cpu-west", "gpu-west"}
+    assert {flavor for flavor, _ in bench.entries["job"].elastic_unit} == {"cpu-west", "gpu-west"}
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_workload_does_not_borrow_in_one_resource_group_if_that_keeps_it_from_
     bench.runs("borrower", 1, "other")
     bench.put("job", "q", Demand((PodSet((("cpu", 1000), ("gpu", 1)), 1, 1),)))
     assert bench.settle() == {"job": 1}
-    assert ("ours", "gpu") in bench.entries["job"].grant.unit
+    assert ("ours", "gpu") in bench.entries["job"].elastic_unit
 
 
 def test_a_workload_takes_a_free_flavor_if_it_may_not_preempt_for_an_earlier_one_beside_what_it_borrows():
@@ -131,4 +131,4 @@ def test_a_workload_takes_a_free_flavor_if_it_may_not_preempt_for_an_earlier_one
     bench.decide()
     bench.put("job", "q", demand)
     assert bench.decide() == {"job": 1}
-    assert ("theirs", "gpu") in bench.entries["job"].grant.unit
+    assert ("theirs", "gpu") in bench.entries["job"].elastic_unit

@@ -218,7 +218,7 @@ def test_the_lowest_usage_grows_first_whatever_the_size_of_its_pods(cpu):
     bench = by_usage(3 + cpu, {"a": Consumption({"cpu": 2000}, NOW)})
     bench.runs("a", 1, wanted=9, least=1, local="a")
     bench.runs("b", 1, wanted=9, least=1, local="b")
-    bench._restate("b", grant=bench.entries["b"].grant._replace(unit={("any", "cpu"): 1000 * cpu}))
+    bench._restate("b", grant=bench.entries["b"].grant._replace(units=({("any", "cpu"): 1000 * cpu},)))
     assert bench.decide() == {"b": 1 + 2 // cpu}
 
 

@@ -37,7 +37,7 @@ class DurationSources:
         past = context.status.accumulated_past_execution_time_seconds or 0
         if isinstance(job, BatchJob) and ran and (run := _run_by_progress(job, context.granted, past + ran)):
             work = _work(job, entry, run)
-            work.scale(entry.granted.planned, round(context.now * SECOND))
+            work.scale(sum(entry.granted.planned), round(context.now * SECOND))
             yield Duration("progress", work)
         if job and (run := _run_seconds(job)) > ran:
             if isinstance(job, BatchJob):

@@ -10,7 +10,6 @@ from tidegate.answers.deployments import as_job
 from tidegate.answers.nodes import occupants, places_of, places_text
 from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import give_up_stalled
-from tidegate.answers.summary import pods_held, pods_with
 from tidegate.answers.why import why
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.kinds import BY_MODEL, NODE
@@ -22,7 +21,7 @@ from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, group_name
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Admit, Decision, Preempt, Reason, never_fits, pods_text
+from tidegate.scheduling import Decision, Preempt, Reason, never_fits, pods_text
 from tidegate.state.catalog import CATALOGUED
 
 _SETUP = tuple(kind.model for kind in (*CATALOGUED, NODE))
@@ -114,17 +113,15 @@ def _started(context: ReconcileContext, decisions: list[Decision], model: Model)
     if entry is None or entry.grant is None:
         return None
     grant, queue = entry.grant, model.scheduler.queues[entry.queue]
-    flavors = tuple(sorted({flavor for flavor, _ in grant.usage(1)}))
+    flavors = tuple(sorted({flavor for flavor, _ in grant.usage(grant.planned)}))
     causes = [] if grant.held else ["It would start once other pods have stopped"]
-    if any(queue.borrowed(slot) > 0 for slot in grant.usage(1)):
+    if any(queue.borrowed(slot) > 0 for slot in grant.usage(grant.planned)):
         causes.append("It would borrow from its cohort")
     if places := places_of(entry):
         causes.append(f"Its pods would go: {places_text(places)}")
     checks = model.catalog.checks_on(entry.queue, flavors)
     causes += (f"It would first have to pass the admission check {name}" for name in checks)
-    admitted = next((each for each in decisions if isinstance(each, Admit) and each.key == key), None)
-    whole = len(entry.demand.pod_sets) > 1 and not entry.demand.resizable
-    pods = sum(admitted.counts) if admitted and whole else pods_with(grant.planned, entry, context)
+    pods = sum(grant.planned)
     size = f"{pods} of {pods_text(sum(each.wanted for each in entry.demand.pod_sets))}"
     where = f" on flavor {', '.join(flavors)}" if flavors else ""
     victims = {each.key: each for each in decisions if isinstance(each, Preempt) and each.for_key == key}
@@ -141,8 +138,9 @@ def _started(context: ReconcileContext, decisions: list[Decision], model: Model)
 
 
 def _cost(victim: Preempt, model: Model) -> Cost:
-    entry, context = model.scheduler.workloads[victim.key], model.context(victim.key)
-    before, after = pods_held(entry, context), pods_with(victim.pods, entry, context)
+    grant = model.scheduler.workloads[victim.key].granted
+    before = sum(grant.held)
+    after = sum(grant.planned)
     name, series = model.name(victim.key), model.series(victim.key)
     return Cost(job=name, pods_before=before, pods_after=after, reason=victim.reason, series=series)
 

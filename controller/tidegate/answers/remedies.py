@@ -41,7 +41,9 @@ def _lower_minimum(entry: WorkloadInfo, job: GenericJob, model: Model) -> Iterat
         pods._replace(minimum=min(least, pods.wanted)) if index == job.elastic else pods
         for index, pods in enumerate(entry.demand.pod_sets)
     )
-    if plan := model.scheduler.what_if(replace(entry, demand=entry.demand._replace(pod_sets=pod_sets))):
+    if plan := model.scheduler.what_if(
+        replace(entry, demand=entry.demand._replace(pod_sets=pod_sets, elastic=job.elastic))
+    ):
         count = plan.counts[job.elastic]
         yield f'A lower minimum, {names.MIN_PARALLELISM_ANNOTATION}: "{count}". {_outcome(plan, model)}'
 
@@ -79,7 +81,8 @@ def _other_queues(entry: WorkloadInfo, namespace: str, model: Model) -> Iterator
 
 
 def _outcome(plan: Assignment, model: Model) -> str:
-    targets = [(model.name(holder.key), model.series(holder.key), left) for holder, left, _ in plan.fit.targets]
+    sizes = {cut.holder: cut.holder.elastic_pods_in(cut.after) for cut in plan.fit.cuts}
+    targets = [(model.name(holder.key), model.series(holder.key), left) for holder, left in sizes.items()]
     costs = [f"shrinking {name} to {left}" for name, _, left in targets if left]
     if evicted := [(name, series) for name, series, left in targets if not left]:
         costs.insert(0, f"evicting {some_jobs(evicted)}")

@@ -172,7 +172,7 @@ class Model:
             rows = ((flavor.name, row) for flavor in queue.status.flavors_reservation for row in flavor.resources)
             stated = Counter({(flavor, row.name): parse_quantity(row.total) for flavor, row in rows})
             if usage := dict(stated - self.state.counters.of_cluster_queue[name].reserved):
-                grant = Grant(usage, held=1, planned=1, floor=1, since=0, evictable=False)
+                grant = Grant((usage,), held=(1,), planned=(1,), floor=(1,), since=0, evictable=False)
                 self.scheduler.put(WorkloadInfo(_HIDDEN_HOLDERS + name, name, Demand((PodSet((), 1, 1),)), 0, 0, grant))
 
 

@@ -81,9 +81,9 @@ def summary_of(key: str, model: Model) -> JobSummary:
     if entry and grant and (grant.held or context.has_quota):
         standing.state, standing.flavors = (
             _holder_state(context, entry, model),
-            tuple(sorted({name for name, _ in grant.usage(1)})),
+            tuple(sorted({name for unit in grant.units for name, _ in unit})),
         )
-        standing.granted = pods_held(entry, context)
+        standing.granted = sum(grant.held)
         standing.requests = _totals((resource, amount) for (_, resource), amount in grant.usage(grant.held).items())
         if standing.state == "stalled":
             standing.message = stall_of(context, model)
@@ -150,22 +150,6 @@ def _sums(amounts: Iterable[tuple[str, int]]) -> Counter[str]:
 
 def _totals(amounts: Iterable[tuple[str, int]]) -> dict[str, str]:
     return {name: format_quantity(total, name) for name, total in _sums(amounts).items()}
-
-
-def pods_held(entry: WorkloadInfo, context: ReconcileContext) -> int:
-    """How many pods the Workload is charged for."""
-    return pods_with(entry.granted.held, entry, context)
-
-
-def pods_with(units: int, entry: WorkloadInfo, context: ReconcileContext) -> int:
-    """How many pods the Workload has with that many units of its grant, its fixed pod sets included."""
-    if len(entry.demand.pod_sets) == 1 or not units:
-        return units
-    stored = [context.charged(pods) for pods in context.workload.spec.pod_sets]
-    counts = stored if context.has_quota else [pods.wanted for pods in entry.demand.pod_sets]
-    if entry.granted.base or entry.demand.resizable:
-        counts[context.job.elastic if context.job else entry.demand.elastic] = units
-    return sum(counts)
 
 
 def _holder_state(context: ReconcileContext, entry: WorkloadInfo, model: Model) -> State:

@@ -43,7 +43,7 @@ def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext
     elif standing.granted < standing.wanted or standing.state == "shrinking":
         if taker := context.resize.for_workload or entry.granted.freed_for:
             causes.append(f"It was shrunk for {model.name(taker)}")
-        causes.append(growth_limit(context, entry.granted.held)[1])
+        causes.append(growth_limit(context, entry.elastic_pods_in(entry.granted.held))[1])
         if entry.demand.resizable and model.visibility != "namespace":
             answer.shortages = shortages(model.scheduler.needs(entry), entry, model, growing=True)
             answer.nodes = node_shortages(entry, model)
@@ -60,7 +60,7 @@ def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext
     answer.places = places_of(entry)
     if answer.places:
         causes.append(f"Its pods have places: {places_text(answer.places)}")
-    if (loan := entry.granted.planned - entry.granted.floor) > 0:
+    if (loan := sum(entry.granted.planned) - sum(entry.granted.floor)) > 0:
         causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
     answer.causes = tuple(causes)
 

@@ -82,7 +82,8 @@ def _reassigned(context: ReconcileContext, decision: Reassign) -> tuple[Workload
         return status, "Reassigned", failed and f"The pods of {lost} have new places"
     left = short[0].total - short[0].missing
     context = context.with_status(status)
-    if context.resizable and all(each.elastic for each in short) and left >= (context.elastic.min_count or 1):
+    are_elastic = all(context.workload.spec.pod_sets[each.pod_set] is context.elastic for each in short)
+    if context.resizable and are_elastic and left >= (context.elastic.min_count or 1):
         size = f"{left} of {pods_text(context.elastic.count)}"
         return shrinking(context, left, None), "Shrunk", f"Shrunk to {size}, as nothing can replace {lost}"
     message = f"Nothing can replace {lost}, so it queues again"

@@ -28,7 +28,10 @@ def with_places(context: ReconcileContext, status: WorkloadStatus, places: Place
         new = by_name.get(old.name)
         if new is None:
             return old
-        stored = context.cluster.stored(new) if new.total or new.elastic else None
+        is_resized = old.name == context.elastic.name and (
+            context.resizable or len(context.workload.spec.pod_sets) == 1
+        )
+        stored = context.cluster.stored(new) if new.total or is_resized else None
         if old.delayed_topology_request:
             return replace(old, topology_assignment=stored, delayed_topology_request="Ready")
         return replace(old, topology_assignment=stored)

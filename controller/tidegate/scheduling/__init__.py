@@ -1,58 +1,34 @@
 """Decides who runs, and with how many pods. Pure: no I/O and no clock.
 
-Tell the `Scheduler` the queues' rules and each Workload's state (`model`), and it answers with decisions. It keeps
-what it knows in a `cache` of queues (`queue`), which `hierarchy` links into cohort trees (`quota`).
+Tell the `Scheduler` the queues' `rules` and each Workload's state (`model`), and it answers with `decisions`. It keeps
+what it knows in a `cache` of queues (`queue`), which `hierarchy` links into cohort trees (`tree`, `quota`).
 
-A tree that has changed gets a `cycle`. Each queue puts its first Workload that could start forward (`heads`), with
-its size and flavors (`assign`, `flavors`) and its victims if it needs any (`preemption`). The heads, and the running
-Workloads that could grow (`growth`), then go in `order`. Anything that is only tried is tried in a `simulation`, and
-what is chosen stays in a `transaction` until the cycle ends. `explain` says why the others wait. On a flavor
-with a Topology, pods also need a place on a node (`topology`).
+A tree that has changed gets a `cycle`. Each queue puts forward its first Workload that could start (`heads`), with
+its size and flavors (`assign`, `sizes`, `flavors`) and its victims if it needs any (`preemption`). It must respect the
+`claims` of those that wait. The heads, and the running Workloads that could grow (`growth`), then go in `order`.
+Anything that is only tried is tried in a `simulation`. What is chosen stays in a `transaction` until the cycle ends,
+and a Workload that must wait for pods to stop gets one of the `nominations`. `explain` says why the others wait.
+On a flavor with a Topology, pods also need a place on a node (`topology`).
 
-Time enters in three places: a Workload that has waited long gets a `reservation`, past `usage` can order a queue, and
-a minimum run time is one more refusal in `preemption`. A `forecast` runs all of this forward on a copy.
+Time enters in three places: a Workload that has waited long gets a reservation, which is a claim; past `usage` can
+order a queue; and a minimum run time is one more refusal in `preemption`.
 
 Other packages import only the names below.
 """
 
+from tidegate.scheduling.amounts import ONE_POD, FlavorResource, Usage, combined, scaled, units_to_cover
 from tidegate.scheduling.assign import Assignment
+from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Preempt, Reason, Reassign
 from tidegate.scheduling.explain import Holding, Need, Wait, about_nodes, main_needs, never_fits, possible_flavors
 from tidegate.scheduling.forecast import EFFORT, Basis, Duration, Forecast, Times
-from tidegate.scheduling.model import (
-    ONE_POD,
-    UNTIMED,
-    Admit,
-    CohortRules,
-    Consumption,
-    CycleError,
-    Decision,
-    Demand,
-    FlavorGroup,
-    FlavorResource,
-    Grant,
-    Grow,
-    Placement,
-    PodSet,
-    Policy,
-    Preempt,
-    QueueRules,
-    Quota,
-    Reason,
-    Reassign,
-    Timing,
-    Usage,
-    UsageRules,
-    WorkloadInfo,
-    combined,
-    pods_text,
-    scaled,
-    units_to_cover,
-)
+from tidegate.scheduling.model import UNTIMED, Demand, Grant, Placement, PodSet, Timing, WorkloadInfo, pods_text
 from tidegate.scheduling.preemption.policy import Refused
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, QuotaNode
+from tidegate.scheduling.rules import CohortRules, Consumption, FlavorGroup, Policy, QueueRules, Quota, UsageRules
 from tidegate.scheduling.scale_up import as_stored, scale_up_key, workload_key
 from tidegate.scheduling.scheduler import Scheduler
+from tidegate.scheduling.sizes import NO_PODS, Counts, fewest, with_pods
 from tidegate.scheduling.topology.domains import NAME_FIELD, Domain, Node, NodeFilter, free_of
 from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
 from tidegate.scheduling.topology.explain import ONE_NODE, NodeShortage
@@ -72,12 +48,13 @@ from tidegate.scheduling.topology.placement import can_place
 from tidegate.scheduling.work import SECOND, Work, first_moment_from
 
 __all__ = [
-    "EFFORT", "HELD", "NAME_FIELD", "ONE_NODE", "ONE_POD", "SECOND", "SHARE", "UNTIMED", "WHOLE", "Admit", "Assignment",
-    "Basis", "CohortRules", "Consumption", "CycleError", "Decision", "Demand", "Domain", "Duration", "FlavorGroup",
-    "FlavorResource", "Forecast", "Grant", "Grow", "Holding", "Levels", "Need", "Node", "NodeFilter", "NodeInfo",
-    "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy",
-    "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler",
-    "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work", "WorkloadInfo", "about_nodes",
-    "as_stored", "can_place", "combined", "first_moment_from", "free_of", "levels_of", "main_needs", "never_fits",
-    "node_needs", "pods_text", "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "workload_key",
+    "EFFORT", "HELD", "NAME_FIELD", "NO_PODS", "ONE_NODE", "ONE_POD", "SECOND", "SHARE", "UNTIMED", "WHOLE", "Admit",
+    "Assignment", "Basis", "CohortRules", "Consumption", "Counts", "CycleError", "Decision", "Demand", "Domain",
+    "Duration", "FlavorGroup", "FlavorResource", "Forecast", "Grant", "Grow", "Holding", "Levels", "Need", "Node",
+    "NodeFilter", "NodeInfo", "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places",
+    "PodSet", "Policy", "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused",
+    "Requests", "Scheduler", "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work",
+    "WorkloadInfo", "about_nodes", "as_stored", "can_place", "combined", "fewest", "first_moment_from", "free_of",
+    "levels_of", "main_needs", "never_fits", "node_needs", "pods_text", "possible_flavors", "scale_up_key", "scaled",
+    "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

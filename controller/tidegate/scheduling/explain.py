@@ -8,20 +8,19 @@ from typing import NamedTuple
 from tidegate.api.names import BACKFILL_ANNOTATION, MAX_EXEC_TIME_LABEL
 from tidegate.api.quantity import by_scarcity, format_quantity, rounded
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling.assign import minimum_on_nodes, minimum_usage
+from tidegate.scheduling.amounts import FlavorResource
 from tidegate.scheduling.cache import Cache
+from tidegate.scheduling.claims.claim import SetAside
+from tidegate.scheduling.claims.head import BlockedHead
+from tidegate.scheduling.claims.order import claims_in, claims_over
+from tidegate.scheduling.claims.reservation import Reservation, has_reservation
 from tidegate.scheduling.flavors import eligible_flavors
-from tidegate.scheduling.heads import kept_from_borrowers, loans_of_kept_quota, strictly_ahead
-from tidegate.scheduling.model import Demand, FlavorGroup, FlavorResource, PodSet, Policy, WorkloadInfo, pods_text
+from tidegate.scheduling.heads import strictly_ahead
+from tidegate.scheduling.minimum import minimum_on_nodes, minimum_usage
+from tidegate.scheduling.model import Demand, PodSet, WorkloadInfo, pods_text
 from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor, Refused, may_preempt
 from tidegate.scheduling.queue import Queue
-from tidegate.scheduling.reservation import (
-    Reservation,
-    keeping_off,
-    outlasted_on_nodes,
-    reservations_of,
-    reservations_over,
-)
+from tidegate.scheduling.rules import FlavorGroup
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.domains import When
 from tidegate.scheduling.topology.explain import NodeShortage, node_shortage
@@ -72,9 +71,9 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
     on_nodes = list(about_nodes(entry.demand, queue))
     if on_nodes and (ever := ". ".join(about_nodes(entry.demand, queue, "empty"))):
         return Wait("TopologyPlacementFailed", ever)  # whatever else it lacks now is beside the point
-    kept = kept_from_borrowers(queue.tree, cache.policy) if queue.tree.has_strict_queues else {}
-    keepers = ", ".join(other.name for other in kept)
-    if lacks and queue not in kept and loans_of_kept_quota(kept):
+    heads = [claim for claim in claims_over(entry, queue) if isinstance(claim, BlockedHead)]
+    keepers = ", ".join(head.queue.name for head in heads)
+    if lacks and any(head.loans({}) for head in heads):
         causes.append(f"Quota that is on loan is kept for the head of ClusterQueue {keepers}")
     if causes := [*causes, *on_nodes, *_about_reservations(entry, queue)]:
         return Wait("TopologyPlacementFailed" if on_nodes and not lacks else "WaitingForQuota", ". ".join(causes))
@@ -108,25 +107,31 @@ def growth_shortage(entry: WorkloadInfo, queue: Queue) -> NodeShortage | None:
     """Why the nodes do not hold one more pod of a running Workload, or those that have no place yet."""
     places = entry.granted.places
     if not any(placed.missing > 0 for placed in places):
-        places = tuple(placed._replace(total=placed.total + placed.elastic) for placed in places)
+        places = tuple(
+            placed._replace(total=placed.total + (placed.pod_set == entry.demand.elastic)) for placed in places
+        )
     return node_shortage(queue.nodes, places) if places else None
+
+
+def _reservations_over(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
+    return [claim for claim in claims_over(entry, queue) if isinstance(claim, Reservation)]
 
 
 def in_the_way(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
     """The reservations that would refuse a pending Workload's minimum, if that were free."""
-    if not (reservations := reservations_over(entry, queue)):
+    if not (reservations := _reservations_over(entry, queue)):
         return []
     pod_sets = entry.demand.pod_sets
     usage = minimum_usage(pod_sets, queue, queue.free).usage
     usage = usage or minimum_usage(pod_sets, queue, queue.ceiling.__getitem__).usage
     borrows = queue.borrowing_height(usage) > 0
-    return [each for each in reservations if not each.lets_pass(entry, queue, usage, borrows)]
+    return [each for each in reservations if not each.allows(entry, queue, usage, borrows)]
 
 
 def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
     """Sentences that do not change as time passes, since each change costs a write."""
-    for own in reservations_of(queue.tree) if queue.tree.reserved.get(queue) is entry else ():
-        if own.entry is entry:
+    for own in claims_in(queue.tree, queue):
+        if own.entry is entry and isinstance(own, Reservation):
             yield f"It holds the reservation of ClusterQueue {queue.name}, {_reserved_start(own)}"
     refusing = in_the_way(entry, queue)
     for other in [] if refusing else _kept_nodes(entry, queue)[:1]:
@@ -149,10 +154,10 @@ def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
 
 def _kept_nodes(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
     """The reservations whose nodes a Workload must keep off, if it has room only with those."""
-    outlasted = outlasted_on_nodes(reservations_over(entry, queue), entry)
+    outlasted = [each for each in _reservations_over(entry, queue) if each.keeps_off_its_nodes(entry)]
     if not outlasted or node_shortages(entry.demand, queue):
         return []
-    with keeping_off(outlasted, queue):
+    with SetAside(outlasted, entry, queue):
         return outlasted if node_shortages(entry.demand, queue) else []
 
 
@@ -223,31 +228,37 @@ def needs_of(entry: WorkloadInfo, queue: Queue) -> list[Need]:
     """What a pending Workload lacks to start, or one with a grant to add a pod."""
     if entry.grant is None:
         return shortfalls(entry.demand, queue, ever=False)
-    needs = (Need(slot, n, queue.free(slot), queue.ceiling.get(slot, 0)) for slot, n in entry.grant.unit.items())
+    needs = (Need(slot, n, queue.free(slot), queue.ceiling.get(slot, 0)) for slot, n in entry.elastic_unit.items())
     return [need for need in needs if need.amount > need.free]
 
 
-def holdings(entry: WorkloadInfo, queue: Queue, need: Need, policy: Policy) -> list[Holding]:
+def holdings(entry: WorkloadInfo, queue: Queue, need: Need) -> list[Holding]:
     """Who has what the Workload needs, the largest first. Nobody is in its way if the need is above its ceiling."""
-    preemptor, found = Preemptor(entry, queue, {need.slot: need.amount}, at_minimum=True), []
+    preemptor, found = (
+        Preemptor(
+            entry, queue, {need.slot: need.amount}, at_minimum=True, has_reservation=has_reservation(entry, queue)
+        ),
+        [],
+    )
     with Simulation() as simulation:
         simulation.add(queue, preemptor.usage)
         for other in queue.tree.queues if need.amount <= need.ceiling else ():
-            theirs = Neighbour(other, *queue.branches_to(other))
+            theirs = Neighbour.of(queue, other)
             for holder in other.holders:
                 grant = holder.granted
                 if holder is not entry and (amount := grant.usage(max(grant.held, grant.planned)).get(need.slot)):
-                    asks = preemptor.for_loan if holder.demand.resizable else preemptor.for_whole_loan
-                    returns = holder in other.with_loans and asks(holder, other)
-                    verdict = may_preempt(preemptor, holder, theirs, preemptor.usage, policy)
-                    loan = grant.planned - grant.floor if returns and verdict is not Refused.NOT_BORROWING else 0
+                    returns = holder in other.with_loans and preemptor.for_any_loan(holder, other)
+                    verdict = may_preempt(preemptor, holder, theirs, preemptor.usage)
+                    loan = (
+                        sum(grant.planned) - sum(grant.floor) if returns and verdict is not Refused.NOT_BORROWING else 0
+                    )
                     found.append(Holding(holder, amount, verdict, loan))
     return sorted(found, key=lambda each: (-each.amount, each.holder.key))
 
 
 def _least(demand: Demand) -> str:
     pods = pods_text(sum(pods.minimum for pods in demand.pod_sets))
-    return f"its minimum of {pods}" if demand.slack else pods
+    return f"its minimum of {pods}" if len(demand.sizes) > 1 else pods
 
 
 def _ruled_out(pods: PodSet, queue: Queue) -> str:

@@ -9,7 +9,9 @@ from tidegate.api.meta import Requirement
 from tidegate.api.names import PODS_RESOURCE
 from tidegate.api.pod import Toleration
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.model import ONE_POD, Demand, FlavorGroup, Placement, PodSet, Usage
+from tidegate.scheduling.amounts import ONE_POD, Usage
+from tidegate.scheduling.model import Demand, Placement, PodSet
+from tidegate.scheduling.rules import FlavorGroup
 from tidegate.scheduling.topology.flavors import requests_on_node, topology_objection
 from tidegate.scheduling.topology.model import Levels
 
@@ -19,6 +21,10 @@ MAX_COMBINATIONS = 256
 class Option(NamedTuple):
     flavor: str
     unit: Usage  # what one pod takes from it
+
+    def need(self, pods: int, usage: Usage) -> Usage:
+        """What a Workload with this usage so far takes of the flavor, with that many such pods added."""
+        return {slot: amount * pods + usage.get(slot, 0) for slot, amount in self.unit.items()}
 
 
 Choices = tuple[tuple[Option, ...], ...]  # for each resource group that the pods draw on, the flavors that suit them

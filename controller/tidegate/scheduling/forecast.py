@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tidegate.scheduling.model import Admit, CycleError, Decision, Grant, Reassign, WorkloadInfo
+from tidegate.scheduling.decisions import Admit, CycleError, Decision, Reassign
+from tidegate.scheduling.model import Grant, WorkloadInfo
 from tidegate.scheduling.work import SECOND, Work, first_moment_from
 
 if TYPE_CHECKING:
@@ -91,7 +92,9 @@ class Forecaster:
     def _decide(self) -> None:
         scheduler, now = self._scheduler, self._now / SECOND
         queues = scheduler.queues.values()
-        step_cost = 8 if next(iter(queues)).tree.reclaims else 4  # against a look at one queue
+        step_cost = (
+            8 if any(q.rules.preemption.reclaim_within_cohort != "Never" for q in queues) else 4
+        )  # against a look at one queue
         while scheduler.next_wake <= now and self._effort > 0:
             steps = list(scheduler.take_turns(now))
             self._changed_at = self._now if any(steps) else self._changed_at
@@ -111,7 +114,7 @@ class Forecaster:
             return
         elif work := self._work(entry.key):
             work.advance(self._now)
-            work.scale(entry.granted.planned, self._now)
+            work.scale(sum(entry.granted.planned), self._now)
         self._state(entry, entry.granted)
 
     def _begin(self, entry: WorkloadInfo, at: int) -> None:
@@ -121,7 +124,7 @@ class Forecaster:
         run.ended_by = run.duration.basis if run.duration and total < limit else "limit"
         run.ends_at = at + min(total, limit) * SECOND
         if (work := self._work(entry.key)) and not work.running:
-            work.scale(entry.granted.planned, at)
+            work.scale(sum(entry.granted.planned), at)
         if run.duration is None and run.ends_at == math.inf:
             self._unknown.add(entry.key)
 
@@ -136,7 +139,7 @@ class Forecaster:
         if demand is not entry.demand or grant is not entry.grant:
             self._scheduler.put(replace(entry, demand=demand, grant=grant))
         change = work.next_change if work else None
-        stops = grant.held > grant.planned or not grant.held
+        stops = grant.held > grant.planned or not any(grant.held)
         due = self._now if stops else max(self._now, min(run.ends_at, math.inf if change is None else change))
         if due != run.due:
             run.due = due
@@ -159,10 +162,10 @@ class Forecaster:
             self._end(entry, run.duration.basis)
         elif run.ends_at < self._now + 1:
             self._end(entry, run.ended_by)
-        elif not grant.planned:
+        elif not any(grant.planned):
             self._evict(entry, run)
         else:
-            held = min(grant.planned, max(work.wanted, work.running)) if work else grant.planned
+            held = min(grant.planned, (max(work.wanted, work.running),)) if work else grant.planned
             if held < grant.planned and run.duration:
                 self._bases |= {run.duration.basis}
             self._state(entry, grant.released(held))

@@ -1,46 +1,84 @@
-"""How far a running Workload can grow right now."""
+"""Which running Workload grows next, and how far."""
+
+from typing import NamedTuple
 
 from tidegate.api.fields import INT32_MAX
-from tidegate.scheduling.model import Policy, WorkloadInfo
-from tidegate.scheduling.queue import GrowthGroup
-from tidegate.scheduling.reservation import reservations_over
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.claims.order import claims_over
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.sizes import Counts
 from tidegate.scheduling.topology.placement import room_to_grow
+from tidegate.scheduling.tree import GrowthGroup
 
 
-def first_growth(group: GrowthGroup, policy: Policy) -> tuple[WorkloadInfo, int] | None:
-    """The first of the group that can grow, and the pods to add at once.
+class Growth(NamedTuple):
+    entry: WorkloadInfo
+    group: GrowthGroup
+    size: Counts
+    found_at: int  # the tree's version. In any later one it is stale, and must be found anew
 
-    Those that fit the queue's own quota come first, and borrowed ones later.
-    """
-    queue = group[0]
-    room = _room(group) if queue.active else 0
-    growers = queue.tree.growth_groups.get(group, ()) if room else ()
-    for entry in sorted(growers, key=queue.order) if queue.ledger else growers:
-        pods, held = entry.demand.elastic_pods, entry.granted.held
-        least = max(1, pods.minimum - held)  # its owner may have taken it below its minimum
-        if entry.granted.places and any(each.queue.rules.topologies for each in reservations_over(entry, queue)):
-            continue  # the loan could not be taken back from the nodes that matter, as a shrink stops any pods
-        on_nodes = room_to_grow(queue.nodes, entry.granted.places) if entry.granted.places else room
-        if min(room, on_nodes) >= least:
-            return entry, min(pods.wanted - held, on_nodes, max(least, _at_once(room, group, policy)))
+    @property
+    def queue(self) -> Queue:
+        return self.group.queue
+
+    @property
+    def usage(self) -> Usage:
+        """What the new pods take."""
+        grant = self.entry.granted
+        return grant.change(grant.held, self.size)
+
+
+def next_growth(group: GrowthGroup) -> Growth | None:
+    """The first of the group that can grow into free quota. A growth is a loan, so claims do not stop it."""
+    queue = group.queue
+    in_quota = _pods_that_fit(group)
+    if not (in_quota and queue.active):
+        return None
+    growers = queue.tree.growers.get(group, [])
+    if queue.ledger:
+        growers = sorted(growers, key=queue.order)
+    for entry in growers:
+        held = entry.granted.held
+        pods = entry.elastic_pods_in(held)
+        room = min(in_quota, _room_on_nodes(entry, queue))
+        sizes = entry.resizes.above(held).at_most(pods + room)
+        if sizes:
+            size = sizes.rounded_down(pods + _step(group, in_quota))
+            return Growth(entry, group, size, queue.tree.version)
     return None
 
 
-def _room(group: GrowthGroup) -> int:
-    queue, unit = group
-    room = INT32_MAX
-    for slot, amount in unit:
-        if slot not in queue.quotas or not (room := min(room, queue.free(slot) // amount)):
+def _pods_that_fit(group: GrowthGroup) -> int:
+    queue = group.queue
+    pods = INT32_MAX
+    for slot, amount in group.unit:
+        if slot not in queue.quotas:
             return 0
-    return room
+        pods = min(pods, queue.free(slot) // amount)
+        if not pods:
+            break
+    return pods
 
 
-def _at_once(room: int, group: GrowthGroup, policy: Policy) -> int:
-    queue, unit = group
-    own = min((-queue.borrowed(slot) // amount for slot, amount in unit), default=room)
+def _room_on_nodes(entry: WorkloadInfo, queue: Queue) -> int:
+    places = entry.granted.places
+    if not places:
+        return INT32_MAX
+    if any(claim.lends and claim.queue.rules.topologies for claim in claims_over(entry, queue)):
+        return 0  # a shrink stops any pods, so the loan could not be taken back from the nodes that are reserved
+    return room_to_grow(queue.nodes, places, entry.demand.elastic)
+
+
+def _step(group: GrowthGroup, room: int) -> int:
+    """How many pods to add at once. Those in the queue's own quota come first, since borrowing has a later turn."""
+    queue = group.queue
+    own = min((-queue.borrowed(slot) // amount for slot, amount in group.unit), default=room)
     if own > 0:
-        return min(room, own)
-    rivals = len(queue.tree.growers)
-    if policy.fair_strategies and rivals > 1:
-        return room // (2 * rivals)  # small additions keep the shares level; their number grows as log(room)
-    return room
+        return own
+    if not queue.tree.policy.fair_strategies:
+        return room
+    rivals = sum(map(len, queue.tree.growers.values()))
+    if rivals == 1:
+        return room
+    return room // (2 * rivals)  # small additions keep the shares level; their number grows as log(room)

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from tidegate.scheduling.model import CohortRules, QueueRules
-from tidegate.scheduling.queue import CohortTree, Queue
+from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import QuotaNode
+from tidegate.scheduling.rules import CohortRules, Policy, QueueRules
+from tidegate.scheduling.tree import CohortTree
 
 MAX_DEPTH = 32
 _IMPLICIT = CohortRules()  # a cohort needs no object of its own
 
 
-def link(queues: Iterable[Queue], cohorts: Mapping[str, CohortRules]) -> tuple[list[CohortTree], dict[str, QuotaNode]]:
+def link(
+    queues: Iterable[Queue], cohorts: Mapping[str, CohortRules], policy: Policy
+) -> tuple[list[CohortTree], dict[str, QuotaNode]]:
     """Returns the trees, and the cohorts by name. A queue below a faulty cohort is a tree of its own."""
     nodes: dict[str, QuotaNode] = {}
 
@@ -33,7 +36,7 @@ def link(queues: Iterable[Queue], cohorts: Mapping[str, CohortRules]) -> tuple[l
         if queue.rules.cohort and not queue.fault:
             node_for(queue.rules.cohort).add_child(queue)
         members.setdefault(_root(queue), []).append(queue)
-    return [_tree(root, leaves) for root, leaves in members.items()], nodes
+    return [_tree(root, leaves, policy) for root, leaves in members.items()], nodes
 
 
 def changed_trees(
@@ -85,10 +88,10 @@ def _root(node: QuotaNode) -> QuotaNode:
     return _root(node.parent) if node.parent else node
 
 
-def _tree(root: QuotaNode, queues: list[Queue]) -> CohortTree:
+def _tree(root: QuotaNode, queues: list[Queue], policy: Policy) -> CohortTree:
     root.compute_limits()
-    tree = CohortTree(root)
-    tree.reserves = any(queue.rules.reserve_after is not None for queue in queues)
+    tree = CohortTree(root, policy)
+    tree.claimants = [queue for queue in queues if queue.may_claim]
     for queue in queues:
         queue.join(tree)
     return tree

@@ -1,29 +1,34 @@
 """The order among the heads of a tree's queues, and among the Workloads that could grow."""
 
 import heapq
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
-from tidegate.scheduling.model import Policy, Usage, WorkloadInfo
-from tidegate.scheduling.queue import CohortTree, Queue
-from tidegate.scheduling.quota import PLANNED, Share
-from tidegate.scheduling.reservation import minimum_of
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.growth import Growth
+from tidegate.scheduling.heads import Head
+from tidegate.scheduling.model import QueueOrder, WorkloadInfo
+from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import Share
 from tidegate.scheduling.simulation import Simulation
+from tidegate.scheduling.tree import CohortTree
 
 T = TypeVar("T")
 
 
 class BranchShares(list[Share]):
-    """For a queue and the cohorts above it, from the top down: its share with a new usage, and whether it borrows."""
+    """The shares that a queue and the cohorts above it would have with some new usage, from the top down."""
 
-    __slots__ = ("borrows", "nodes")
+    __slots__ = ("cohorts_borrow", "nodes")
 
     def __init__(self, queue: Queue, usage: Usage) -> None:
-        self.nodes = queue.path[-2::-1]
+        self.nodes = queue.from_the_top
         with Simulation() as simulation:
             simulation.add(queue, usage)
             self.extend([node.share() for node in self.nodes])
-            self.borrows = [any(node.borrowed(slot) > 0 for slot in usage) for node in self.nodes[:-1]]
+            self.cohorts_borrow = [any(node.borrowed(slot) > 0 for slot in usage) for node in self.nodes[:-1]]
 
 
 class SortKey(NamedTuple):
@@ -33,41 +38,46 @@ class SortKey(NamedTuple):
     in_time: bool  # false once it is overdue
     minus_queue_priority: int
     shares: BranchShares | None  # under fair sharing
-    queue_order: tuple[int, float, str]
+    queue_order: QueueOrder
+
+    def at_depth(self, depth: int) -> tuple[object, ...]:
+        """The key by which it is compared with one whose branch parts from its own at that depth of the tree."""
+        assert self.shares
+        cohorts_borrow = self.shares.cohorts_borrow
+        borrows = cohorts_borrow[depth] if depth < len(cohorts_borrow) else bool(self.borrowing_height)
+        return borrows, self.in_time, self.minus_queue_priority, self.shares[depth], self.queue_order
 
 
-def sort_key(
-    entry: WorkloadInfo, queue: Queue, usage: Usage, borrowing_height: int, policy: Policy, now: float
-) -> SortKey:
+def sort_key(entry: WorkloadInfo, queue: Queue, usage: Usage, borrowing_height: int, now: float) -> SortKey:
+    shares = None
+    if queue.tree.policy.fair_strategies:
+        shares = BranchShares(queue, usage)
+        borrowing_height = min(borrowing_height, 1)
     max_wait = queue.rules.max_wait
-    overdue = entry.grant is None and max_wait is not None and now - entry.waiting_since > max_wait
-    shares = BranchShares(queue, usage) if policy.fair_strategies else None
-    height = min(borrowing_height, 1) if shares else borrowing_height
-    return SortKey(height, not overdue, 0 if overdue else -queue.rules.priority, shares, entry.queue_order())
+    is_overdue = entry.grant is None and max_wait is not None and now - entry.waiting_since > max_wait
+    queue_priority = 0 if is_overdue else queue.rules.priority  # it has no say among the overdue
+    return SortKey(borrowing_height, not is_overdue, -queue_priority, shares, entry.queue_order())
 
 
 def first(items: list[tuple[SortKey, T]], depth: int = 0) -> tuple[SortKey, T]:
     """The item that goes first. Under fair sharing it is a tournament: two are compared where their branches meet."""
+    if len(items) == 1:
+        return items[0]
     branches = defaultdict(list)
-    for item in items:
-        if (shares := item[0].shares) is None or depth >= len(shares.nodes):
-            return min(items, key=lambda item: item[0])
-        branches[shares.nodes[depth]].append(item)
-
-    def at_this_depth(item: tuple[SortKey, T]) -> tuple[object, ...]:
-        height, in_time, priority, shares, order = item[0]
-        assert shares
-        return [*shares.borrows, bool(height)][depth], in_time, priority, shares[depth], order
-
-    return min((first(each, depth + 1) if each[1:] else each[0] for each in branches.values()), key=at_this_depth)
+    for key, item in items:
+        if key.shares is None or depth >= len(key.shares.nodes):
+            return min(items, key=itemgetter(0))
+        branches[key.shares.nodes[depth]].append((key, item))
+    winners = [first(branch, depth + 1) for branch in branches.values()]
+    return min(winners, key=lambda winner: winner[0].at_depth(depth))
 
 
 class Contenders(Generic[T]):
     """A priority queue of items with sort keys."""
 
-    def __init__(self, tree: CohortTree, policy: Policy) -> None:
+    def __init__(self, tree: CohortTree) -> None:
         self.items: list[tuple[SortKey, T]] = []
-        self._is_tournament = bool(policy.fair_strategies) and tree.root.height > 1
+        self._is_tournament = bool(tree.policy.fair_strategies) and tree.root.height > 1
 
     def push(self, key: SortKey, item: T) -> None:
         heapq.heappush(self.items, (key, item))
@@ -75,56 +85,80 @@ class Contenders(Generic[T]):
     def peek(self) -> tuple[SortKey, T]:
         return first(self.items) if self._is_tournament else self.items[0]
 
-    def remove(self, item: tuple[SortKey, T]) -> T:
-        if item is self.items[0]:
+    def first_of(self, wanted: Callable[[T], bool]) -> tuple[SortKey, T] | None:
+        best = self.peek()
+        if wanted(best[1]):
+            return best
+        others = [(key, item) for key, item in self.items if wanted(item)]
+        return first(others) if others else None
+
+    def remove(self, key: SortKey) -> None:
+        if key is self.items[0][0]:
             heapq.heappop(self.items)
         else:
-            self.items = [other for other in self.items if other is not item]
+            self.items = [each for each in self.items if each[0] is not key]
             heapq.heapify(self.items)
-        return item[1]
 
 
-def pending_order(tree: CohortTree, policy: Policy, now: float) -> list[WorkloadInfo]:
-    """The tree's pending Workloads, in the order in which they would be offered quota.
+class Line:
+    """The heads and the growths of one pass, in the order in which they get quota."""
 
-    A head's place depends on what its queue uses by then. So each is taken to start at its minimum, and Workloads to
-    end in the order in which they started. One that can never fit is left out.
-    """
-    waiting = {queue: deque(_in_order(queue)) for queue in tree.queues}
-    grants = [(queue, holder.granted) for queue in tree.queues for holder in queue.holders]
-    grants.sort(key=lambda pair: pair[1].since)
-    running = deque((queue, grant.usage(grant.planned)) for queue, grant in grants)
-    heads: Contenders[tuple[int, Queue]] = Contenders(tree, policy)
-    changes = Counter[Queue]()  # an item of `heads` is stale once its queue has changed again
-    order = []
+    def __init__(self, tree: CohortTree) -> None:
+        self._now = tree.now
+        self._heads: Contenders[Head] = Contenders(tree)
+        self._growths: Contenders[Growth] = Contenders(tree)
 
-    def change(queue: Queue, usage: Usage, sign: int) -> None:
-        simulation.add(queue, usage, sign)
-        changes[queue] += 1
-        if waiting[queue]:
-            entry, need = waiting[queue][0]
-            heads.push(sort_key(entry, queue, need, queue.borrowing_height(need), policy, now), (changes[queue], queue))
+    def __bool__(self) -> bool:
+        return bool(self._heads.items or self._growths.items)
 
-    with Simulation() as simulation:
-        for queue in waiting:
-            change(queue, {}, 0)
-        while heads.items:
-            _, (number, queue) = head = heads.peek()
-            if changes[queue] != number:
-                heads.remove(head)
-            elif running and not queue.fits(waiting[queue][0][1], PLANNED):
-                change(*running.popleft(), -1)
-            else:
-                entry, need = waiting[queue].popleft()
-                order.append(entry)
-                running.append((queue, need))
-                change(queue, need, +1)
-    return order
+    def add_head(self, head: Head) -> None:
+        assignment = head.assignment
+        key = sort_key(head.entry, head.queue, assignment.usage, assignment.fit.borrowing_height, self._now)
+        self._heads.push(key, head)
 
+    def add_growth(self, growth: Growth) -> None:
+        usage = growth.usage
+        key = sort_key(growth.entry, growth.queue, usage, growth.queue.borrowing_height(usage), self._now)
+        self._growths.push(key, growth)
 
-def _in_order(queue: Queue) -> list[tuple[WorkloadInfo, Usage]]:
-    """The queue's Workloads that could ever start, each with its minimum."""
-    minimums = ((alike, minimum_of(alike, queue)) for alike in queue.pending)
-    found = [(entry, need) for alike, need in minimums if need is not None for entry in alike.entries]
-    found.sort(key=lambda each: each[0].queue_order())
-    return queue.ledger.interleave(found) if queue.ledger else found
+    def pop(self) -> Head | Growth:
+        """Take the first in order. But a head goes before a growth of no higher rank, and before a head's loan."""
+        if not self._growths.items:
+            return self._pop_head(self._first_head())
+        key, growth = self._first_growth()
+        if self._heads.items:
+            head = self._head_before(key, growth)
+            if head:
+                return self._pop_head(head)
+        self._growths.remove(key)
+        return growth
+
+    def _pop_head(self, chosen: tuple[SortKey, Head]) -> Head:
+        key, head = chosen
+        self._heads.remove(key)
+        return head
+
+    def _first_head(self) -> tuple[SortKey, Head]:
+        return self._heads.first_of(lambda head: not head.assignment.loan) or self._heads.peek()
+
+    def _head_before(self, growth_key: SortKey, growth: Growth) -> tuple[SortKey, Head] | None:
+        """The head that goes before this growth, if any does."""
+        head_key, head = self._first_head()
+        winner, _ = first([(head_key, None), (growth_key, None)])
+        if winner is head_key:
+            return head_key, head
+        rank = growth.queue.rank(growth.entry)
+        return self._heads.first_of(lambda head: head.queue.rank(head.entry) >= rank)
+
+    def _first_growth(self) -> tuple[SortKey, Growth]:
+        """The first growth. Sort keys compare queues, so within one that goes by past usage, that usage decides."""
+        best_key, best = self._growths.peek()
+        queue = best.queue
+        if not queue.ledger:
+            return best_key, best
+        peers = [
+            (key, growth)
+            for key, growth in self._growths.items
+            if growth.queue is queue and key.borrowing_height == best_key.borrowing_height
+        ]
+        return min(peers, key=lambda peer: queue.order(peer[1].entry))

@@ -3,6 +3,7 @@
 A node keeps the part of its quota that it does not lend, and its parent sees only the usage above that part.
 Usage is booked twice, and a Workload starts only if it fits both ways: HELD is what pods occupy now, and PLANNED
 is what they will occupy once the stopping ones have stopped and the nominated Workloads have started.
+A third book, LASTING, has only what services use, since that never comes back by itself.
 """
 
 import sys
@@ -11,11 +12,13 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Final, Literal, NamedTuple
 
-from tidegate.scheduling.model import FlavorResource, Quota, Usage
+from tidegate.scheduling.amounts import FlavorResource, Usage
+from tidegate.scheduling.rules import Quota
 
-Book = Literal[0, 1]  # which of the two counts of usage
+Book = Literal[0, 1, 2]  # which count of usage
 HELD: Final = 0
 PLANNED: Final = 1
+LASTING: Final = 2
 
 
 class Share(NamedTuple):
@@ -51,12 +54,17 @@ class QuotaNode:
         self.height = 0
         self.total: Usage = {}  # its own quota, and what its children lend
         self.ceiling: Usage = {}  # the most that it could ever get
-        self.used: tuple[Usage, Usage] = ({}, {})
+        self.used: tuple[Usage, Usage, Usage] = ({}, {}, {})  # by book
         self._kept: Usage = {}
         self._most: Usage = {}  # total + borrowing limit, where there is one
         self._pool: dict[str, int] = {}  # what its share is a share of, by resource
         self._share: Share | None = None  # these two are cached until planned usage changes
         self._borrowing: Usage | None = None
+
+    @property
+    def from_the_top(self) -> tuple["QuotaNode", ...]:
+        """The path down to here, from just below the root."""
+        return self.path[-2::-1]
 
     def add_child(self, child: "QuotaNode") -> None:
         child.parent = self
@@ -141,6 +149,15 @@ class QuotaNode:
             return 0
         return max(used - self._most.get(slot, used), min(drawn, self.parent.overdraft(slot)))
 
+    def overdrafts(self, usage: Usage) -> Usage:
+        """The overdraft of each slot that has one, and of which the usage has any."""
+        found = {}
+        for slot, amount in usage.items():
+            overdraft = self.overdraft(slot) if amount else 0
+            if overdraft:
+                found[slot] = overdraft
+        return found
+
     def borrowed(self, slot: FlavorResource) -> int:
         """Planned usage above its own quota. Negative while some of that is unused."""
         return self.used[PLANNED].get(slot, 0) - self.total.get(slot, 0)
@@ -152,8 +169,9 @@ class QuotaNode:
             self._borrowing = {slot: over for slot, used in planned if (over := used - total.get(slot, 0)) > 0}
         return self._borrowing
 
-    def is_borrowing(self) -> bool:
-        return bool(self.borrowing())
+    def unused(self) -> Usage:
+        """All of its own quota that it does not plan to use."""
+        return {slot: -self.borrowed(slot) for slot in self.quotas if self.borrowed(slot) < 0}
 
     def borrowing_height(self, usage: Usage) -> int:
         """The height of the lowest node whose own quota has room for this usage on top: 0 is not borrowing."""

@@ -7,7 +7,9 @@ stored as a growth of the Workload, and the next fact about that replaces the re
 from collections import Counter
 from collections.abc import Mapping
 
-from tidegate.scheduling.model import Admit, Decision, FlavorGroup, Grow, WorkloadInfo
+from tidegate.scheduling.decisions import Admit, Decision, Grow
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.rules import FlavorGroup
 from tidegate.scheduling.topology.model import PlacedPods
 
 _SUFFIX = "/scale-up"  # no name has a slash
@@ -44,7 +46,7 @@ def as_stored(decision: Decision, workloads: Mapping[str, WorkloadInfo]) -> Deci
     key = workload_key(decision.key)
     grant = workloads[key].granted
     places = tuple(map(_joined, grant.places, decision.places))
-    return Grow(key, grant.held + decision.counts[0], decision.units[0], places, loan=False)
+    return Grow(key, grant.held[0] + decision.counts[0], decision.units[0], places, loan=False)
 
 
 def _joined(old: PlacedPods, new: PlacedPods) -> PlacedPods:

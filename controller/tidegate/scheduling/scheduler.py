@@ -6,9 +6,13 @@ from copy import deepcopy
 from dataclasses import replace
 
 from tidegate.scheduling import scale_up
-from tidegate.scheduling.assign import Assignment
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.assign import Assignment, completed
 from tidegate.scheduling.cache import Cache
+from tidegate.scheduling.claims.reservation import Reservation
+from tidegate.scheduling.claims.respect import assign
 from tidegate.scheduling.cycle import Cycle
+from tidegate.scheduling.decisions import CycleError, Decision, Reassign
 from tidegate.scheduling.explain import (
     Holding,
     Need,
@@ -21,26 +25,17 @@ from tidegate.scheduling.explain import (
     wait_of,
 )
 from tidegate.scheduling.forecast import EFFORT, Duration, Durations, Forecast, Forecaster
-from tidegate.scheduling.heads import assign, strictly_ahead
+from tidegate.scheduling.heads import strictly_ahead
 from tidegate.scheduling.hierarchy import changed_trees, link
-from tidegate.scheduling.model import (
-    CohortRules,
-    Consumption,
-    CycleError,
-    Decision,
-    Policy,
-    QueueRules,
-    Reassign,
-    Usage,
-    WorkloadInfo,
-)
-from tidegate.scheduling.order import pending_order
-from tidegate.scheduling.queue import CohortTree, Queue
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import QuotaNode
-from tidegate.scheduling.reservation import Reservation
+from tidegate.scheduling.rules import CohortRules, Consumption, Policy, QueueRules
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.explain import NodeShortage
 from tidegate.scheduling.topology.placement import place
+from tidegate.scheduling.tree import CohortTree
+from tidegate.scheduling.waiting_order import pending_order
 
 TRIES_IN_A_TURN = 1000
 RETRY_AFTER_ERROR = 10.0  # seconds
@@ -53,19 +48,24 @@ class Scheduler:
 
     Its `queues`, `cohorts` and `workloads` are for reading. Facts about nodes, and about the pods on them that have no
     place of ours, are stated to `nodes`.
+
+    A long cycle takes several turns, so that the other trees get theirs. Facts about its Workloads wait until it has
+    ended. So it decides what it would have decided in one go.
     """
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.cohorts: dict[str, QuotaNode] = {}
         self.cycles = 0
-        self._cache = Cache(policy)
+        self._cache = Cache()
         self.nodes = self._cache.nodes
-        self._due: dict[CohortTree, None] = {}
-        self._on_nodes: list[CohortTree] = []  # the trees that have a flavor with a Topology
         self._queue_rules: Mapping[str, QueueRules] = {}
         self._cohort_rules: Mapping[str, CohortRules] = {}
+        self._on_nodes: list[CohortTree] = []  # the trees that have a flavor with a Topology
+        self._due: dict[CohortTree, None] = {}  # the trees that need a new cycle
         self._alarms: dict[CohortTree, None] = {}  # the trees that have a `wake_at`
+        self._suspended: dict[CohortTree, Cycle] = {}
+        self._postponed: dict[str, WorkloadInfo | None] = {}  # the facts that wait for those cycles, by key
 
     @property
     def queues(self) -> Mapping[str, Queue]:
@@ -76,89 +76,56 @@ class Scheduler:
         return self._cache.workloads
 
     def configure(self, queues: Mapping[str, QueueRules], cohorts: Mapping[str, CohortRules]) -> list[str]:
-        """Replace all rules. Workloads stay, and a queue that has gone lingers, inactive, while it has any.
+        """Replace all rules. Workloads stay, and a queue that has gone stays too, inactive, while it has any.
 
         Only the trees in which something has changed are built anew. Returns the names of their queues.
         """
-        cache, old_cohorts = self._cache, self._cohort_rules
-        lingering = {name: _UNKNOWN for name, queue in cache.queues.items() if queue.pending or queue.holders}
-        new = dict(sorted((lingering | dict(queues)).items()))
-        old, self._queue_rules = self._queue_rules, {}  # so that after an error here, all is built anew
-        stale_queues, stale_cohorts = changed_trees(old, new, old_cohorts, cohorts)
+        cache = self._cache
+        in_use = {name: _UNKNOWN for name, queue in cache.queues.items() if queue.pending or queue.holders}
+        rules = dict(sorted((in_use | dict(queues)).items()))
+        stale_queues, stale_cohorts = changed_trees(self._queue_rules, rules, self._cohort_rules, cohorts)
+        self._queue_rules = {}  # so that after an error here, all is built anew
         for tree in dict.fromkeys(queue.tree for name, queue in cache.queues.items() if name in stale_queues):
-            self.nodes.changed |= tree in self._on_nodes and bool(cache.nominations.of(tree))  # their places are free
-            cache.nominations.close_all(tree)
-        cache.queues = {name: cache.queues.get(name) or Queue(name, self.nodes) for name in new}
+            self._give_up(tree)
+        cache.queues = {name: cache.queues.get(name) or Queue(name, self.nodes) for name in rules}
         rebuilt = [queue for name, queue in cache.queues.items() if name in stale_queues]
         for queue in rebuilt:
-            queue.configure(new[queue.name])
-        trees, nodes = link(rebuilt, {name: rules for name, rules in cohorts.items() if name in stale_cohorts})
-        self.cohorts = {name: node for name, node in self.cohorts.items() if name not in stale_cohorts} | nodes
-        living = dict.fromkeys(queue.tree for queue in cache.queues.values())
-        self._due = {tree: None for tree in (*self._due, *trees) if tree in living}
-        self._alarms = {tree: None for tree in self._alarms if tree in living}
-        for levels in {levels for queue in rebuilt for levels in queue.rules.topologies.values()}:
-            self.nodes.topology(levels)  # so that it is built node by node, and not at the first placement
-        self._on_nodes = [tree for tree in living if any(queue.rules.topologies for queue in tree.queues)]
-        self._queue_rules, self._cohort_rules = new, dict(cohorts)
+            queue.configure(rules[queue.name])
+        stale_rules = {name: each for name, each in cohorts.items() if name in stale_cohorts}
+        new_trees, new_cohorts = link(rebuilt, stale_rules, self.policy)
+        self.cohorts = {name: node for name, node in self.cohorts.items() if name not in stale_cohorts} | new_cohorts
+        self._follow_trees(new_trees)
+        self._queue_rules = rules
+        self._cohort_rules = dict(cohorts)
+        self._state_postponed()
         return [queue.name for queue in rebuilt]
 
     def put(self, entry: WorkloadInfo) -> None:
         """State a fact. It replaces whatever was known or assumed about that Workload."""
-        known = self._cache.workloads.get(entry.key)
-        if known and known.facts() == entry.facts():
-            return
-        if (entry.grant and entry.grant.places) or (known and known.has_places):
-            self.nodes.changed = True
-        if known and _has_only_stopped(known, entry) and not _must_try_all(self.queues[entry.queue].tree):
-            self._cache.remove(known)
-            tree = self._cache.add(entry).tree
-            tree.has_stops, self._due[tree] = True, None
-            return
-        if known:
-            self._take_out(known)
-        if entry.grant or (known and known.queue != entry.queue):
-            self._cache.nominations.preemptors.pop(entry.key, None)
-        self._changed(entry, self._cache.add(entry), by_grant=entry.grant is not None)
+        self._state(entry.key, entry)
 
     def remove(self, key: str) -> None:
-        if known := self._cache.workloads.get(key):
-            self.nodes.changed |= known.has_places
-            if known.grant:
-                self._cache.queues[known.queue].tree.history.forget()
-            self._take_out(known)
-            self._cache.nominations.preemptors.pop(key, None)
+        self._state(key, None)
 
     def put_scale_up(self, key: str, request: WorkloadInfo | None) -> None:
         """State what the owner of that running Workload asks for beyond its grant, if anything. See `scale_up`."""
-        own_key = scale_up.scale_up_key(key)
-        self.set_starting(own_key, False)
-        if request:
-            self.put(request)
-        else:
-            self.remove(own_key)
+        self._state(scale_up.scale_up_key(key), request)
 
     def mark_preemptor(self, key: str) -> None:
         """Say that others were preempted for this pending Workload, so that it gets what they free."""
         entry = self._cache.workloads.get(key)
         if entry and entry.grant is None:
             self._cache.nominations.preemptors[key] = None
-            self._wake(self._cache.queues[entry.queue].tree)
+            self._wake(self._cache.tree_of(entry))
 
-    def set_starting(self, key: str, starting: bool) -> None:
-        """Say whether an admitted Workload's pods are not yet ready, which under `blockAdmission` holds up the rest."""
-        cache = self._cache
-        if starting and self.policy.one_start_at_a_time:
-            cache.starting.add(key)
-        elif key in cache.starting:
-            cache.starting.remove(key)
-            for queue in cache.queues.values() if cache.may_start else ():
-                self._wake(queue.tree)
+    def is_deciding(self, queue: str) -> bool:
+        """Whether the queue's tree is in the middle of a cycle. Its state is then neither what is, nor what will be."""
+        return queue in self.queues and self.queues[queue].tree in self._suspended
 
     @property
     def next_wake(self) -> float:
         """When `take_turns` has work to do, if no new fact comes first."""
-        if self.nodes.changed:
+        if self.nodes.changed or self._suspended:
             return -math.inf
         moment = math.inf
         for tree in self._due:
@@ -172,41 +139,20 @@ class Scheduler:
         return [queue.name for tree in self._alarms if tree.wake_at <= now for queue in tree.queues]
 
     def take_turns(self, now: float) -> Iterator[Decision | CycleError | None]:
-        """Give each tree that is due one bounded turn. Run it to its end before stating another fact.
+        """Give each tree that has work one bounded turn. Run it to its end before stating another fact.
 
         It yields None after each try, so that the caller can keep an event loop alive.
         """
-        if self.nodes.changed and (reassigned := list(self._follow_nodes())):
-            yield from reassigned
+        self._follow_nodes()
+        self._follow_alarms(now)
+        reassigned = list(self._replace_missing_places())
+        yield from reassigned
+        if any(isinstance(each, Reassign) for each in reassigned):
             return  # so that nobody is told two things at once; the trees stay due
-        for tree in [tree for tree in self._alarms if tree.wake_at <= now] if self._alarms else ():
-            del self._alarms[tree]
-            tree.wake_at = math.inf
-            self._wake(tree)
-        for tree in [tree for tree in self._due if not tree.failed_at <= now < tree.failed_at + RETRY_AFTER_ERROR]:
-            self.cycles += 1
-            # A turn that decides nothing is followed by a longer one, so that constant changes cannot starve a tree.
-            tries, decided = (TRIES_IN_A_TURN + 2 * len(tree.queues)) << tree.idle_turns, False
-            nominated = {*self._cache.nominations.of(tree)} if self._on_nodes else None
-            try:
-                for decision in Cycle(self._cache, tree, now).run(tries):
-                    decided |= decision is not None
-                    if decision and scale_up.is_request(decision.key):
-                        self._protect(self._cache.workloads[decision.key])
-                    yield decision
-            except Exception as error:
-                tree.failed_at = now
-                tree.wake()
-                yield CycleError(tree.root.name, error)
-                continue
-            tree.failed_at, tree.idle_turns = -math.inf, tree.idle_turns + 1 if tree.is_due and not decided else 0
-            del self._due[tree]
-            if nominated and not nominated <= self._cache.nominations.of(tree).keys():
-                self.nodes.changed = True  # places that were kept may be free for other trees
-            if tree.is_due:
-                self._due[tree] = None
-            if tree.wake_at < math.inf:
-                self._alarms[tree] = None
+        for tree in list(self._due | self._suspended):
+            is_pausing = tree.failed_at <= now < tree.failed_at + RETRY_AFTER_ERROR
+            if not is_pausing:
+                yield from self._take_turn(tree, now)
 
     def decide(self, now: float) -> Iterator[Decision | None]:
         """Take turns until no tree is due. An error in a cycle is raised."""
@@ -221,6 +167,150 @@ class Scheduler:
         with Simulation() as simulation:
             simulation.add(self.queues[queue], more)
             return not any(map(self.queues[queue].overdraft, more))
+
+    def _take_turn(self, tree: CohortTree, now: float) -> Iterator[Decision | CycleError | None]:
+        cycle = self._cycle_of(tree, now)
+        try:
+            for tries, _ in enumerate(cycle.tries, start=1):
+                yield None
+                if tries >= TRIES_IN_A_TURN:
+                    self._suspended[tree] = cycle
+                    return
+            decisions = cycle.commit()
+            if cycle.has_held_anyone_back():
+                self._wake(tree)
+        except Exception as error:
+            self._roll_back(cycle)
+            tree.failed_at = now
+            self._wake(tree)
+            yield CycleError(tree.root.name, error)
+        else:
+            tree.failed_at = -math.inf
+            for decision in decisions:
+                if decision.key not in self._postponed:  # otherwise it was made on what is no longer so
+                    yield decision
+        self._end(cycle)
+
+    def _cycle_of(self, tree: CohortTree, now: float) -> Cycle:
+        """The tree's suspended cycle, or else a new one."""
+        if tree in self._suspended:
+            if tree in self._on_nodes:  # others may have taken the places that its heads were going to get
+                tree.note_change()
+            return self._suspended[tree]
+        self.cycles += 1
+        del self._due[tree]
+        return Cycle(self._cache, tree, now)
+
+    def _end(self, cycle: Cycle) -> None:
+        tree = cycle.tree
+        was_suspended = self._suspended.pop(tree, None) is not None
+        if tree.wake_at < math.inf:
+            self._alarms[tree] = None
+        # Other trees may have met places that were taken, and are free now.
+        if tree in self._on_nodes and (cycle.has_dropped_nominations() or (was_suspended and cycle.transaction.gains)):
+            for other in self._on_nodes:
+                if other is not tree:
+                    self._wake(other)
+        if was_suspended:
+            self._state_postponed()
+
+    def _roll_back(self, cycle: Cycle) -> None:
+        was_blocked = not self._cache.may_start
+        cycle.transaction.roll_back()
+        if was_blocked:
+            self._wake_all_unless_blocked()
+
+    def _give_up(self, tree: CohortTree) -> None:
+        """Drop all that was assumed about a tree whose rules change."""
+        cycle = self._suspended.pop(tree, None)
+        if tree in self._on_nodes and (cycle or self._cache.nominations.of(tree)):
+            self.nodes.changed = True  # their places are free
+        if cycle:
+            self._roll_back(cycle)
+        self._cache.nominations.close_all(tree)
+
+    def _follow_trees(self, new_trees: list[CohortTree]) -> None:
+        """Forget the trees that were taken apart, and give the new ones a cycle."""
+        living = dict.fromkeys(queue.tree for queue in self.queues.values())
+        self._due = {tree: None for tree in (*self._due, *new_trees) if tree in living}
+        self._alarms = {tree: None for tree in self._alarms if tree in living}
+        self._on_nodes = [tree for tree in living if any(queue.rules.topologies for queue in tree.queues)]
+        for tree in new_trees:
+            for queue in tree.queues:
+                for levels in queue.rules.topologies.values():
+                    self.nodes.topology(levels)  # so that it is built node by node, and not at the first placement
+
+    def _state(self, key: str, entry: WorkloadInfo | None) -> None:
+        """State what a Workload is now, or with None that it is gone."""
+        cache = self._cache
+        known = cache.workloads.get(key)
+        self._postponed.pop(key, None)
+        versions = [each for each in (known, entry) if each]
+        if self._suspended and any(self.is_deciding(each.queue) for each in versions):
+            self._postponed[key] = entry
+            return
+        if known and entry and known.facts() == entry.facts():
+            return
+        was_blocked = not cache.may_start
+        if any(each.has_places for each in versions):
+            self.nodes.changed = True
+        cache.replace(known, entry)
+        for each in versions:
+            tree = cache.tree_of(each)
+            if tree.has_changed or tree.arrivals:
+                self._due[tree] = None
+        if entry and entry.demand.has_started:
+            self.mark_preemptor(key)  # only a lack of quota stops what runs already
+        if was_blocked:
+            self._wake_all_unless_blocked()
+
+    def _state_postponed(self) -> None:
+        for key, entry in list(self._postponed.items()):
+            self._state(key, entry)
+
+    def _follow_nodes(self) -> None:
+        """If the nodes have changed, wake every tree that uses them. Those with a nomination go first."""
+        if not self.nodes.changed:
+            return
+        self.nodes.clear_change()
+        for tree in self._on_nodes:
+            self._wake(tree)
+        self._due = {tree: None for tree in self._on_nodes if self._cache.nominations.of(tree)} | self._due
+
+    def _follow_alarms(self, now: float) -> None:
+        for tree in [tree for tree in self._alarms if tree.wake_at <= now]:
+            del self._alarms[tree]
+            tree.wake_at = math.inf
+            self._wake(tree)
+
+    def _replace_missing_places(self) -> Iterator[Reassign | CycleError]:
+        """Find places for the pods that have none, as after the loss of a node, before any cycle takes that room."""
+        for holder in list(self.nodes.incomplete):
+            tree = self._cache.tree_of(holder)
+            if tree not in self._due or tree in self._suspended:
+                continue
+            grant = holder.granted
+            try:
+                found = place(self.nodes, grant.places)
+            except Exception as error:
+                yield CycleError(tree.root.name, error)
+                continue
+            if found:
+                self._cache.regrant(holder, grant._replace(places=found))
+                yield Reassign(holder.key, found)
+            elif not any(placed.provisioned for placed in grant.places):
+                self._cache.regrant(holder, grant._replace(evictable=False))  # until we are told what became of it
+                yield Reassign(holder.key, grant.places)
+
+    def _wake_all_unless_blocked(self) -> None:
+        if self._cache.may_start:
+            for queue in self.queues.values():
+                self._wake(queue.tree)
+
+    def _wake(self, tree: CohortTree) -> None:
+        """Ask for a cycle that tries every Workload of the tree again."""
+        tree.note_change()
+        self._due[tree] = None
 
     def explain(self, key: str) -> Wait | None:
         """Why a Workload waits, or None if the scheduler does not know it."""
@@ -237,12 +327,12 @@ class Scheduler:
         if entry.grant is None:
             return node_shortages(entry.demand, queue, "empty") or node_shortages(entry.demand, queue)
         found = growth_shortage(entry, queue)
-        return {" and ".join(sorted({flavor for flavor, _ in entry.grant.unit})): found} if found else {}
+        return {" and ".join(sorted({flavor for flavor, _ in entry.elastic_unit})): found} if found else {}
 
     def holdings(self, entry: WorkloadInfo, need: Need, now: float) -> list[Holding]:
         """Who has what a Workload needs, and whether it may preempt them."""
         self.queues[entry.queue].tree.now = now
-        return holdings(entry, self.queues[entry.queue], need, self.policy)
+        return holdings(entry, self.queues[entry.queue], need)
 
     def reservations_over(self, entry: WorkloadInfo) -> list[Reservation]:
         """The reservations that keep quota from a pending Workload."""
@@ -257,7 +347,7 @@ class Scheduler:
         """The Workloads that wait in the queue's whole tree, in the order in which they would be offered quota."""
         tree = self.queues[queue].tree
         nominated = [nomination.entry for nomination in self._cache.nominations.of(tree).values()]
-        line = nominated + pending_order(tree, self.policy, now)
+        line = nominated + pending_order(tree, now)
         return [entry for entry in line if not scale_up.is_request(entry.key)]
 
     def what_if(self, entry: WorkloadInfo) -> Assignment | None:
@@ -265,7 +355,7 @@ class Scheduler:
         cache, queue = self._cache, self.queues[entry.queue]
         if not (cache.may_start and queue.active) or strictly_ahead(entry, queue, cache.nominations):
             return None
-        return assign(entry, queue, self.policy)
+        return completed(assign(entry, queue))
 
     def forecast(self, queue: str, now: float, durations: Durations, effort: int = EFFORT) -> Forecast:
         """When the Workloads of the queue's whole tree will start and end, if no other arrives. Nothing changes."""
@@ -284,53 +374,12 @@ class Scheduler:
         if tree in self._on_nodes:
             copy.nodes.copy_from(self.nodes, (holder for queue in tree.queues for holder in queue.holders))
         for queue in tree.queues:
-            for entry in (*queue.holders, *queue.entries()):
-                copy._cache.add(replace(entry, grant=None if entry.key in nominated else entry.grant))
+            for entry in (*queue.holders, *queue.pending):
+                grant = None if entry.key in nominated else entry.grant
+                copy._cache.add(replace(entry, grant=grant and grant._replace(is_starting=False)))
         for key in self._cache.nominations.preemptors:
             copy.mark_preemptor(key)
         return copy
-
-    def _follow_nodes(self) -> Iterator[Reassign | CycleError]:
-        """Find places for the pods that have none, and wake every tree that uses nodes, those with a promise first."""
-        self.nodes.clear_change()
-        for holder in list(self.nodes.incomplete):
-            grant = holder.granted
-            try:
-                found = place(self.nodes, grant.places)
-            except Exception as error:
-                yield CycleError(self.queues[holder.queue].tree.root.name, error)
-                continue
-            if found:
-                self._cache.regrant(holder, grant._replace(places=found))
-                yield Reassign(holder.key, found)
-            elif not any(placed.provisioned for placed in grant.places):
-                self._cache.regrant(holder, grant._replace(evictable=False))  # until we are told what became of it
-                yield Reassign(holder.key, grant.places)
-        for tree in self._on_nodes:
-            tree.reservations = None
-            self._wake(tree)
-        self._due = {tree: None for tree in self._on_nodes if self._cache.nominations.of(tree)} | self._due
-
-    def _protect(self, request: WorkloadInfo) -> None:
-        """Keep preemptors off a granted scale-up. Its pods can be stopped only once they are its Workload's."""
-        self._cache.regrant(request, request.granted._replace(evictable=False))
-
-    def _take_out(self, entry: WorkloadInfo) -> None:
-        had_grant = entry.grant is not None
-        self._changed(entry, self._cache.remove(entry), by_grant=had_grant)
-
-    def _changed(self, entry: WorkloadInfo, queue: Queue, by_grant: bool) -> None:
-        leads_a_strict_queue = queue.rules.strict and (
-            queue.ledger or not queue.pending or entry.queue_order() <= queue.pending[0].queue_order()
-        )
-        if by_grant or leads_a_strict_queue or queue.tree.reserves or self._cache.nominations.has_tentative(queue.tree):
-            self._wake(queue.tree)
-        elif queue.tree.touched:
-            self._due[queue.tree] = None
-
-    def _wake(self, tree: CohortTree) -> None:
-        tree.wake()
-        self._due[tree] = None
 
 
 def _rules_to_copy(queue: Queue, now: float) -> QueueRules:
@@ -338,18 +387,3 @@ def _rules_to_copy(queue: Queue, now: float) -> QueueRules:
         return queue.rules
     stored = {name: queue.ledger.consumption(name, now) for name in by_usage.weights}
     return replace(queue.rules, by_usage=by_usage._replace(stored=stored))
-
-
-def _must_try_all(tree: CohortTree) -> bool:
-    """Whether a Workload that was inadmissible may start once pods stop, though planned usage is as it was."""
-    return tree.had_exempt or tree.has_strict_queues or tree.reserves
-
-
-def _has_only_stopped(before: WorkloadInfo, after: WorkloadInfo) -> bool:
-    """Whether the only news is that the pods of a shrink or an eviction have stopped."""
-    grant = before.grant
-    if not grant or grant.places or grant.lingers or grant.held <= grant.planned or before.queue != after.queue:
-        return False
-    if not grant.planned:
-        return after.grant is None
-    return after.grant == grant.released(grant.planned) and before.demand == after.demand

@@ -2,19 +2,21 @@
 
 from typing import Self
 
-from tidegate.scheduling.model import Usage, WorkloadInfo
-from tidegate.scheduling.queue import CohortTree, Queue
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import PLANNED, Book
+from tidegate.scheduling.sizes import Counts
+from tidegate.scheduling.tree import CohortTree
 
 
 class Simulation:
     """A context manager that undoes its changes on exit. It changes queues and nodes, and never a grant."""
 
-    __slots__ = ("_added", "_resized")
-
     def __init__(self) -> None:
         self._added: list[tuple[Queue, Usage, int, Book]] = []
-        self._resized: dict[WorkloadInfo, tuple[Queue, int]] = {}
+        self._resized: dict[WorkloadInfo, Queue] = {}
+        self._sizes: dict[WorkloadInfo, Counts] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -22,7 +24,7 @@ class Simulation:
     def __exit__(self, *_: object) -> None:
         for queue, usage, times, book in self._added:
             queue.add_usage(usage, -times, book)
-        for holder, (queue, _count) in self._resized.items():
+        for holder, queue in self._resized.items():
             self.resize(holder, queue, holder.granted.planned)
 
     def add(self, queue: Queue, usage: Usage, times: int = 1, book: Book = PLANNED) -> None:
@@ -34,16 +36,18 @@ class Simulation:
         for holder, queue in tree.lingering.items():
             self.add(queue, holder.granted.usage(holder.granted.held))
 
-    def count(self, holder: WorkloadInfo) -> int:
-        """How many units the holder has in this simulation."""
-        return self._resized[holder][1] if holder in self._resized else holder.granted.planned
+    def size_of(self, holder: WorkloadInfo) -> Counts:
+        """The holder's planned size in this simulation."""
+        return self._sizes.get(holder, holder.granted.planned)
 
-    def resize(self, holder: WorkloadInfo, queue: Queue, count: int) -> None:
-        """Give the holder that many units. 0 evicts it."""
-        grant, before = holder.granted, self.count(holder)
-        self._resized[holder] = queue, count
-        queue.add_usage(grant.unit, count - before, PLANNED)
-        if grant.base:
-            queue.add_usage(grant.base, bool(count) - bool(before), PLANNED)
+    def resize(self, holder: WorkloadInfo, queue: Queue, after: Counts) -> None:
+        """Plan with the holder at another size. NO_PODS evicts it."""
+        before = self.size_of(holder)
+        if before == after:
+            return
+        self._resized[holder] = queue
+        self._sizes[holder] = after
+        grant = holder.granted
+        queue.add_usage(grant.change(before, after), +1, PLANNED)
         if grant.places:
-            queue.nodes.replan(holder, before, count)
+            queue.nodes.replan(holder, before, after)

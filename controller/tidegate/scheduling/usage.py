@@ -11,7 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tidegate.scheduling.model import Consumption, Grant, Usage, UsageRules, WorkloadInfo
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.rules import Consumption, UsageRules
 
 
 @dataclass(slots=True)
@@ -59,9 +61,9 @@ class UsageLedger:
     def next_sample(self) -> float:
         return self._sampled_at + self._rules.interval
 
-    def book(self, local_queue: str, grant: Grant, sign: int) -> None:
+    def book(self, local_queue: str, usage: Usage, sign: int) -> None:
         held = self._accounts[local_queue].held
-        for (_, resource), amount in grant.usage(grant.held).items():
+        for (_, resource), amount in usage.items():
             held[resource] += sign * amount
         self._changed.add(local_queue)
 

@@ -20,7 +20,7 @@ from tidegate.api.workload import Workload
 from tidegate.api.writes import Event
 from tidegate.integrations.generic import GenericJob, earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
-from tidegate.lifecycle import excess, stopping
+from tidegate.lifecycle import excess
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import Noticed, QueueRoom, ReconcileContext
 from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
@@ -48,7 +48,6 @@ class ClusterState:
         self.newly_waiting: OrderedDict[str, float] = OrderedDict()  # and since when their reasons may be stale
         self._rules = RuleCache(self.catalog)
         self._timers: list[tuple[float, str]] = []
-        self._found_running: list[WorkloadInfo] = []  # those that have joined their queue in this round
 
     @property
     def next_wake(self) -> float:
@@ -96,16 +95,9 @@ class ClusterState:
         dirty, store.dirty = store.dirty, {}
         for key in dirty:
             yield store.records.get(key) or store.records.setdefault(key, WorkloadState(key))
-        self._put_found_running_first()
         if self.scheduler.nodes.changed:  # the reasons of those that wait have numbers of nodes in them
             queues = self.scheduler.queues.values()
             self.counters.changed_cluster_queues.update(queue.name for queue in queues if queue.rules.topologies)
-
-    def _put_found_running_first(self) -> None:
-        """Let the jobs that run already go before all that wait, so that only a lack of quota stops them."""
-        for info in sorted(self._found_running, key=WorkloadInfo.queue_order):
-            self.scheduler.mark_preemptor(info.key)
-        self._found_running.clear()
 
     def catch_up(self, now: float) -> None:
         """Bring the model up to date in one go, for readers who only ask questions."""
@@ -169,10 +161,6 @@ class ClusterState:
             else:
                 self.scheduler.remove(record.key)
             self.scheduler.put_scale_up(record.key, request)
-            if info and info.demand.has_started:
-                self._found_running.append(info)
-        if self.scheduler.policy.one_start_at_a_time and not record.decisions:
-            self.scheduler.set_starting(record.key, bool(context and contribution and _is_starting(context)))
         self._count(record, contribution, now)
         if context:
             self.wake(record, context.wake_at)
@@ -253,7 +241,7 @@ class ClusterState:
         known = self.scheduler.workloads.get(record.key)
         earlier = known.granted.places if known and known.grant else ()
         reader = PlaceReader(context, self.shape(record, context.workload).pod_sets, self.catalog)
-        info.grant = info.granted._replace(places=reader.book(workload_info.is_counted_by_pod(context), earlier))
+        info.grant = info.granted._replace(places=reader.book(earlier))
 
     def _count(self, record: WorkloadState, new: Contribution | None, now: float) -> None:
         old, record.contribution = record.contribution, new
@@ -303,10 +291,3 @@ class ClusterState:
             if inactive or (fault := self.scheduler.queues[name].fault):
                 self.inactive[name] = inactive or InactiveReason("InvalidCohort", fault)
         return {name for name, _ in before.items() ^ self.inactive.items()}
-
-
-def _is_starting(context: ReconcileContext) -> bool:
-    """Whether the Workload has quota, and pods that may yet become ready."""
-    if context.lingers or stopping.is_overdue(context):
-        return False
-    return context.has_quota and not context.has("PodsReady")

@@ -33,14 +33,14 @@ class PlaceReader:
         self._context, self._pod_sets, self._catalog = context, avoiding(context.status, tuple(pod_sets)), catalog
         self._ledger, self._pods = catalog.nodes.ledger, catalog.nodes.pods_of(context.workload.metadata.key)
 
-    def book(self, by_pod: bool, earlier: Places) -> Places:
+    def book(self, earlier: Places) -> Places:
         """Read the places, and let its pods take room by themselves only where those do not cover them."""
         nodes = self._catalog.nodes
         workload = self._context.workload
         nodes.placed.add(workload.metadata.key)
         if (refused := workload.status.refused_places) and (owner := self._context.replacement.maker):
             nodes.refusals.add(owner, refused, self._context.now)
-        places = () if nodes.unlisted else self._places(by_pod, earlier)
+        places = () if nodes.unlisted else self._places(earlier)
         named = {workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
         observed = any(placed.observed for placed in places)
         nodes.count_unplaced(workload.metadata.key, named, self._job_key if observed else "")
@@ -50,7 +50,7 @@ class PlaceReader:
     def _job_key(self) -> str:
         return f"{self._context.workload.metadata.namespace}/{self._context.job_uid}"
 
-    def _places(self, by_pod: bool, earlier: Places) -> Places:
+    def _places(self, earlier: Places) -> Places:
         """The stored places. Empty ones on unhealthy nodes are missing, as are those that waited for new nodes."""
         context, places = self._context, []
         unhealthy = context.status.unhealthy_nodes
@@ -58,10 +58,9 @@ class PlaceReader:
         can_wait = waits_for_room(context)
         for index, pods, assignment, needs in self._with_topology():
             request = self._pod_sets[index].placement.topology or TopologyRequest()
-            elastic = by_pod and pods is context.elastic
             if not assignment.has_topology:
                 bound_to = self._observed(pods, needs)
-                placed = PlacedPods(index, needs, TopologyRequest(), context.charged(pods), elastic, bound_to)
+                placed = PlacedPods(index, needs, TopologyRequest(), context.charged(pods), bound_to)
                 places.append(placed._replace(observed=True))
                 continue
             if not ((stored := assignment.topology_assignment) or are_provisioned):
@@ -73,7 +72,7 @@ class PlaceReader:
                 if stored and (kept := self._kept(stored.levels, domain, count, pods) if unhealthy else count):
                     nodes.update(self._on_nodes(stored.levels, domain, kept, needs, (bound, Counter(before))))
             in_order = self._ledger.in_order(needs.levels, nodes)
-            placed = PlacedPods(index, needs, request, context.charged(pods), elastic, in_order)
+            placed = PlacedPods(index, needs, request, context.charged(pods), in_order)
             places.append(placed._replace(provisioned=can_wait or not stored))
         return tuple(places)
 
@@ -85,7 +84,7 @@ class PlaceReader:
     def _has_room(self, status: WorkloadStatus) -> bool:
         """Whether the places that this status would give up could be replaced now."""
         context = replace(self._context, workload=replace(self._context.workload, status=status))
-        places = PlaceReader(context, self._pod_sets, self._catalog)._places(False, ())
+        places = PlaceReader(context, self._pod_sets, self._catalog)._places(())
         return scheduling.can_place(self._ledger, places, "now")
 
     def pods_on_nodes(self) -> dict[str, PodsOnNodes]:

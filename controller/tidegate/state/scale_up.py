@@ -22,14 +22,14 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
     placement = pods.placement._replace(
         selector=(*pods.placement.selector, *_required_domain(grant, scheduler)),
         affinity=_away_from_own(pods.placement, grant, scheduler),
-        flavors=frozenset(flavor for flavor, _ in grant.unit),
+        flavors=frozenset(flavor for flavor, _ in holder.elastic_unit),
     )
     in_slices = placement.topology is not None and bool(placement.topology.slices)
     pods = pods._replace(wanted=more, minimum=more if in_slices else 1, placement=placement)
     # It must never preempt its own Workload: not as the older of two, nor as a reservation that calls in a loan.
     queued_at = max(changed_at(asked), holder.queued_at)
     is_loan = bool(context.resize.backfill)
-    may_reserve = not is_loan and _could_hold(scheduler, holder, grant.held + pods.minimum)
+    may_reserve = not is_loan and _could_hold(scheduler, holder, grant.held[0] + pods.minimum)
     return WorkloadInfo(
         scale_up_key(holder.key),
         holder.queue,
@@ -44,7 +44,7 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
 def _may_grow(context: ReconcileContext, grant: Grant) -> bool:
     if context.behind_checks or context.cluster.stop_for(context.workload) or not context.workload.spec.active:
         return False
-    if context.resize.target is not None or not grant.evictable or not 0 < grant.held == grant.planned:
+    if context.resize.target is not None or not grant.evictable or not any(grant.held) or grant.held != grant.planned:
         return False
     assignment = context.assignment(context.elastic)
     if assignment and assignment.has_topology:  # the new places are added to the old, so those must be settled
@@ -56,7 +56,7 @@ def _could_hold(scheduler: Scheduler, holder: WorkloadInfo, count: int) -> bool:
     """Whether the Workload's queue could have that many of its pods, if nothing else ran."""
     queue = scheduler.queues.get(holder.queue)
     ceiling = queue.ceiling if queue else {}
-    return all(amount <= ceiling.get(slot, 0) for slot, amount in holder.granted.usage(count).items())
+    return all(amount <= ceiling.get(slot, 0) for slot, amount in holder.granted.usage((count,)).items())
 
 
 def _required_domain(grant: Grant, scheduler: Scheduler) -> tuple[tuple[str, str], ...]:

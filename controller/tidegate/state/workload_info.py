@@ -12,10 +12,10 @@ from tidegate.api.meta import find_condition
 from tidegate.api.names import PODS_RESOURCE, QUEUE_LABEL, RESIZE_ANNOTATION
 from tidegate.api.pod import PodSpec
 from tidegate.api.validation import faults
-from tidegate.api.workload import Admission, PodSetAssignment, Resize, Workload
+from tidegate.api.workload import Admission, PodSetAssignment, Workload
 from tidegate.api.workload import PodSet as PodSetSpec
 from tidegate.lifecycle import stopping
-from tidegate.lifecycle.charge import unit_of
+from tidegate.lifecycle.charge import granted_pods, unit_of
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.eviction import ON_HOLD_MESSAGE, in_backoff
@@ -23,7 +23,20 @@ from tidegate.lifecycle.excess import Excess, excess_of, expected_requests, has_
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.scale_up import SCALE_UP
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
-from tidegate.scheduling import UNTIMED, Demand, Grant, PodSet, Timing, Usage, Wait, WorkloadInfo, combined
+from tidegate.scheduling import (
+    NO_PODS,
+    UNTIMED,
+    Counts,
+    Demand,
+    Grant,
+    PodSet,
+    Timing,
+    Usage,
+    Wait,
+    WorkloadInfo,
+    combined,
+    with_pods,
+)
 from tidegate.state.catalog import Catalog
 from tidegate.state.limit_ranges import limit_faults
 from tidegate.state.placement import placement_of
@@ -140,32 +153,48 @@ def _as_it_runs(demand: Demand) -> Demand:
 
 def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission, *, writable: bool) -> WorkloadInfo:
     """Read a Workload that has quota. While it is not `writable`, it is neither resized nor preempted."""
-    pod_sets, job = _with_work_left(context, shape), context.job
-    by_pod = is_counted_by_pod(context)
-    base, unit, held = _usage(context, pod_sets, by_pod)
-    resize = context.resize if by_pod else Resize(for_workload=context.resize.for_workload)
+    pod_sets = _with_work_left(context, shape)
     is_overdue = stopping.is_overdue(context)
-    excess = _excess(context, is_overdue=is_overdue)
-    if excess.running:
-        base = combined(base, excess.running)
-        if not held:  # with no unit, the base would not count
-            base, unit, held = {}, base, 1
-    planned = held if is_overdue else _planned(context, held, resize)
-    floor = planned if resize.loan_above is None else min(planned, max(1, resize.loan_above))
-    since = changed_at(find_condition(context.status.conditions, "QuotaReserved"))
-    freed_for = (resize.for_workload or "") if planned < held and not context.is_left_running else ""
-    evictable = writable and not context.is_abandoned and not (is_overdue and context.is_leaving)
-    lingers = context.has_lasted("lingering", context.is_left_running, LINGERING_PATIENCE) and writable
-    grant = Grant(
-        unit, held, planned, floor, since, freed_for, evictable, base,
-        stopping=excess.stopping, resumable=context.resumable, lingers=lingers,
-    )  # fmt: skip
+    grant = _grant(context, pod_sets, admission, writable=writable, is_overdue=is_overdue)
     is_ending = context.is_leaving or context.lingers
-    resizable = context.resizable and evictable and by_pod and not is_overdue and not is_ending
-    if job and resizable and (most := growth_limit(context, held)[0]) < pod_sets[job.elastic].wanted:
-        pod_sets = tuple(pods._replace(wanted=most) if n == job.elastic else pods for n, pods in enumerate(pod_sets))
-    demand = _demand(context, pod_sets, resizable)
-    return _info(context, admission.cluster_queue, demand, 0.0, grant.as_loan() if context.resize.backfill else grant)
+    resizable = context.resizable and grant.evictable and not is_overdue and not is_ending
+    if resizable:
+        elastic = _elastic_index(context)
+        most, _ = growth_limit(context, grant.held[elastic])
+        if most < pod_sets[elastic].wanted:
+            pod_sets = (*pod_sets[:elastic], pod_sets[elastic]._replace(wanted=most), *pod_sets[elastic + 1 :])
+    return _info(context, admission.cluster_queue, _demand(context, pod_sets, resizable), 0.0, grant)
+
+
+def _grant(
+    context: ReconcileContext, pod_sets: tuple[PodSet, ...], admission: Admission, *, writable: bool, is_overdue: bool
+) -> Grant:
+    units, held, of_no_pod_set = _charge(context, pod_sets, admission)
+    excess = _excess(context, is_overdue=is_overdue)
+    planned = held if is_overdue else _planned(context, held)
+    is_for_another = planned < held and not context.is_left_running
+    return Grant(
+        units,
+        held,
+        planned,
+        _floor(context, planned),
+        since=changed_at(find_condition(context.status.conditions, "QuotaReserved")),
+        freed_for=(context.resize.for_workload or "") if is_for_another else "",
+        evictable=writable and not context.is_abandoned and not (is_overdue and context.is_leaving),
+        excess=combined(of_no_pod_set, excess.running),
+        stopping=excess.stopping,
+        resumable=context.resumable,
+        lingers=context.has_lasted("lingering", context.is_left_running, LINGERING_PATIENCE) and writable,
+        is_starting=_blocks_admission(context) and not is_overdue,
+    )
+
+
+def _blocks_admission(context: ReconcileContext) -> bool:
+    """Whether others must wait until its pods are ready."""
+    settings = context.cluster.configuration.wait_for_pods_ready
+    if not (settings and settings.block_admission):
+        return False
+    return context.has_quota and not context.has("PodsReady") and not context.lingers
 
 
 def _excess(context: ReconcileContext, *, is_overdue: bool) -> Excess:
@@ -179,11 +208,33 @@ def _excess(context: ReconcileContext, *, is_overdue: bool) -> Excess:
     return Excess(running, going)
 
 
-def _planned(context: ReconcileContext, held: int, resize: Resize) -> int:
-    """The units that it will hold once the pods that are stopping, or that anyone may stop, have done so."""
+def _planned(context: ReconcileContext, held: Counts) -> Counts:
+    """The pods that it will have once those that are stopping, or that anyone may stop, have done so."""
     if context.is_leaving or context.lingers:
-        return 0
-    return held if resize.target is None else min(held, resize.target)
+        return NO_PODS
+    if context.resize.target is None:
+        return held
+    return _with_at_most(context.resize.target, held, context)
+
+
+def _floor(context: ReconcileContext, planned: Counts) -> Counts:
+    """The size above which its pods are a loan."""
+    if context.resize.backfill or not planned:
+        return NO_PODS
+    if context.resize.loan_above is None:
+        return planned
+    return _with_at_most(max(1, context.resize.loan_above), planned, context)
+
+
+def _with_at_most(pods: int, counts: Counts, context: ReconcileContext) -> Counts:
+    """The counts with no more than that many pods in the elastic pod set."""
+    elastic = _elastic_index(context)
+    return with_pods(counts, elastic, min(pods, counts[elastic]))
+
+
+def _elastic_index(context: ReconcileContext) -> int:
+    elastic = context.elastic
+    return next(index for index, pods in enumerate(context.workload.spec.pod_sets) if pods is elastic)
 
 
 def _info(context: ReconcileContext, queue: str, demand: Demand, since: float, grant: Grant | None) -> WorkloadInfo:
@@ -205,13 +256,6 @@ def _timing(context: ReconcileContext, queue: str, grant: Grant | None) -> Timin
     return Timing(max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0)), backfill, delay)
 
 
-def is_counted_by_pod(context: ReconcileContext) -> bool:
-    """Whether a grant's units are pods. With no elastic pod left to count, all of several pod sets are one unit."""
-    if len(context.workload.spec.pod_sets) == 1:
-        return True
-    return context.resizable and min(context.target, context.charged(context.elastic)) > 0
-
-
 def priority_of(context: ReconcileContext) -> int | None:
     """The Workload's priority, or None while the class that it names does not exist."""
     spec = context.workload.spec
@@ -221,7 +265,8 @@ def priority_of(context: ReconcileContext) -> int | None:
 
 
 def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: bool) -> Demand:
-    elastic = context.job.elastic if context.job and resizable else 0
+    with_a_minimum = [index for index, pods in enumerate(pod_sets) if pods.minimum < pods.wanted]
+    elastic = with_a_minimum[0] if with_a_minimum and not resizable else _elastic_index(context)
     return _shared_demand(Demand(avoiding(context.status, pod_sets), priority_of(context) or 0, resizable, elastic))
 
 
@@ -290,25 +335,26 @@ def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
     return most if may_grow else held, "It grows when quota is free, and never by preempting"
 
 
-def _usage(context: ReconcileContext, pod_sets: tuple[PodSet, ...], by_pod: bool) -> tuple[Usage, Usage, int]:
-    """What is charged: the fixed part, one unit, and the number of units."""
-    assert context.status.admission
-    specs = {spec.name: (spec.count, pods) for spec, pods in zip(context.workload.spec.pod_sets, pod_sets, strict=True)}
-    elastic_name, elastic = context.elastic.name if by_pod else None, None
-    fixed: Usage = {}
-    for assignment in context.status.admission.pod_set_assignments:
-        count, pods = specs.get(assignment.name) or (1, None)
-        count = count if assignment.count is None else assignment.count
-        unit, held = _unit(assignment, count, pods), min(count, pods.wanted) if pods else count
-        if assignment.name == elastic_name:
-            elastic = unit, held
-        elif held:
-            fixed |= {key: fixed.get(key, 0) + amount * held for key, amount in unit.items()}
-    return (fixed, *elastic) if elastic else ({}, fixed, 1)
+def _charge(
+    context: ReconcileContext, pod_sets: tuple[PodSet, ...], admission: Admission
+) -> tuple[tuple[Usage, ...], Counts, Usage]:
+    """What the admission charges: one pod's usage and a count for each pod set, and what it names no pod set for."""
+    assignments = {assignment.name: assignment for assignment in admission.pod_set_assignments}
+    units = []
+    counts = []
+    for spec, pods in zip(context.workload.spec.pod_sets, pod_sets, strict=True):
+        assignment = assignments.pop(spec.name, None)
+        granted = granted_pods(context.workload, spec)
+        units.append(_unit(assignment, granted, pods) if assignment else {})
+        counts.append(min(granted, pods.wanted))
+    rest: Usage = {}
+    for assignment in assignments.values():
+        rest = combined(rest, unit_of(assignment, 1))
+    return tuple(units), tuple(counts), rest
 
 
-def _unit(assignment: PodSetAssignment, count: int, pods: PodSet | None) -> Usage:
+def _unit(assignment: PodSetAssignment, count: int, pods: PodSet) -> Usage:
     if count and assignment.resource_usage:
         return unit_of(assignment, count)
-    requests = dict(pods.requests if pods else ()) | {PODS_RESOURCE: scheduling.ONE_POD}
+    requests = dict(pods.requests) | {PODS_RESOURCE: scheduling.ONE_POD}
     return {(flavor, name): requests[name] for name, flavor in assignment.flavors.items() if name in requests}

@@ -99,6 +99,9 @@ class PendingReasonWriter:
         if record.contribution is None or record.contribution.usage is not None or record.decisions:
             return None
         scheduler = self._state.scheduler
+        if not record.obstacle and scheduler.is_deciding(record.contribution.cluster_queue):
+            self.refresh(record.contribution.cluster_queue)
+            return None
         return record.obstacle or (scheduler.explain(record.key) if record.key in scheduler.workloads else None)
 
     def _task(self, record: WorkloadState, context: ReconcileContext, wait: scheduling.Wait) -> Task | None:

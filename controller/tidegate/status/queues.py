@@ -77,7 +77,7 @@ def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) 
 
 def local_queue_status(source: LocalQueue, state: ClusterState, now: float) -> LocalQueueStatus:
     totals, active = state.counters.of_local_queue[source.metadata.key], _local_activity(source, state)
-    queue = state.scheduler.queues.get(source.spec.cluster_queue) or Queue("")
+    queue = state.scheduler.queues.get(source.spec.cluster_queue) or Queue("", state.scheduler.nodes)
     allocated = _allocated(queue, totals.reserved)
     return replace(
         source.status,

@@ -58,6 +58,6 @@ class Racks(Bench):
         entry = self.entries[key]
         grant = entry.grant.released(entry.grant.planned)
         last = grant.places[-1]._replace(nodes=tuple(nodes.items()))
-        last = last._replace(total=grant.held) if last.elastic else last
+        last = last._replace(total=grant.held[-1])
         self.scheduler.put(replace(entry, grant=grant._replace(places=(*grant.places[:-1], last))))
         return self.decide()

@@ -87,7 +87,6 @@ class Simulator:
                 if isinstance(decision, CycleError):
                     raise decision.error
                 self._carry_out(decision)
-                self._scheduler.set_starting(decision.key, False)  # pods are ready at once
                 self._tell(self.jobs[decision.key])
 
     def _carry_out(self, decision: Decision) -> None:

@@ -8,7 +8,7 @@ from tidegate.answers.simulation.queueing import QueueResult
 from tidegate.answers.simulation.submission import SECOND, Submission
 from tidegate.answers.simulation.workers import Workers
 from tidegate.api.kinds import JOB
-from tidegate.scheduling import Admit, Grant, Grow, PodSet, Preempt, Usage, WorkloadInfo
+from tidegate.scheduling import NO_PODS, Admit, Counts, Grant, Grow, PodSet, Preempt, Usage, WorkloadInfo, with_pods
 
 State = Literal["Waiting", "Running", "Finished", "TimedOut", "Skipped"]
 Happening = Literal["Started", "Grew", "Shrunk", "Preempted", "Finished", "TimedOut"]
@@ -50,7 +50,18 @@ class SimulatedJob:
     @property
     def held(self) -> int:
         """How many pods it is charged for."""
-        return (self._fixed_count or self._grant.held) if self._grant else 0
+        return (self._fixed_count or self._pods_in(self._grant.held)) if self._grant else 0
+
+    def _pods_in(self, counts: Counts) -> int:
+        assert self._demand
+        return counts[self._demand.elastic] if counts else 0
+
+    def _size(self, pods: int) -> Counts:
+        assert self._demand
+        assert self._grant
+        if not pods:
+            return NO_PODS
+        return self._grant.held if self._fixed_count else with_pods(self._grant.held, self._demand.elastic, pods)
 
     @property
     def next_change(self) -> int | None:
@@ -78,20 +89,23 @@ class SimulatedJob:
         count = decision.counts[self.submission.job.elastic] if is_elastic else sum(decision.counts)
         self.state, self._admitted_at = "Running", now
         self.waited += now - self._waiting_since
-        self._grant = Grant.of(self._demand, decision.counts, decision.units, decision.at, decision.places)
+        self._grant = Grant.of(decision.counts, decision.units, decision.at, decision.places)
         self._grant = self._grant.as_loan() if decision.loan else self._grant
-        self.unit, self.base = self._grant.unit, self._grant.base
+        self.unit, self.base = (
+            self._grant.units[self._demand.elastic],
+            self._grant.usage(with_pods(decision.counts, self._demand.elastic, 0)),
+        )
         if len(decision.counts) > 1 and not (is_elastic and self._demand.resizable):
-            self.unit, self.base, self._fixed_count = {}, self._grant.unit, count
+            self.unit, self.base, self._fixed_count = {}, self._grant.usage(decision.counts), count
         self._most = count if checked else self.submission.size
         self._scale(Event(now, "Started", count))
 
     def grow(self, decision: Grow, now: int) -> None:
-        self._grant = self._grant and self._grant.grown(decision.pods)._replace(places=decision.places)
+        self._grant = self._grant and self._grant.grown(self._size(decision.pods))._replace(places=decision.places)
         self._scale(Event(now, "Grew", decision.pods))
 
     def preempt(self, decision: Preempt, now: int) -> None:
-        self._grant = self._grant and self._grant.preempted(decision.pods, decision.for_key)
+        self._grant = self._grant and self._grant.preempted(self._size(decision.pods), decision.for_key)
         what: Happening = "Shrunk" if decision.pods else "Preempted"
         self._scale(Event(now, what, decision.pods, decision.for_key, decision.reason))
         self._stopped_at = max(now, self._stopped_at or 0)
@@ -113,11 +127,11 @@ class SimulatedJob:
         assert grant
         pods.advance(now)
         if self._deadline == now and not pods.complete:
-            self._timed_out, grant = True, grant.preempted(0, "")
+            self._timed_out, grant = True, grant.preempted(NO_PODS, "")
             self._scale(Event(now, "TimedOut"))
         if self._stopped_at == now:
             self._stopped_at, self._stopping, grant = None, 0, grant.released(grant.planned)
-        self._grant = grant.released(min(grant.held, max(pods.wanted, pods.running + self._stopping)))
+        self._grant = grant.released(min(grant.held, self._size(max(pods.wanted, pods.running + self._stopping))))
         if not pods.running and self._stopped_at is None:
             self._release(now)
 

@@ -13,7 +13,8 @@ a queue's own policy at priority, so A may preempt B, B C, and C A. Three rules 
 from collections import Counter, defaultdict
 from collections.abc import Set
 
-from tidegate.scheduling.model import Reason, WorkloadInfo
+from tidegate.scheduling.decisions import Reason
+from tidegate.scheduling.model import WorkloadInfo
 
 MAX_LOSSES = 2  # with 1, a contested cohort evicts twice as many Workloads just after their admission
 MAX_ROUNDS = 2  # one round can be two teams that arrive in turn
@@ -62,6 +63,13 @@ class PreemptionHistory:
         """Whether it keeps whatever quota it has until the cycle ends."""
         return self.losses.get(key, 0) >= MAX_LOSSES
 
+    def end_cycle(self) -> bool:
+        """Forget the losses of this cycle. Returns whether they had made anyone exempt."""
+        had_exempt = any(map(self.is_exempt, self.losses))
+        self.losses.clear()
+        return had_exempt
+
     def forget(self) -> None:
+        """Lift all bars, since a Workload has ended."""
         for facts in (self._victims, self._barred, self._have_taken, self._rounds, self._barred_queues):
             facts.clear()

@@ -1,21 +1,25 @@
 """Whom a pending Workload may preempt, and why not. Every test expects the preemptor to be added in a simulation."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from tidegate.api.configuration import PreemptionStrategy
-from tidegate.scheduling.model import FlavorResource, Policy, Reason, Usage, WorkloadInfo, scaled, units_to_cover
+from tidegate.scheduling.amounts import FlavorResource, Usage, pods_to_cover
+from tidegate.scheduling.decisions import Reason
+from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import QuotaNode, Share
 from tidegate.scheduling.simulation import Simulation
 
 
-class Allowed(NamedTuple):
+@dataclass(slots=True)
+class Allowed:
     """The reason for a preemption, and a test of whether it still holds as victims are given back."""
 
     reason: Reason
-    holds: Callable[[], bool] = lambda: True
+    holds: Callable[[], bool] = field(default=lambda: True, compare=False)
 
 
 class Refused(Enum):
@@ -45,22 +49,26 @@ class Neighbour(NamedTuple):
     ours: tuple[QuotaNode, ...]
     theirs: tuple[QuotaNode, ...]
 
+    @classmethod
+    def of(cls, ours: Queue, theirs: Queue) -> "Neighbour":
+        return cls(theirs, *ours.branches_to(theirs))
+
     def borrowed(self, slot: FlavorResource) -> int:
-        theirs = self.theirs
-        return min([node.borrowed(slot) for node in theirs]) if theirs[1:] else theirs[0].borrowed(slot)
+        """How much it borrows from outside its branch. What a cohort lends within itself is not ours to take."""
+        return min([node.borrowed(slot) for node in self.theirs])
 
-    def borrowed_units(self, unit: Usage, short: Usage) -> int:
-        """How many units it borrows, of what is short."""
-        return max([units_to_cover(self.borrowed(slot), unit[slot]) for slot in short if unit.get(slot)], default=0)
+    def borrowed_pods(self, unit: Usage, short: Usage) -> int:
+        """For how many such pods it borrows, of what is short."""
+        return pods_to_cover({slot: self.borrowed(slot) for slot in short}, unit)
 
-    def share_without(self, unit: Usage, units: int) -> Share:
-        if not units:
-            return self.theirs[-1].share()
-        if self.theirs[-1] is self.queue:
-            return self.queue.share_with(scaled(unit, -units))
+    def share_with(self, change: Usage) -> Share:
+        """The share of its branch, if its usage changed by so much."""
+        top = self.theirs[-1]
+        if top is self.queue:
+            return top.share_with(change)
         with Simulation() as simulation:
-            simulation.add(self.queue, unit, -units)
-            return self.theirs[-1].share()
+            simulation.add(self.queue, change)
+            return top.share()
 
 
 class Preemptor(NamedTuple):
@@ -70,13 +78,15 @@ class Preemptor(NamedTuple):
     queue: Queue
     usage: Usage
     at_minimum: bool
+    has_reservation: bool = False
+    claimed_loans: Mapping[WorkloadInfo, int] = {}  # the pods on loan that another's claim counts on, by holder
     contested: Usage | None = None  # under fair sharing, what is short: only that need be its queue's own
-    barred: Set[str] = frozenset()
+    barred: Set[str] = frozenset()  # the keys of those that it may not preempt again
 
-    def may_preempt_for(self, slot: FlavorResource, policy: Policy) -> bool:
+    def may_preempt_for(self, slot: FlavorResource) -> bool:
         """Whether it may preempt for that much. More than its own part of the tree has takes a policy for borrowing."""
         queue = self.queue
-        if self.usage[slot] <= queue.total[slot] or queue.preempts_to_borrow(policy):
+        if self.usage[slot] <= queue.total[slot] or queue.preempts_to_borrow:
             return True
         return any(node.borrowed(slot) <= 0 for node in queue.path[1:-1])
 
@@ -101,19 +111,24 @@ class Preemptor(NamedTuple):
         return False
 
     def as_owner(self, neighbour: Neighbour) -> Allowed | None:
+        """Whether it takes back quota that its own branch of the tree has lent."""
         if not self.stays_within(neighbour.ours):
             return None
         return Allowed("InCohortReclamation", lambda: self.stays_within(neighbour.ours))
 
     def as_borrower(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
+        """Whether `borrowWithinCohort` lets it take from another borrower."""
         policy = self.queue.rules.preemption.borrow_within_cohort
-        cheap = policy.max_priority_threshold is None or holder.priority <= policy.max_priority_threshold
-        outranked = queue.rank(holder) < self.queue.rank(self.entry)
-        return WHILE_BORROWING if policy.policy == "LowerPriority" and cheap and outranked else None
+        if policy.policy != "LowerPriority" or queue.rank(holder) >= self.queue.rank(self.entry):
+            return None
+        if policy.max_priority_threshold is not None and holder.priority > policy.max_priority_threshold:
+            return None
+        return WHILE_BORROWING
 
     def for_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
-        """Whether the holder must return a loan to it. No policy has a say in that."""
-        ours, theirs = self.queue.rank(self.entry), queue.rank(holder)
+        """Whether the holder must shrink to return a loan to it. No policy has a say in that."""
+        ours = self.queue.rank(self.entry)
+        theirs = queue.rank(holder)
         if ours > theirs or (ours == theirs and self.at_minimum):
             return LOAN
         return self._for_loan_as_owner(queue)
@@ -122,13 +137,20 @@ class Preemptor(NamedTuple):
         """Whether a holder that started as a loan is evicted for it. At equal rank that takes a reservation."""
         if holder.granted.floor or not holder.granted.evictable or queue.tree.history.is_exempt(holder.key):
             return None
-        if self.queue.rank(self.entry) == queue.rank(holder) and not self.queue.is_reserved_for(self.entry):
+        if self.queue.rank(self.entry) == queue.rank(holder) and not self.has_reservation:
             return self._for_loan_as_owner(queue)
         return self.for_loan(holder, queue)
 
+    def for_any_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
+        """Whether the holder must return any of its loan to it."""
+        if holder.demand.resizable:
+            return self.for_loan(holder, queue)
+        return self.for_whole_loan(holder, queue)
+
     def _for_loan_as_owner(self, queue: Queue) -> Allowed | None:
-        allowed = Allowed("Loan", lambda: self.stays_within((self.queue,)))
-        return allowed if queue is not self.queue and allowed.holds() else None
+        if queue is self.queue or not self.stays_within((self.queue,)):
+            return None
+        return Allowed("Loan", lambda: self.stays_within((self.queue,)))
 
     def has_smaller_share_than(self, neighbour: Neighbour) -> bool:
         in_reach = neighbour.queue.rules.priority <= self.queue.rules.priority
@@ -146,45 +168,42 @@ class Preemptor(NamedTuple):
         return Allowed("InCohortFairSharing", holds) if holds() else None
 
 
-def may_preempt(
-    preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage, policy: Policy
-) -> Allowed | Refused:
+def may_preempt(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage) -> Allowed | Refused:
     """Whether the victim, of the queue `theirs`, may be shrunk or evicted to make up what is short.
 
     Under fair sharing, the strategies then say by how many pods.
     """
-    if theirs.queue is preemptor.queue:
+    queue = theirs.queue
+    if queue is preemptor.queue:
         verdict = IN_QUEUE if preemptor.outranks_in_queue(victim) else Refused.WITHIN_QUEUE_POLICY
     else:
-        verdict = _across_queues(preemptor, victim, theirs, short, policy)
+        verdict = _across_queues(preemptor, victim, theirs, short)
     if isinstance(verdict, Refused):
         return verdict
-    for slot in short:
-        if not preemptor.may_preempt_for(slot, policy):
-            return Refused.ABOVE_NOMINAL_QUOTA
+    if not all(map(preemptor.may_preempt_for, short)):
+        return Refused.ABOVE_NOMINAL_QUOTA
     if not victim.granted.evictable:
         return Refused.NOT_EVICTABLE
-    if theirs.queue.rules.min_run and theirs.queue.protected_until(victim) > theirs.queue.tree.now:
+    if queue.protected_until(victim) > queue.tree.now:
         return Refused.MIN_RUN_TIME
-    if victim.key in preemptor.barred or theirs.queue.tree.history.is_exempt(victim.key):
+    if victim.key in preemptor.barred or queue.tree.history.is_exempt(victim.key):
         return Refused.RING
     return verdict
 
 
-def _across_queues(
-    preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage, policy: Policy
-) -> Allowed | Refused:
+def _across_queues(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage) -> Allowed | Refused:
+    tree = preemptor.queue.tree
     if all(theirs.borrowed(slot) <= 0 for slot in short):
         return Refused.NOT_BORROWING
     if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
         return Refused.RECLAIM_POLICY
     as_owner = preemptor.as_owner(theirs)
-    if (as_owner or policy.fair_strategies) and not preemptor.may_reclaim_from(victim):
+    if (as_owner or tree.policy.fair_strategies) and not preemptor.may_reclaim_from(victim):
         return Refused.RECLAIM_POLICY
     if as_owner:
         return as_owner
-    if preemptor.queue.tree.history.is_barred(preemptor.entry):
+    if tree.history.is_barred(preemptor.entry):
         return Refused.RING
-    if policy.fair_strategies:
+    if tree.policy.fair_strategies:
         return FOR_FAIRNESS if preemptor.has_smaller_share_than(theirs) else Refused.NO_LARGER_SHARE
     return preemptor.as_borrower(victim, theirs.queue) or Refused.BORROW_POLICY

@@ -4,92 +4,51 @@ Pods that are already stopping come before all of those, because planned usage n
 """
 
 import heapq
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import NamedTuple, Self
 
 from tidegate.api.configuration import PreemptionStrategy
-from tidegate.scheduling.model import Policy, Reason, Usage, WorkloadInfo, units_to_cover
-from tidegate.scheduling.preemption.bounds import InQueue, bounds_of, victim_order
+from tidegate.scheduling.amounts import Usage, pods_to_cover
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.preemption.candidates import InQueue, borrowers, borrowers_by_share, loans_near, victim_order
 from tidegate.scheduling.preemption.policy import FOR_FAIRNESS, Allowed, Neighbour, Preemptor, Refused, may_preempt
+from tidegate.scheduling.preemption.reprieve import Cut, CutSimulation
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import NO_SHARE, Share
-from tidegate.scheduling.simulation import Simulation
+from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes, with_pods
 from tidegate.scheduling.topology.model import Places
 
 
 class Candidate(NamedTuple):
-    """A holder could shrink as far as `least`, or be evicted if that is 0."""
+    """A holder that could shrink to one of these sizes or, with None, be evicted."""
 
     holder: WorkloadInfo
     queue: Queue
-    least: int
-
-
-class Target(NamedTuple):
-    """A victim, and how many units it keeps."""
-
-    holder: WorkloadInfo
-    left: int
-    reason: Reason
+    sizes: Sizes | None = None
 
 
 class SearchResult(NamedTuple):
-    targets: list[Target]
+    cuts: list[Cut]
     borrowing_height: int
     places: Places = ()
 
 
-def find_targets(
-    preemptor: Preemptor, policy: Policy, simulate: "Callable[[], PreemptionSimulation] | None" = None
-) -> SearchResult | None:
-    """The fewest victims that let the preemptor start, or None if it cannot."""
-    found = _Search(preemptor, policy, simulate and simulate()).run()
-    if found and found.borrowing_height:
-        barred = preemptor.queue.tree.history.barred_to(preemptor.entry.key)
-        if any(target.holder.key in barred for target in found.targets):
-            return _Search(preemptor._replace(barred=barred), policy, simulate and simulate()).run()
-    return found
-
-
-def smallest_size(holder: WorkloadInfo) -> int:
-    """How far a resizable Workload can be shrunk."""
-    return max(1, holder.demand.elastic_pods.minimum)
-
-
-def loan_floor(holder: WorkloadInfo) -> int:
-    """How many units a Workload with a loan keeps when it has returned all that it can."""
-    return holder.granted.floor and max(holder.granted.floor, smallest_size(holder))
-
-
-@dataclass(slots=True)
-class _Cut:
-    holder: WorkloadInfo
-    queue: Queue
-    before: int
-    after: int
-    allowed: Allowed
-
-
-class PreemptionSimulation(Simulation):
+class PreemptionSimulation(CutSimulation):
     """A simulation in which a preemptor is added, and victims are cut until nothing is `short`."""
 
-    def __init__(self, queue: Queue, usage: Usage) -> None:
+    def __init__(self, preemptor: Preemptor) -> None:
         super().__init__()
-        self._queue = queue
-        self._usage = usage
-        self._cuts: list[_Cut] = []
+        self._preemptor = preemptor
         self.short: Usage = {}
 
     def __enter__(self) -> Self:
-        self.add(self._queue, self._usage)
+        self.add(self._preemptor.queue, self._preemptor.usage)
         self._measure()
         return self
 
     def stages(self) -> Iterator[None]:
-        """Yields before each search for victims. Quota alone takes one."""
+        """Yield before each search for victims. Quota alone takes one."""
         yield None
 
     def places(self) -> Places:
@@ -97,73 +56,66 @@ class PreemptionSimulation(Simulation):
         return ()
 
     def helps(self, holder: WorkloadInfo) -> bool:
-        grant, short = holder.granted, self.short.keys()
-        return not (short.isdisjoint(grant.unit) and short.isdisjoint(grant.base))
+        return holder.granted.uses_any(self.short.keys())
 
-    def needed(self, holder: WorkloadInfo, unit: Usage | None = None) -> int:
-        """How many of the holder's units would cover all of the shortfall that they can help with."""
-        unit = unit or holder.granted.unit
-        return max([units_to_cover(self.short[slot], unit[slot]) for slot in self.short if unit.get(slot)], default=0)
+    def needed(self, holder: WorkloadInfo, unit: Usage) -> int:
+        """How many of the holder's pods, each of that `unit`, would make up all that they can of the shortfall."""
+        return pods_to_cover(self.short, unit)
 
-    def cut(self, holder: WorkloadInfo, queue: Queue, units: int, allowed: Allowed) -> None:
-        before = self.count(holder)
-        self._cuts.append(_Cut(holder, queue, before, before, allowed))
-        self._move(self._cuts[-1], before - units)
+    def cut(self, candidate: Candidate, size: Counts, allowed: Allowed) -> None:
+        holder, queue, _ = candidate
+        cut = Cut(holder, queue, self.size_of(holder), size, allowed, self._preemptor.entry)
+        self.cuts.append(cut)
+        self.move(cut, size)
 
-    def reprieve(self) -> list[Target]:
-        """Give back what turned out not to be needed, the last cut first, and return what stays cut."""
-        returned = True
-        while returned:
-            returned = False
-            for cut in reversed(self._cuts):
-                if cut.before > cut.after == self.count(cut.holder):
-                    returned |= self._return_most(cut)
-        last = {cut.holder: cut for cut in self._cuts if cut.before > cut.after}
-        return [Target(holder, cut.after, cut.allowed.reason) for holder, cut in last.items()]
+    def has_room(self, cut: Cut) -> bool:
+        return not self.short
 
-    def _return_most(self, cut: _Cut) -> bool:
-        def too_many(left: int) -> bool:
-            self._move(cut, left)
-            return bool(self.short) or not all(c.allowed.holds() for c in self._cuts if c.before > c.after)
-
-        cut_to = cut.after
-        sizes = range(cut_to + 1 if cut_to else cut.before, cut.before + 1)  # an eviction is undone whole or not at all
-        possible = bisect_left(sizes, True, key=too_many)
-        self._move(cut, sizes[possible - 1] if possible else cut_to)
-        return bool(possible)
-
-    def _move(self, cut: _Cut, left: int) -> None:
-        cut.after = left
-        self.resize(cut.holder, cut.queue, left)
+    def move(self, cut: Cut, size: Counts) -> None:
+        super().move(cut, size)
         self._measure()
 
     def _measure(self) -> None:
-        queue = self._queue
-        self.short = {slot: over for slot, amount in self._usage.items() if amount and (over := queue.overdraft(slot))}
+        self.short = self._preemptor.queue.overdrafts(self._preemptor.usage)
+
+
+Simulate = Callable[[Preemptor], PreemptionSimulation]
+
+
+def find_victims(preemptor: Preemptor, simulate: Simulate = PreemptionSimulation) -> SearchResult | None:
+    """The fewest cuts that let the preemptor start, or None if it cannot."""
+    found = _Search(preemptor, simulate(preemptor)).run()
+    if found is None or not found.borrowing_height:
+        return found
+    barred = preemptor.queue.tree.history.barred_to(preemptor.entry.key)
+    if any(cut.holder.key in barred for cut in found.cuts):
+        return _Search(preemptor._replace(barred=barred), simulate(preemptor)).run()
+    return found
 
 
 class _Search:
     """One search for victims. Each `_take` method cuts some in the simulation, and returns whether that is enough."""
 
-    def __init__(self, preemptor: Preemptor, policy: Policy, simulation: PreemptionSimulation | None) -> None:
+    def __init__(self, preemptor: Preemptor, simulation: PreemptionSimulation) -> None:
         self._preemptor = preemptor
         self._queue = preemptor.queue
-        self._policy = policy
-        self._simulation = simulation or PreemptionSimulation(preemptor.queue, preemptor.usage)
-        self._bounds = bounds_of(self._queue.tree)
-        self._by_share = self._bounds.by_share if policy.fair_strategies else []  # before the simulation changes it
+        self._simulation = simulation
+        tree = self._queue.tree
+        self._strategies = tree.policy.fair_strategies
+        self._loans = loans_near(tree, self._queue)
+        self._borrowers = borrowers(tree)
+        self._by_share = borrowers_by_share(tree) if self._strategies else []
 
     def run(self) -> SearchResult | None:
-        whole, path = self._preemptor, self._queue.path
+        preemptor = self._preemptor
         with self._simulation as simulation:
             for _ in simulation.stages():
-                if self._policy.fair_strategies:
-                    self._preemptor = whole._replace(contested=simulation.short)
+                if self._strategies:
+                    self._preemptor = preemptor._replace(contested=simulation.short)
                 if not (self._done or self._take_in_order()):
                     return None
-            targets = simulation.reprieve()
-            height = next((node for node in path if whole.stays_within((node,))), path[-1]).height
-            return SearchResult(targets, height, simulation.places())
+            simulation.reprieve()
+            return SearchResult(simulation.cuts, _borrowing_height(preemptor), simulation.places())
 
     @property
     def _done(self) -> bool:
@@ -174,159 +126,228 @@ class _Search:
 
     def _take_loans(self) -> bool:
         """Shrink those that have grown, and then evict those that started as a loan."""
-        loans, kept = self._bounds.loans_near(self._queue), self._queue.tree.kept_loans
-        for holder, queue in loans:
-            if holder.demand.resizable and (allowed := self._preemptor.for_loan(holder, queue)):
-                least = max(holder.granted.floor + kept.get(holder, 0), smallest_size(holder))
-                self._cut(Candidate(holder, queue, least), allowed)
+        claimed = self._preemptor.claimed_loans
+        for holder, queue in self._loans:
+            allowed = holder.demand.resizable and self._preemptor.for_loan(holder, queue)
+            if allowed:
+                least = holder.elastic_pods_in(holder.granted.floor) + claimed.get(holder, 0)
+                self._cut(Candidate(holder, queue, holder.resizes.at_least(least)), allowed)
                 if self._done:
                     return True
-        for holder, queue in loans:
-            if holder not in kept and (allowed := self._preemptor.for_whole_loan(holder, queue)):
-                self._cut(Candidate(holder, queue, 0), allowed)
+        for holder, queue in self._loans:
+            allowed = holder not in claimed and self._preemptor.for_whole_loan(holder, queue)
+            if allowed:
+                self._cut(Candidate(holder, queue), allowed)
                 if self._done:
                     return True
         return False
 
     def _take_from_own_queue(self) -> bool:
-        # Each victim here lowers what the queue borrows, which can give it rights over its neighbours.
-        return any(
-            self._preempt(candidate) and (self._done or self._take_loans() or self._take_from_neighbours())
-            for candidate in _candidates(self._victims(self._neighbour(self._queue)))
-        )
+        own = Neighbour.of(self._queue, self._queue)
+        for candidate in _candidates(self._victims(own)):
+            if not self._preempt(candidate):
+                continue
+            # Each victim here lowers what the queue borrows, which can give it rights over its neighbours.
+            if self._done or self._take_loans() or self._take_from_neighbours():
+                return True
+        return False
 
     def _take_from_neighbours(self) -> bool:
-        queue, strategies = self._queue, self._policy.fair_strategies
-        if queue.rules.preemption.reclaim_within_cohort == "Never" or not self._bounds.borrowers:
+        if self._queue.rules.preemption.reclaim_within_cohort == "Never":
             return False
-        # These tests only save time: `may_preempt` would refuse the victims that they leave out.
-        is_owner = self._preemptor.stays_within(queue.path[:-1])
-        if not strategies:
-            return (is_owner or queue.preempts_to_borrow(self._policy)) and self._take_by_rank()
-        ours = min([node.share() for node in queue.path[:-1]], default=NO_SHARE)
-        if not is_owner and (ours >= self._bounds.top_share or queue.tree.history.is_barred(self._preemptor.entry)):
+        queues = self._within_reach()
+        if not queues:
             return False
-        within_reach = [other for _, other in takewhile(lambda each: is_owner or each[0] > ours, self._by_share)]
-        return any(self._take_by_share(strategy, within_reach) for strategy in strategies)
+        if not self._strategies:
+            return self._take_by_rank(queues)
+        return any(self._take_by_share(strategy, queues) for strategy in self._strategies)
 
-    def _take_by_rank(self) -> bool:
-        victims = heapq.merge(*map(self._victims, self._borrowers(self._bounds.borrowers)), key=victim_order)
-        return any(self._preempt(candidate) and self._done for candidate in _candidates(victims))
+    def _within_reach(self) -> list[Queue]:
+        """The borrowers that are worth a look. This only saves time: `may_preempt` would refuse the others' holders."""
+        queue = self._queue
+        is_owner = self._preemptor.stays_within(queue.path[:-1])
+        if not self._strategies:
+            return self._borrowers if is_owner or queue.preempts_to_borrow else []
+        if is_owner:
+            return [each.queue for each in self._by_share]
+        if queue.tree.history.is_barred(self._preemptor.entry):
+            return []
+        ours = min([node.share() for node in queue.path[:-1]], default=NO_SHARE)
+        richer = []
+        for each in self._by_share:
+            if each.share <= ours:
+                break
+            richer.append(each.queue)
+        return richer
+
+    def _take_by_rank(self, queues: list[Queue]) -> bool:
+        by_queue = [self._victims(neighbour) for neighbour in self._borrowing_what_is_short(queues)]
+        for candidate in _candidates(heapq.merge(*by_queue, key=victim_order)):
+            self._preempt(candidate)
+            if self._done:
+                return True
+        return False
 
     def _take_by_share(self, strategy: PreemptionStrategy, queues: list[Queue]) -> bool:
         """Take from whoever has the highest share, a little at a time."""
         ours = self._preemptor
-        others = [each for each in self._borrowers(queues) if ours.has_smaller_share_than(each) or ours.as_owner(each)]
-        while others and not self._done:
-            for richest in self._richest_first(others):
+        neighbours = self._borrowing_what_is_short(queues)
+        rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.as_owner(each)]
+        while rivals and not self._done:
+            for richest in self._richest_first(rivals):
                 candidates = _candidates(self._victims(richest))
-                if any(self._preempt_fairly(each, richest, strategy, len(others)) for each in candidates):
-                    break
-                others.remove(richest)
+                if any(self._preempt_fairly(each, richest, strategy, len(rivals)) for each in candidates):
+                    break  # the shares have changed
+                rivals.remove(richest)
         return self._done
 
     def _richest_first(self, neighbours: list[Neighbour]) -> Iterator[Neighbour]:
         """By share, and between equal shares by the rank of each one's first victim."""
 
         def shares(neighbour: Neighbour) -> list[Share]:
-            return [node.share() for node in neighbour.queue.path[-2::-1]]
+            return [node.share() for node in neighbour.queue.from_the_top]
 
         for _, group in groupby(sorted(neighbours, key=shares, reverse=True), key=shares):
             tied = list(group)
-            yield from sorted(tied, key=self._first_victim) if tied[1:] else tied
+            if len(tied) > 1:
+                tied.sort(key=self._first_victim)
+            yield from tied
 
     def _first_victim(self, neighbour: Neighbour) -> tuple[object, ...]:
-        simulation, queue = self._simulation, neighbour.queue
-        useful = (each for each in queue.holders if simulation.needed(each, each.granted.usage(1)))
-        first = next((each for each in useful if simulation.count(each)), None)
-        return (0, victim_order((first, queue))) if first else (1,)
+        """A sort key: the victim order of its first holder that helps. A queue with none comes last."""
+        for holder in neighbour.queue.holders:
+            if self._simulation.helps(holder) and self._simulation.size_of(holder):
+                return 0, victim_order((holder, neighbour.queue))
+        return (1,)
 
-    def _borrowers(self, queues: list[Queue]) -> list[Neighbour]:
-        """Those of the other queues that borrow something that is short."""
-        short, ours = self._simulation.short.keys(), self._queue
-        return [self._neighbour(each) for each in queues if not short.isdisjoint(each.borrowing()) and each is not ours]
-
-    def _neighbour(self, queue: Queue) -> Neighbour:
-        return Neighbour(queue, *self._queue.branches_to(queue))
+    def _borrowing_what_is_short(self, queues: list[Queue]) -> list[Neighbour]:
+        short = self._simulation.short.keys()
+        ours = self._queue
+        return [
+            Neighbour.of(ours, each) for each in queues if each is not ours and not short.isdisjoint(each.borrowing())
+        ]
 
     def _victims(self, neighbour: Neighbour) -> Iterator[InQueue]:
-        return possible_victims(self._preemptor, neighbour, self._simulation, self._policy)
+        return possible_victims(self._preemptor, neighbour, self._simulation)
 
     def _verdict(self, candidate: Candidate, neighbour: Neighbour) -> Allowed | Refused:
-        """Ask again just before a cut, since earlier cuts have changed who borrows."""
-        return may_preempt(self._preemptor, candidate.holder, neighbour, self._simulation.short, self._policy)
+        """Ask the policies again just before a cut, since earlier cuts have changed who borrows."""
+        return may_preempt(self._preemptor, candidate.holder, neighbour, self._simulation.short)
+
+    def _cut(self, candidate: Candidate, allowed: Allowed) -> None:
+        size = self._size_after(candidate)
+        if size is not None:
+            self._simulation.cut(candidate, size, allowed)
 
     def _preempt(self, candidate: Candidate) -> bool:
-        if not (units := self._size(candidate)):
+        """Cut the candidate, if that helps and the policies allow it. Returns whether it was cut."""
+        size = self._size_after(candidate)
+        if size is None:
             return False
-        verdict = self._verdict(candidate, self._neighbour(candidate.queue))
-        return isinstance(verdict, Allowed) and self._cut(candidate, verdict, units)
+        verdict = self._verdict(candidate, Neighbour.of(self._queue, candidate.queue))
+        if isinstance(verdict, Refused):
+            return False
+        self._simulation.cut(candidate, size, verdict)
+        return True
 
     def _preempt_fairly(self, candidate: Candidate, other: Neighbour, rule: PreemptionStrategy, rivals: int) -> bool:
-        if not (units := self._size(candidate)) or isinstance(verdict := self._verdict(candidate, other), Refused):
+        """Cut the candidate as far as the strategy allows. Returns whether it was cut."""
+        # Among several rivals, small steps keep their shares level.
+        size = self._size_after(candidate, steps=2 * rivals if rivals > 1 else 1)
+        if size is None:
             return False
-        if candidate.least and rivals > 1:
-            units = max(1, units // (2 * rivals))
+        verdict = self._verdict(candidate, other)
+        if isinstance(verdict, Refused):
+            return False
         if verdict is not FOR_FAIRNESS:
-            return self._cut(candidate, verdict, units)
-        grant = candidate.holder.granted
-        unit, units = (grant.unit, units) if candidate.least else (grant.usage(units), 1)
+            self._simulation.cut(candidate, size, verdict)
+            return True
+        holder = candidate.holder
+        has = self._simulation.size_of(holder)
 
-        def allow(units: int) -> Allowed | None:  # a shrink is judged pod by pod, so its last pod decides
-            before, after = other.share_without(unit, units - 1), other.share_without(unit, units)
-            return self._preemptor.for_fairness(other, before, after, rule)
+        def judge(after: Counts) -> Allowed | None:
+            # A shrink is judged pod by pod, so its last pod decides.
+            before = with_pods(after, holder.demand.elastic, holder.elastic_pods_in(after) + 1) if after else has
+            share_before = other.share_with(holder.granted.change(has, before))
+            share_after = other.share_with(holder.granted.change(has, after))
+            return self._preemptor.for_fairness(other, share_before, share_after, rule)
 
-        units = _most(units, allow) if candidate.least else 1
-        allowed = allow(units) if units else None
-        return allowed is not None and self._cut(candidate, allowed, units if candidate.least else 0)
+        if candidate.sizes is not None:
+            sizes = candidate.sizes.below(has).at_least(holder.elastic_pods_in(size))
+            size = sizes.smallest(lambda each: judge(each) is not None)
+        allowed = None if size is None else judge(size)
+        if size is None or allowed is None:
+            return False
+        self._simulation.cut(candidate, size, allowed)
+        return True
 
-    def _cut(self, candidate: Candidate, allowed: Allowed, units: int = 0) -> bool:
-        if units := units or self._size(candidate):
-            self._simulation.cut(candidate.holder, candidate.queue, units, allowed)
-        return units > 0
+    def _size_after(self, candidate: Candidate, steps: int = 1) -> Counts | None:
+        """The size to cut a candidate to, or None if no cut helps. A shrink goes one of that many steps of the way."""
+        holder = candidate.holder
+        has = self._simulation.size_of(holder)
+        if candidate.sizes is None:
+            helps = has and self._useful_pods(candidate, holder.granted.usage(has)) > 0
+            return NO_PODS if helps else None
+        smaller = candidate.sizes.below(has)
+        if not smaller:
+            return None
+        useful = self._useful_pods(candidate, holder.elastic_unit)
+        if useful <= 0:
+            return None
+        pods = holder.elastic_pods_in(has)
+        spare = pods - holder.elastic_pods_in(smaller[0])
+        return smaller.rounded_down(pods - min(useful, spare) // steps)
 
-    def _size(self, candidate: Candidate) -> int:
-        """How many units to take. Of another queue's pods, only borrowed ones are within reach."""
-        holder, queue, least = candidate
-        grant, simulation = holder.granted, self._simulation
-        unit = grant.usage(1) if grant.base and not least else grant.unit  # only an eviction frees the base
-        if (spare := simulation.count(holder) - least) <= 0 or not (useful := simulation.needed(holder, unit)):
-            return 0
-        if queue is not self._queue:
-            useful = min(useful, self._neighbour(queue).borrowed_units(unit, simulation.short))
-        return 0 if useful <= 0 else min(useful, spare) if least else spare
+    def _useful_pods(self, candidate: Candidate, unit: Usage) -> int:
+        """How many such pods are worth taking. Of another queue's, only borrowed ones are within reach."""
+        needed = self._simulation.needed(candidate.holder, unit)
+        if not needed or candidate.queue is self._queue:
+            return needed
+        neighbour = Neighbour.of(self._queue, candidate.queue)
+        return min(needed, neighbour.borrowed_pods(unit, self._simulation.short))
 
 
-def possible_victims(
-    preemptor: Preemptor, neighbour: Neighbour, simulation: PreemptionSimulation, policy: Policy
-) -> Iterator[InQueue]:
-    """The holders that help and may be preempted. What a policy refuses, it refuses of all higher priorities."""
-    refused_at = None
-    reaches_newer = preemptor.queue.rules.preemption.within_cluster_queue == "LowerOrNewerEqualPriority"
-    for holder in neighbour.queue.holders:
-        if refused_at is not None and holder.priority > refused_at:
-            return
+def _borrowing_height(preemptor: Preemptor) -> int:
+    """The height of the lowest node whose own quota has room for the preemptor, which is added in a simulation."""
+    path = preemptor.queue.path
+    for node in path[:-1]:
+        if preemptor.stays_within((node,)):
+            return node.height
+    return path[-1].height
+
+
+def possible_victims(preemptor: Preemptor, neighbour: Neighbour, simulation: PreemptionSimulation) -> Iterator[InQueue]:
+    """The holders of one queue that help and may be preempted, in victim order."""
+    queue = neighbour.queue
+    for holder in queue.holders:
         if not simulation.helps(holder):
             continue
-        verdict = may_preempt(preemptor, holder, neighbour, simulation.short, policy)
+        verdict = may_preempt(preemptor, holder, neighbour, simulation.short)
         if isinstance(verdict, Allowed):
-            yield holder, neighbour.queue
-        elif verdict is Refused.WITHIN_QUEUE_POLICY and reaches_newer and holder.priority == preemptor.entry.priority:
-            refused_at = holder.priority  # a newer one of this priority may follow
+            yield holder, queue
         elif verdict is Refused.MIN_RUN_TIME:
-            neighbour.queue.tree.wake_by(neighbour.queue.protected_until(holder))
-        elif verdict not in (Refused.NOT_EVICTABLE, Refused.RING):
+            queue.tree.wake_by(queue.protected_until(holder))
+        elif _holds_for_the_rest(verdict, preemptor, holder):
             return
+
+
+def _holds_for_the_rest(refusal: Refused, preemptor: Preemptor, holder: WorkloadInfo) -> bool:
+    """Whether all later holders of the queue would be refused too. None of them has a lower priority."""
+    if refusal is Refused.WITHIN_QUEUE_POLICY and holder.priority == preemptor.entry.priority:
+        # One that was admitted earlier may still have been queued later.
+        return preemptor.queue.rules.preemption.within_cluster_queue != "LowerOrNewerEqualPriority"
+    return refusal not in (Refused.NOT_EVICTABLE, Refused.RING)
 
 
 def _candidates(ordered: Iterable[InQueue]) -> Iterator[Candidate]:
     """Rank by rank: nominated Workloads, which have no pods to lose, then shrinks, then evictions."""
-    for _, peers in groupby(ordered, key=lambda pair: pair[1].rank(pair[0])):
-        group = list(peers)
-        yield from (Candidate(holder, queue, 0) for holder, queue in group if not holder.granted.held)
-        yield from (Candidate(each, queue, smallest_size(each)) for each, queue in group if each.demand.resizable)
-        yield from (Candidate(holder, queue, 0) for holder, queue in group)
-
-
-def _most(limit: int, allowed: Callable[[int], object]) -> int:
-    return bisect_left(range(1, limit + 1), True, key=lambda units: not allowed(units))
+    for _, same_rank in groupby(ordered, key=lambda each: each[1].rank(each[0])):
+        peers = list(same_rank)
+        for holder, queue in peers:
+            if not holder.granted.held:
+                yield Candidate(holder, queue)
+        for holder, queue in peers:
+            if holder.demand.resizable:
+                yield Candidate(holder, queue, holder.resizes)
+        for holder, queue in peers:
+            yield Candidate(holder, queue)

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tidegate.api.names import HOSTNAME_LABEL, PODS_RESOURCE
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling.model import ONE_POD, Counts, Demand, PodSet, QueueRules, Usage
+from tidegate.scheduling.amounts import ONE_POD, Usage
+from tidegate.scheduling.model import Demand, PodSet
+from tidegate.scheduling.rules import QueueRules
+from tidegate.scheduling.sizes import Counts
 from tidegate.scheduling.topology.model import Levels, NodeNeeds, PlacedPods, Places, Requests, TopologyRequest
 
 UNCONSTRAINED = TopologyRequest()
@@ -63,7 +66,6 @@ def to_place(demand: Demand, counts: Counts, units: Sequence[Usage], rules: Queu
         flavors, request = {flavor for flavor, _ in unit}, pods.placement.topology or UNCONSTRAINED
         if (levels := levels_of(flavors, rules.topologies)) and flavors.isdisjoint(rules.provisioned):
             levels = by_group.setdefault(request.group, levels) if request.group else levels
-            elastic = len(counts) == 1 or (demand.resizable and index == demand.elastic and count > 0)
             needs = node_needs(pods, (specs[name] for name in flavors), levels)
-            places.append(PlacedPods(index, needs, request, count, elastic))
+            places.append(PlacedPods(index, needs, request, count))
     return tuple(places)

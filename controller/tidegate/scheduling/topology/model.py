@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tidegate.api.pod import Taint
+from tidegate.scheduling.sizes import Counts, pods_in
 
 Levels = tuple[str, ...]  # a Topology's node labels, the widest first
 Requests = tuple[tuple[str, int], ...]  # of one pod, by resource name, without zeros
@@ -47,7 +48,6 @@ class PlacedPods(NamedTuple):
     needs: NodeNeeds
     request: TopologyRequest
     total: int
-    elastic: bool = False  # whether the grant's units are these pods
     nodes: tuple[tuple[str, int], ...] = ()
     awaits: tuple[str, ...] = ()  # if `nodes` is a guess: the nodes on which a shrink will surely free enough
     provisioned: bool = False  # they wait for as long as it takes, as for nodes that were asked for
@@ -56,6 +56,11 @@ class PlacedPods(NamedTuple):
     @property
     def placed(self) -> int:
         return sum(pods for _, pods in self.nodes)
+
+    @property
+    def node_names(self) -> list[str]:
+        """The nodes that it has, and those that it awaits."""
+        return [*(name for name, _ in self.nodes), *self.awaits]
 
     @property
     def missing(self) -> int:
@@ -76,7 +81,7 @@ class PlacedPods(NamedTuple):
 Places = tuple[PlacedPods, ...]  # of one Workload, for the pod sets whose flavor has a Topology
 
 
-def trimmed(places: Places, count: int, kept: Places = ()) -> Places:
-    """The places with only `count` pods in the elastic pod set, among them those that are `kept`."""
-    staying = next((each.nodes for each in kept if each.elastic), ())
-    return tuple(each.trimmed(count, staying) if each.elastic else each for each in places)
+def trimmed(places: Places, counts: Counts, kept: Places = ()) -> Places:
+    """The places for only so many pods in each pod set, among them those that are `kept`."""
+    staying = {each.pod_set: each.nodes for each in kept}
+    return tuple(each.trimmed(pods_in(counts, each.pod_set), staying.get(each.pod_set, ())) for each in places)

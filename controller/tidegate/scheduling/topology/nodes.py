@@ -1,13 +1,14 @@
 """The ledger of nodes, which all cohort trees share."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED, Book
+from tidegate.scheduling.sizes import NO_PODS, Counts, pods_in
 from tidegate.scheduling.topology.domains import EMPTY, Node, NodeFilter, Room, Topology, When, free_of, pods_within
 from tidegate.scheduling.topology.exclusive import Free
-from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, PlacedPods, Places, Requests
+from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, Places, Requests
 
 ROOMS_KEPT = 64
 ALL_BOOKS = (HELD, PLANNED, EMPTY)
@@ -22,7 +23,8 @@ class Nodes:
     def __init__(self) -> None:
         self.by_name: dict[str, Node] = {}
         self.changed = False  # so that what did not fit might fit now
-        self.shrinking: dict[WorkloadInfo, int] = {}  # those with more places than planned pods, and those pods
+        self.shrinking: dict[WorkloadInfo, Counts] = {}  # those with more places than planned pods, and those pods
+        self._services: dict[WorkloadInfo, None] = {}
         self.incomplete: dict[WorkloadInfo, None] = {}  # those with pods that have no place
         self._tried: set[Requests] = set()  # since the last change was followed
         self._topologies: dict[Levels, Topology] = {}
@@ -98,21 +100,40 @@ class Nodes:
             self.take(((name, 0) for name in placed.awaits), ())
             if grant.held:
                 self.take(placed.nodes, placed.needs.requests, sign, (HELD,))
-        self.replan(holder, *((0, grant.planned) if sign > 0 else (grant.planned, 0)))
+        if sign > 0:
+            self.replan(holder, NO_PODS, grant.planned)
+        else:
+            self.replan(holder, grant.planned, NO_PODS)
+        if sign > 0 and holder.timing.is_service and grant.floor:
+            self._services[holder] = None
+        else:
+            self._services.pop(holder, None)
         is_steady = grant.evictable and grant.held == grant.planned
         if sign > 0 and is_steady and any(placed.missing > 0 for placed in grant.places):
             self.incomplete[holder] = None
         else:
             self.incomplete.pop(holder, None)
 
-    def replan(self, holder: WorkloadInfo, before: int, after: int) -> None:
-        """Plan with another number of the holder's units."""
+    def replan(self, holder: WorkloadInfo, before: Counts, after: Counts) -> None:
+        """Plan with the holder at another size."""
         self.shrinking.pop(holder, None)
         for placed in holder.granted.places:
-            changes = ((name, staying(placed, n, after) - staying(placed, n, before)) for name, n in placed.nodes)
+            had = pods_in(before, placed.pod_set)
+            keeps = pods_in(after, placed.pod_set)
+            changes = ((name, min(pods, keeps) - min(pods, had)) for name, pods in placed.nodes)
             self.take(changes, placed.needs.requests, books=(PLANNED,))
-            if placed.elastic and 0 < after < placed.placed:
+            if 0 < keeps < placed.placed:
                 self.shrinking[holder] = after
+
+    def holders_beside(self, places: Places) -> list[WorkloadInfo]:
+        """The Workloads that have a place on any of these nodes."""
+        nodes = (self.by_name.get(name) for placed in places for name, _ in placed.nodes)
+        return list({holder: None for node in nodes if node for holder in node.holders})
+
+    def with_services(self, but: Container[WorkloadInfo]) -> AbstractContextManager[None]:
+        """Simulate that the services keep their places even on "empty" nodes."""
+        staying = (holder for holder in self._services if holder not in but)
+        return self.taking(tuple(placed for holder in staying for placed in holder.granted.places), (EMPTY,))
 
     def take(
         self, nodes: Iterable[tuple[str, int]], requests: Requests, sign: int = 1, books: tuple[int, ...] = ALL_BOOKS
@@ -189,8 +210,3 @@ class Nodes:
         self.take(((node.name, +1),), tuple(old.allocatable.items()) if old else ())
         self.take(((node.name, -1),), tuple(info.allocatable.items()) if info else ())
         self.changed = True
-
-
-def staying(placed: PlacedPods, pods: int, units: int) -> int:
-    """How many of the pods on one node could stay, if their Workload keeps that many units."""
-    return min(pods, units) if placed.elastic or not units else pods

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from tidegate.api.fields import INT32_MAX
-from tidegate.scheduling.model import units_to_cover
+from tidegate.scheduling.amounts import units_to_cover
 from tidegate.scheduling.topology.apart import needs_of_more, rooms_apart
 from tidegate.scheduling.topology.domains import Counts, Domain, Node, Room, When
 from tidegate.scheduling.topology.model import PlacedPods, Places
@@ -51,9 +51,9 @@ def can_place(nodes: Nodes, places: Places, when: When) -> bool:
     return when == "later" and bool(nodes.shrinking) and place(nodes, places, "later") is not None
 
 
-def room_to_grow(nodes: Nodes, places: Places) -> int:
+def room_to_grow(nodes: Nodes, places: Places, elastic: int) -> int:
     """For how many more pods of the elastic pod set the nodes have room now."""
-    if (placed := next((each for each in places if each.elastic), None)) is None:
+    if (placed := next((each for each in places if each.pod_set == elastic), None)) is None:
         return INT32_MAX
     capacity = Capacity(nodes.room(needs_of_more(nodes, placed), "now"), placed)
     if placed.observed:  # those of its pods that are not bound yet will take some of that room
@@ -65,9 +65,9 @@ def room_to_grow(nodes: Nodes, places: Places) -> int:
     return capacity.of(domain) if domain and not any(each.missing for each in places) else 0
 
 
-def grown(nodes: Nodes, places: Places, count: int) -> Places:
-    """The places with that many pods in the elastic pod set, for which there is room."""
-    found = place(nodes, tuple(each._replace(total=count) if each.elastic else each for each in places))
+def grown(nodes: Nodes, places: Places, counts: Sequence[int]) -> Places:
+    """The places with that many pods in each pod set, for which there is room."""
+    found = place(nodes, tuple(each._replace(total=counts[each.pod_set]) for each in places))
     assert found is not None
     return found
 

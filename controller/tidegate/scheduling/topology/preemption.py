@@ -13,17 +13,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tidegate.api.fields import INT32_MAX
-from tidegate.scheduling.model import Policy, Rank, Usage, WorkloadInfo
-from tidegate.scheduling.preemption.bounds import bounds_of, victim_order
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.model import Rank, WorkloadInfo
+from tidegate.scheduling.preemption.candidates import borrowers, loans_near, victim_order
 from tidegate.scheduling.preemption.policy import Neighbour, Preemptor
-from tidegate.scheduling.preemption.search import (
-    PreemptionSimulation,
-    SearchResult,
-    find_targets,
-    possible_victims,
-    smallest_size,
-)
+from tidegate.scheduling.preemption.search import PreemptionSimulation, SearchResult, find_victims, possible_victims
 from tidegate.scheduling.quota import PLANNED
+from tidegate.scheduling.sizes import Counts, pods_in
 from tidegate.scheduling.topology.domains import Domain, Node, Room, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods, Places
@@ -53,12 +49,12 @@ class _Step(NamedTuple):
     victims: list[WorkloadInfo]
 
 
-def find_targets_on_nodes(preemptor: Preemptor, places: Places, policy: Policy) -> SearchResult | None:
+def find_victims_on_nodes(preemptor: Preemptor, places: Places) -> SearchResult | None:
     """The cheapest victims that give the preemptor both its quota and its places, or None."""
     nodes = preemptor.queue.nodes
 
     def search(scope: Container[WorkloadInfo]) -> SearchResult | None:
-        return find_targets(preemptor, policy, lambda: _NodeSimulation(preemptor, places, scope))
+        return find_victims(preemptor, lambda ours: _NodeSimulation(ours, places, scope))
 
     if can_place(nodes, places, "later"):
         return search(())
@@ -66,12 +62,12 @@ def find_targets_on_nodes(preemptor: Preemptor, places: Places, policy: Policy) 
         return None
     hardest = max(places, key=lambda placed: (not can_place(nodes, (placed,), "later"), placed.total))
     for most in (FIRST_CANDIDATES, None):
-        if not (reach := _within_reach(preemptor, places, policy, most)):
+        if not (reach := _within_reach(preemptor, places, most)):
             return None
         scopes, results = _cheapest_domains(nodes, hardest, reach), []
         for found in filter(None, map(search, scopes)):
             results.append(found)
-            if len(found.targets) > MANY_VICTIMS:
+            if len(found.cuts) > MANY_VICTIMS:
                 break
         if results:
             return min(results, key=partial(_cost, reach))
@@ -82,32 +78,31 @@ def find_targets_on_nodes(preemptor: Preemptor, places: Places, policy: Policy) 
 
 
 def _cost(reach: dict[WorkloadInfo, _Reach], found: SearchResult) -> tuple[Tier | tuple[()], int]:
-    tiers = ((*reach[holder].tier[:2], not left) for holder, left, _ in found.targets if holder in reach)
-    stopped = (_pods(holder, holder.granted.planned) - _pods(holder, left) for holder, left, _ in found.targets)
+    tiers = ((*reach[cut.holder].tier[:2], not cut.after) for cut in found.cuts if cut.holder in reach)
+    stopped = (_pods(cut.holder, cut.before) - _pods(cut.holder, cut.after) for cut in found.cuts)
     return max(tiers, default=()), sum(stopped)
 
 
-def _pods(holder: WorkloadInfo, units: int) -> int:
-    """How many placed pods the holder has with that many units."""
-    return sum(units if placed.elastic else placed.total for placed in holder.granted.places) if units else 0
+def _pods(holder: WorkloadInfo, size: Counts) -> int:
+    """How many placed pods the holder has at that size."""
+    return sum(pods_in(size, placed.pod_set) for placed in holder.granted.places)
 
 
-def _within_reach(preemptor: Preemptor, places: Places, policy: Policy, most: int | None) -> dict[WorkloadInfo, _Reach]:
+def _within_reach(preemptor: Preemptor, places: Places, most: int | None) -> dict[WorkloadInfo, _Reach]:
     """The holders with places that the preemptor may take pods from: all with loans, and the first so many others."""
-    ours, bounds, reach = preemptor.queue, bounds_of(preemptor.queue.tree), {}
+    ours = preemptor.queue
+    queues = dict.fromkeys((ours, *borrowers(ours.tree)))
+    loans = loans_near(ours.tree, ours)
+    reach = {}
     with _NodeSimulation(preemptor, places, None) as simulation:
-        own, *others = (
-            possible_victims(preemptor, Neighbour(queue, *ours.branches_to(queue)), simulation, policy)
-            for queue in dict.fromkeys((ours, *bounds.borrowers))
-        )
+        own, *others = (possible_victims(preemptor, Neighbour.of(ours, queue), simulation) for queue in queues)
         for holder, queue in islice(chain(heapq.merge(*others, key=victim_order), own), most):
             planned = holder.granted.planned
-            shrinks = holder.demand.resizable and planned > smallest_size(holder)
+            shrinks = bool(holder.resizes.below(planned))
             tier = 1 + (queue is ours), queue.rank(holder), not shrinks
             reach[holder] = _Reach(tier, 0 if shrinks else _pods(holder, planned))
-        for holder, queue in bounds.loans_near(ours):
-            asks = preemptor.for_loan if holder.demand.resizable else preemptor.for_whole_loan
-            if simulation.helps(holder) and asks(holder, queue):
+        for holder, queue in loans:
+            if simulation.helps(holder) and preemptor.for_any_loan(holder, queue):
                 reach[holder] = _Reach((0, queue.rank(holder), False), 0)
     return reach
 
@@ -158,7 +153,7 @@ class _NodeSimulation(PreemptionSimulation):
     """
 
     def __init__(self, preemptor: Preemptor, places: Places, scope: Container[WorkloadInfo] | None) -> None:
-        super().__init__(preemptor.queue, preemptor.usage)
+        super().__init__(preemptor)
         self._places, self._scope = places, scope
         self._is_placing = True
 
@@ -171,17 +166,17 @@ class _NodeSimulation(PreemptionSimulation):
     def helps(self, holder: WorkloadInfo) -> bool:
         if not self._is_placing:
             return super().helps(holder)
-        return holder.has_places and holder.granted.planned > 0 if self._scope is None else holder in self._scope
+        return holder.has_places and bool(holder.granted.planned) if self._scope is None else holder in self._scope
 
-    def needed(self, holder: WorkloadInfo, unit: Usage | None = None) -> int:
+    def needed(self, holder: WorkloadInfo, unit: Usage) -> int:
         return INT32_MAX * self.helps(holder) if self._is_placing else super().needed(holder, unit)
 
     def places(self) -> Places:
-        found = place(self._queue.nodes, self._places, "later")
+        found = place(self._preemptor.queue.nodes, self._places, "later")
         assert found is not None
         return found
 
     def _measure(self) -> None:
         super()._measure()
         if self._is_placing or not self.short:
-            self.short = {} if can_place(self._queue.nodes, self._places, "later") else self._usage
+            self.short = {} if can_place(self._preemptor.queue.nodes, self._places, "later") else self._preemptor.usage

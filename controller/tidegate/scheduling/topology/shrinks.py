@@ -50,7 +50,10 @@ def least_gain(nodes: Nodes, room: Room, domain: Domain) -> tuple[Counts, tuple[
 
 def _shrinks(nodes: Nodes) -> Iterator[tuple[PlacedPods, int]]:
     for holder in sorted(nodes.shrinking, key=lambda holder: holder.key):
-        yield next(placed for placed in holder.granted.places if placed.elastic), nodes.shrinking[holder]
+        for placed in holder.granted.places:
+            planned = nodes.shrinking[holder][placed.pod_set]
+            if 0 < planned < placed.placed:
+                yield placed, planned
 
 
 def _is_useful(node: Node, room: Room, domain: Domain) -> bool:

@@ -1,0 +1,235 @@
+"""Reservations (`reserveAfterSeconds`), and the backfill that may pass them.
+
+Who holds a reservation follows from the queue's order and the time, and its start from the limits of what runs.
+Those that have passed it run too, so they count against the next that tries.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tidegate.scheduling.amounts import FlavorResource, Usage
+from tidegate.scheduling.claims.claim import Claim, SetAside
+from tidegate.scheduling.claims.services import minimum_beside_services
+from tidegate.scheduling.memo import remembered
+from tidegate.scheduling.minimum import minimum_on_nodes, minimum_within
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.pending import EquivalenceClass
+from tidegate.scheduling.preemption.candidates import loans_near
+from tidegate.scheduling.preemption.policy import Neighbour
+from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import PLANNED
+from tidegate.scheduling.simulation import Simulation
+from tidegate.scheduling.sizes import NO_PODS, Counts
+from tidegate.scheduling.topology.placement import place
+from tidegate.scheduling.tree import CohortTree
+
+Loans = dict[WorkloadInfo, Queue]
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation(Claim):
+    lends = True
+
+    start: float  # infinite if the limits give none
+    spare: Mapping[Queue, Usage]  # what each queue could have beside it at that start
+    spare_on_nodes: Mapping[str, Mapping[str, int]]  # what would stay free on each node that it would get
+
+    @property
+    def gap(self) -> float:
+        """The longest limit with which a Workload that is admitted now ends in time."""
+        if self.start == math.inf:
+            return 0
+        return self.start - self.queue.tree.now // 1
+
+    def keeps_off_its_nodes(self, entry: WorkloadInfo) -> bool:
+        """Whether the Workload would still run at the reserved start, and so gets only the spare room on its nodes."""
+        return bool(self.spare_on_nodes) and entry.timing.limit > self.gap
+
+    def binds(self, entry: WorkloadInfo, queue: Queue) -> bool:
+        return queue.rank(entry) <= self.queue.rank(self.entry)
+
+    def set_aside(self, entry: WorkloadInfo, queue: Queue, simulation: SetAside) -> None:
+        if self.keeps_off_its_nodes(entry):
+            simulation.on_nodes.enter_context(queue.nodes.limiting(self.spare_on_nodes.items()))
+
+    def allows(self, entry: WorkloadInfo, queue: Queue, usage: Usage, borrows: bool) -> bool:
+        contested = {slot: amount for slot, amount in usage.items() if amount and self.usage.get(slot)}
+        if not contested:
+            return True
+        if queue is not self.queue and not borrows:
+            return True
+        if self.start == math.inf:
+            return False
+        if entry.timing.limit <= self.gap:
+            return True
+        spare = self.spare[queue]
+        return all(amount <= spare[slot] for slot, amount in contested.items())
+
+
+class _Chosen(NamedTuple):
+    entry: WorkloadInfo
+    usage: Usage
+
+
+def holder_of_reservation(queue: Queue) -> WorkloadInfo | None:
+    if queue.rules.reserve_after is None:
+        return None
+    chosen = _choose(queue.tree, queue)
+    return chosen.entry if chosen else None
+
+
+def has_reservation(entry: WorkloadInfo, queue: Queue) -> bool:
+    holder = holder_of_reservation(queue)
+    return holder is not None and holder.key == entry.key
+
+
+def reservation_of(queue: Queue) -> Reservation | None:
+    if queue.rules.reserve_after is None:
+        return None
+    chosen = _choose(queue.tree, queue)
+    return _reserve(chosen.entry, queue, chosen.usage) if chosen else None
+
+
+def next_reservation_at(queue: Queue) -> float:
+    """When the next of the queue's Workloads will have waited long enough for a reservation."""
+    wait = queue.rules.reserve_after
+    if wait is None:
+        return math.inf
+    moment = math.inf
+    for alike in _contending_classes(queue):
+        for entry in _longest_waiting(alike, queue):
+            due = entry.waiting_since + wait
+            if due <= queue.tree.now:
+                break
+            moment = min(moment, due)
+    return moment
+
+
+@remembered
+def _choose(tree: CohortTree, queue: Queue) -> _Chosen | None:
+    """The queue's first Workload that has waited long enough, and could start beside the services."""
+    assert queue.rules.reserve_after is not None
+    waiting_since = tree.now - queue.rules.reserve_after
+    chosen = None
+    for alike in _contending_classes(queue):
+        if chosen and queue.order(chosen.entry) < queue.order(alike.first):
+            break
+        entry = next((each for each in _longest_waiting(alike, queue) if each.waiting_since <= waiting_since), None)
+        if entry is None or (chosen and queue.order(chosen.entry) < queue.order(entry)):
+            continue
+        usage = minimum_beside_services(entry, queue, queue.ceiling)
+        if usage:
+            chosen = _Chosen(entry, usage)
+    return chosen
+
+
+def _contending_classes(queue: Queue) -> list[EquivalenceClass]:
+    if not queue.active:
+        return []
+    classes = queue.classes_in_order()
+    return classes[:1] if queue.rules.strict else classes
+
+
+def _longest_waiting(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInfo]:
+    """Those of a class that could be its first to have waited long enough. An eviction begins the wait anew."""
+    for entry in alike.entries:
+        yield entry
+        was_never_evicted = entry.waiting_since <= entry.queued_at
+        if was_never_evicted or queue.rules.strict:
+            return
+
+
+def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation:
+    """End what runs in the order of its limits, until the Workload fits with the loans that it can take back."""
+    tree = queue.tree
+    loans = {holder: other for holder, other in loans_near(tree, queue) if other.rank(holder) <= queue.rank(entry)}
+    with Simulation() as simulation:
+        for holder in queue.with_loans:
+            if loans.pop(holder, None):
+                simulation.resize(holder, queue, _without_loan(holder))
+        start = tree.now
+        usage = _usage_if_it_fits(entry, queue, preferred, loans)
+        for deadline in tree.deadlines:
+            if usage and deadline.at > start:
+                break
+            start = max(start, deadline.at)
+            loans.pop(deadline.holder, None)
+            simulation.resize(deadline.holder, deadline.queue, NO_PODS)
+            usage = usage or _usage_if_it_fits(entry, queue, preferred, loans)
+        if not usage:
+            return Reservation(entry, queue, preferred, math.inf, {}, {})
+        _take_back_borrowed(loans, queue, usage, simulation)
+        simulation.add(queue, usage)
+        spare = {other: {slot: other.available(slot, PLANNED) for slot in usage} for other in tree.queues}
+        return Reservation(entry, queue, usage, start, spare, _spare_on_nodes(entry, queue, usage))
+
+
+def _without_loan(holder: WorkloadInfo) -> Counts:
+    """The size of a Workload that has returned all that it can of its loan."""
+    grant = holder.granted
+    if not grant.floor:
+        return NO_PODS
+    return _shrunk_towards(holder, 0)
+
+
+def _shrunk_towards(holder: WorkloadInfo, pods: int) -> Counts:
+    """The size nearest to that many elastic pods that a Workload reaches by returning its loan."""
+    grant = holder.granted
+    sizes = holder.resizes.below(grant.planned).at_least(holder.elastic_pods_in(grant.floor))
+    return sizes.rounded_down(pods) if sizes else grant.planned
+
+
+def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans: Loans) -> Usage | None:
+    """The Workload's minimum, on flavors that have room for it in the simulation that is under way."""
+
+    def available(slot: FlavorResource) -> int:
+        return queue.available(slot, PLANNED)
+
+    with Simulation() as simulation:
+        _take_back_borrowed(loans, queue, preferred, simulation)
+        if queue.rules.topologies:
+            return minimum_within(entry.demand, queue, available, "later")
+        if queue.fits(preferred, PLANNED):
+            return preferred
+        if len(preferred) == len(queue.quotas):  # there is no other flavor
+            return None
+        return minimum_within(entry.demand, queue, available, "later")
+
+
+def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Simulation) -> None:
+    """Let other queues return loans as far as they borrow what is short. All shrink before any is evicted."""
+    if not loans:
+        return
+    needs = {resource: amount for (_, resource), amount in usage.items()}
+
+    def borrowed_pods(other: Queue, unit: Usage) -> int:
+        theirs = Neighbour.of(queue, other)
+        ours = (slot for slot in unit if slot in queue.quotas)
+        short = {slot: 1 for slot in ours if queue.available(slot, PLANNED) < needs.get(slot[1], 0)}
+        if any(theirs.borrowed(slot) <= 0 for slot in short):
+            return 0
+        return theirs.borrowed_pods(unit, short)
+
+    for holder, other in loans.items():
+        borrowed = borrowed_pods(other, holder.elastic_unit)
+        if borrowed > 0:
+            planned = holder.elastic_pods_in(holder.granted.planned)
+            simulation.resize(holder, other, _shrunk_towards(holder, planned - borrowed))
+    for holder, other in loans.items():
+        grant = holder.granted
+        if not grant.floor and borrowed_pods(other, grant.usage(grant.planned)) > 0:
+            simulation.resize(holder, other, NO_PODS)
+
+
+def _spare_on_nodes(entry: WorkloadInfo, queue: Queue, usage: Usage) -> dict[str, Mapping[str, int]]:
+    """What would stay free on the nodes that the Workload gets, in the simulation that is under way."""
+    if not queue.rules.topologies:
+        return {}
+    nodes = queue.nodes
+    pods = next(places for same, places in minimum_on_nodes(entry.demand, queue) if same == usage)
+    places = place(nodes, pods, "later") or ()
+    names = {name for placed in places for name in placed.node_names}
+    with nodes.taking(places):
+        return {name: dict(nodes.by_name[name].free[PLANNED]) for name in names}

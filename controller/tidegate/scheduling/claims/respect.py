@@ -1,0 +1,58 @@
+"""Finds the assignment that the claims allow."""
+
+from collections.abc import Callable
+
+from tidegate.scheduling.amounts import Usage
+from tidegate.scheduling.assign import Assignment, Fit, FlavorAssigner, Mode, Pausable, Terms, completed
+from tidegate.scheduling.claims.claim import Claim, SetAside
+from tidegate.scheduling.claims.order import claims_over
+from tidegate.scheduling.claims.reservation import has_reservation
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.queue import Queue
+
+
+def assign(entry: WorkloadInfo, queue: Queue) -> Pausable[Assignment | None]:
+    """How a pending Workload could start, or None if it could not."""
+    claims = claims_over(entry, queue)
+    if not claims:
+        terms = Terms(has_reservation=has_reservation(entry, queue))
+        return (yield from FlavorAssigner(entry, queue, terms).soonest())
+    return _beside(claims, entry, queue) or _as_owner(claims, entry, queue) or _as_loan(claims, entry, queue)
+
+
+def assign_preemptor(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
+    """How a Workload for which pods were stopped could start. What was freed for it is its own, whoever has a claim."""
+    terms = Terms(has_reservation=has_reservation(entry, queue))
+    return completed(FlavorAssigner(entry, queue, terms).largest())
+
+
+def _as_owner(claims: list[Claim], entry: WorkloadInfo, queue: Queue) -> Assignment | None:
+    """Within its own queue's quota, a Workload need not respect the claims of other queues."""
+    own = [claim for claim in claims if claim.queue is queue]
+    if len(own) == len(claims):
+        return None
+    return _beside(own, entry, queue, only=lambda fit: not fit.borrowing_height)
+
+
+def _as_loan(claims: list[Claim], entry: WorkloadInfo, queue: Queue) -> Assignment | None:
+    """A backfill Workload may borrow reserved quota. It preempts nobody for that, or two could take turns."""
+    if not entry.timing.backfill:
+        return None
+    unlent = [claim for claim in claims if not claim.lends]
+    found = _beside(unlent, entry, queue, only=lambda fit: fit.mode is Mode.FREE)
+    return found._replace(loan=True) if found else None
+
+
+def _beside(
+    claims: list[Claim], entry: WorkloadInfo, queue: Queue, only: Callable[[Fit], bool] = lambda _: True
+) -> Assignment | None:
+    """The best assignment that these claims allow. It is found in a simulation, and so with no pause."""
+
+    def allows(usage: Usage, fit: Fit) -> bool:
+        borrows = fit.borrowing_height > 0
+        return only(fit) and all(claim.allows(entry, queue, usage, borrows) for claim in claims)
+
+    is_reserved = has_reservation(entry, queue)
+    with SetAside(claims, entry, queue) as set_aside:
+        terms = Terms(allows, is_reserved, set_aside.loans)
+        return completed(FlavorAssigner(entry, queue, terms).soonest())

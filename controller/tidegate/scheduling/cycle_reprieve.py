@@ -1,0 +1,51 @@
+"""The room that the victims of a whole cycle have to get pods back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from tidegate.scheduling.claims.claim import SetAside
+from tidegate.scheduling.claims.order import binding, claims_of
+from tidegate.scheduling.model import WorkloadInfo
+from tidegate.scheduling.nominations import Nomination
+from tidegate.scheduling.preemption.candidates import victim_order
+from tidegate.scheduling.preemption.reprieve import Cut, CutSimulation
+from tidegate.scheduling.quota import PLANNED
+from tidegate.scheduling.tree import CohortTree
+
+
+class CycleReprieve(CutSimulation):
+    """The cuts of all preemptors together. The highest rank is reprieved first, and loans last."""
+
+    def __init__(
+        self, tree: CohortTree, cuts: Mapping[WorkloadInfo, list[Cut]], nominations: Iterable[Nomination]
+    ) -> None:
+        super().__init__()
+        for of_one_victim in sorted(cuts.values(), key=_worth):
+            self.cuts += of_one_victim
+        self._unlent = [claim for claim in claims_of(tree) if not claim.lends]
+        self._nominated_on: dict[str, list[Nomination]] = defaultdict(list)  # by node
+        for nomination in nominations:
+            for placed in nomination.places:
+                for name in placed.node_names:
+                    self._nominated_on[name].append(nomination)
+
+    def give_back(self, cut: Cut, rightful: list[Cut]) -> bool:
+        # A victim must not get claimed quota, or its preemptor would in effect have started on that.
+        with SetAside(binding(self._unlent, cut.holder, cut.queue), cut.holder, cut.queue):
+            return super().give_back(cut, rightful)
+
+    def has_room(self, cut: Cut) -> bool:
+        grant = cut.holder.granted
+        if cut.queue.overdrafts(grant.change(grant.planned, cut.after)):
+            return False
+        for placed in grant.places:
+            for name in placed.node_names:
+                for nomination in self._nominated_on.get(name, ()):
+                    if not cut.queue.nodes.are_sound(nomination.places, PLANNED):
+                        return False
+        return True
+
+
+def _worth(cuts: list[Cut]) -> tuple[object, ...]:
+    last = cuts[-1]
+    return last.allowed.reason != "Loan", victim_order((last.holder, last.queue))

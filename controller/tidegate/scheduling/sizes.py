@@ -1,0 +1,70 @@
+"""A Workload's size, which is a count of pods for each pod set, and the sizes that it can have."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+# Two sizes of one Workload differ only in its elastic pod set, so `<` says which is smaller.
+Counts = tuple[int, ...]
+
+NO_PODS: Counts = ()  # of a Workload that is evicted, or has yet to start. It is false, and below every size
+
+
+def pods_in(counts: Counts, pod_set: int) -> int:
+    return counts[pod_set] if counts else 0
+
+
+def with_pods(counts: Counts, pod_set: int, pods: int) -> Counts:
+    """The counts with another number of pods in one pod set."""
+    return (*counts[:pod_set], pods, *counts[pod_set + 1 :])
+
+
+def fewest(first: Counts, second: Counts) -> Counts:
+    """The lower count of each pod set, or NO_PODS if either is that."""
+    return tuple(map(min, first, second))
+
+
+@dataclass(slots=True)
+class Sizes:
+    """The sizes that a Workload can have, the smallest first. Every search for a size goes through them."""
+
+    counts: Counts  # any one size, for the pod sets that are fixed
+    elastic: int  # the index of the pod set that is not
+    pods: range  # the counts that it can have
+
+    def __len__(self) -> int:
+        return len(self.pods)
+
+    def __getitem__(self, index: int) -> Counts:
+        return with_pods(self.counts, self.elastic, self.pods[index])
+
+    def at_least(self, pods: int) -> "Sizes":
+        """Those with that many elastic pods, or more."""
+        first = bisect_left(self.pods, pods)
+        return Sizes(self.counts, self.elastic, self.pods[first:])
+
+    def at_most(self, pods: int) -> "Sizes":
+        """Those with that many elastic pods, or fewer."""
+        end = bisect_left(self.pods, pods + 1)
+        return Sizes(self.counts, self.elastic, self.pods[:end])
+
+    def above(self, counts: Counts) -> "Sizes":
+        return self.at_least(pods_in(counts, self.elastic) + 1)
+
+    def below(self, counts: Counts) -> "Sizes":
+        return self.at_most(pods_in(counts, self.elastic) - 1)
+
+    def rounded_down(self, pods: int) -> Counts:
+        """The largest size with at most that many elastic pods, or else the smallest. There must be one."""
+        within = self.at_most(pods)
+        return within[-1] if within else self[0]
+
+    def largest(self, test: Callable[[Counts], bool]) -> Counts | None:
+        """The largest size that passes a test which all smaller ones pass too."""
+        passing = bisect_left(range(len(self)), True, key=lambda index: not test(self[index]))
+        return self[passing - 1] if passing else None
+
+    def smallest(self, test: Callable[[Counts], bool]) -> Counts | None:
+        """The smallest size that passes a test which all larger ones pass too."""
+        failing = bisect_left(range(len(self)), True, key=lambda index: test(self[index]))
+        return self[failing] if failing < len(self) else None
