@@ -9,6 +9,7 @@ from tests.kinds.operators import KINDS, manifest
 from tests.support.team import container
 from tidegate.api.crds import CRDS
 from tidegate.api.names import QUEUE_LABEL, WANTED_PARALLELISM_ANNOTATION
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.errors import ApiError, Conflict
 from tidegate.runtime.uninstall import plan
 
@@ -36,7 +37,11 @@ async def test_a_crd_may_come_and_go_and_the_commands_name_its_objects(team):
     with pytest.raises(ApiError, match="scale subresource"):
         await team.client.patch(kind.path(team.namespace, "train") + "/scale", {"spec": {"replicas": 9}})
     assert "with 4 of 7 pods" in await tidegate(team, "why", "pytorchjob/train")
-    (cleanup,) = (step for step in await plan(team.client, start_waiting=True) if step.subject.startswith(kind.kind))
+    (cleanup,) = (
+        step
+        for step in await plan(team.client, start_waiting=True, frameworks=Frameworks())
+        if step.subject.startswith(kind.kind)
+    )
     assert cleanup.change == "restore replicas from 3 to 6, drop the record of its wanted size"
     assert "pytorchjob.kubeflow.org/train held" in await tidegate(team, "hold", "pytorchjobs.kubeflow.org/train")
     await team.kubectl("wait", "pytorchjob/train", f"--for=jsonpath={{{WORKERS}}}=6")

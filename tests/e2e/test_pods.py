@@ -10,6 +10,7 @@ from tests.properties.world import merged
 from tests.runtime.test_install import uninstall, unregister
 from tests.support.team import PREEMPTING, container
 from tidegate.api import names
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.errors import ApiError
 from tidegate.runtime.uninstall import plan
 from tidegate.sandbox.demo import EXAMPLES
@@ -145,7 +146,10 @@ async def test_uninstall_starts_the_pods_of_a_job_on_a_topology_until_it_has_end
     started = {"suspend": False, "template": {"metadata": {"labels": {names.POD_SET_LABEL: "main"}}}}
     await team.edit("Job", "placed", spec=started)
     await team.until(lambda: team.all("pods"), "its pod")
-    told = [f"{step.subject}: {step.change}" for step in await plan(team.client, start_waiting=False)]
+    told = [
+        f"{step.subject}: {step.change}"
+        for step in await plan(team.client, start_waiting=False, frameworks=Frameworks())
+    ]
     assert any(line.startswith(f"Job {team.namespace}/placed: its template has the gate") for line in told)
     uninstalling = asyncio.create_task(uninstall(team))
     await run(team, placed=1)
@@ -174,5 +178,9 @@ async def test_uninstall_warns_of_a_kind_whose_description_it_was_not_given(team
     metadata = {"name": "film", "ownerReferences": [owner]}
     pod_sets = [{"name": "main", "template": {"spec": {"containers": [container()]}}}]
     await team.create("Workload", "film", metadata=metadata, spec={"podSets": pod_sets})
-    (warning,) = (step for step in await plan(team.client, start_waiting=True) if step.subject == "Render.example.com")
+    (warning,) = (
+        step
+        for step in await plan(team.client, start_waiting=True, frameworks=Frameworks())
+        if step.subject == "Render.example.com"
+    )
     assert "--config" in warning.change and not warning.path

@@ -69,7 +69,7 @@ def remove_pod_set_info(template: PodTemplate, original: PodTemplate | None) -> 
     parts["metadata"]["labels"] = {key: value for key, value in labels.items() if key not in _OUR_LABELS}
     gates = [*map(dump, template.spec.scheduling_gates)]
     parts["spec"]["schedulingGates"] = [gate for gate in gates if gate != _GATE]
-    if (_GATE in gates or template.spec.node_name) and not original:
+    if (_GATE in gates or template.spec.node_name) and not original:  # it had places, so we added this
         parts["metadata"]["annotations"].pop(names.WORKLOAD_ANNOTATION, None)
     return merge_patch(mutable_parts(template), parts)
 

@@ -43,10 +43,10 @@ class SuspendIntegration(Integration, Generic[J]):
         after = self.read(new, before)
         queued = cluster.queues(self.kind, new.metadata)
         after, queued = self.read(new, before), cluster.queues(self.kind, new.metadata)
-        running = before is not None and not before.suspended and not before.outcome
+        was_running = before is not None and not before.suspended and not before.outcome
         if not queued or after.exemption:
             verdict = Verdict()
-            if before and running:
+            if before and was_running:
                 verdict.faults += identity_faults(before, after)
         else:
             verdict = self.review_queued(before, after, cluster.configuration.resize.enabled)
@@ -55,7 +55,7 @@ class SuspendIntegration(Integration, Generic[J]):
                 verdict.faults.append(f"{label(names.QUEUE_LABEL)}: {cause}")
         if was_child:
             verdict.faults.clear()  # the garbage collector must not be refused
-        if running and (is_child is not False or after.exemption):
+        if was_running and (is_child is not False or after.exemption):
             verdict.faults.append(fixed_while_running(after.exemption.partition(":")[0] or _OWNERS, after))
         verdict.changes |= {("metadata", "labels", key): value for key, value in defaults.items()}
         if queued and after.exemption:

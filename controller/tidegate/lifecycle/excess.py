@@ -46,9 +46,9 @@ def excess_of(context: ReconcileContext, pods: PodCounts) -> Excess:
     running = _usage(context, pods.running_sizes)
     if not pods.stopping and running <= charge:
         return _NO_EXCESS
-    above = running - charge
-    stopping = running + _usage(context, pods.stopping_sizes) - charge - above
-    return Excess(dict(above), dict(stopping))
+    of_running = running - charge
+    of_all = running + _usage(context, pods.stopping_sizes) - charge
+    return Excess(running=dict(of_running), stopping=dict(of_all - of_running))
 
 
 def _charge(context: ReconcileContext) -> Counter[tuple[str, str]]:
@@ -127,7 +127,8 @@ def _likeliest_flavor(context: ReconcileContext, resource: str, assigned: Mappin
 def is_here_to_stay(context: ReconcileContext, excess: Usage) -> bool:
     """Whether the excess of running pods is about to be granted, or has outlasted the time in which it would evict."""
     may_be_granted = bool(excess) and any(_has_added_containers(context, size) for size in context.pods.running_sizes)
-    return context.has_lasted("excess", bool(excess), PATIENCE if may_be_granted else 2 * PATIENCE)
+    patience = PATIENCE if may_be_granted else 2 * PATIENCE
+    return context.has_lasted("excess", bool(excess), patience)
 
 
 def enforce_grant(context: ReconcileContext, job: GenericJob) -> Step | None:

@@ -94,7 +94,9 @@ def _follow_job(context: ReconcileContext) -> Step | None:
     if step:
         return step
     if job is None:
-        return removal.job_gone(context) if context.job_uid else _without_job(context)
+        if context.job_uid:
+            return removal.job_gone(context)
+        return _without_job(context)
     if job.outcome:
         return removal.job_ended(context, job.outcome)
     if context.workload.metadata.deletion_timestamp or not context.workload.spec.pod_sets:

@@ -21,11 +21,11 @@ from tidegate.api.writes import Step, Write, delete, set_status
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE, seconds_of, true_condition
 from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation
-from tidegate.lifecycle.provisioning_requests import Config, creations, groups_of, request_name
+from tidegate.lifecycle.provisioning_requests import Config, Group, creations, groups_of, request_name
 
 REFUSED_FOR = 30  # seconds, after which a request that the API server does not take counts as failed
-UNANSWERED_FOR = 3600  # the same, for a request that has no condition at all
-UNPLACED_FOR = 600  # the same, for one that was met by nodes on which the pods get no places
+UNANSWERED_FOR = 3600  # seconds, after which a request that has no condition at all counts as failed
+UNPLACED_FOR = 600  # seconds, after which a request counts as failed if its nodes give the pods no places
 
 
 def provision(context: ReconcileContext) -> Step | None:
@@ -34,18 +34,25 @@ def provision(context: ReconcileContext) -> Step | None:
     if not context.has_quota or context.has("Evicted") or context.has("Finished"):
         return _deletions(owned)
     for check in context.status.admission_checks:
-        if check.state in ("Pending", "Ready") and (step := _follow(context, check, owned)):
+        if check.state not in ("Pending", "Ready"):
+            continue
+        step = _follow(context, check, owned)
+        if step:
             return step
     return None
 
 
 def _follow(context: ReconcileContext, check: AdmissionCheckState, owned: Sequence[Object]) -> Step | None:
     is_asking = check.state == "Pending" and not context.has("Admitted")
-    if is_asking and (fault := context.cluster.provisioning_fault(check.name)):
+    fault = context.cluster.provisioning_fault(check.name)
+    if is_asking and fault:
         return _give_up(context, check, f"The admission check {check.name} is not active: {fault}")
-    if (config := context.cluster.provisioning_config(check.name)) is None:
+    config = context.cluster.provisioning_config(check.name)
+    if config is None:
         return None
-    return _ask(context, check, config, owned) if is_asking else _keep(context, check, config, owned)
+    if is_asking:
+        return _ask(context, check, config, owned)
+    return _keep(context, check, config, owned)
 
 
 def _give_up(context: ReconcileContext, check: AdmissionCheckState, message: str) -> Write | None:
@@ -64,8 +71,9 @@ def refused_creation(context: ReconcileContext, write: Write, message: str) -> R
     if write.verb != "create":
         return earlier
     metadata = write.body["metadata"]
-    goes_on = earlier and earlier.metadata["annotations"] == metadata["annotations"]  # they hold the request's digest
-    return RefusedCreation(metadata, message, earlier.since if earlier and goes_on else context.now)
+    if earlier and earlier.metadata["annotations"] == metadata["annotations"]:  # they hold the request's digest
+        return RefusedCreation(metadata, message, earlier.since)
+    return RefusedCreation(metadata, message, context.now)
 
 
 def needs_templates(workload: Workload, cluster: ClusterView) -> bool:
@@ -80,26 +88,52 @@ def _ask(context: ReconcileContext, check: AdmissionCheckState, config: Config, 
     groups = groups_of(context, config)
     if not groups:
         return _answer(context, check, "Ready", "No nodes are needed: the pods ask for no managed resource")
-    *templates, request = wanted = creations(context, check, config, groups)
     stored = {(type(obj), obj.metadata.name): obj for obj in owned}
-    found = [stored.get((write.kind.model, write.target.name)) for write in wanted]
-    if stale := [obj for obj, write in zip(found, wanted, strict=True) if obj and not _is_as_written(obj, write)]:
+
+    def made_by(write: Write) -> Object | None:
+        return stored.get((write.kind.model, write.target.name))
+
+    *templates, creation = creations(context, check, config, groups)
+    stale = []
+    for write in (*templates, creation):
+        obj = made_by(write)
+        if obj and not _is_as_written(obj, write):
+            stale.append(obj)
+    if stale:
         return _deletions(stale)
-    if not isinstance(current := found[-1], ProvisioningRequest):
-        lacking = [write for write, obj in zip(templates, found, strict=False) if obj is None] or [request]
+    request = made_by(creation)
+    if not isinstance(request, ProvisioningRequest):
+        lacking = [write for write in templates if made_by(write) is None] or [creation]  # the templates come first
         return _refusal(context, check, config, lacking) or lacking
-    if step := _failure(context, check, config, current) or _silence(context, check, config, current):
-        return step
-    provisioned = find_condition(current.status.conditions, "Provisioned")
-    message = (provisioned and provisioned.message) or f"ProvisioningRequest {current.metadata.name} asks for nodes"
+    return (
+        _failure(context, check, config, request)
+        or _silence(context, check, config, request)
+        or _progress(context, check, config, request, groups)
+    )
+
+
+def _progress(
+    context: ReconcileContext,
+    check: AdmissionCheckState,
+    config: Config,
+    request: ProvisioningRequest,
+    groups: Sequence[Group],
+) -> Write | None:
+    """Pass on what a request that has not failed says. The check is Ready once the nodes are there."""
+    provisioned = find_condition(request.status.conditions, "Provisioned")
     if provisioned is None or provisioned.status != "True":
+        message = f"ProvisioningRequest {request.metadata.name} asks for nodes"
+        if provisioned and provisioned.message:
+            message = provisioned.message
         return _answer(context, check, "Pending", message)
-    if context.resize.checked:  # it shrank while it waited, and has nodes for its new size only
+    if context.resize.checked and context.resize.checked != context.target:
+        # It shrank while it waited, and has nodes for its new size only.
         status = replace(context.status, resize=replace(context.resize, checked=context.target))
-        if write := set_status(context.workload, status):
-            return write
-    updates = tuple(_pod_set_update(name, config, current) for group in groups for name in group.names)
-    return _answer(context, check, "Ready", provisioned.message, pod_set_updates=updates)
+        return set_status(context.workload, status)
+    updates = []
+    for group in groups:
+        updates += [_pod_set_update(name, config, request) for name in group.names]
+    return _answer(context, check, "Ready", provisioned.message, pod_set_updates=tuple(updates))
 
 
 def _keep(
@@ -108,7 +142,8 @@ def _keep(
     """Watch a request that has been met for the loss of its nodes."""
     name = request_name(context, check)
     request = next((obj for obj in owned if isinstance(obj, ProvisioningRequest) and obj.metadata.name == name), None)
-    return (request and _failure(context, check, config, request)) or _without_places(context, check, config)
+    failure = _failure(context, check, config, request) if request else None
+    return failure or _without_places(context, check, config)
 
 
 def _refusal(
@@ -126,6 +161,7 @@ def _refusal(
 def _silence(
     context: ReconcileContext, check: AdmissionCheckState, config: Config, request: ProvisioningRequest
 ) -> Write | None:
+    """Ask again if no autoscaler has looked at the request for too long."""
     created = seconds_of(request.metadata.creation_timestamp)
     if request.status.conditions or not context.check_timer(created + UNANSWERED_FOR):
         return None
@@ -148,8 +184,9 @@ def _failure(
     context: ReconcileContext, check: AdmissionCheckState, config: Config, request: ProvisioningRequest
 ) -> Write | None:
     conditions = request.status.conditions
-    expired = None if context.has("Admitted") else true_condition(conditions, "BookingExpired")
-    ending = true_condition(conditions, "CapacityRevoked") or true_condition(conditions, "Failed") or expired
+    ending = true_condition(conditions, "CapacityRevoked") or true_condition(conditions, "Failed")
+    if ending is None and not context.has("Admitted"):
+        ending = true_condition(conditions, "BookingExpired")
     if ending is None:
         return None
     message = f"ProvisioningRequest {request.metadata.name} says {ending.type}: {ending.message}".removesuffix(": ")
@@ -179,11 +216,11 @@ def _answer(
 
 def _pod_set_update(name: str, config: Config, request: ProvisioningRequest) -> PodSetUpdate:
     details = request.status.provisioning_class_details
-    selector = {
-        rule.key: details[rule.value_from_provisioning_class_detail]
-        for rule in (config.pod_set_updates.node_selector if config.pod_set_updates else ())
-        if rule.value_from_provisioning_class_detail in details
-    }
+    selector = {}
+    if config.pod_set_updates:
+        for rule in config.pod_set_updates.node_selector:
+            if rule.value_from_provisioning_class_detail in details:
+                selector[rule.key] = details[rule.value_from_provisioning_class_detail]
     annotations = {
         names.CONSUME_REQUEST_ANNOTATION: request.metadata.name,
         names.PROVISIONING_CLASS_ANNOTATION: config.provisioning_class_name,

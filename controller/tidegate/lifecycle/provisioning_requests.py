@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tidegate.api import kinds, names
 from tidegate.api.codec import dump
+from tidegate.api.evictions import total_evictions
 from tidegate.api.fields import Json
 from tidegate.api.kinds import Kind
 from tidegate.api.meta import ObjectMeta
@@ -37,9 +38,12 @@ def creations(
     context: ReconcileContext, check: AdmissionCheckState, config: Config, groups: Sequence[Group]
 ) -> list[Write]:
     """The writes that make the templates and, last, the request."""
-    workload, name = context.workload.metadata, request_name(context, check)
+    workload = context.workload.metadata
+    name = request_name(context, check)
     template_names = [_shortened(f"ppt-{name}-{group.names[0]}") for group in groups]
-    given = workload.annotations | (context.job.metadata.annotations if context.job else {})
+    given = dict(workload.annotations)
+    if context.job:
+        given |= context.job.metadata.annotations
     prefix = names.PROVISIONING_PARAMETER_PREFIX
     overrides = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
     spec = {
@@ -51,8 +55,7 @@ def creations(
         ],
     }
     # Names recur after a preemption. Its eviction counts in the digest, so that an old answer is not taken for a new.
-    stats = context.status.scheduling_stats
-    digest = _digest([workload.uid, sum(each.count for each in stats.evictions) if stats else 0, spec])
+    digest = _digest([workload.uid, total_evictions(context.status), spec])
     owner = {"apiVersion": names.API_VERSION, "kind": "Workload", "name": workload.name, "uid": workload.uid}
     marks = {
         "labels": {names.MANAGED_LABEL: "true"},
@@ -78,33 +81,55 @@ def groups_of(context: ReconcileContext, config: Config) -> list[Group]:
     """The pod sets that need nodes, each at its granted size."""
     groups: dict[str, Group] = {}
     for index, pods in enumerate(context.workload.spec.pod_sets):
-        count = min(context.charged(pods), context.target) if pods is context.elastic else context.charged(pods)
+        count = context.charged(pods)
+        if pods is context.elastic:
+            count = min(count, context.target)
         template = _template(context, index, pods)
-        resources = [container.get("resources", {}) for container in _containers(template)]
-        asked = {name for each in resources for name in each.get("requests", ())}
-        if count and (not config.managed_resources or asked.intersection(config.managed_resources)):
-            likeness = {
-                None: pods.name,
-                "IdenticalPodTemplates": template,
-                "IdenticalWorkloadSchedulingRequirements": [resources, *map(template["spec"].get, _SCHEDULING_FIELDS)],
-            }
-            key = _digest(likeness[config.pod_set_merge_policy])
+        if count and _is_managed(template, config):
+            key = _digest(_likeness(pods, template, config))
             group = groups.get(key) or Group((), 0, template)
             groups[key] = Group((*group.names, pods.name), group.pods + count, group.template)
     return list(groups.values())
 
 
+def _is_managed(template: Json, config: Config) -> bool:
+    """Whether the pods request a resource for which nodes are to be provisioned."""
+    if not config.managed_resources:
+        return True
+    for resources in _resources(template):
+        if any(name in config.managed_resources for name in resources.get("requests", ())):
+            return True
+    return False
+
+
+def _likeness(pods: PodSet, template: Json, config: Config) -> object:
+    """What two pod sets must have in common to be requested as one."""
+    if config.pod_set_merge_policy == "IdenticalPodTemplates":
+        return template
+    if config.pod_set_merge_policy == "IdenticalWorkloadSchedulingRequirements":
+        return [_resources(template), *map(template["spec"].get, _SCHEDULING_FIELDS)]
+    return pods.name
+
+
+def _resources(template: Json) -> list[Json]:
+    return [container.get("resources", {}) for container in _containers(template)]
+
+
 def _template(context: ReconcileContext, index: int, pods: PodSet) -> Json:
     """The pods as they will be: on the nodes of their flavors, and with limits standing in for missing requests."""
     job = context.job
-    template = copy.deepcopy(job.whole_template(job.pod_sets[index]) if job else dump(pods.template))
+    if job:
+        template = copy.deepcopy(job.whole_template(job.pod_sets[index]))
+    else:
+        template = copy.deepcopy(dump(pods.template))
     spec = template.setdefault("spec", {})
     added = inject_pod_set_info(pods.template, admission.flavor_updates(context, pods)).get("spec", {})
     spec |= added | {"nodeSelector": (spec.get("nodeSelector") or {}) | added.get("nodeSelector", {})}
     spec.pop("schedulingGates", None)
     for container in _containers(template):
         container["image"] = container.get("image") or _NO_IMAGE
-        if limits := container.get("resources", {}).get("limits"):
+        limits = container.get("resources", {}).get("limits")
+        if limits:
             container["resources"]["requests"] = limits | (container["resources"].get("requests") or {})
     return template
 
@@ -118,7 +143,10 @@ def request_name(context: ReconcileContext, check: AdmissionCheckState) -> str:
 
 
 def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 17].rstrip('.-')}-{_digest(name)}"
+    if len(name) <= _LONGEST_NAME:
+        return name
+    ending = f"-{_digest(name)}"
+    return name[: _LONGEST_NAME - len(ending)].rstrip(".-") + ending
 
 
 def _digest(value: object) -> str:

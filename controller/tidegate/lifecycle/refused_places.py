@@ -20,10 +20,10 @@ from tidegate.lifecycle.topology import MAX_UNHEALTHY_NODES
 from tidegate.scheduling import PodSet
 
 PATIENCE = 30  # seconds for which a pod may be turned down, as while another makes way for it
-REMEMBERED = 600
+REMEMBERED = 600  # seconds for which a note is kept
 LONGEST_SEARCH = 600  # after this long with no pod on a node, the Workload gives its quota back
-LONGEST_WAIT = 1800  # the same, for pods that cannot be tried on another node
-PAUSE = 300
+LONGEST_WAIT = 1800  # it also does after this long, if its pods cannot be tried on another node
+PAUSE = 300  # seconds for which it then stays out of its queue
 
 # kube-scheduler names this kind only where no other node would help: the claim is missing, unbound or in use.
 _ABOUT_A_CLAIM = "persistentvolumeclaim"

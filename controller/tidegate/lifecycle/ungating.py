@@ -125,9 +125,12 @@ def _nearest(
 
     A growth or a replaced node moves the ranks along the nodes, while the pods that run stay. This keeps slices whole.
     """
-    paths = {place: path_of(place) if place else () for place in {*places, *(wish for _, wish in wishes)}}
+    paths: dict[Domain, Domain] = {(): ()}  # a pod without a rank wishes for no place
+    for place in {*places, *(wish for _, wish in wishes)} - {()}:
+        paths[place] = path_of(place)
     spare = Counter(places)
-    for depth in range(max(map(len, paths.values())), -1, -1):
+    deepest = max(map(len, paths.values()))
+    for depth in reversed(range(deepest + 1)):
         within: dict[Domain, deque[Domain]] = defaultdict(deque)
         for place in places:
             if spare[place] > 0:

@@ -134,8 +134,10 @@ def _same_placement(job: GenericJob, pods: JobPodSet, theirs: PodSpec) -> bool:
 
 def count_in_spec(context: ReconcileContext, job: GenericJob) -> int:
     """The elastic pod set's count: the wanted size, but unchanged during a shrink and once the work runs out."""
-    stays = min(job.size, context.unreclaimed(context.elastic)) < context.granted
-    return context.elastic.count if stays else job.size
+    still_needed = min(job.size, context.unreclaimed(context.elastic))
+    if still_needed < context.granted:
+        return context.elastic.count
+    return job.size
 
 
 def update(context: ReconcileContext, job: GenericJob) -> Write | None:
@@ -206,7 +208,10 @@ def _minimum(job: GenericJob, count: int) -> int | None:
 
 
 def _priority(job: GenericJob, cluster: ClusterView, spec: WorkloadSpec, annotations: Json) -> tuple[Json, Json]:
-    """Changes to the spec and the annotations. A priority set by hand stays until the class, or its value, changes."""
+    """The changes to the Workload's spec, and to its annotations, that give it the priority of its job's class.
+
+    A priority set by hand stays until the class, or its value, changes.
+    """
     named = names.PRIORITY_CLASS_LABEL in job.metadata.labels or job.pod_priority_class
     was_labelled = spec.priority_class_ref and spec.priority_class_ref.kind == "WorkloadPriorityClass"
     if spec.priority is not None and not named and not was_labelled:

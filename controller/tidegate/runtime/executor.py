@@ -12,15 +12,13 @@ from tidegate.api.codec import describe_error, parse_json
 from tidegate.api.fields import Json
 from tidegate.api.kinds import POD, Kind
 from tidegate.api.meta import Object
-from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Recount, Reread, Write
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, KubeError, NotFound
 from tidegate.kube.watch import list_all
-from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.runtime.event_queue import Update
 from tidegate.runtime.metrics import Metrics
-from tidegate.scheduling import Grow, Preempt
+from tidegate.runtime.write_reports import report_changes
 from tidegate.state.reconciler import Reconciler, Task
 
 Request = Coroutine[Any, Any, Update | None]
@@ -35,7 +33,9 @@ log = structlog.get_logger()
 
 class Executor:
     def __init__(self, client: Client, reconciler: Reconciler, metrics: Metrics) -> None:
-        self._client, self._reconciler, self._metrics = client, reconciler, metrics
+        self._client = client
+        self._reconciler = reconciler
+        self._metrics = metrics
 
     async def perform(self, task: Task) -> Update:
         """Carry out the task, and return the update that tells the core how it ended."""
@@ -51,7 +51,8 @@ class Executor:
         return answer
 
     async def _carry_out(self, task: Task) -> Update:
-        request, refused = task.request, False
+        request = task.request
+        refused = False
         try:
             match request:
                 case Write():
@@ -104,24 +105,29 @@ class Executor:
             except (Conflict, NotFound):
                 return await self._reread(task, write)
             except KubeError as error:
-                server_errors += isinstance(error, ApiError)
+                if isinstance(error, ApiError):
+                    server_errors += 1
                 if _is_final(error) or server_errors > SERVER_ERRORS_RETRIED:
                     if attempt and await self._has_changed(write):  # perhaps by an earlier attempt
                         return await self._reread(task, write)
                     raise
                 await _pause(attempt)
-        observe(task, result, self._metrics, self._client.clock.now())
+        report_changes(task, result, self._metrics, self._client.clock.now())
         return lambda now: self._reconciler.succeeded(task, result, now)
 
     async def _send(self, write: Write) -> Object | None:
-        kind, target = write.kind, write.target
+        kind: Kind[Object] = write.kind
+        path = kind.path(write.target.namespace, write.target.name)
+        if write.verb == "delete":
+            await self._client.request("DELETE", path, write.body, timeout=TIMEOUT)
+            return None
         if write.verb == "create":
-            method, path = "POST", kind.path(target.namespace)
+            answer = await self._client.request("POST", kind.path(write.target.namespace), write.body, timeout=TIMEOUT)
+        elif write.verb == "status":
+            answer = await self._client.request("PATCH", f"{path}/status", write.body, timeout=TIMEOUT)
         else:
-            method = "DELETE" if write.verb == "delete" else "PATCH"
-            path = kind.path(target.namespace, target.name) + ("/status" if write.verb == "status" else "")
-        answer = await self._client.request(method, path, write.body, timeout=TIMEOUT)
-        return None if write.verb == "delete" else parse_json(kind.model, answer)
+            answer = await self._client.request("PATCH", path, write.body, timeout=TIMEOUT)
+        return parse_json(kind.model, answer)
 
     async def _reread(self, task: Task, request: Write | Reread) -> Update:
         latest = await self._read(request.kind, request.target.namespace, request.target.name)
@@ -129,7 +135,8 @@ class Executor:
 
     async def _has_changed(self, write: Write) -> bool:
         latest = await self._read(write.kind, write.target.namespace, write.target.name)
-        return (latest.metadata.resource_version if latest else "") != write.target.resource_version
+        version = latest.metadata.resource_version if latest else ""
+        return version != write.target.resource_version
 
     async def _recount(self, task: Task, request: Recount) -> Update:
         job = None
@@ -152,38 +159,6 @@ class Executor:
                 if _is_final(error):
                     raise
                 await _pause(next(attempts))
-
-
-def observe(task: Task, after: Object | None, metrics: Metrics, at: float | None = None) -> None:
-    """Count and log what a write of ours has changed on a Workload."""
-    before = task.before
-    if before is None or not isinstance(after, Workload) or not (admission := after.status.admission):
-        return
-    queue, key, ref = admission.cluster_queue, after.metadata.key, after.spec.priority_class_ref
-    priority_class, was, now = ref.name if ref else "", before.status.conditions, after.status.conditions
-    if before.status.admission is None:
-        metrics.quota_reserved(queue, priority_class)
-    if (admitted := true_condition(now, "Admitted")) and not true_condition(was, "Admitted"):
-        queued_at = changed_at(true_condition(was, "Evicted")) or seconds_of(after.metadata.creation_timestamp)
-        metrics.admitted(queue, priority_class, max(0.0, (at or changed_at(admitted)) - queued_at))
-        log.info("admitted", workload=key, queue=queue, pods=sum(p.count or 0 for p in admission.pod_set_assignments))
-    if (eviction := true_condition(now, "Evicted")) and not true_condition(was, "Evicted"):
-        metrics.evicted(queue, eviction.reason.partition("DueTo")[0], _underlying_cause(before, after), priority_class)
-        log.info("evicted", workload=key, queue=queue, cause=eviction.message)
-    for decision in task.decisions:
-        if isinstance(decision, Grow):
-            metrics.resized(queue, "grow")
-            log.info("grown", workload=key, queue=queue, pods=decision.pods)
-        elif isinstance(decision, Preempt) and decision.pods:
-            metrics.resized(queue, "shrink")
-            log.info("shrinking", workload=key, queue=queue, pods=decision.pods, to_admit=decision.for_key)
-        elif isinstance(decision, Preempt):
-            metrics.preempted(decision.for_queue, decision.reason)
-
-
-def _underlying_cause(before: Workload, after: Workload) -> str:
-    was, now = (stats.evictions if (stats := workload.status.scheduling_stats) else () for workload in (before, after))
-    return next((count.underlying_cause for count in now if count not in was), "")
 
 
 def _is_final(error: KubeError) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from tidegate.api import names
@@ -52,7 +53,7 @@ class Cleanup:
             return
 
 
-async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks | None = None) -> list[Cleanup]:
+async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks) -> list[Cleanup]:
     """What to undo, in order. Finalizers come last: a deleted Workload may be the only record of a Job's size."""
     cleanups = await _local_webhooks(client)
     for role in (await client.get(_ROLES, params=_OURS))["items"]:
@@ -60,15 +61,18 @@ async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks | 
             name = role["metadata"]["name"]
             cleanups.append(Cleanup(f"ClusterRole {name}", "delete", f"{_ROLES}/{name}"))
     workloads = await _list(client, WORKLOAD)
-    by_owner = {owner.uid: workload for workload in workloads for owner in workload.metadata.owner_references}
+    by_owner: dict[str, Workload] = {}
+    for workload in workloads:
+        by_owner |= {owner.uid: workload for owner in workload.metadata.owner_references}
     for job in map(BatchJob, await list_all(client, JOB)):
         if not job.outcome:
             cleanups += _restore(job, by_owner.get(job.metadata.uid), start_waiting)
-    frameworks = frameworks or Frameworks()
     cleanups += _unknown_kinds(workloads, frameworks)
     for integration in frameworks.enabled:
-        for source in await _list(client, integration.kind) if isinstance(integration, Described) else ():
-            if isinstance(other := integration.read(source), DescribedJob) and not other.outcome:
+        if not isinstance(integration, Described):
+            continue
+        for other in map(integration.read, await _list(client, integration.kind)):
+            if not other.outcome:
                 cleanups += _restore_described(other, by_owner.get(other.metadata.uid), start_waiting)
     cleanups += map(free_pod, await list_all(client, QUEUED_POD, label_selector=Pods.label_selector))
     cleanups += await pods_without_place(client)
@@ -97,9 +101,10 @@ async def makes_gated_pods(client: Client, job: GenericJob, frameworks: Framewor
 
 
 def _has_topology_gate(job: GenericJob) -> bool:
-    return any(
-        gate.name == names.TOPOLOGY_GATE for pods in job.pod_sets for gate in pods.template.spec.scheduling_gates
-    )
+    for pods in job.pod_sets:
+        if any(gate.name == names.TOPOLOGY_GATE for gate in pods.template.spec.scheduling_gates):
+            return True
+    return False
 
 
 async def _list(client: Client, kind: Kind[Any]) -> Sequence[Any]:
@@ -122,16 +127,20 @@ async def _local_webhooks(client: Client) -> list[Cleanup]:
 
 def _unknown_kinds(workloads: Sequence[Workload], frameworks: Frameworks) -> list[Cleanup]:
     """Warnings of the kinds whose descriptions may have gone with the chart's ConfigMap."""
-    unfinished = (each for each in workloads if not is_true(each.status.conditions, "Finished"))
-    owners = (owner for each in unfinished if (owner := each.metadata.controller) and not frameworks.of_owner(owner))
+    unknown = set()
+    for workload in workloads:
+        owner = workload.metadata.controller
+        if owner and not frameworks.of_owner(owner) and not is_true(workload.status.conditions, "Finished"):
+            unknown.add(f"{owner.kind}.{owner.group}")
     warning = "its objects are left as they are; if the Configuration described this kind, give that with --config"
-    return [Cleanup(kind, warning, "") for kind in sorted({f"{owner.kind}.{owner.group}" for owner in owners})]
+    return [Cleanup(kind, warning, "") for kind in sorted(unknown)]
 
 
 def _restore(job: BatchJob, workload: Workload | None, start_waiting: bool) -> Iterator[Cleanup]:
     spec = job.spec
     changes: dict[str, list[Json]] = {}
-    if (wanted := _wanted(job, workload)) != spec.parallelism:
+    wanted = _wanted(job, workload)
+    if wanted != spec.parallelism:
         fields = ("parallelism", "completions") if job.completions_follow else ("parallelism",)
         changes[f"restore {' and '.join(fields)} from {spec.parallelism} to {wanted}"] = [
             {"op": "replace", "path": f"/spec/{field}", "value": wanted} for field in fields
@@ -153,16 +162,16 @@ def _hand_back(
     job: GenericJob, changes: dict[str, list[Json]], suspend: Path, start: Workload | None
 ) -> Iterator[Cleanup]:
     """The write with these changes and those that every kind needs. `start` is its Workload, if it is to be started."""
-    metadata, subject = job.metadata, f"{job.kind.kind} {job.metadata.key}"
-    if (wanted := names.WANTED_PARALLELISM_ANNOTATION) in metadata.annotations:
-        changes["drop the record of its wanted size"] = [
-            {"op": "remove", "path": pointer(("metadata", "annotations", wanted))}
-        ]
+    metadata = job.metadata
+    subject = f"{job.kind.kind} {metadata.key}"
+    if names.WANTED_PARALLELISM_ANNOTATION in metadata.annotations:
+        note = pointer(("metadata", "annotations", names.WANTED_PARALLELISM_ANNOTATION))
+        changes["drop the record of its wanted size"] = [{"op": "remove", "path": note}]
     if start and job.suspended and not job.on_hold and start.spec.active is not False:
         changes["start it"] = [{"op": "replace", "path": pointer(suspend), "value": False}]
     if changes:
         unchanged = {"op": "test", "path": "/metadata/generation", "value": metadata.generation}
-        patch = [unchanged, *(operation for operations in changes.values() for operation in operations)]
+        patch = [unchanged, *chain.from_iterable(changes.values())]
         path = job.kind.path(metadata.namespace, metadata.name)
         yield Cleanup(subject, ", ".join(changes), path, patch)
     if _has_topology_gate(job):
@@ -180,11 +189,14 @@ def _wanted(job: BatchJob, workload: Workload | None) -> int:
 
 def free_pod(pod: Unstructured) -> Cleanup:
     """Remove our gates, finalizer and label. Without the label, a later installation leaves the pod alone."""
-    member, metadata = Member(pod), pod.metadata
-    label = pointer(("metadata", "labels", names.MANAGED_LABEL))
-    patch: list[Json] = [{"op": "remove", "path": label}] if names.MANAGED_LABEL in metadata.labels else []
-    for index, gate in reversed([*enumerate(member.gates)]):
-        patch += _removal(f"/spec/schedulingGates/{index}", {"name": gate}) if gate in OUR_GATES else []
+    member = Member(pod)
+    metadata = pod.metadata
+    patch: list[Json] = []
+    if names.MANAGED_LABEL in metadata.labels:
+        patch.append({"op": "remove", "path": pointer(("metadata", "labels", names.MANAGED_LABEL))})
+    for index, gate in reversed([*enumerate(member.gates)]):  # from the last, so that the indexes stay true
+        if gate in OUR_GATES:
+            patch += _removal(f"/spec/schedulingGates/{index}", {"name": gate})
     if member.has_finalizer:
         patch += _removal(f"/metadata/finalizers/{metadata.finalizers.index(names.POD_FINALIZER)}", names.POD_FINALIZER)
     waits = not member.deleted and any(gate in OUR_GATES for gate in member.gates)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tidegate.api import names
+from tidegate.api.evictions import total_evictions
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.usage import RecordedPodSet, UsageRecord, to_amount
-from tidegate.api.workload import Workload
+from tidegate.api.workload import PodSet, Workload
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.conditions import seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
@@ -19,27 +20,31 @@ Series = tuple[str, str, str, str]  # namespace, LocalQueue, flavor, resource
 
 
 def usage_record(workload: Workload, catalog: Catalog, deleted_at: float | None = None) -> UsageRecord:
-    metadata, spec, status = workload.metadata, workload.spec, workload.status
-    finished, reading = true_condition(status.conditions, "Finished"), reading_of(workload)
-    ended_at, outcome = (finished.last_transition_time, finished.reason) if finished else (None, "")
-    if deleted_at is not None and not finished:
-        ended_at, outcome, reading = from_seconds(deleted_at), "Deleted", reading and reading.changed(deleted_at, {})
+    """The record of what the Workload has used. If it has not finished, it ends at `deleted_at`, or not at all."""
+    metadata = workload.metadata
+    spec = workload.spec
+    reading = reading_of(workload)
+    finished = true_condition(workload.status.conditions, "Finished")
+    ended_at = None
+    outcome = ""
+    if finished:
+        ended_at = finished.last_transition_time
+        outcome = finished.reason
+    elif deleted_at is not None:
+        ended_at = from_seconds(deleted_at)
+        outcome = "Deleted"
+        if reading:
+            reading = reading.changed(deleted_at, {})
     owner = next(iter(metadata.owner_references), None)
-    is_group = names.GROUP_WORKLOAD_ANNOTATION in metadata.annotations  # its owners are its pods
-    pod_sets = tuple(
-        RecordedPodSet(
-            count=pods.count,
-            min_count=pods.min_count,
-            requests={k: to_amount(v) for k, v in catalog.pod_requests(metadata.namespace, pods.template).items()},
-        )
-        for pods in spec.pod_sets
-    )
+    job_name = owner.name if owner else ""
+    if names.GROUP_WORKLOAD_ANNOTATION in metadata.annotations:  # its owners are its pods
+        job_name = metadata.name
     return UsageRecord(
         uid=metadata.uid,
         namespace=metadata.namespace,
         workload=metadata.name,
         kind=owner.kind if owner else "",
-        job=metadata.name if is_group else owner.name if owner else "",
+        job=job_name,
         user=metadata.annotations.get(names.SUBMITTER_ANNOTATION, ""),
         local_queue=spec.queue_name,
         cluster_queue=catalog.cluster_queue_name(workload),
@@ -48,10 +53,16 @@ def usage_record(workload: Workload, catalog: Catalog, deleted_at: float | None 
         created_at=metadata.creation_timestamp,
         ended_at=ended_at,
         outcome=outcome,
-        evictions=sum(each.count for each in status.scheduling_stats.evictions) if status.scheduling_stats else 0,
-        pod_sets=pod_sets,
+        evictions=total_evictions(workload.status),
+        pod_sets=tuple(_recorded(pods, metadata.namespace, catalog) for pods in spec.pod_sets),
         usage=reading.stored() if reading else None,
     )
+
+
+def _recorded(pods: PodSet, namespace: str, catalog: Catalog) -> RecordedPodSet:
+    requests = catalog.pod_requests(namespace, pods.template)
+    amounts = {resource: to_amount(amount) for resource, amount in requests.items()}
+    return RecordedPodSet(count=pods.count, min_count=pods.min_count, requests=amounts)
 
 
 @dataclass(slots=True)
@@ -62,9 +73,15 @@ class _Total:
     rate: int = 0
     reported: int = 0
 
+    def add(self, reading: Reading, slot: tuple[str, str], sign: int) -> None:
+        """Add what a Workload uses of one flavor and resource, or with a sign of -1 take it out again."""
+        held = reading.held.get(slot, 0)
+        self.base += sign * (reading.totals.get(slot, 0) - held * reading.until)
+        self.rate += sign * held
+
 
 @dataclass(slots=True)
-class _Account:
+class _WorkloadAccount:
     workload: Workload
     reading: Reading | None = None
     is_recorded: bool = False
@@ -79,21 +96,23 @@ class Accounts:
         self.records: list[UsageRecord] = []  # to be logged before the next write is sent
         self.leading = False
         self._catalog = catalog
-        self._accounts: dict[str, _Account] = {}
+        self._accounts: dict[str, _WorkloadAccount] = {}
         self._closed: dict[str, str] = {}  # the uids of the Workloads of which only a stub is kept, by key
         self._totals: dict[Series, _Total] = defaultdict(_Total)
         self._began: int | None = None
 
     def follow(self, key: str, workload: Workload | None, now: float) -> None:
         """Take in what is now stored under the key."""
-        self._began = int(now) if self._began is None else self._began
+        if self._began is None:
+            self._began = int(now)
         if workload and self._closed.get(key) == workload.metadata.uid:
             return
         self._closed.pop(key, None)
         account = self._accounts.get(key)
         if account and (workload is None or workload.metadata.uid != account.workload.metadata.uid):
-            ended_at = account.missed_end or now
-            self._move(self._accounts.pop(key), account.reading and account.reading.changed(ended_at, {}))
+            del self._accounts[key]
+            if account.reading:
+                self._move(account, account.reading.changed(account.missed_end or now, {}))
             self._record(account, now)
             account = None
         if workload is None:
@@ -109,7 +128,8 @@ class Accounts:
             self._move(account, reading_of(workload))
         if true_condition(workload.status.conditions, "Finished"):
             # The leader drops its finalizer only after it has logged the record.
-            account.is_recorded |= not self.leading and names.FINALIZER not in workload.metadata.finalizers
+            if not self.leading and names.FINALIZER not in workload.metadata.finalizers:
+                account.is_recorded = True
             self._record(account, now)
 
     def missed_end(self, context: ReconcileContext, job: GenericJob | None) -> float:
@@ -132,7 +152,8 @@ class Accounts:
 
     def release(self, key: str, now: float) -> None:
         """Make the record of a Workload that is about to lose our finalizer, and perhaps to vanish."""
-        if account := self._accounts.get(key):
+        account = self._accounts.get(key)
+        if account:
             self._record(account, now)
 
     def totals(self, now: float) -> Iterator[tuple[Series, float]]:
@@ -140,29 +161,33 @@ class Accounts:
         for series, total in list(self._totals.items()):
             total.reported = max(total.reported, total.base + total.rate * int(now))
             yield series, total.reported / 1000
-            if not total.rate and f"{series[0]}/{series[1]}" not in self._catalog.local_queues:
+            namespace, queue, _flavor, _resource = series
+            if not total.rate and f"{namespace}/{queue}" not in self._catalog.local_queues:
                 del self._totals[series]
 
-    def _opened(self, workload: Workload, began: int) -> _Account:
-        account, reading = _Account(workload), reading_of(workload)
+    def _opened(self, workload: Workload, began: int) -> _WorkloadAccount:
+        account = _WorkloadAccount(workload)
+        reading = reading_of(workload)
         if reading and reading.since < began:  # what it used before this process began is not counted
             account.reading = reading.changed(began, {})
         self._move(account, reading)
         return account
 
-    def _move(self, account: _Account, new: Reading | None) -> None:
-        old, account.reading = account.reading, new or account.reading
+    def _move(self, account: _WorkloadAccount, new: Reading | None) -> None:
+        """Give the account a new reading, and change the totals by the difference."""
+        old = account.reading
         if new is None or new == old:
             return
-        namespace, queue = account.workload.metadata.namespace, account.workload.spec.queue_name
+        account.reading = new
+        namespace = account.workload.metadata.namespace
+        queue = account.workload.spec.queue_name
         for slot in new.totals | new.held:
-            for reading, sign in ((old, -1), (new, 1)):
-                if reading:
-                    total, held = self._totals[namespace, queue, *slot], reading.held.get(slot, 0)
-                    total.base += sign * (reading.totals.get(slot, 0) - held * reading.until)
-                    total.rate += sign * held
+            total = self._totals[namespace, queue, *slot]
+            if old:
+                total.add(old, slot, -1)
+            total.add(new, slot, +1)
 
-    def _record(self, account: _Account, now: float) -> None:
+    def _record(self, account: _WorkloadAccount, now: float) -> None:
         if self.leading and not account.is_recorded:
             account.is_recorded = True
             self.records.append(usage_record(account.workload, self._catalog, deleted_at=account.missed_end or now))

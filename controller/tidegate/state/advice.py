@@ -29,19 +29,22 @@ def known_in(catalog: Catalog) -> Known:
 
 def advice_for(job: GenericJob | None, known: Known, state: ClusterState) -> list[str]:
     """Every warning about a job that is sent now."""
-    return [*job_warnings(job.source, job.templates, known), *start_warnings(job, state)] if job else []
+    if job is None:
+        return []
+    return [*job_warnings(job.source, job.templates, known), *start_warnings(job, state)]
 
 
 def start_warnings(job: GenericJob, state: ClusterState) -> list[str]:
     """Why a Job that is sent now would not start, however little else runs."""
     local = state.catalog.local_queues.get(f"{job.metadata.namespace}/{job.queue_name}")
-    queues = (local, state.catalog.cluster_queues.get(local.spec.cluster_queue)) if local else ()
-    stopped = [
-        f"the {job.kind.kind} will wait: {type(queue).__name__} {queue.metadata.name} is stopped (stopPolicy: {policy})"
-        for queue in queues
-        if queue and (policy := queue.spec.stop_policy) != "None"
-    ]
-    return stopped + size_warnings(job, state)
+    if local is None:
+        return size_warnings(job, state)
+    warnings = []
+    for queue in (local, state.catalog.cluster_queues.get(local.spec.cluster_queue)):
+        if queue and queue.spec.stop_policy != "None":
+            stopped = f"{type(queue).__name__} {queue.metadata.name} is stopped (stopPolicy: {queue.spec.stop_policy})"
+            warnings.append(f"the {job.kind.kind} will wait: {stopped}")
+    return warnings + size_warnings(job, state)
 
 
 def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:

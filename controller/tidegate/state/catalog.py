@@ -37,14 +37,17 @@ class Catalog:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.frameworks = Frameworks(configuration.integrations)
-        self.owners, self.children = OwnerIndex(self.frameworks), ChildIndex()
+        self.owners = OwnerIndex(self.frameworks)
+        self.children = ChildIndex()
         self.charged: Callable[[Requests], Mapping[str, int]] = lru_cache(4096)(self._charged)
-        self.nodes, self.ignores_nodes = NodeIndex(), False
+        self.nodes = NodeIndex()
+        self.ignores_nodes = False
         self.topologies: dict[str, Levels] = {}  # by flavor
         self._objects: dict[type[Object], dict[str, Any]] = {kind.model: {} for kind in CATALOGUED}
         self.provisioning = ProvisioningIndex()
         self._limits: dict[str, list[LimitRangeItem]] | None = None
-        self.cluster_queues, self.local_queues = self.all(kinds.CLUSTER_QUEUE), self.all(kinds.LOCAL_QUEUE)
+        self.cluster_queues = self.all(kinds.CLUSTER_QUEUE)
+        self.local_queues = self.all(kinds.LOCAL_QUEUE)
         self.cohort_of_queue: dict[str, str] = {}
 
     def all(self, kind: Kind[T]) -> Mapping[str, T]:
@@ -53,9 +56,11 @@ class Catalog:
     def replace(self, kind: Kind[T], key: str, obj: T | None) -> T | None:
         """Store the object, or remove it if None, and return what was there."""
         objects = self._objects[kind.model]
-        old: T | None = objects.get(key) if obj else objects.pop(key, None)
+        old: T | None = objects.get(key)
         if obj:
             objects[key] = obj
+        else:
+            objects.pop(key, None)
         if isinstance(obj, ClusterQueue):
             self.cohort_of_queue[key] = obj.spec.cohort_name
         elif kind is kinds.CLUSTER_QUEUE:
@@ -63,10 +68,18 @@ class Catalog:
         if kind is kinds.LIMIT_RANGE:
             self._limits = None
         elif kind in (kinds.TOPOLOGY, kinds.RESOURCE_FLAVOR) and self._places_pods:
-            known, flavors = self.all(kinds.TOPOLOGY), self.all(kinds.RESOURCE_FLAVOR)
-            named = ((name, known.get(flavor.spec.topology_name)) for name, flavor in flavors.items() if known)
-            self.topologies = {name: topology.levels for name, topology in named if topology}
+            self.topologies = self._levels_by_flavor()
         return old
+
+    def _levels_by_flavor(self) -> dict[str, Levels]:
+        known = self.all(kinds.TOPOLOGY)
+        if not known:
+            return {}
+        levels = {}
+        for name, flavor in self.all(kinds.RESOURCE_FLAVOR).items():
+            if flavor.spec.topology_name in known:
+                levels[name] = known[flavor.spec.topology_name].levels
+        return levels
 
     def ignore_nodes(self) -> None:
         """Go by quota alone, for a reader who has no nodes to go by. Call it before anything is stored."""
@@ -79,7 +92,10 @@ class Catalog:
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.all(kinds.NAMESPACE).get(name)
-        return {"kubernetes.io/metadata.name": name} | (namespace.metadata.labels if namespace else {})
+        labels = {"kubernetes.io/metadata.name": name}
+        if namespace:
+            labels |= namespace.metadata.labels
+        return labels
 
     def limits(self, namespace: str) -> list[LimitRangeItem]:
         if self._limits is None:
@@ -115,8 +131,9 @@ class Catalog:
         default = f"{job.namespace}/{names.DEFAULT_LOCAL_QUEUE}"
         if job.labels.get(names.QUEUE_LABEL) or default not in self.local_queues:
             return {}
-        reached = kind in self.frameworks.listed and not self.is_child(kind, job)
-        return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE} if reached else {}
+        if kind not in self.frameworks.listed or self.is_child(kind, job):
+            return {}
+        return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE}
 
     def local_queue_of(self, workload: Workload) -> LocalQueue | None:
         return self.local_queues.get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
@@ -131,14 +148,18 @@ class Catalog:
         """The queue's priority, or None if the class that it names does not exist."""
         name = queue.spec.priority_class_name
         found = self.all(kinds.WORKLOAD_PRIORITY_CLASS).get(name) or self.all(kinds.PRIORITY_CLASS).get(name)
-        return found.value if found else None if name else 0
+        if found:
+            return found.value
+        return None if name else 0
 
     def flavor(self, name: str) -> ResourceFlavorSpec:
         flavor = self.all(kinds.RESOURCE_FLAVOR).get(name)
         return flavor.spec if flavor else _PLAIN_FLAVOR
 
     def levels_of(self, flavors: Collection[str]) -> Levels:
-        return levels_of(flavors, self.topologies) if self.topologies else ()
+        if not self.topologies:
+            return ()
+        return levels_of(flavors, self.topologies)
 
     def stored(self, placed: PlacedPods) -> TopologyAssignment:
         return self.nodes.stored(placed)
@@ -147,23 +168,30 @@ class Catalog:
         return self.nodes.refusals.get(maker)
 
     def priority_class_for(self, job: GenericJob) -> PriorityClassRef | None:
-        if name := job.metadata.labels.get(names.PRIORITY_CLASS_LABEL):
+        name = job.metadata.labels.get(names.PRIORITY_CLASS_LABEL)
+        if name:
             return PriorityClassRef(group="kueue.x-k8s.io", kind="WorkloadPriorityClass", name=name)
         defaults = (key for key, found in self.all(kinds.PRIORITY_CLASS).items() if found.global_default)
         name = job.pod_priority_class or next(defaults, None)
-        return PriorityClassRef(group="scheduling.k8s.io", kind="PriorityClass", name=name) if name else None
+        if not name:
+            return None
+        return PriorityClassRef(group="scheduling.k8s.io", kind="PriorityClass", name=name)
 
     def priority_value(self, ref: PriorityClassRef) -> int | None:
         found = self.all(kinds.BY_NAME[ref.kind]).get(ref.name)
         return found.value if found else None
 
     def checks_for(self, admission: Admission) -> list[str]:
-        flavors = {flavor for pods in admission.pod_set_assignments for flavor in pods.flavors.values()}
+        flavors: set[str] = set()
+        for assignment in admission.pod_set_assignments:
+            flavors.update(assignment.flavors.values())
         return self.checks_on(admission.cluster_queue, flavors)
 
     def checks_on(self, cluster_queue: str, flavors: Collection[str]) -> list[str]:
         queue = self.cluster_queues.get(cluster_queue)
-        rules = strategy.admission_checks if queue and (strategy := queue.spec.admission_checks_strategy) else ()
+        if queue is None or queue.spec.admission_checks_strategy is None:
+            return []
+        rules = queue.spec.admission_checks_strategy.admission_checks
         return [rule.name for rule in rules if not rule.on_flavors or any(name in flavors for name in rule.on_flavors)]
 
     def has_checks(self, cluster_queue: str) -> bool:
@@ -177,7 +205,9 @@ class Catalog:
             return None
         config = self.all(kinds.PROVISIONING_REQUEST_CONFIG).get(found.spec.parameters.name)
         usable = self.provisioning.is_complete and is_true(found.status.conditions, "Active")
-        return config.spec if config and usable else None
+        if config and usable:
+            return config.spec
+        return None
 
     def provisioning_fault(self, check: str) -> str:
         """Why a ProvisioningRequest check is inactive, or ""."""
@@ -185,17 +215,22 @@ class Catalog:
         if not (found and found.spec.controller_name == names.PROVISIONING_CONTROLLER):
             return ""
         active = find_condition(found.status.conditions, "Active")
-        return (active.message or active.reason) if active and active.status == "False" else ""
+        if active and active.status == "False":
+            return active.message or active.reason
+        return ""
 
     def provisioning_objects(self, workload: Workload) -> list[Object]:
         return [*self.provisioning.by_workload.get(workload.metadata.key, {}).values()]
 
     def stop_for(self, workload: Workload) -> QueueStop | None:
-        queues = (self.local_queue_of(workload), self.cluster_queues.get(self.cluster_queue_name(workload)))
+        """Why the Workload's queues admit nothing, or None. Of several causes, one that evicts comes first."""
+        cluster_queue = self.cluster_queues.get(self.cluster_queue_name(workload))
+        queues = (self.local_queue_of(workload), cluster_queue)
         stops = [_stop(queue) for queue in queues if queue and queue.spec.stop_policy != "None"]
-        if (admission := workload.status.admission) and (not queues[1] or queues[1].metadata.deletion_timestamp):
+        admission = workload.status.admission
+        if admission and (cluster_queue is None or cluster_queue.metadata.deletion_timestamp):
             stops.append(QueueStop("ClusterQueueStopped", f"ClusterQueue {admission.cluster_queue} is deleted", False))
-        return max(stops, key=lambda stop: stop.drains) if stops else None
+        return max(stops, key=lambda stop: stop.drains, default=None)
 
     def pod_requests(self, namespace: str, template: PodTemplate) -> dict[str, int]:
         """What one pod is charged."""
@@ -208,7 +243,9 @@ class Catalog:
     def flavors_with(self, workload: Workload, resource: str) -> Sequence[str]:
         """The flavors in which the Workload's ClusterQueue has a quota of that resource."""
         queue = self.cluster_queues.get(self.cluster_queue_name(workload))
-        for group in queue.spec.resource_groups if queue else ():
+        if queue is None:
+            return ()
+        for group in queue.spec.resource_groups:
             if resource in group.covered_resources:
                 return [flavor.name for flavor in group.flavors]
         return ()
@@ -221,6 +258,7 @@ class Catalog:
 
 
 def _stop(queue: LocalQueue | ClusterQueue) -> QueueStop:
-    kind, policy = type(queue).__name__, queue.spec.stop_policy
+    kind = type(queue).__name__
+    policy = queue.spec.stop_policy
     message = f"{kind} {queue.metadata.name} is stopped: its stopPolicy is {policy}"
     return QueueStop(f"{kind}Stopped", message, drains=policy != "Hold")

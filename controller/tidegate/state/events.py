@@ -24,7 +24,9 @@ class EventRecorder:
     def add(self, event: Event, now: float) -> None:
         # Events of the same second are listed by name, so the name keeps them in order.
         in_order = f"{int(now * 1e6):x}{next(self._serial) % 256:02x}"
-        ending = f"0.{event.about.uid[:8]}.{event.topic}" if event.topic else in_order
+        ending = in_order
+        if event.topic:  # one name for the topic, so that the Event replaces the last
+            ending = f"0.{event.about.uid[:8]}.{event.topic}"
         self._waiting[f"{event.about.name[:200].rstrip('.-')}.{ending}"] = event, now
         if len(self._waiting) > CAPACITY:
             self._waiting.popitem(last=False)
@@ -32,7 +34,9 @@ class EventRecorder:
     def pop(self) -> tuple[Event, Json]:
         """Take the oldest Event, and return it with the body to send."""
         name, (event, at) = self._waiting.popitem(last=False)
-        kind, about, when = event.kind, event.about, from_seconds(at)
+        kind = event.kind
+        about = event.about
+        when = from_seconds(at)
         involved = {"apiVersion": kind.api_version, "kind": kind.kind, "name": about.name, "uid": about.uid}
         metadata: Json = {"name": name, "namespace": about.namespace or "default"}
         if event.pods is not None:

@@ -78,13 +78,22 @@ def _selects(term: PodAffinityTerm, owner: PodSet, pods: PodSet, namespace: str,
         return False
     labels = dict(pods.template.metadata.labels)
     tests = list(_tests(term, owner.template.metadata.labels))
-    for test in tests:
-        if guessing and test.key.startswith(_ADDED_LABELS) and test.operator in ("In", "NotIn"):
-            labels.setdefault(test.key, next(iter(test.values), ""))
-    for test in tests:
-        if guessing and test.key.startswith(_ADDED_LABELS) and test.operator == "Exists":
-            labels.setdefault(test.key, "")
+    if guessing:
+        labels = _guessed_labels(tests) | labels
     return all(test.matches(labels) for test in tests)
+
+
+def _guessed_labels(tests: list[Requirement]) -> dict[str, str]:
+    """The labels that an operator is taken to add: those that the tests ask about, with the values that they name."""
+    about_added = [test for test in tests if test.key.startswith(_ADDED_LABELS)]
+    labels: dict[str, str] = {}
+    for test in about_added:
+        if test.operator in ("In", "NotIn"):
+            labels.setdefault(test.key, next(iter(test.values), ""))
+    for test in about_added:
+        if test.operator == "Exists":
+            labels.setdefault(test.key, "")
+    return labels
 
 
 def _covers(term: PodAffinityTerm, namespace: str) -> bool:

@@ -20,8 +20,8 @@ def workload_key_for(job: GenericJob) -> str:
 class JobIndex:
     """The jobs and their Workloads. Each method that changes it returns the keys of the Workloads to reconcile."""
 
-    def __init__(self) -> None:
-        self.frameworks = Frameworks()
+    def __init__(self, frameworks: Frameworks) -> None:
+        self.frameworks = frameworks
         self.by_key: dict[str, GenericJob] = {}  # by `job_key`
         self.by_uid: dict[str, GenericJob] = {}
         self._uid_for: dict[str, str] = {}  # by the result of `workload_key_for`
@@ -33,9 +33,13 @@ class JobIndex:
 
     def source(self, kind: Kind[Any], key: str) -> Object | None:
         """The object of that kind and namespace/name, whether it is a job or a member of one."""
-        if (key := job_key(kind, key)) in self._group_of:
+        key = job_key(kind, key)
+        if key in self._group_of:
             return self._members[self._group_of[key]][key]
-        return job.source if (job := self.by_key.get(key)) and key not in self._members else None
+        job = self.by_key.get(key)
+        if job is None or key in self._members:  # the reading of a StatefulSet outlasts the set while it has pods
+            return None
+        return job.source
 
     def job_of(self, kind: Kind[Any], key: str) -> GenericJob | None:
         """The job that the object of that kind and namespace/name is, or is a member of."""
@@ -44,23 +48,29 @@ class JobIndex:
 
     def put(self, source: Object) -> list[str]:
         """Take in an object. If it is a member of a group, that takes effect with `read_groups`."""
-        integration, metadata = self.frameworks.by_model[type(source)], source.metadata
-        key = job_key(integration.kind, metadata.key)
-        if not (group := integration.group_of(source)):
+        integration = self.frameworks.by_model[type(source)]
+        key = job_key(integration.kind, source.metadata.key)
+        group = integration.group_of(source)
+        if not group:
             self._leave_group(key)
             return self._replace(key, integration.read(source, self.by_key.get(key)))
-        affected = self.remove(key) if self._group_of.get(key) != group else []
+        affected = []
+        if self._group_of.get(key) != group:
+            affected = self.remove(key)
         self._members.setdefault(group, {})[key] = source
-        self._group_of[key], self._stale_groups[group] = group, integration
+        self._group_of[key] = group
+        self._stale_groups[group] = integration
         return affected
 
     def remove(self, key: str) -> list[str]:
         self._leave_group(key)
-        # A StatefulSet has the key of the group that it is in, which is read again without it.
-        return [] if key in self._members else self._drop(key)
+        if key in self._members:  # a StatefulSet has the key of the group that it is in, which is read again without it
+            return []
+        return self._drop(key)
 
     def _drop(self, key: str) -> list[str]:
-        if (job := self.by_key.pop(key, None)) is None:
+        job = self.by_key.pop(key, None)
+        if job is None:
             return []
         affected = self.keys_of(job.metadata.uid)
         del self.by_uid[job.metadata.uid]
@@ -75,28 +85,35 @@ class JobIndex:
         """Read each group whose members have changed, once however many have, unless its Workload's key `can_wait`."""
         affected = []
         for key in [*reversed(self._stale_groups)]:
-            if (job := self.by_key.get(key)) and any(map(can_wait, self.workloads_of(job.metadata.uid))):
+            job = self.by_key.get(key)
+            if job and any(map(can_wait, self.workloads_of(job.metadata.uid))):
                 continue
             integration = self._stale_groups.pop(key)
-            if members := self._members.get(key):
+            members = self._members.get(key)
+            if members:
                 affected += self._replace(key, integration.read_group([*members.values()], self.by_key.get(key)))
             else:
                 affected += self._drop(key)
         return affected
 
     def _replace(self, key: str, job: GenericJob) -> list[str]:
-        uid, old = job.metadata.uid, self.by_key.get(key)
-        affected = self._drop(key) if old and old.metadata.uid != uid else []
-        self.by_key[key] = self.by_uid[uid] = job
-        if not old or old.metadata.uid != uid:
+        uid = job.metadata.uid
+        old = self.by_key.get(key)
+        affected = []
+        if old is None or old.metadata.uid != uid:
+            affected = self._drop(key)
             self._uid_for[workload_key_for(job)] = uid
+        self.by_key[key] = self.by_uid[uid] = job
         return affected + self.keys_of(uid)
 
     def _leave_group(self, key: str) -> None:
-        if (group := self._group_of.pop(key, None)) is not None:
-            self._stale_groups[group] = self.frameworks.by_model[type(self._members[group].pop(key))]
-            if not self._members[group]:
-                del self._members[group]
+        group = self._group_of.pop(key, None)
+        if group is None:
+            return
+        member = self._members[group].pop(key)
+        self._stale_groups[group] = self.frameworks.by_model[type(member)]
+        if not self._members[group]:
+            del self._members[group]
 
     def relink(self, key: str, old: Workload | None, new: Workload | None) -> list[str]:
         """Note which job a changed Workload serves."""
@@ -104,7 +121,8 @@ class JobIndex:
             self._heirs.pop(uid, None)
         for uid in earlier_job_uids(new):
             self._heirs[uid] = key
-        before, after = (self.frameworks.job_uid_of(workload) if workload else "" for workload in (old, new))
+        before = self.frameworks.job_uid_of(old) if old else ""
+        after = self.frameworks.job_uid_of(new) if new else ""
         if before == after:
             return []
         affected = self.keys_of(before) + self.keys_of(after)
@@ -118,16 +136,23 @@ class JobIndex:
 
     def keys_of(self, uid: str) -> list[str]:
         """The keys under which the job is reconciled."""
-        return [*self._workloads.get(uid, ())] or ([workload_key_for(self.by_uid[uid])] if uid in self.by_uid else [])
+        if uid in self._workloads:
+            return [*self._workloads[uid]]
+        if uid in self.by_uid:
+            return [workload_key_for(self.by_uid[uid])]
+        return []
 
     def workloads_of(self, uid: str) -> list[str]:
         return self._workloads.get(uid, [])
 
     def charged_for(self, uid: str) -> list[str]:
         """The keys of the Workloads that are charged for the pods with this uid."""
-        heirs = [self._heirs[uid]] if uid in self._heirs else []
-        return self.workloads_of(uid) + heirs
+        if uid in self._heirs:
+            return [*self.workloads_of(uid), self._heirs[uid]]
+        return [*self.workloads_of(uid)]
 
     def job_without_workload(self, key: str) -> GenericJob | None:
         uid = self._uid_for.get(key)
-        return self.by_uid[uid] if uid and uid not in self._workloads else None
+        if uid is None or uid in self._workloads:
+            return None
+        return self.by_uid[uid]

@@ -25,7 +25,9 @@ def limit_faults(spec: PodSpec, items: Sequence[LimitRangeItem]) -> Iterator[str
         return amounts({**default_limits, **container.resources.limits})
 
     containers = (*spec.init_containers, *spec.containers)
-    zeros = {name: 0 for each in containers for name in limits_of(each)}  # a sum drops them, but each is a limit
+    zeros: dict[str, int] = {}  # a sum drops a limit of 0, but it is a limit
+    for each in containers:
+        zeros |= dict.fromkeys(limits_of(each), 0)
     own_limits = amounts(spec.resources.limits if spec.resources else {})
     pod_limits = Counter({**zeros, **pod_total(spec, limits_of), **own_limits})
     for item in items:

@@ -29,6 +29,11 @@ def _beyond(requests: Requests, place: Requests) -> Requests:
     return tuple((Counter(dict(requests)) - Counter(dict(place))).items())
 
 
+def _says_the_same(old: GatedPod, new: GatedPod) -> bool:
+    """Whether two versions of a pod differ only in metadata that no rule waits for."""
+    return old.stopping == new.stopping and old._replace(metadata=new.metadata) == new
+
+
 class BoundPod(NamedTuple):
     pod_set: str
     node: str
@@ -41,8 +46,8 @@ class NodeIndex:
     A pod that names a Workload takes room through that Workload's places, and only otherwise by itself.
     """
 
-    def __init__(self, ledger: Nodes | None = None) -> None:
-        self.ledger = ledger or Nodes()
+    def __init__(self) -> None:
+        self.ledger = Nodes()  # ClusterState replaces it by the scheduler's
         self.unlisted: set[Kind[Any]] = set()  # while there are any, nothing is placed
         self.placed: set[str] = set()  # the Workloads with quota on a flavor that has or had a Topology
         self.refusals = Refusals()
@@ -54,7 +59,7 @@ class NodeIndex:
         self._job_of: dict[str, str] = {}  # by pod
         self._of_job: dict[str, dict[str, BoundPod]] = {}  # by job, then by pod
         self._observed_job: dict[str, str] = {}  # by Workload: the job whose pods it gets its places from
-        self._observer: dict[str, str] = {}  # the same, by job
+        self._observer: dict[str, str] = {}  # by job: the Workload that gets its places from its pods
 
     def keys(self, kind: Kind[Any]) -> Iterable[str]:
         if kind is kinds.NODE:
@@ -64,30 +69,40 @@ class NodeIndex:
     def put(self, obj: Node | Pod) -> list[str]:
         if isinstance(obj, Pod):
             return self._put_pod(obj)
-        name, labels = obj.metadata.name, obj.metadata.labels
+        name = obj.metadata.name
+        labels = obj.metadata.labels
         allocatable = {resource: parse_quantity(amount) for resource, amount in obj.status.allocatable.items()}
         info = NodeInfo(name, labels, allocatable, obj.spec.taints, obj.is_ready and not obj.spec.unschedulable)
-        return self._holders_of(name, labels.get(names.HOSTNAME_LABEL, name)) if self.ledger.put(info) else []
+        if not self.ledger.put(info):
+            return []
+        return self._holders_of(name, labels.get(names.HOSTNAME_LABEL, name))
 
     def put_answer(self, pod: Pod) -> list[str]:
         """Take in the answer to a patch, unless the watch has already seen the pod go."""
         known = self._known(pod.metadata.key)
-        return self._put_pod(pod) if known and known.metadata.uid == pod.metadata.uid else []
+        if known is None or known.metadata.uid != pod.metadata.uid:
+            return []
+        return self._put_pod(pod)
 
     def remove(self, kind: Kind[Any], key: str, uid: str = "") -> list[str]:
-        if uid and (known := self._known(key)) and known.metadata.uid != uid:
+        """Drop a node or a pod. With a uid, another pod that has its name by now stays."""
+        known = self._known(key)
+        if uid and known and known.metadata.uid != uid:
             return []  # a late answer, about an earlier pod of that name
         if kind is kinds.NODE:
             self.ledger.remove(key)
             return self._holders_of(key)
-        if room := self._others.pop(key, None):
+        room = self._others.pop(key, None)
+        if room:
             self.ledger.add_other_pods(*room, -1)
-        if job := self._job_of.pop(key, None):
+        job = self._job_of.pop(key, None)
+        if job:
             del self._of_job[job][key]
             if not self._of_job[job]:
                 del self._of_job[job]
             return self._observers_of(job)
-        if (workload := self._workload_of.pop(key, None)) is None:
+        workload = self._workload_of.pop(key, None)
+        if workload is None:
             return []
         del self._pods[workload][key]
         if not self._pods[workload]:
@@ -95,7 +110,9 @@ class NodeIndex:
         return [workload]
 
     def pods_of(self, workload: str) -> Collection[GatedPod]:
-        return self._pods[workload].values() if workload in self._pods else ()
+        if workload not in self._pods:
+            return ()
+        return self._pods[workload].values()
 
     def bound_pods(self, workload: str, job: str) -> list[BoundPod]:
         """The pods on nodes that name the Workload, and those of the job that do not."""
@@ -117,43 +134,71 @@ class NodeIndex:
             self._observer[job] = workload
         elif workload not in self._pods and workload not in self._unplaced:
             return
-        spare = Counter({(name, node): pods for name, placed in places.items() for node, pods in placed.nodes})
-        before, after = self._unplaced.pop(workload, Counter()), Counter[tuple[str, Requests]]()
-        for pod in self._of_job.get(job, {}).values():
-            after[pod.node, pod.requests] -= 1  # it was booked as one of the others
-        for pod in self.bound_pods(workload, job):
-            spare[pod.pod_set, pod.node] -= 1
-            if spare[pod.pod_set, pod.node] < 0:
-                after[pod.node, pod.requests] += 1
-            elif more := _beyond(pod.requests, places[pod.pod_set].needs.requests):
-                after[pod.node, more] += 1
+        before = self._unplaced.pop(workload, Counter())
+        after = self._beyond_places(workload, places, job)
         if after:
             self._unplaced[workload] = after
         for room in before.keys() | after.keys():
-            if change := after[room] - before[room]:
+            change = after[room] - before[room]
+            if change:
                 self.ledger.add_other_pods(*room, change)
+
+    def _beyond_places(
+        self, workload: str, places: Mapping[str, PlacedPods], job: str
+    ) -> Counter[tuple[str, Requests]]:
+        """By node and requests, how many pods must be booked for the Workload besides its places."""
+        spare = Counter[tuple[str, str]]()
+        for pod_set, placed in places.items():
+            for node, count in placed.nodes:
+                spare[pod_set, node] = count
+        beyond = Counter[tuple[str, Requests]]()
+        for pod in self._of_job.get(job, {}).values():
+            beyond[pod.node, pod.requests] -= 1  # it was booked as one of the others
+        for pod in self.bound_pods(workload, job):
+            if spare[pod.pod_set, pod.node] <= 0:
+                beyond[pod.node, pod.requests] += 1
+                continue
+            spare[pod.pod_set, pod.node] -= 1
+            more = _beyond(pod.requests, places[pod.pod_set].needs.requests)
+            if more:
+                beyond[pod.node, more] += 1
+        return beyond
 
     def stored(self, placed: PlacedPods) -> TopologyAssignment:
         """The places as a status keeps them. Those on a node that has just gone are left out, and so are missing."""
-        levels, domains = placed.needs.levels, Counter[tuple[str, ...]]()
-        first = len(levels) - 1 if levels[-1] == names.HOSTNAME_LABEL else 0
+        levels = placed.needs.levels
+        first = 0
+        if levels[-1] == names.HOSTNAME_LABEL:  # that alone names the node
+            first = len(levels) - 1
+        domains = Counter[tuple[str, ...]]()
         for name, pods in placed.nodes:
-            if path := self.ledger.path_of(levels, name):
+            path = self.ledger.path_of(levels, name)
+            if path:
                 domains[path[first:]] += pods
         return TopologyAssignment.of(levels[first:], domains)
 
     def _known(self, key: str) -> GatedPod | None:
-        return self._pods[self._workload_of[key]][key] if key in self._workload_of else None
+        if key not in self._workload_of:
+            return None
+        return self._pods[self._workload_of[key]][key]
 
     def _observers_of(self, job: str) -> list[str]:
         return [self._observer[job]] if job in self._observer else []
 
     def _holders_of(self, *names: str) -> list[str]:
-        return [holder.key for name in names if (node := self.ledger.by_name.get(name)) for holder in node.holders]
+        keys = []
+        for name in names:
+            node = self.ledger.by_name.get(name)
+            if node:
+                keys += [holder.key for holder in node.holders]
+        return keys
 
     def _put_pod(self, pod: Pod) -> list[str]:
-        metadata, spec, key = pod.metadata, pod.spec, pod.metadata.key
-        known, workload = self._known(key), metadata.annotations.get(names.WORKLOAD_ANNOTATION)
+        metadata = pod.metadata
+        spec = pod.spec
+        key = metadata.key
+        known = self._known(key)
+        workload = metadata.annotations.get(names.WORKLOAD_ANNOTATION)
         if known and known.metadata.uid == metadata.uid and known.metadata.version > metadata.version:
             return []  # the watch is behind an answer
         if pod.status.phase in ("Succeeded", "Failed") or not (workload or spec.node_name):
@@ -162,7 +207,8 @@ class NodeIndex:
         requests = _shared_requests(tuple(amounts.items()))
         if not workload:
             return self._put_other(metadata, spec.node_name, requests)
-        affected, workload = self.remove(kinds.ANY_POD, key), f"{metadata.namespace}/{workload}"
+        workload = f"{metadata.namespace}/{workload}"
+        affected = self.remove(kinds.ANY_POD, key)
         gates = tuple(gate.name for gate in spec.scheduling_gates)
         slim = replace(metadata, owner_references=())
         refusal = pod.status.refusal if not spec.node_name else None
@@ -170,8 +216,9 @@ class NodeIndex:
         new = GatedPod(slim, gates, spec.node_selector, spec.node_name, requests, refusal, has_owner)
         self._pods.setdefault(workload, {})[key] = new
         self._workload_of[key] = workload
-        is_news = not known or (known[1:], known.stopping, affected) != (new[1:], new.stopping, [workload])
-        return [*affected, workload] if is_news else []
+        if known and affected == [workload] and _says_the_same(known, new):
+            return []
+        return [*affected, workload]
 
     def _put_other(self, metadata: ObjectMeta, node: str, requests: Requests) -> list[str]:
         key = metadata.key

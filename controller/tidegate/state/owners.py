@@ -1,12 +1,14 @@
 """Who owns whom among the objects of the enabled kinds, so that the children of a queued one are not queued again."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tidegate.api import names
 from tidegate.api.kinds import POD, Kind
 from tidegate.api.meta import ObjectMeta, OwnerReference
 from tidegate.integrations.frameworks import Frameworks
+from tidegate.integrations.integration import Integration
 
 MAX_ANCESTORS = 10
 
@@ -37,18 +39,22 @@ class OwnerIndex:
         """Note an object. Return the uids of the descendants whose standing may have changed."""
         # What a child makes while it is deleted, such as Ray's cleanup Job, must run although the parent has gone.
         asks = asks or bool(metadata.deletion_timestamp and metadata.controller)
-        known, uid = _Known(metadata.namespace, kind, asks, metadata.controller), metadata.uid
+        known = _Known(metadata.namespace, kind, asks, metadata.controller)
+        uid = metadata.uid
         if self._known.get(uid) == known and self._uids[kind].get(metadata.key) == uid:
             return []
         affected = self.remove(kind, metadata.key)
-        self._uids[kind][metadata.key], self._known[uid] = uid, known
+        self._uids[kind][metadata.key] = uid
+        self._known[uid] = known
         if known.controller:
             self._children.setdefault(known.controller.uid, set()).add(uid)
         return affected + self._descendants(uid)
 
     def remove(self, kind: Kind[Any], key: str) -> list[str]:
-        if (uid := self._uids[kind].pop(key, None)) is None or (known := self._known.pop(uid, None)) is None:
+        uid = self._uids[kind].pop(key, None)
+        if uid is None or uid not in self._known:
             return []
+        known = self._known.pop(uid)
         if known.controller:
             self._children[known.controller.uid].discard(uid)
             if not self._children[known.controller.uid]:
@@ -60,18 +66,23 @@ class OwnerIndex:
 
         Such an ancestor is either new, and about to be seen, or gone, and the garbage collector deletes the object.
         """
-        if (owner := metadata.controller) is None:
+        owner = metadata.controller
+        if owner is None:
             return False
-        labels, is_pod = metadata.labels, kind.kind == POD.kind
-        started_by = self._known.get(labels.get(names.JOB_UID_LABEL, "")) if names.POD_SET_LABEL in labels else None
-        # This finds the ancestor even if a kind between the two is not watched.
-        if started_by and started_by.asks and self._covers(started_by, metadata.namespace, is_pod):
-            return True
+        is_pod = kind.kind == POD.kind
+        if names.POD_SET_LABEL in metadata.labels:
+            # The labels of a start find the ancestor even if a kind between the two is not watched.
+            started_by = self._known.get(metadata.labels.get(names.JOB_UID_LABEL, ""))
+            if started_by and started_by.asks and self._covers(started_by, metadata.namespace, is_pod):
+                return True
         for _ in range(MAX_ANCESTORS):
-            integration = self._frameworks.of_owner(owner) if owner else None
-            if not (owner and integration and (integration.makes_jobs or (is_pod and integration.makes_pods))):
+            if owner is None:
                 return False
-            if (parent := self._known.get(owner.uid)) is None:
+            integration = self._frameworks.of_owner(owner)
+            if integration is None or not _grant_covers(integration, is_pod):
+                return False
+            parent = self._known.get(owner.uid)
+            if parent is None:
                 # The cluster may serve only another version of the kind, and then none of it is ever seen.
                 return None if owner.api_version == integration.kind.api_version else False
             if parent.asks:
@@ -81,7 +92,9 @@ class OwnerIndex:
 
     def is_of_another(self, pod: ObjectMeta, job_uid: str) -> bool:
         """Whether a pod that names this job surely belongs to another, as when a started manifest was copied."""
-        owner = pod.controller if job_uid in self._known else None
+        if job_uid not in self._known:
+            return False
+        owner = pod.controller
         for _ in range(MAX_ANCESTORS):
             if owner is None or owner.uid == job_uid or owner.uid not in self._known:
                 return False
@@ -91,13 +104,19 @@ class OwnerIndex:
         return False
 
     def _covers(self, parent: _Known, namespace: str, is_pod: bool) -> bool:
-        integration = self._frameworks.by_kind[parent.kind]
-        return parent.namespace == namespace and (integration.makes_jobs or (is_pod and integration.makes_pods))
+        return parent.namespace == namespace and _grant_covers(self._frameworks.by_kind[parent.kind], is_pod)
 
     def _descendants(self, uid: str) -> list[str]:
         found: list[str] = []
-        generation = [uid] if uid in self._children else []
-        for _ in range(MAX_ANCESTORS if generation else 0):
-            generation = [child for parent in generation for child in self._children.get(parent, ())]
+        generation = [uid]
+        for _ in range(MAX_ANCESTORS):
+            generation = [*chain.from_iterable(self._children.get(parent, ()) for parent in generation)]
+            if not generation:
+                break
             found += generation
         return found
+
+
+def _grant_covers(owner: Integration, is_pod: bool) -> bool:
+    """Whether the grant of an owner of this kind covers a pod that it makes, or else any other object."""
+    return owner.makes_jobs or (is_pod and owner.makes_pods)

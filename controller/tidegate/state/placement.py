@@ -37,7 +37,9 @@ def placement_of(workload: Workload, pods: PodSet, catalog: Catalog) -> Placemen
 
 def _added_on_node(workload: Workload, pods: PodSet, catalog: Catalog) -> dict[str, int]:
     """What the pods are known to request beyond their template, without what only the quota counts."""
-    outputs = {name for rule in catalog.configuration.resources.transformations for name in rule.outputs}
+    outputs: set[str] = set()
+    for rule in catalog.configuration.resources.transformations:
+        outputs.update(rule.outputs)
     extra = extra_requests(workload.status, pods.name)
     return {resource: amount for resource, amount in extra.items() if resource not in outputs}
 
@@ -46,14 +48,16 @@ def _node_terms(spec: PodSpec) -> tuple[tuple[NodeTest, ...], ...]:
     """The required node affinity. A `nodeName` takes its place, and leaves one node."""
     if spec.node_name:
         return (((NAME_FIELD, "In", (spec.node_name,)),),)
-    return tuple(
-        tuple((test.key, test.operator, test.values) for test in (*term.match_expressions, *term.match_fields))
-        for term in spec.required_node_terms
-    )
+    terms = []
+    for term in spec.required_node_terms:
+        tests = (*term.match_expressions, *term.match_fields)
+        terms.append(tuple((test.key, test.operator, test.values) for test in tests))
+    return tuple(terms)
 
 
 def _request_of(pods: PodSet) -> TopologyRequest | None:
-    if (request := pods.requested_topology) is None:
+    request = pods.requested_topology
+    if request is None:
         return None
     level = request.required or request.preferred or ""
     return TopologyRequest(level, bool(request.required), request.slices, request.pod_set_group_name or "")

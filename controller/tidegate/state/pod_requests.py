@@ -11,6 +11,8 @@ from tidegate.api.validation.templates import resource_lists
 
 Amounts = dict[str, int]
 
+_ONE = parse_quantity("1")
+
 
 def effective_requests(spec: PodSpec, limits: Sequence[LimitRangeItem], class_overhead: Mapping[str, str]) -> Amounts:
     requests = requests_without_overhead(spec, default_requests(limits))
@@ -65,7 +67,9 @@ def amounts(quantities: Mapping[str, str]) -> Counter[str]:
 
 def zero_requests(spec: PodSpec, requests: Amounts) -> tuple[str, ...]:
     """The resources that the pod names, and of which these effective requests have none."""
-    named = {resource for _, listed in resource_lists("", spec) for resource in listed}
+    named: set[str] = set()
+    for _, listed in resource_lists("", spec):
+        named.update(listed)
     return tuple(sorted(named - requests.keys()))
 
 
@@ -81,12 +85,16 @@ def requests_above_limits(spec: PodSpec) -> Iterator[str]:
 
 
 def charged(requests: Amounts, rules: ResourceRules) -> Amounts:
+    """The requests without the excluded resources, and with the Configuration's transformations applied."""
     kept = {name: amount for name, amount in requests.items() if not name.startswith(rules.exclude_resource_prefixes)}
     result = Counter(kept)
     for rule in rules.transformations:
-        if amount := kept.get(rule.input):
-            factor = requests.get(rule.multiply_by, 1000)
-            result.update({name: -(-amount * factor * rate // 1000**2) for name, rate in rule.outputs.items()})
-            if rule.strategy == "Replace":
-                result[rule.input] -= amount
+        amount = kept.get(rule.input)
+        if not amount:
+            continue
+        factor = requests.get(rule.multiply_by, _ONE)
+        for name, rate in rule.outputs.items():
+            result[name] += -(-amount * factor * rate // _ONE**2)  # all three are in thousandths; rounded up
+        if rule.strategy == "Replace":
+            result[rule.input] -= amount
     return dict(+result)

@@ -67,7 +67,9 @@ class PodIndex:
     def put(self, pod: Pod) -> set[str]:
         metadata = pod.metadata
         old = self._pods.get(metadata.key)
-        under = counted_under(metadata) or (old and old.under)
+        under = counted_under(metadata)
+        if not under and old:  # it has lost its owner and its labels, and still runs
+            under = old.under
         changed = self.remove(metadata.key)
         if not under or pod.status.phase in _ENDED:
             return changed
@@ -117,18 +119,29 @@ class PodIndex:
         if not found or not job_uid:
             return _NO_PODS
 
-        running = _totals(item for pods in found for item in pods.running.items())
-        stops = [(size, stop) for pods in found for size, stop in pods.stopping.values() if stop.counts_until > now]
-        stopping = _totals((size, 1) for size, _ in stops)
+        running: dict[PodSize, int] = {}
+        troubles: dict[Trouble, int] = {}
+        stopping: dict[PodSize, int] = {}
+        stops = []
+        for pods in found:
+            _add_up(running, pods.running)
+            _add_up(troubles, pods.troubles)
+            for size, stop in pods.stopping.values():
+                if stop.counts_until > now:
+                    stopping[size] = stopping.get(size, 0) + 1
+                    stops.append(stop)
+        by_pod_set: dict[str, int] = {}
+        for size, count in (*running.items(), *stopping.items()):
+            by_pod_set[size.pod_set] = by_pod_set.get(size.pod_set, 0) + count
         return PodCounts(
             running=sum(running.values()),
             stopping=len(stops),
-            next_expiry=min([stop.counts_until for _, stop in stops], default=math.inf),
-            by_pod_set=_totals((size.pod_set, count) for size, count in (*running.items(), *stopping.items())),
+            next_expiry=min([stop.counts_until for stop in stops], default=math.inf),
+            by_pod_set=by_pod_set,
             running_sizes=running,
             stopping_sizes=stopping,
-            stopping_since=min([stop.since for _, stop in stops], default=math.inf),
-            troubles=_totals(item for pods in found for item in pods.troubles.items()),
+            stopping_since=min([stop.since for stop in stops], default=math.inf),
+            troubles=troubles,
         )
 
     def with_members(self, counts: PodCounts, job: PodGroup, now: float) -> PodCounts:
@@ -183,11 +196,9 @@ def _count_down(counts: Counter[T], key: T) -> None:
         del counts[key]
 
 
-def _totals(counts: Iterable[tuple[T, int]]) -> dict[T, int]:
-    totals: dict[T, int] = {}
-    for key, count in counts:
+def _add_up(totals: dict[T, int], counts: Counter[T]) -> None:
+    for key, count in counts.items():
         totals[key] = totals.get(key, 0) + count
-    return totals
 
 
 def _size_of(pod: Pod) -> PodSize:
@@ -211,7 +222,8 @@ def _trouble_of(status: PodStatus) -> Trouble | None:
     if scheduled and scheduled.status == "False":
         return _shared_trouble(scheduled.reason or "Unschedulable", scheduled.message[:_LONGEST_MESSAGE])
     for container in (*status.init_container_statuses, *status.container_statuses):
-        waiting, ended = container.state.waiting, container.state.terminated
+        waiting = container.state.waiting
+        ended = container.state.terminated
         if ended and ended.exit_code:  # as between two back-offs
             return _shared_trouble(ended.reason or "Error", _exit_of(ended))
         if waiting and waiting.reason == "CrashLoopBackOff":  # its own message only names the pod
@@ -227,14 +239,20 @@ def counted_under(pod: ObjectMeta) -> str:
 
     Most pods that we start carry the label that their Workload has. The rest is for a Job's, and for Kueue's.
     """
-    labels, annotations = pod.labels, pod.annotations
-    if uid := labels.get(names.JOB_UID_LABEL):
-        return uid
+    labels = pod.labels
+    annotations = pod.annotations
+    if labels.get(names.JOB_UID_LABEL):
+        return labels[names.JOB_UID_LABEL]
     group = labels.get(names.POD_GROUP_LABEL) or annotations.get(names.POD_GROUP_LABEL)
     if names.MANAGED_LABEL in labels:
-        return owner.uid if (owner := set_of(pod)) else group_uid(pod.namespace, group) if group else pod.uid
-    # A Job's own pods are known by its uid, which outlasts any one Workload.
-    if (workload := annotations.get(names.WORKLOAD_ANNOTATION)) and not workload.startswith("job-"):
+        stateful_set = set_of(pod)
+        if stateful_set:
+            return stateful_set.uid
+        if group:
+            return group_uid(pod.namespace, group)
+        return pod.uid
+    workload = annotations.get(names.WORKLOAD_ANNOTATION)
+    if workload and not workload.startswith("job-"):  # a Job's pods are known by its uid, which outlasts a Workload
         return f"{pod.namespace}/{workload}"
     if group and names.CONTROLLER_UID_LABEL not in labels:
         return group_uid(pod.namespace, group)

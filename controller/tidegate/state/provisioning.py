@@ -21,16 +21,17 @@ class ProvisioningIndex:
 
     def replace(self, kind: Kind[Any], key: str, new: Object | None) -> list[str]:
         """Store the object, or remove it if None. Return the keys of the Workloads that this bears on."""
-        were, are = _owners(self.objects[kind].pop(key, None)), _owners(new)
-        for owner in were:
+        old_owners = _owners(self.objects[kind].pop(key, None))
+        new_owners = _owners(new)
+        for owner in old_owners:
             del self.by_workload[owner][kind.model, key]
             if not self.by_workload[owner]:
                 del self.by_workload[owner]
         if new:
             self.objects[kind][key] = new
-            for owner in are:
+            for owner in new_owners:
                 self.by_workload.setdefault(owner, {})[kind.model, key] = new
-        return [*were | are]
+        return [*(old_owners | new_owners)]
 
 
 def _owners(obj: Object | None) -> set[str]:

@@ -38,7 +38,9 @@ class RuleCache:
 
     def follow(self, changed: Mapping[type[Object], set[str]]) -> set[str]:
         """Take in the keys of changed objects, by model. Return the ClusterQueues that were read again or dropped."""
-        queues = {name for model, keys in changed.items() for name in self._resting_on(model, keys)}
+        queues: set[str] = set()
+        for model, keys in changed.items():
+            queues |= self._resting_on(model, keys)
         for name in sorted(queues):
             self._read_queue(name)
         for name in sorted(changed.get(Cohort, ())):
@@ -46,7 +48,9 @@ class RuleCache:
         return queues
 
     def _resting_on(self, model: type[Object], keys: set[str]) -> set[str]:
-        queues, local = self._catalog.cluster_queues, self._catalog.local_queues
+        """The ClusterQueues whose rules may change with these objects."""
+        queues = self._catalog.cluster_queues
+        local = self._catalog.local_queues
         if model is ClusterQueue:
             return keys
         if model in (Cohort, Namespace, LimitRange, RuntimeClass):
@@ -62,7 +66,8 @@ class RuleCache:
         return set(queues)
 
     def _read_queue(self, name: str) -> None:
-        if (queue := self._catalog.cluster_queues.get(name)) is None:
+        queue = self._catalog.cluster_queues.get(name)
+        if queue is None:
             self.queues.pop(name, None)
             self.inactive.pop(name, None)
             return
@@ -73,7 +78,8 @@ class RuleCache:
             self.inactive[name] = InactiveReason("Invalid", f"Tidegate cannot read it: {error!r}")
 
     def _read_cohort(self, name: str) -> None:
-        if (cohort := self._catalog.all(kinds.COHORT).get(name)) is None:
+        cohort = self._catalog.all(kinds.COHORT).get(name)
+        if cohort is None:
             self.cohorts.pop(name, None)
             return
         try:
@@ -84,19 +90,24 @@ class RuleCache:
 
 def queue_rules(queue: ClusterQueue, catalog: Catalog) -> tuple[QueueRules, InactiveReason | None]:
     spec = queue.spec
-    if found := faults(queue):
+    found = faults(queue)
+    if found:
         # Its running Workloads still count against the cohort, which gets nothing from it.
         rules = QueueRules(cohort=spec.cohort_name, quotas=_unshared(spec.resource_groups), active=False)
         return rules, InactiveReason("Invalid", "; ".join(found))
     inactive = next(_inactive_reasons(queue, catalog), None)
     topologies = {name: catalog.topologies[name] for name in flavor_names(queue) if name in catalog.topologies}
+    if queue.metadata.deletion_timestamp:
+        quotas = _unshared(spec.resource_groups)
+    else:
+        quotas = _quotas(spec.resource_groups)
     rules = QueueRules(
         cohort=spec.cohort_name,
         groups=tuple(
             FlavorGroup(group.covered_resources, {flavor.name: catalog.flavor(flavor.name) for flavor in group.flavors})
             for group in spec.resource_groups
         ),
-        quotas=(_unshared if queue.metadata.deletion_timestamp else _quotas)(spec.resource_groups),
+        quotas=quotas,
         weight=_weight(spec.fair_sharing),
         priority=catalog.queue_priority(queue) or 0,
         max_wait=spec.max_wait_seconds,
@@ -114,21 +125,32 @@ def queue_rules(queue: ClusterQueue, catalog: Catalog) -> tuple[QueueRules, Inac
 
 
 def _usage_rules(queue: ClusterQueue, catalog: Catalog) -> UsageRules | None:
-    if not (queue.spec.goes_by_usage and (settings := catalog.configuration.admission_fair_sharing)):
+    settings = catalog.configuration.admission_fair_sharing
+    if not (queue.spec.goes_by_usage and settings):
         return None
-    local = {key: each for key, each in catalog.local_queues.items() if each.spec.cluster_queue == queue.metadata.name}
+    weights: dict[str, float] = {}
+    stored = {}
+    for key, local in catalog.local_queues.items():
+        if local.spec.cluster_queue != queue.metadata.name:
+            continue
+        weights[key] = 1 if faults(local) else float(_weight(local.spec.fair_sharing))
+        consumption = _stored_consumption(local)
+        if consumption:
+            stored[key] = consumption
     return UsageRules(
         settings.usage_half_life_time,
         settings.usage_sampling_interval,
         settings.resource_weights,
-        weights={key: 1 if faults(each) else float(_weight(each.spec.fair_sharing)) for key, each in local.items()},
-        stored={key: stored for key, each in local.items() if (stored := _stored_consumption(each))},
+        weights=weights,
+        stored=stored,
     )
 
 
 def _stored_consumption(queue: LocalQueue) -> Consumption | None:
-    stored = queue.status.fair_sharing and queue.status.fair_sharing.admission_fair_sharing_status
-    if not stored:
+    if queue.status.fair_sharing is None:
+        return None
+    stored = queue.status.fair_sharing.admission_fair_sharing_status
+    if stored is None:
         return None
     amounts = {resource: _amount_or_zero(text) for resource, text in stored.consumed_resources.items()}
     return Consumption(amounts, seconds_of(stored.last_update))
@@ -136,13 +158,17 @@ def _stored_consumption(queue: LocalQueue) -> Consumption | None:
 
 def cohort_rules(cohort: Cohort) -> CohortRules:
     spec = cohort.spec
-    if found := faults(cohort):
+    found = faults(cohort)
+    if found:
         return CohortRules(fault="; ".join(found))
     return CohortRules(parent=spec.parent_name, quotas=_quotas(spec.resource_groups), weight=_weight(spec.fair_sharing))
 
 
 def flavor_names(queue: ClusterQueue) -> list[str]:
-    return [flavor.name for group in queue.spec.resource_groups for flavor in group.flavors]
+    names = []
+    for group in queue.spec.resource_groups:
+        names += [flavor.name for flavor in group.flavors]
+    return names
 
 
 def check_names(queue: ClusterQueue) -> list[str]:
@@ -157,12 +183,13 @@ def _is_provisioned(queue: ClusterQueue, flavor: str, catalog: Catalog) -> bool:
 
 def _topology_reasons(flavor: str, name: str, catalog: Catalog) -> Iterator[InactiveReason]:
     uses = f"ResourceFlavor {flavor} names Topology {name}"
+    topology = catalog.all(kinds.TOPOLOGY).get(name)
     if not catalog.configuration.is_topology_aware:
         yield InactiveReason("Invalid", f"{uses}, but the feature gate {TOPOLOGY_FEATURE_GATE} is off")
-    elif (topology := catalog.all(kinds.TOPOLOGY).get(name)) is None:
+    elif topology is None:
         yield InactiveReason("TopologyNotFound", f"{uses}, which does not exist")
-    elif found := faults(topology):
-        yield InactiveReason("Invalid", f"Topology {name}: {'; '.join(found)}")
+    elif faults(topology):
+        yield InactiveReason("Invalid", f"Topology {name}: {'; '.join(faults(topology))}")
     elif catalog.nodes.unlisted:
         yield InactiveReason("NodesNotListed", f"{uses}, and the cluster's nodes and pods have not been listed yet")
 
@@ -172,25 +199,44 @@ def _inactive_reasons(queue: ClusterQueue, catalog: Catalog) -> Iterator[Inactiv
         yield InactiveReason("Terminating", "it is being deleted")
     if queue.spec.stop_policy != "None":
         yield InactiveReason("Stopped", f"its stopPolicy is {queue.spec.stop_policy}")
-    flavors, checks = catalog.all(kinds.RESOURCE_FLAVOR), catalog.all(kinds.ADMISSION_CHECK)
-    if missing := [name for name in flavor_names(queue) if name not in flavors]:
+    yield from _flavor_reasons(flavor_names(queue), catalog)
+    yield from _check_reasons(check_names(queue), catalog)
+
+
+def _flavor_reasons(names: list[str], catalog: Catalog) -> Iterator[InactiveReason]:
+    flavors = catalog.all(kinds.RESOURCE_FLAVOR)
+    missing = [name for name in names if name not in flavors]
+    if missing:
         yield InactiveReason("FlavorNotFound", f"there is no ResourceFlavor {', '.join(missing)}")
-    for name in flavor_names(queue):
-        if found := faults(flavors[name]):
+        return
+    for name in names:
+        found = faults(flavors[name])
+        if found:
             yield InactiveReason("Invalid", f"ResourceFlavor {name}: {'; '.join(found)}")
-        if (topology := flavors[name].spec.topology_name) and not catalog.ignores_nodes:
+        topology = flavors[name].spec.topology_name
+        if topology and not catalog.ignores_nodes:
             yield from _topology_reasons(name, topology, catalog)
-    if missing := [name for name in check_names(queue) if name not in checks]:
+
+
+def _check_reasons(names: list[str], catalog: Catalog) -> Iterator[InactiveReason]:
+    checks = catalog.all(kinds.ADMISSION_CHECK)
+    missing = [name for name in names if name not in checks]
+    if missing:
         yield InactiveReason("AdmissionCheckNotFound", f"there is no AdmissionCheck {', '.join(missing)}")
-    for name in check_names(queue):
-        if found := faults(checks[name]):
+        return
+    for name in names:
+        found = faults(checks[name])
+        if found:
             yield InactiveReason("AdmissionCheckInactive", f"AdmissionCheck {name}: {'; '.join(found)}")
         if not is_true(checks[name].status.conditions, "Active"):
             yield InactiveReason("AdmissionCheckInactive", f"AdmissionCheck {name} is not active")
 
 
 def _entries(groups: tuple[ResourceGroup, ...]) -> Iterator[tuple[FlavorResource, ResourceQuota]]:
-    return (((f.name, quota.name), quota) for group in groups for f in group.flavors for quota in f.resources)
+    for group in groups:
+        for flavor in group.flavors:
+            for quota in flavor.resources:
+                yield (flavor.name, quota.name), quota
 
 
 def _quotas(groups: tuple[ResourceGroup, ...]) -> dict[FlavorResource, Quota]:
@@ -199,10 +245,17 @@ def _quotas(groups: tuple[ResourceGroup, ...]) -> dict[FlavorResource, Quota]:
 
 def _quota(given: ResourceQuota) -> Quota:
     nominal = parse_quantity(given.nominal_quota)
-    texts = given.borrowing_limit, given.lending_limit, given.guarantee, given.capability
-    borrowing, lending, guarantee, capability = (None if text is None else parse_quantity(text) for text in texts)
-    borrowing = borrowing if capability is None else capability - nominal
-    return Quota(nominal, borrowing, lending if guarantee is None else nominal - guarantee)
+    borrowing = None
+    if given.capability is not None:
+        borrowing = parse_quantity(given.capability) - nominal
+    elif given.borrowing_limit is not None:
+        borrowing = parse_quantity(given.borrowing_limit)
+    lending = None
+    if given.guarantee is not None:
+        lending = nominal - parse_quantity(given.guarantee)
+    elif given.lending_limit is not None:
+        lending = parse_quantity(given.lending_limit)
+    return Quota(nominal, borrowing, lending)
 
 
 def _unshared(groups: tuple[ResourceGroup, ...]) -> dict[FlavorResource, Quota]:

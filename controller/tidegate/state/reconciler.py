@@ -339,7 +339,7 @@ class Reconciler:
         if isinstance(step, Event):
             if record.note_event(step.message, now):
                 self.events.add(step, now)
-            self.state.wake(record, record.last_event[1] + REPEAT_AFTER)
+            self.state.wake(record, record.last_event.at + REPEAT_AFTER)
             return []
         requests = step if isinstance(step, list) else [step] if step else []
         return [Task(record, request, before=record.workload) for request in requests]

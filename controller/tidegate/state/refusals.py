@@ -1,4 +1,4 @@
-"""Remembers the nodes on which a ReplicaSet's pods were turned down, since each of its Workloads goes with its pod.
+"""Remembers the nodes on which a ReplicaSet's pods were turned down, as each of its Workloads goes with its pod.
 
 A restart can lose some, and such a node is then only tried once more.
 """

@@ -6,7 +6,7 @@ Objects come from two sources that race: watches, and the answers to our own req
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidegate.api import kinds, node
 from tidegate.api.admission_check import AdmissionCheck
@@ -31,9 +31,18 @@ from tidegate.state.workload_info import Shape
 
 DELETIONS_REMEMBERED = 8192
 REFUSALS_TRIED = 3
-_NO_EVENT = ("", 0.0)
 
 Identity = tuple[type[Object], str]
+
+
+class LastEvent(NamedTuple):
+    """The last Event about a Workload's wait."""
+
+    message: str = ""
+    at: float = 0.0
+
+
+_NO_EVENT = LastEvent()
 
 
 @dataclass(slots=True, eq=False)
@@ -63,7 +72,7 @@ class WorkloadState:
     wake_at: float = math.inf
     failures: int = 0  # in a row
     retry_at: float = 0.0  # until then only decisions are written, and the scheduler does not count on it
-    last_event: tuple[str, float] = _NO_EVENT  # the message and time of the last Event about its wait
+    last_event: LastEvent = _NO_EVENT
     refused_creation: RefusedCreation | None = None
     undone: int = 0  # recent writes that were accepted but had no effect
     noticed: dict[str, Noticed] = field(default_factory=dict)  # see `ReconcileContext.has_lasted`
@@ -75,25 +84,36 @@ class WorkloadState:
 
     def note_job_failure(self, cause: str, now: float, *, refused: bool) -> None:
         self.job_failing_since = min(self.job_failing_since, now)
-        self.refusals += refused
-        if refused and self.refusals >= REFUSALS_TRIED:
-            self.refusal = cause
+        if refused:
+            self.refusals += 1
+            if self.refusals >= REFUSALS_TRIED:
+                self.refusal = cause
 
     def forget_job_failures(self) -> None:
-        self.job_failing_since, self.refusals, self.refusal = math.inf, 0, ""
+        self.job_failing_since = math.inf
+        self.refusals = 0
+        self.refusal = ""
 
     def note_event(self, message: str, now: float) -> bool:
         """Make this the last Event, and return True, unless the same was said a short while ago."""
-        if is_new := message != self.last_event[0] or now >= self.last_event[1] + REPEAT_AFTER:
-            self.last_event = message, now
-        return is_new
+        if message == self.last_event.message and now < self.last_event.at + REPEAT_AFTER:
+            return False
+        self.last_event = LastEvent(message, now)
+        return True
+
+    def keep_only_stub(self) -> None:
+        """Replace the Workload by its stub, if no more of it can be needed."""
+        stub = stub_of(self.workload) if self.workload else None
+        if stub:
+            self.workload = stub
+            self.shape = None
+            self.last_event = _NO_EVENT
 
 
 @dataclass
 class Store:
     configuration: Configuration
     records: dict[str, WorkloadState] = field(default_factory=dict)
-    jobs: JobIndex = field(default_factory=JobIndex)
     dirty: dict[str, None] = field(default_factory=dict)  # the keys of the records to reconcile
     touched: set[Identity] = field(default_factory=set)  # catalogued objects that changed in any way
     redefined: set[Identity] = field(default_factory=set)  # those of them whose meaning changed
@@ -101,10 +121,12 @@ class Store:
 
     def __post_init__(self) -> None:
         self.catalog = Catalog(self.configuration)
-        self.frameworks = self.jobs.frameworks = self.catalog.frameworks
+        self.frameworks = self.catalog.frameworks
+        self.jobs = JobIndex(self.frameworks)
         self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
         self.pods = PodIndex(self.configuration.pod_stop_timeout, self.catalog.owners)
-        self.nodes, self.children = self.catalog.nodes, self.catalog.children
+        self.nodes = self.catalog.nodes
+        self.children = self.catalog.children
         self.unlabelled = UnlabelledJobs(self.catalog)
         self.trims_on_arrival = False  # in a controller that does not lead, which takes no step
         self._has_listed_workloads = False
@@ -119,17 +141,18 @@ class Store:
         if isinstance(obj, node.Node | node.Pod):
             self.mark(self.nodes.put(obj))
             return
-        identity = type(obj), obj.metadata.key
-        if (ahead := self._ahead.get(identity)) is not None:
-            version = obj.metadata.version
-            if version >= ahead:
-                del self._ahead[identity]
-            if version <= ahead:
+        key = obj.metadata.key
+        ahead = self._ahead.get((type(obj), key))
+        if ahead is not None:
+            if obj.metadata.version >= ahead:
+                del self._ahead[type(obj), key]
+            if obj.metadata.version <= ahead:
                 return
-        if obj.metadata.uid not in self._deleted:
-            self._replace(kinds.BY_MODEL[type(obj)], identity[1], obj)
-            if self.trims_on_arrival and isinstance(obj, Job) and (job := self.jobs.by_key.get(identity[1])):
-                self._trim_job(job)
+        if obj.metadata.uid in self._deleted:
+            return
+        self._replace(kinds.BY_MODEL[type(obj)], key, obj)
+        if self.trims_on_arrival and isinstance(obj, Job) and key in self.jobs.by_key:
+            self._trim_job(self.jobs.by_key[key])
 
     def put_answer(self, obj: Object) -> None:
         """Take in an object from the answer to a request, which may be ahead of the watch."""
@@ -138,7 +161,9 @@ class Store:
         if isinstance(obj, node.Pod):
             self.mark(self.nodes.put_answer(obj))
             return
-        kind, key, version = kinds.BY_MODEL[type(obj)], obj.metadata.key, obj.metadata.version
+        kind = kinds.BY_MODEL[type(obj)]
+        key = obj.metadata.key
+        version = obj.metadata.version
         known = self.get(kind, key)
         job = self.jobs.by_uid.get(obj.metadata.uid)
         if isinstance(job, BatchJob) and job.is_trimmed and job.metadata.version == version:
@@ -159,14 +184,22 @@ class Store:
             self._deleted[metadata.uid] = None
         if len(self._deleted) > 2 * DELETIONS_REMEMBERED:
             self._deleted = dict.fromkeys(list(self._deleted)[DELETIONS_REMEMBERED:])
-        known = self.get(kind, metadata.key)
-        uid = self.catalog.owners.uid_of(kind, metadata.key) if kind.model in self.frameworks.by_model else None
-        if (known.metadata.uid if known else uid) == metadata.uid:
+        if self._uid_of(kind, metadata.key) == metadata.uid:
             self._forget(kind, metadata.key)
+
+    def _uid_of(self, kind: Kind[Any], key: str) -> str | None:
+        """The uid of the object that is known by that key. Only the index of owners knows an unqueued job."""
+        known = self.get(kind, key)
+        if known:
+            return known.metadata.uid
+        if kind.model in self.frameworks.by_model:
+            return self.catalog.owners.uid_of(kind, key)
+        return None
 
     def retain(self, kind: Kind[Any], keys: set[str]) -> None:
         """Drop the objects that a full list did not have."""
-        self._has_listed_workloads |= kind is kinds.WORKLOAD
+        if kind is kinds.WORKLOAD:
+            self._has_listed_workloads = True
         if kind in self.unlisted:
             self.unlisted.remove(kind)
             self.mark(self.records)
@@ -202,7 +235,8 @@ class Store:
 
     def get(self, kind: Kind[Any], key: str) -> Object | None:
         if kind is kinds.WORKLOAD:
-            return record.workload if (record := self.records.get(key)) else None
+            record = self.records.get(key)
+            return record.workload if record else None
         if kind.model in self.frameworks.by_model:
             return self.jobs.source(kind, key)
         return self._others(kind).get(key)
@@ -218,12 +252,14 @@ class Store:
 
     def trim(self, record: WorkloadState) -> None:
         """Drop what is no longer needed of a Workload and its Job. Call it once both have been reconciled."""
-        if (workload := record.workload) is None:
+        workload = record.workload
+        if workload is None:
             job = self.jobs.job_without_workload(record.key)
         else:
             job = self.jobs.by_uid.get(self.frameworks.job_uid_of(workload))
-            if not (is_stub(workload) or record.in_flight or (job and not job.outcome)) and (stub := stub_of(workload)):
-                record.workload, record.shape, record.last_event = stub, None, _NO_EVENT
+            is_in_use = record.in_flight or (job and not job.outcome)
+            if not is_in_use and not is_stub(workload):
+                record.keep_only_stub()
         if job and not record.workload and job.outcome and job.kind is kinds.JOB:
             self.jobs.remove(job.key)  # it will get no Workload
         elif job:
@@ -245,11 +281,15 @@ class Store:
             return self.catalog.owners.keys(kind)
         if kind in kinds.ON_NODES:
             return self.nodes.keys(kind)
-        return self.pods.keys() if kind is kinds.POD else self._others(kind)
+        if kind is kinds.POD:
+            return self.pods.keys()
+        return self._others(kind)
 
     def _others(self, kind: Kind[Any]) -> Mapping[str, Object]:
         provisioned = self.catalog.provisioning.objects
-        return provisioned[kind] if kind in provisioned else self.catalog.all(kind)
+        if kind in provisioned:
+            return provisioned[kind]
+        return self.catalog.all(kind)
 
     def _forget(self, kind: Kind[Any], key: str) -> None:
         self._ahead.pop((kind.model, key), None)
@@ -270,34 +310,46 @@ class Store:
                     self._mark_checked()
 
     def _replace_job(self, kind: Kind[Any], key: str, new: Object | None) -> None:
-        if new and not self.frameworks.by_model[kind.model].is_selected(new.metadata):
-            new = None  # it came as an answer, and is not ours
-        owners, asks = self.catalog.owners, new is not None and self.catalog.asks(kind, new.metadata)
-        if new:
-            is_new = owners.uid_of(kind, key) != new.metadata.uid
-            self.unlabelled.put(self.frameworks.by_model[kind.model], new, is_new=is_new)
-        else:
-            self.unlabelled.remove(job_key(kind, key))
-        for child in owners.put(kind, new.metadata, asks) if new else owners.remove(kind, key):
-            self.mark(self.jobs.keys_of(child))
-        self._replace_child(kind, key, new)
-        kept = new and (asks or self.frameworks.by_model[kind.model].label_selector)
-        self.mark(self.jobs.put(new) if new and kept else self.jobs.remove(job_key(kind, key)))
-
-    def _replace_child(self, kind: Kind[Any], key: str, new: Object | None) -> None:
         integration = self.frameworks.by_model[kind.model]
-        owner = new.metadata.controller if new else None
-        parent = self.frameworks.of_owner(owner) if owner else None
-        if new and parent and parent.makes_jobs and not integration.label_selector:
-            parents = self.children.put(integration.read(new))
+        if new is None or not integration.is_selected(new.metadata):  # an answer may be about one that is not ours
+            self._remove_job(kind, key)
+            return
+        owners = self.catalog.owners
+        asks = self.catalog.asks(kind, new.metadata)
+        self.unlabelled.put(integration, new, is_new=owners.uid_of(kind, key) != new.metadata.uid)
+        self._mark_descendants(owners.put(kind, new.metadata, asks))
+        if not integration.label_selector and self._is_made_by_an_operator(new):
+            self._mark_parents(self.children.put(integration.read(new)))
         else:
-            parents = self.children.remove(job_key(kind, key))
-        for uid in parents:
+            self._mark_parents(self.children.remove(job_key(kind, key)))
+        if asks or integration.label_selector:
+            self.mark(self.jobs.put(new))
+        else:
+            self.mark(self.jobs.remove(job_key(kind, key)))
+
+    def _remove_job(self, kind: Kind[Any], key: str) -> None:
+        self.unlabelled.remove(job_key(kind, key))
+        self._mark_descendants(self.catalog.owners.remove(kind, key))
+        self._mark_parents(self.children.remove(job_key(kind, key)))
+        self.mark(self.jobs.remove(job_key(kind, key)))
+
+    def _is_made_by_an_operator(self, obj: Object) -> bool:
+        owner = obj.metadata.controller
+        parent = self.frameworks.of_owner(owner) if owner else None
+        return parent is not None and parent.makes_jobs
+
+    def _mark_descendants(self, uids: list[str]) -> None:
+        for uid in uids:
+            self.mark(self.jobs.keys_of(uid))
+
+    def _mark_parents(self, uids: list[str]) -> None:
+        for uid in uids:
             self.mark(self.jobs.workloads_of(uid))
 
     def _replace_workload(self, key: str, new: Workload | None) -> None:
         record = self.records.get(key) or self.records.setdefault(key, WorkloadState(key))
-        old, record.workload = record.workload, new
+        old = record.workload
+        record.workload = new
         if old and new and (old.metadata.uid, old.spec) == (new.metadata.uid, new.spec):
             new.spec = old.spec
             if old.status.extra_requests != new.status.extra_requests:
@@ -310,7 +362,8 @@ class Store:
         self.mark(self.jobs.relink(key, old, new))
         self.mark(self.awaited.pop(key, ()))
         # What ended before this process began is not accounted for, so the first list need not be held whole.
-        if self.trims_on_arrival and (is_stub(old) or not (old or self._has_listed_workloads)) and new:
+        is_in_first_list = old is None and not self._has_listed_workloads
+        if new and self.trims_on_arrival and (is_stub(old) or is_in_first_list):
             self.trim(record)
 
     def _mark_checked(self) -> None:
@@ -322,7 +375,10 @@ class Store:
 
     def _mark_jobs(self, counted_under: set[str]) -> None:
         for each in counted_under:
-            self.mark([each] if each in self.records else self.jobs.charged_for(each))
+            if each in self.records:  # the pods name a Workload, and not a job
+                self.mark([each])
+            else:
+                self.mark(self.jobs.charged_for(each))
 
 
 def _meaning(obj: Object | None) -> object:

@@ -34,7 +34,9 @@ def trimmed_job(job: BatchJob, workload: Workload | None) -> BatchJob:
         for key, value in job.metadata.annotations.items()
         if len(value) <= SHORT_TEXT or key.partition("/")[0].endswith(_OUR_DOMAINS)
     }
-    copy = workload.spec.pod_sets[0].template if workload and workload.spec.pod_sets else None
+    copy = None
+    if workload and workload.spec.pod_sets:
+        copy = workload.spec.pod_sets[0].template
     metadata = replace(job.metadata, labels=_shared_pairs(job.metadata.labels), annotations=_shared_pairs(annotations))
     return job.trimmed(metadata, _shared(job.template, copy))
 
@@ -49,14 +51,19 @@ def _shared(template: PodTemplate, copy: PodTemplate | None) -> PodTemplate:
     if copy and copy == template:
         return copy
     given = template.metadata
-    same = copy and copy.metadata.annotations == given.annotations and copy.metadata.annotations
-    metadata = TemplateMeta(labels=_shared_pairs(given.labels), annotations=same or _shared_pairs(given.annotations))
+    if copy and copy.metadata.annotations == given.annotations:
+        annotations = copy.metadata.annotations
+    else:
+        annotations = _shared_pairs(given.annotations)
+    metadata = TemplateMeta(labels=_shared_pairs(given.labels), annotations=annotations)
     return PodTemplate(metadata=metadata, spec=_shared_spec(template.spec))
 
 
 def _shared_spec(spec: PodSpec) -> PodSpec:
     """The last spec with the same requests and node selector, if it is equal, or else this one."""
-    key = (*spec.node_selector.values(), *(n for each in spec.containers for n in each.resources.requests.values()))
+    key = tuple(spec.node_selector.values())
+    for container in spec.containers:
+        key += tuple(container.resources.requests.values())
     if _specs.get(key) != spec:
         if len(_specs) >= SPECS_SHARED:
             _specs.clear()
@@ -70,10 +77,12 @@ def _shared_pairs(pairs: dict[str, str]) -> dict[str, str]:
 
 def stub_of(workload: Workload) -> Workload | None:
     """What retention needs of the Workload of a Job that has ended, or None if more may be needed."""
-    metadata, finished = workload.metadata, true_condition(workload.status.conditions, "Finished")
+    metadata = workload.metadata
+    finished = true_condition(workload.status.conditions, "Finished")
     if not finished or finished.reason not in ("Succeeded", "Failed") or names.FINALIZER in metadata.finalizers:
         return None
-    if (owner := metadata.controller) is None or (owner.api_version, owner.kind) != (JOB.api_version, JOB.kind):
+    owner = metadata.controller
+    if owner is None or (owner.api_version, owner.kind) != (JOB.api_version, JOB.kind):
         return None
     kept = ObjectMeta(
         name=metadata.name,

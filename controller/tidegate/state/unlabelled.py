@@ -59,7 +59,8 @@ class UnlabelledJobs:
             if owner and owner.uid in unsettled:  # if its parent joins a queue, it is a child, and needs none
                 job.due_at = now + RETRY_AFTER
                 continue
-            if labels := self._missed_labels(job):
+            labels = self._missed_labels(job)
+            if labels:
                 writes.append(patch(job.integration.kind, job.metadata, {"metadata": {"labels": labels}}))
                 job.due_at = now + job.pause
                 job.pause = min(2 * job.pause, LONGEST_PAUSE)
@@ -68,13 +69,17 @@ class UnlabelledJobs:
         return writes
 
     def _missed_labels(self, job: _Unlabelled) -> dict[str, str]:
-        catalog, kind, metadata = self._catalog, job.integration.kind, job.metadata
+        catalog = self._catalog
+        kind = job.integration.kind
+        metadata = job.metadata
         queue = catalog.local_queues.get(f"{metadata.namespace}/{names.DEFAULT_LOCAL_QUEUE}")
         if queue is None or (metadata.creation_timestamp or "") < (queue.metadata.creation_timestamp or ""):
             return {}
         if not catalog.configuration.managed_namespaces.matches(catalog.namespace_labels(metadata.namespace)):
             return {}
-        return catalog.default_labels(metadata, kind) if catalog.is_child(kind, metadata) is False else {}
+        if catalog.is_child(kind, metadata) is not False:  # None: its owner has not been seen
+            return {}
+        return catalog.default_labels(metadata, kind)
 
 
 def _can_join(integration: Integration, source: Object) -> bool:

@@ -45,7 +45,8 @@ class Member:
         if self.group:
             self.total = read_count(pod.metadata.annotations.get(names.GROUP_TOTAL_ANNOTATION))
         self.queue = pod.metadata.labels.get(names.QUEUE_LABEL, "")
-        self.age = pod.metadata.creation_timestamp, len(pod.metadata.name), pod.metadata.name  # so x-9 is before x-10
+        # The length of the name comes before the name, so that x-9 is before x-10.
+        self.age = pod.metadata.creation_timestamp, len(pod.metadata.name), pod.metadata.name
         self.state = self._state()
 
     def _state(self) -> State:
@@ -54,7 +55,9 @@ class Member:
                 return "retired"
             cut_short = self.deleted and self.has_condition(_EVICTED)  # it may well exit with 0 when told to stop
             done = self.phase == "Succeeded" and not cut_short and not self.flag(names.GROUP_SERVING_ANNOTATION)
-            return "succeeded" if done else "failed"
+            if done:
+                return "succeeded"
+            return "failed"
         if names.ADMISSION_GATE in self.gates:
             return "retired" if self.deleted else "gated"
         return "stopping" if self.deleted else "running"

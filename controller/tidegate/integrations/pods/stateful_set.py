@@ -74,7 +74,9 @@ class StatefulSetPods(PodGroup):
         return (self._pod_set(names.MAIN_POD_SET, self._candidates),)
 
     def _example_of(self, pods: JobPodSet) -> Member:
-        return self.running[-1] if self.running else self._candidates[0]
+        if self.running:
+            return self.running[-1]
+        return self._candidates[0]
 
     @cached_property
     def _candidates(self) -> Sequence[Member]:
