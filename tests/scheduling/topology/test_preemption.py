@@ -1,3 +1,5 @@
+import pytest
+
 from tests.scheduling.bench import FINAL, LOWER, RECLAIM
 from tests.scheduling.topology.racks import RACK, Racks, on_nodes, pods, required
 from tidegate.api.resource_flavor import ResourceFlavorSpec
@@ -114,3 +116,13 @@ def test_a_loan_is_returned_for_a_place_as_it_is_for_quota():
     assert racks.decide() == {"elastic": 4}
     assert racks.submit("peer", pods(1)) == {"elastic": 3}
     assert racks.reasons() == {"elastic": "Loan"}
+
+
+@pytest.mark.parametrize(("priority_in_a", "victims"), [(1, {"b-one": 0, "b-two": 0}), (0, {"spread": 0})])
+def test_an_eviction_costs_its_pods_in_other_racks_too_but_rank_comes_first(priority_in_a, victims):
+    """The example at the top of topology/preemption.py."""
+    racks = contested({"aa1": 8, "ab1": 8, "ac1": 4, "ad1": 4})
+    racks.submit("spread", pods(2, on="aa1"), pods(4, on="ac1"), pods(4, on="ad1"), priority=priority_in_a)
+    racks.submit("b-one", pods(2, on="ab1"), priority=1)
+    racks.submit("b-two", pods(2, on="ab1"), priority=1)
+    assert racks.submit("job", pods(8, required(RACK)), priority=9) == victims

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from tidegate.scheduling.topology.domains import Counts, Domain, Node
+from tidegate.scheduling.topology.domains import Domain, Node, Opening, RoomCounts
 from tidegate.scheduling.topology.model import NodeNeeds, PlacedPods
 from tidegate.scheduling.topology.nodes import Nodes
 
 
 def needs_of_more(nodes: Nodes, placed: PlacedPods) -> NodeNeeds:
-    """What a further pod needs: it must also keep off the labels of the nodes that the others have."""
+    """What one more pod of the pod set needs. If they must be apart by zone, it avoids the zones of the others."""
     needs = placed.needs
     if not needs.apart:
         return needs
@@ -19,8 +19,8 @@ def needs_of_more(nodes: Nodes, placed: PlacedPods) -> NodeNeeds:
     return needs._replace(avoided=tuple(sorted(avoided)))
 
 
-def rooms_apart(domain: Domain, counts: Counts, labels: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-    """The room and name of nodes of the domain that share no value of these labels, the tightest first.
+def rooms_apart(domain: Domain, counts: RoomCounts, labels: tuple[str, ...]) -> Iterator[Opening]:
+    """Choose nodes of the domain that share no value of these labels, for one pod each, the least room first.
 
     As for kube-scheduler, a node with none of the labels takes any number of pods.
     """
@@ -29,12 +29,13 @@ def rooms_apart(domain: Domain, counts: Counts, labels: tuple[str, ...]) -> Iter
     for node in sorted(roomy, key=lambda node: (counts[node], node.name)):
         values = _values(node, labels)
         if not values:
-            yield counts[node], node.name
+            yield Opening(counts[node], node.name)
         elif taken.isdisjoint(values):
             taken |= values
-            yield 1, node.name
+            yield Opening(1, node.name)
 
 
 def _values(node: Node, labels: tuple[str, ...]) -> set[tuple[str, str]]:
+    """The (label, value) of each of these labels that the node has."""
     own = node.info.labels if node.info else {}
     return {(label, own[label]) for label in labels if label in own}

@@ -1,7 +1,7 @@
 """Nodes, the domains that a Topology groups them in, and how many pods of one sort each has room for."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tidegate.api.fields import INT32_MAX
 from tidegate.api.meta import Requirement
@@ -9,11 +9,15 @@ from tidegate.api.pod import Toleration
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED
 from tidegate.scheduling.topology.exclusive import Free
-from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, Requests
+from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, NodeTest, Requests
 
-When = Literal["now", "later", "empty"]  # later, all stops have ended; empty, no Workload has a place
+# The moment for which room is counted:
+#   now    as things stand, without the room that is promised to a waiting Workload
+#   later  once the pods that are stopping have stopped, and those that wait for them have started
+#   empty  if no Workload had any place, so that only pods such as those of DaemonSets took room
+When = Literal["now", "later", "empty"]
 
-EMPTY = 2  # beside the books HELD and PLANNED: one with only the pods that have no place
+EMPTY = 2  # a third book beside HELD and PLANNED, in which only the pods that have no place are booked
 NAME_FIELD = "metadata.name"  # a node affinity may test this as if it were a label
 
 
@@ -26,14 +30,16 @@ class Node:
         self.name = name
         self.info: NodeInfo | None = None
         self.free: tuple[Free, ...] = (Free(), Free(), Free())  # by book; below 0 if it is overfilled
-        self.holders: dict[WorkloadInfo, None] = {}
+        self.holders: dict[WorkloadInfo, None] = {}  # the Workloads with a place here, as an ordered set
         self.awaited = 0  # how many nominated Workloads count on a shrink here; nobody else starts here meanwhile
 
 
 def free_of(node: Node, resource: str, when: When) -> int:
-    free = node.free[EMPTY if when == "empty" else PLANNED][resource]
-    if when == "now" and (held := node.free[HELD][resource]) < free:
-        free = held
+    """How much of the resource a new pod could have on the node."""
+    book = EMPTY if when == "empty" else PLANNED
+    free = node.free[book][resource]
+    if when == "now":
+        free = min(free, node.free[HELD][resource])
     return free if free > 0 else 0
 
 
@@ -43,17 +49,25 @@ class Domain:
     __slots__ = ("children", "name", "parent", "path")
 
     def __init__(self, path: tuple[str, ...], parent: "Domain | None") -> None:
-        self.path, self.parent = path, parent
+        self.path = path  # such as ("block-1", "rack-3")
+        self.parent = parent
         self.name = path[-1] if path else ""
         self.children: dict[str, Domain | Node] = {}  # nodes only below the last level
 
     def nodes(self) -> Iterator[Node]:
         for child in self.children.values():
-            yield from child.nodes() if isinstance(child, Domain) else (child,)
+            if isinstance(child, Domain):
+                yield from child.nodes()
+            else:
+                yield child
 
 
-class Topology:
-    """The tree of domains, with the nodes that carry every level's label."""
+class DomainTree:
+    """A Topology's domains, with the nodes that carry every level's label.
+
+    With the levels block and rack, the root has the depth 0, a block 1 and a rack 2. The racks are the leaves, and have
+    the nodes as their children.
+    """
 
     def __init__(self, levels: Levels, nodes: Iterable[Node]) -> None:
         self.levels = levels
@@ -64,11 +78,15 @@ class Topology:
             self.add(node)
 
     def depth_of(self, level: str) -> int:
+        """The depth of the level's domains. With no level, as for unconstrained pods, it is that of the root."""
         return self.levels.index(level) + 1 if level in self.levels else 0
 
     def domain_of(self, node: Node, depth: int) -> Domain | None:
+        """The domain of that depth that the node is in, or None if it is in none."""
         leaf = self.leaf_of.get(node)
-        return leaf and self.at_depth[depth][leaf.path[:depth]]
+        if leaf is None:
+            return None
+        return self.at_depth[depth][leaf.path[:depth]]
 
     def domains_of(self, node: Node) -> Iterator[Domain]:
         """The domains that the node is in, from the narrowest up."""
@@ -80,27 +98,37 @@ class Topology:
     def members(self, path: tuple[str, ...]) -> list[NodeInfo]:
         """The nodes of one domain of the last level."""
         leaf = self.at_depth[-1].get(path)
-        return [node.info for node in leaf.children.values() if isinstance(node, Node) and node.info] if leaf else []
+        if leaf is None:
+            return []
+        return [node.info for node in leaf.children.values() if isinstance(node, Node) and node.info]
 
     def add(self, node: Node) -> None:
-        labels, domain = node.info.labels if node.info else {}, self.root
+        """Put the node in its leaf, and create the domains on the way. A node that lacks a label is left out."""
+        labels = node.info.labels if node.info else {}
         values = [labels[level] for level in self.levels if level in labels]
         if len(values) < len(self.levels):
             return
+        domain = self.root
         for depth, value in enumerate(values, 1):
             child = domain.children.get(value)
             if not isinstance(child, Domain):
-                child = domain.children[value] = Domain((*domain.path, value), domain)
+                child = Domain((*domain.path, value), domain)
+                domain.children[value] = child
                 self.at_depth[depth][child.path] = child
             domain = child
-        domain.children[node.name], self.leaf_of[node] = node, domain
+        domain.children[node.name] = node
+        self.leaf_of[node] = domain
 
     def remove(self, node: Node) -> None:
-        if domain := self.leaf_of.pop(node, None):
-            del domain.children[node.name]
-            while domain.parent and not domain.children:
-                del domain.parent.children[domain.name], self.at_depth[len(domain.path)][domain.path]
-                domain = domain.parent
+        """Take the node out, along with the domains that this leaves empty."""
+        domain = self.leaf_of.pop(node, None)
+        if domain is None:
+            return
+        del domain.children[node.name]
+        while domain.parent and not domain.children:
+            del domain.parent.children[domain.name]
+            del self.at_depth[len(domain.path)][domain.path]
+            domain = domain.parent
 
 
 class NodeFilter:
@@ -109,81 +137,123 @@ class NodeFilter:
     def __init__(self, needs: NodeNeeds) -> None:
         self._selector = frozenset(needs.selector)
         self._avoided = frozenset(needs.avoided)
-        self._terms = [[Requirement(key=k, operator=op, values=vs) for k, op, vs in term] for term in needs.affinity]
-        self._tolerations = [Toleration(key=k, operator=op, value=v, effect=e) for k, op, v, e in needs.tolerations]
+        self._terms = [_requirements(term) for term in needs.affinity]
+        self._tolerations = [
+            Toleration(key=key, operator=operator, value=value, effect=effect)
+            for key, operator, value, effect in needs.tolerations
+        ]
 
     def allows(self, node: NodeInfo) -> bool:
         return self.is_open(node) and self.selects(node)
 
     def is_open(self, node: NodeInfo) -> bool:
-        """Whether a node that the pods select takes a new one of them."""
+        """Whether the node takes a new pod of this sort, leaving aside the selector and the affinity."""
         return node.schedulable and (not node.taints or self.tolerates(node)) and not self.avoids(node)
 
     def avoids(self, node: NodeInfo) -> bool:
         return bool(self._avoided) and not self._avoided.isdisjoint(node.labels.items())
 
     def selects(self, node: NodeInfo) -> bool:
+        """Whether the node matches the pods' node selector and required node affinity."""
         if not node.labels.items() >= self._selector:
             return False
-        labels = {**node.labels, NAME_FIELD: node.name} if self._terms else {}
-        return not self._terms or any(term and all(test.matches(labels) for test in term) for term in self._terms)
+        if not self._terms:
+            return True
+        labels = {**node.labels, NAME_FIELD: node.name}
+        # As in Kubernetes, an empty term matches no node.
+        return any(term and all(test.matches(labels) for test in term) for term in self._terms)
 
     def tolerates(self, node: NodeInfo) -> bool:
-        taints = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
-        return all(any(each.tolerates(taint) for each in self._tolerations) for taint in taints)
+        for taint in node.taints:
+            is_hard = taint.effect != "PreferNoSchedule"
+            if is_hard and not any(each.tolerates(taint) for each in self._tolerations):
+                return False
+        return True
+
+
+def _requirements(term: tuple[NodeTest, ...]) -> list[Requirement]:
+    return [Requirement(key=key, operator=operator, values=values) for key, operator, values in term]
 
 
 def pods_within(free: Free, requests: Requests) -> int:
-    """How many such pods these resources hold."""
+    """How many pods with these requests fit in what is free."""
     most = INT32_MAX
     for resource, amount in requests:
-        if (pods := free[resource] // amount) < most:
+        pods = free[resource] // amount
+        if pods < most:  # faster than `min`, and this runs for every node
             most = pods
     return most if most > 0 else 0
 
 
-Counts = dict[Domain | Node, int]  # of pods, without zeros
+RoomCounts = dict[Domain | Node, int]  # for how many pods each has room; those with none are left out
 
 
-def add_up(counts: Counts, node: Node, leaf: Domain | None, pods: int) -> None:
-    """Add pods to a node's count, and to those of the domains that it is in."""
+class Opening(NamedTuple):
+    """A node or a domain with room for some pods. Openings sort by the least room, and then by name."""
+
+    room: int
+    name: str
+
+
+def add_up(counts: RoomCounts, node: Node, leaf: Domain, pods: int) -> None:
+    """Add pods to a node's count, and to those of its leaf and of every domain above."""
     part: Domain | Node | None = node
+    above: Domain | None = leaf
     while part is not None:
-        if total := counts.get(part, 0) + pods:
+        total = counts.get(part, 0) + pods
+        if total:
             counts[part] = total
         else:
             del counts[part]
-        part, leaf = leaf, leaf and leaf.parent
+        part = above
+        if above is not None:
+            above = above.parent
 
 
 class Room:
     """For how many pods of one sort each node and domain has room.
 
-    It is kept between cycles, and only the `stale` nodes are counted again.
+    It is kept between cycles. The ledger marks the nodes that change as `stale`, and only those are counted again.
     """
 
-    def __init__(self, topology: Topology, needs: NodeNeeds, when: When) -> None:
-        self.topology, self.requests, self.filter = topology, needs.requests, NodeFilter(needs)
-        self.counts: Counts = {}
+    def __init__(self, topology: DomainTree, needs: NodeNeeds, when: When) -> None:
+        self.topology = topology
+        self.requests = needs.requests
+        self.filter = NodeFilter(needs)
+        self.counts: RoomCounts = {}
         self.stale: set[Node] = set(topology.leaf_of)
-        self._book, self._is_now = EMPTY if when == "empty" else PLANNED, when == "now"
+        self._book = EMPTY if when == "empty" else PLANNED
+        self._is_now = when == "now"
 
     def refresh(self) -> None:
-        counts, leaf_of = self.counts, self.topology.leaf_of
+        """Count the stale nodes again."""
+        counts = self.counts
+        leaf_of = self.topology.leaf_of
         for node in self.stale:
-            if (leaf := leaf_of.get(node)) and (change := self._count(node) - counts.get(node, 0)):
+            leaf = leaf_of.get(node)
+            if leaf is None:
+                continue
+            change = self._count(node) - counts.get(node, 0)
+            if change:
                 add_up(counts, node, leaf, change)
         self.stale = set()
 
     def forget(self, node: Node) -> None:
         """Take out a node that is about to leave its domain."""
-        if pods := self.counts.get(node):
+        pods = self.counts.get(node)
+        if pods:
             add_up(self.counts, node, self.topology.leaf_of[node], -pods)
+
+    def may_use(self, node: Node) -> bool:
+        """Whether the pods may run on the node, however full it is."""
+        return node.info is not None and self.filter.allows(node.info)
 
     def _count(self, node: Node) -> int:
         pods = pods_within(node.free[self._book], self.requests)
-        if not (pods and node.info and self.filter.allows(node.info)):
+        if not pods or not self.may_use(node):
             return 0
-        if self._is_now:
-            return 0 if node.awaited else min(pods, pods_within(node.free[HELD], self.requests))
-        return pods
+        if not self._is_now:
+            return pods
+        if node.awaited:
+            return 0
+        return min(pods, pods_within(node.free[HELD], self.requests))

@@ -1,7 +1,8 @@
-"""What only one pod on a node can have, such as a host port, booked as a resource that every node has.
+"""Books what only one pod on a node can have, such as a host port, as if it were a resource that every node has.
 
-So placing, growing, preempting and reserving all count it, with no rule of their own. A pod takes the WHOLE of it,
-or a SHARE, which keeps off only the pods that need the whole.
+So placing, growing, preempting and reserving all count it, with no rule of their own. A pod that requests the WHOLE of
+such a resource keeps every other user of it off the node. Pods that request a SHARE can run beside each other, but not
+beside one that requests the whole.
 """
 
 SHARE = 1
@@ -9,12 +10,12 @@ WHOLE = 1_000_000  # more shares than a node has pods
 
 
 def is_exclusive(resource: str) -> bool:
-    """Its name is words for people, such as "host port 80/TCP". No name of a real resource has a space."""
+    """Whether this is such a resource. Its name has a space, as in "host port 80/TCP", and no real resource's does."""
     return " " in resource
 
 
 class Free(dict[str, int]):
-    """What is free on a node, by resource. Index it, since `get` knows nothing of exclusive resources."""
+    """What is free on a node, by resource. Use `free[name]`: `get` does not know that an unused port is free."""
 
     __slots__ = ()
 
@@ -24,6 +25,6 @@ class Free(dict[str, int]):
     def add(self, resource: str, amount: int) -> None:
         total = self[resource] + amount
         if total == WHOLE and is_exclusive(resource):
-            self.pop(resource, None)  # or a node would keep a name from every Workload that it ever had
+            self.pop(resource, None)  # or a node would keep an entry for every port that was ever used on it
         else:
             self[resource] = total

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from tidegate.api.quantity import by_scarcity, format_quantity
 from tidegate.scheduling.model import WorkloadInfo, pods_text
 from tidegate.scheduling.topology.apart import needs_of_more
+from tidegate.scheduling.topology.capacity import Capacity
 from tidegate.scheduling.topology.domains import Domain, Node, Room, When, free_of
 from tidegate.scheduling.topology.exclusive import is_exclusive
 from tidegate.scheduling.topology.model import NodeInfo, PlacedPods, Places, Requests
 from tidegate.scheduling.topology.nodes import Nodes
-from tidegate.scheduling.topology.placement import Capacity, can_place, domain_around
+from tidegate.scheduling.topology.placement import can_place, domain_around
 
 ONE_NODE = "node"
 NODES_SAMPLED = 200  # to tell which resource runs out in a large domain

@@ -1,6 +1,5 @@
 """What the scheduler is told about nodes, and the places that it gives to pods."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -13,6 +12,8 @@ NodeTest = tuple[str, str, tuple[str, ...]]  # (label, operator, values)
 
 
 class NodeInfo(NamedTuple):
+    """What the scheduler needs to know of a Kubernetes Node."""
+
     name: str
     labels: Mapping[str, str]
     allocatable: Mapping[str, int]
@@ -33,25 +34,26 @@ class NodeNeeds(NamedTuple):
     """What one pod needs of a node, its flavors' labels and tolerations included."""
 
     levels: Levels
-    requests: Requests  # with `pods`
+    requests: Requests  # the resource `pods` included
     selector: tuple[tuple[str, str], ...] = ()
-    affinity: tuple[tuple[NodeTest, ...], ...] = ()
-    tolerations: tuple[tuple[str, str, str, str], ...] = ()
-    apart: tuple[str, ...] = ()  # node labels, each of whose values takes only one of these pods
+    affinity: tuple[tuple[NodeTest, ...], ...] = ()  # a node must pass all the tests of one term
+    tolerations: tuple[tuple[str, str, str, str], ...] = ()  # (key, operator, value, effect)
+    apart: tuple[str, ...] = ()  # node labels, such as a zone, of which no two of these pods may share a value
     avoided: tuple[tuple[str, str], ...] = ()  # (label, value) of the nodes that it must keep off
 
 
 class PlacedPods(NamedTuple):
-    """The pods of one pod set, `total` in all, and the nodes of those that have a place."""
+    """The pods of one pod set, and the nodes of those that have a place."""
 
-    pod_set: int
+    pod_set: int  # its index in the Workload
     needs: NodeNeeds
     request: TopologyRequest
-    total: int
-    nodes: tuple[tuple[str, int], ...] = ()
-    awaits: tuple[str, ...] = ()  # if `nodes` is a guess: the nodes on which a shrink will surely free enough
-    provisioned: bool = False  # they wait for as long as it takes, as for nodes that were asked for
-    observed: bool = False  # they started with no Topology: kube-scheduler places them, and `nodes` follows it
+    total: int  # with a place or without
+    nodes: tuple[tuple[str, int], ...] = ()  # (node name, pods)
+    # The nodes on which a shrink is still freeing room for these pods. Until it has ended, `nodes` is a guess.
+    awaits: tuple[str, ...] = ()
+    provisioned: bool = False  # they are not evicted for lack of room, as while an autoscaler adds their nodes
+    observed: bool = False  # they started with no Topology, so `nodes` only records where kube-scheduler put them
 
     @property
     def placed(self) -> int:
@@ -59,29 +61,32 @@ class PlacedPods(NamedTuple):
 
     @property
     def node_names(self) -> list[str]:
-        """The nodes that it has, and those that it awaits."""
+        """The nodes on which the pods have places, and those that they await."""
         return [*(name for name, _ in self.nodes), *self.awaits]
 
     @property
     def missing(self) -> int:
-        """How many pods wait for a place of ours."""
+        """How many pods wait for Tidegate to give them a place."""
         return 0 if self.observed else self.total - self.placed
 
     def trimmed(self, count: int, kept: tuple[tuple[str, int], ...] = ()) -> "PlacedPods":
-        """The same with places for only `count` pods: those that are `kept`, and then the first."""
-        keep, nodes = Counter(dict(kept)), []
-        spare = count - keep.total()
+        """Cut these pods down to `count`. The `kept` places stay, and then as many others as needed, in order."""
+        kept_on = dict(kept)
+        still_needed = count - sum(kept_on.values())
+        nodes = []
         for name, pods in self.nodes:
-            more = min(pods - keep[name], spare)
-            spare -= more
-            nodes.append((name, keep[name] + more))
-        return self._replace(total=count, nodes=tuple(place for place in nodes if place[1]))
+            keeping = kept_on.get(name, 0)
+            more = min(pods - keeping, still_needed)
+            still_needed -= more
+            if keeping + more:
+                nodes.append((name, keeping + more))
+        return self._replace(total=count, nodes=tuple(nodes))
 
 
 Places = tuple[PlacedPods, ...]  # of one Workload, for the pod sets whose flavor has a Topology
 
 
 def trimmed(places: Places, counts: Counts, kept: Places = ()) -> Places:
-    """The places for only so many pods in each pod set, among them those that are `kept`."""
+    """Cut each pod set down to its number in `counts`. The places in `kept` are among those that stay."""
     staying = {each.pod_set: each.nodes for each in kept}
     return tuple(each.trimmed(pods_in(counts, each.pod_set), staying.get(each.pod_set, ())) for each in places)

@@ -6,51 +6,62 @@ from contextlib import AbstractContextManager, contextmanager
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED, Book
 from tidegate.scheduling.sizes import NO_PODS, Counts, pods_in
-from tidegate.scheduling.topology.domains import EMPTY, Node, NodeFilter, Room, Topology, When, free_of, pods_within
+from tidegate.scheduling.topology.domains import EMPTY, DomainTree, Node, NodeFilter, Room, When, free_of, pods_within
 from tidegate.scheduling.topology.exclusive import Free
-from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, Places, Requests
+from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, PlacedPods, Places, Requests
 
 ROOMS_KEPT = 64
 ALL_BOOKS = (HELD, PLANNED, EMPTY)
 
 
 class Nodes:
-    """What each node has, less the places of Workloads, whether or not their pods exist yet, and all other pods.
+    """What is free on each node: its allocatable resources, less the Workloads' places and less all other pods.
 
-    Kubernetes chooses which pods a shrink stops, so each node is planned with as many as could stay on it.
+    A place is booked whether or not its pod exists yet. Like quota, it is booked twice: in HELD while its pod may be
+    running, and in PLANNED if it will still be taken once the pods that are stopping have stopped.
+
+    Kubernetes chooses which pods a shrink stops, so PLANNED has on each node as many pods as could stay there. A Job
+    that shrinks from 4 + 4 pods to 3 is planned with 3 + 3. `shrinks` works out what more is sure to be freed.
     """
 
     def __init__(self) -> None:
         self.by_name: dict[str, Node] = {}
-        self.changed = False  # so that what did not fit might fit now
-        self.shrinking: dict[WorkloadInfo, Counts] = {}  # those with more places than planned pods, and those pods
-        self._services: dict[WorkloadInfo, None] = {}
-        self.incomplete: dict[WorkloadInfo, None] = {}  # those with pods that have no place
-        self._tried: set[Requests] = set()  # since the last change was followed
-        self._topologies: dict[Levels, Topology] = {}
+        self.changed = False  # room was gained, so that what did not fit might fit now
+        self.shrinking: dict[WorkloadInfo, Counts] = {}  # the Workloads that are being shrunk, with the pods that stay
+        self.incomplete: dict[WorkloadInfo, None] = {}  # the Workloads with pods that lack a place, as an ordered set
+        self._services: dict[WorkloadInfo, None] = {}  # the Workloads that never end by themselves
+        self._tried: set[Requests] = set()  # the sorts of pod that have asked for room since `clear_change`
+        self._topologies: dict[Levels, DomainTree] = {}
         self._rooms: dict[tuple[NodeNeeds, When], Room] = {}  # the least recently used first
 
     def put(self, info: NodeInfo) -> bool:
-        """State a node. Returns whether that is news."""
+        """Add or update a node. Returns whether anything changed."""
         node = self._node(info.name)
-        if is_news := node.info != info:
-            self._replace(node, info)
-        return is_news
+        if node.info == info:
+            return False
+        self._replace(node, info)
+        return True
 
     def remove(self, name: str) -> None:
-        if node := self.by_name.get(name):
+        node = self.by_name.get(name)
+        if node:
             self._replace(node, None)
 
     def add_other_pods(self, name: str, requests: Requests, pods: int) -> None:
-        """Count pods that have no place of ours, or with a negative number stop counting them."""
+        """Book pods that have no place, such as a DaemonSet's. A negative number removes them."""
         node = self._node(name)
-        before = {resource: free_of(node, resource, "now") for resource, _ in requests} if pods < 0 else {}
+        free_before = {}
+        if pods < 0:
+            free_before = {resource: free_of(node, resource, "now") for resource, _ in requests}
         self.take(((name, pods),), requests)
-        if before and not self.changed:
-            self.changed = self._was_short(node, before)
+        if free_before and not self.changed:
+            self.changed = self._was_short(node, free_before)
 
     def _was_short(self, node: Node, free: Mapping[str, int]) -> bool:
-        """Whether one of these amounts could limit how many pods of a sort that has been tried fit on the node."""
+        """Whether so little was free that it may have kept some pod that was tried off the node.
+
+        If not, freeing more helps nobody. So the end of a cpu-only pod need not wake the Jobs that wait for GPUs.
+        """
         for requests in self._tried:
             most = pods_within(node.free[EMPTY], requests)
             if any(free[resource] < most * amount for resource, amount in requests if resource in free):
@@ -63,25 +74,31 @@ class Nodes:
         self._tried.clear()
 
     def copy_from(self, other: "Nodes", without: Iterable[WorkloadInfo]) -> None:
-        """Fill an empty ledger with the other's nodes. All Workloads but these stay on them, as other pods do."""
+        """Fill an empty ledger from another. The Workloads in `without` are removed, and all others stay for good."""
         self._topologies.clear()
         for name, theirs in other.by_name.items():
             node = self._node(name)
-            node.info, node.awaited, node.free = theirs.info, theirs.awaited, tuple(map(Free, theirs.free))
+            node.info = theirs.info
+            node.awaited = theirs.awaited
+            node.free = tuple(Free(book) for book in theirs.free)
         for holder in without:
             self.book(holder, -1)
 
-    def topology(self, levels: Levels) -> Topology:
+    def topology(self, levels: Levels) -> DomainTree:
         if levels not in self._topologies:
-            self._topologies[levels] = Topology(levels, self.by_name.values())
+            self._topologies[levels] = DomainTree(levels, self.by_name.values())
         return self._topologies[levels]
 
     def room(self, needs: NodeNeeds, when: When) -> Room:
-        room = self._rooms.pop((needs, when), None) or Room(self.topology(needs.levels), needs, when)
+        """For how many pods with these needs each node and domain has room. Recent answers are kept and updated."""
+        room = self._rooms.pop((needs, when), None)
+        if room is None:
+            room = Room(self.topology(needs.levels), needs, when)
         self._rooms[needs, when] = room
         self._tried.add(needs.requests)
         if len(self._rooms) > ROOMS_KEPT:
-            del self._rooms[next(iter(self._rooms))]
+            least_recent = next(iter(self._rooms))
+            del self._rooms[least_recent]
         if room.stale:
             room.refresh()
         return room
@@ -91,65 +108,72 @@ class Nodes:
         grant = holder.granted
         for placed in grant.places:
             for name, _ in placed.nodes:
-                if sign > 0:
-                    self._node(name).holders[holder] = None
-                else:
-                    self._node(name).holders.pop(holder, None)
+                _list_if(sign > 0, holder, self._node(name).holders)
             for name in placed.awaits:
                 self._node(name).awaited += sign
-            self.take(((name, 0) for name in placed.awaits), ())
+            self._touch(placed.awaits)
             if grant.held:
                 self.take(placed.nodes, placed.needs.requests, sign, (HELD,))
         if sign > 0:
             self.replan(holder, NO_PODS, grant.planned)
         else:
             self.replan(holder, grant.planned, NO_PODS)
-        if sign > 0 and holder.timing.is_service and grant.floor:
-            self._services[holder] = None
-        else:
-            self._services.pop(holder, None)
+
+        stays_for_good = holder.timing.is_service and bool(grant.floor)  # without a floor, all of it is a loan
+        _list_if(sign > 0 and stays_for_good, holder, self._services)
         is_steady = grant.evictable and grant.held == grant.planned
-        if sign > 0 and is_steady and any(placed.missing > 0 for placed in grant.places):
-            self.incomplete[holder] = None
-        else:
-            self.incomplete.pop(holder, None)
+        lacks_places = any(placed.missing > 0 for placed in grant.places)
+        _list_if(sign > 0 and is_steady and lacks_places, holder, self.incomplete)
 
     def replan(self, holder: WorkloadInfo, before: Counts, after: Counts) -> None:
-        """Plan with the holder at another size."""
+        """Change the PLANNED book for a Workload that goes from one size to another."""
         self.shrinking.pop(holder, None)
         for placed in holder.granted.places:
             had = pods_in(before, placed.pod_set)
             keeps = pods_in(after, placed.pod_set)
+            # Any of its pods may be the ones that stay, so a node keeps all that it has, up to the pod set's size.
             changes = ((name, min(pods, keeps) - min(pods, had)) for name, pods in placed.nodes)
             self.take(changes, placed.needs.requests, books=(PLANNED,))
             if 0 < keeps < placed.placed:
                 self.shrinking[holder] = after
 
     def holders_beside(self, places: Places) -> list[WorkloadInfo]:
-        """The Workloads that have a place on any of these nodes."""
-        nodes = (self.by_name.get(name) for placed in places for name, _ in placed.nodes)
-        return list({holder: None for node in nodes if node for holder in node.holders})
+        """The Workloads that have a place on any node of these places."""
+        holders: dict[WorkloadInfo, None] = {}
+        for placed in places:
+            for name, _ in placed.nodes:
+                if name in self.by_name:
+                    holders |= self.by_name[name].holders
+        return list(holders)
 
     def with_services(self, but: Container[WorkloadInfo]) -> AbstractContextManager[None]:
-        """Simulate that the services keep their places even on "empty" nodes."""
-        staying = (holder for holder in self._services if holder not in but)
-        return self.taking(tuple(placed for holder in staying for placed in holder.granted.places), (EMPTY,))
+        """Simulate that the services, except those in `but`, keep their places even on "empty" nodes."""
+        staying: list[PlacedPods] = []
+        for holder in self._services:
+            if holder not in but:
+                staying += holder.granted.places
+        return self.taking(tuple(staying), (EMPTY,))
 
     def take(
         self, nodes: Iterable[tuple[str, int]], requests: Requests, sign: int = 1, books: tuple[int, ...] = ALL_BOOKS
     ) -> None:
-        """Take the requests of so many pods from each node."""
+        """Book pods with these requests, given as (node name, pods). With `sign` -1, free that room instead."""
         touched = []
         for name, pods in nodes:
-            touched.append(node := self._node(name))
+            node = self._node(name)
+            touched.append(node)
             for book in books:
                 free = node.free[book]
                 for resource, amount in requests:
                     free.add(resource, -amount * pods * sign)
-            if node.info is None and not (node.holders or node.awaited or any(map(any, map(dict.values, node.free)))):
+            if node.info is None and not _has_bookings(node):
                 del self.by_name[name]
         for room in self._rooms.values():
             room.stale.update(touched)
+
+    def _touch(self, names: Iterable[str]) -> None:
+        """Have the room on these nodes counted again, by booking nothing on them."""
+        self.take(((name, 0) for name in names), ())
 
     @contextmanager
     def taking(self, places: Places, books: tuple[int, ...] = ALL_BOOKS) -> Iterator[None]:
@@ -168,19 +192,22 @@ class Nodes:
         taken = []
         for name, most in limits:
             free = self._node(name).free[PLANNED]
-            taken.append((name, tuple((resource, max(0, free[resource] - n)) for resource, n in most.items())))
-            self.take(((name, 1),), taken[-1][1])
+            surplus = tuple((resource, max(0, free[resource] - limit)) for resource, limit in most.items())
+            self.take(((name, 1),), surplus)  # as one pod that requests all of it
+            taken.append((name, surplus))
         try:
             yield
         finally:
-            for name, amounts in taken:
-                self.take(((name, -1),), amounts)
+            for name, surplus in taken:
+                self.take(((name, -1),), surplus)
 
     def are_sound(self, places: Places, book: Book) -> bool:
-        """Whether places that are taken are no guess, and on nodes that their pods may use and do not overfill."""
+        """Whether booked places can be used: they await no shrink, and their nodes suit them and are not overfilled."""
         for placed in places:
-            topology, allows = self.topology(placed.needs.levels), NodeFilter(placed.needs).allows
-            for node in (self.by_name[name] for name, _ in placed.nodes):
+            topology = self.topology(placed.needs.levels)
+            allows = NodeFilter(placed.needs).allows
+            for name, _ in placed.nodes:
+                node = self.by_name[name]
                 if not (node.info and node in topology.leaf_of and allows(node.info)):
                     return False
                 if any(node.free[book][resource] < 0 for resource, _ in placed.needs.requests):
@@ -189,24 +216,50 @@ class Nodes:
 
     def path_of(self, levels: Levels, name: str) -> tuple[str, ...]:
         """The node's value for each level, or nothing if it is not in the Topology."""
-        leaf = self.topology(levels).leaf_of.get(self.by_name[name]) if name in self.by_name else None
+        if name not in self.by_name:
+            return ()
+        leaf = self.topology(levels).leaf_of.get(self.by_name[name])
         return leaf.path if leaf else ()
 
     def in_order(self, levels: Levels, pods: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
         """Pods by node, in the order of the nodes' paths."""
-        return tuple(sorted(pods.items(), key=lambda place: (self.path_of(levels, place[0]), place)))
+        names = sorted(pods, key=lambda name: (self.path_of(levels, name), name))
+        return tuple((name, pods[name]) for name in names)
 
     def _node(self, name: str) -> Node:
-        return self.by_name.get(name) or self.by_name.setdefault(name, Node(name))
+        node = self.by_name.get(name)
+        if node is None:
+            node = Node(name)
+            self.by_name[name] = node
+        return node
 
     def _replace(self, node: Node, info: NodeInfo | None) -> None:
-        old, node.info = node.info, info
-        if not (old and info and old.labels == info.labels):
+        """Give a node new facts, or with None note that it is gone. What is booked on it stays."""
+        old = node.info
+        node.info = info
+        stays_in_its_domains = old and info and old.labels == info.labels
+        if not stays_in_its_domains:
             for room in self._rooms.values():
                 room.forget(node)
             for topology in self._topologies.values():
                 topology.remove(node)
                 topology.add(node)
-        self.take(((node.name, +1),), tuple(old.allocatable.items()) if old else ())
-        self.take(((node.name, -1),), tuple(info.allocatable.items()) if info else ())
+        # Swap the old allocatable resources for the new, as if each were the requests of one pod.
+        had = tuple(old.allocatable.items()) if old else ()
+        has = tuple(info.allocatable.items()) if info else ()
+        self.take(((node.name, +1),), had)
+        self.take(((node.name, -1),), has)
         self.changed = True
+
+
+def _has_bookings(node: Node) -> bool:
+    """Whether anything is still booked on a node that is gone, or is not known yet."""
+    return bool(node.holders or node.awaited) or any(any(free.values()) for free in node.free)
+
+
+def _list_if(belongs: bool, holder: WorkloadInfo, ordered_set: dict[WorkloadInfo, None]) -> None:
+    """Add the holder to the set, or remove it."""
+    if belongs:
+        ordered_set[holder] = None
+    else:
+        ordered_set.pop(holder, None)

@@ -1,12 +1,22 @@
 """The search for victims where a preemptor needs nodes as well as quota.
 
-It is the usual search, run twice over: first among the holders of one domain until the preemptor can be placed, and
-then among all until its quota fits. An estimate picks the domains that are worth that.
+It is the usual search, in two stages. First it takes victims from one domain, until the preemptor can be placed there.
+Then it takes victims from anywhere, until the quota fits too. That is too slow to try for every domain, so an estimate
+picks the few that look cheapest.
+
+Say that a preemptor needs room for 8 pods in one rack, and that all possible victims have one rank and cannot shrink:
+
+- Rack A has room for 6. The rest is taken by 2 pods of a Job that has 10 in all. The estimate is 10 stopped pods.
+- Rack B has room for 4. The rest is taken by two Jobs of 2 pods each. The estimate is 4 stopped pods.
+
+Both racks are searched, B first, and B's result is taken since it stops fewer pods. If the Job in rack A had a lower
+rank than those in B, A would win, however many pods that stops.
 """
 
 import heapq
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from enum import IntEnum
 from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
@@ -20,33 +30,64 @@ from tidegate.scheduling.preemption.policy import Neighbour, Preemptor
 from tidegate.scheduling.preemption.search import PreemptionSimulation, SearchResult, find_victims, possible_victims
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.sizes import Counts, pods_in
+from tidegate.scheduling.topology.capacity import Capacity
 from tidegate.scheduling.topology.domains import Domain, Node, Room, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods, Places
 from tidegate.scheduling.topology.nodes import Nodes
-from tidegate.scheduling.topology.placement import Capacity, can_place, place
+from tidegate.scheduling.topology.placement import can_place, place
 
 DOMAINS_SEARCHED = 3
 MANY_VICTIMS = 32  # a search that finds more is too slow to repeat for the next domain
 FIRST_CANDIDATES = 1000  # the rest are looked at only if these are not enough
 
-Tier = tuple[int, Rank, bool]  # the order of victims: loans, neighbours, own queue; by rank; shrinks before evictions
+
+class _Source(IntEnum):
+    """Where a victim's pods come from, in the order in which the search takes them."""
+
+    NOBODY = 0
+    LOAN = 1
+    OTHER_QUEUE = 2
+    OWN_QUEUE = 3
 
 
-class _Reach(NamedTuple):
-    """What could be taken of one holder."""
+class _Harm(NamedTuple):
+    """How bad it is to take a victim, whatever its size. The lowest is taken first."""
 
-    tier: Tier
-    pods: int  # that an eviction would stop; 0 if it can lose them one by one
+    source: _Source
+    rank: Rank
+    is_eviction: bool
 
 
-class _Step(NamedTuple):
-    """More victims on one node, for more room there."""
+_NO_HARM = _Harm(_Source.NOBODY, (0, 0), is_eviction=False)
 
-    tier: Tier
-    price: float  # in pods that stop, for each that gains room
+
+class _PossibleVictim(NamedTuple):
+    """What it would cost to take pods from one Workload."""
+
+    harm: _Harm
+    evicted_pods: int  # all that would stop, on any node; 0 if it can lose them one by one
+
+
+_PossibleVictims = dict[WorkloadInfo, _PossibleVictim]
+
+
+class _Offer(NamedTuple):
+    """Room that one node would gain, beyond its earlier offers, if these victims left it."""
+
+    harm: _Harm  # of the worst victim
+    price: float  # how many pods stop for each pod of room
     gain: int
-    victims: list[WorkloadInfo]
+    victims: list[WorkloadInfo]  # those of the node's earlier offers included
+
+
+class _Estimate(NamedTuple):
+    """What it seems to cost to make room in one domain. The lowest is searched first."""
+
+    falls_short: bool
+    harm: _Harm
+    stopped_pods: float
+    path: tuple[str, ...]  # the domain's, which breaks ties
 
 
 def find_victims_on_nodes(preemptor: Preemptor, places: Places) -> SearchResult | None:
@@ -54,122 +95,196 @@ def find_victims_on_nodes(preemptor: Preemptor, places: Places) -> SearchResult 
     nodes = preemptor.queue.nodes
 
     def search(scope: Container[WorkloadInfo]) -> SearchResult | None:
+        """Search with only these Workloads as victims for room on nodes. Any may be a victim for quota."""
         return find_victims(preemptor, lambda ours: _NodeSimulation(ours, places, scope))
 
-    if can_place(nodes, places, "later"):
+    if can_place(nodes, places, "later"):  # only quota is short
         return search(())
     if not can_place(nodes, places, "empty"):
         return None
-    hardest = max(places, key=lambda placed: (not can_place(nodes, (placed,), "later"), placed.total))
+
+    hardest = _hardest_to_place(nodes, places)
     for most in (FIRST_CANDIDATES, None):
-        if not (reach := _within_reach(preemptor, places, most)):
+        possible = _possible_victims(preemptor, places, most)
+        if not possible:
             return None
-        scopes, results = _cheapest_domains(nodes, hardest, reach), []
-        for found in filter(None, map(search, scopes)):
-            results.append(found)
-            if len(found.cuts) > MANY_VICTIMS:
-                break
+        scopes = _victims_of_cheapest_domains(nodes, hardest, possible)
+        results = []
+        for scope in scopes:
+            found = search(scope)
+            if found:
+                results.append(found)
+                if len(found.cuts) > MANY_VICTIMS:
+                    break
         if results:
-            return min(results, key=partial(_cost, reach))
-        if len(reach) < FIRST_CANDIDATES:
+            return min(results, key=partial(_cost, possible))
+        if len(possible) < FIRST_CANDIDATES:  # there are no more to look at
             break
-    # The estimate knows of one pod set, and not of slices, nor of how much of a neighbour's pods are borrowed.
-    return search(reach) if scopes or len(places) > 1 else None
+
+    # The estimate may have misled: it knows only one pod set, no slices, and not how much another queue borrows.
+    if scopes or len(places) > 1:
+        return search(possible)
+    return None
 
 
-def _cost(reach: dict[WorkloadInfo, _Reach], found: SearchResult) -> tuple[Tier | tuple[()], int]:
-    tiers = ((*reach[cut.holder].tier[:2], not cut.after) for cut in found.cuts if cut.holder in reach)
-    stopped = (_pods(cut.holder, cut.before) - _pods(cut.holder, cut.after) for cut in found.cuts)
-    return max(tiers, default=()), sum(stopped)
+def _hardest_to_place(nodes: Nodes, places: Places) -> PlacedPods:
+    """The largest of the pod sets that do not fit even alone, or else the largest of all."""
+    without_room = [placed for placed in places if not can_place(nodes, (placed,), "later")]
+    return max(without_room or places, key=attrgetter("total"))
 
 
-def _pods(holder: WorkloadInfo, size: Counts) -> int:
-    """How many placed pods the holder has at that size."""
+def _cost(possible: _PossibleVictims, found: SearchResult) -> tuple[_Harm, int]:
+    """The sort key of a search's result: the harm to its worst victim, and then the pods that it stops on nodes."""
+    worst = _NO_HARM
+    stopped = 0
+    for cut in found.cuts:
+        if cut.holder in possible:
+            worst = max(worst, possible[cut.holder].harm._replace(is_eviction=not cut.after))
+        stopped += _placed_pods(cut.holder, cut.before) - _placed_pods(cut.holder, cut.after)
+    return worst, stopped
+
+
+def _placed_pods(holder: WorkloadInfo, size: Counts) -> int:
+    """How many pods the holder has on nodes at that size."""
     return sum(pods_in(size, placed.pod_set) for placed in holder.granted.places)
 
 
-def _within_reach(preemptor: Preemptor, places: Places, most: int | None) -> dict[WorkloadInfo, _Reach]:
-    """The holders with places that the preemptor may take pods from: all with loans, and the first so many others."""
+def _possible_victims(preemptor: Preemptor, places: Places, most: int | None) -> _PossibleVictims:
+    """The Workloads with places that the preemptor may take pods from: all with loans, and the first `most` others."""
     ours = preemptor.queue
-    queues = dict.fromkeys((ours, *borrowers(ours.tree)))
+    # Read these before the simulation adds the preemptor's usage.
+    neighbours = [Neighbour.of(ours, queue) for queue in borrowers(ours.tree) if queue is not ours]
     loans = loans_near(ours.tree, ours)
-    reach = {}
+    possible = {}
     with _NodeSimulation(preemptor, places, None) as simulation:
-        own, *others = (possible_victims(preemptor, Neighbour.of(ours, queue), simulation) for queue in queues)
-        for holder, queue in islice(chain(heapq.merge(*others, key=victim_order), own), most):
+        in_each_neighbour = [possible_victims(preemptor, neighbour, simulation) for neighbour in neighbours]
+        in_own_queue = possible_victims(preemptor, Neighbour.of(ours, ours), simulation)
+        in_order = chain(heapq.merge(*in_each_neighbour, key=victim_order), in_own_queue)
+        for holder, queue in islice(in_order, most):
             planned = holder.granted.planned
-            shrinks = bool(holder.resizes.below(planned))
-            tier = 1 + (queue is ours), queue.rank(holder), not shrinks
-            reach[holder] = _Reach(tier, 0 if shrinks else _pods(holder, planned))
+            can_shrink = bool(holder.resizes.below(planned))
+            source = _Source.OWN_QUEUE if queue is ours else _Source.OTHER_QUEUE
+            harm = _Harm(source, queue.rank(holder), is_eviction=not can_shrink)
+            evicted_pods = 0 if can_shrink else _placed_pods(holder, planned)
+            possible[holder] = _PossibleVictim(harm, evicted_pods)
+
         for holder, queue in loans:
             if simulation.helps(holder) and preemptor.for_any_loan(holder, queue):
-                reach[holder] = _Reach((0, queue.rank(holder), False), 0)
-    return reach
+                harm = _Harm(_Source.LOAN, queue.rank(holder), is_eviction=False)
+                possible[holder] = _PossibleVictim(harm, evicted_pods=0)
+    return possible
 
 
-def _cheapest_domains(nodes: Nodes, placed: PlacedPods, reach: dict[WorkloadInfo, _Reach]) -> list[set[WorkloadInfo]]:
-    """For the few domains where room seems cheapest, the holders that would make it. It is empty if none could."""
+def _victims_of_cheapest_domains(
+    nodes: Nodes, placed: PlacedPods, possible: _PossibleVictims
+) -> list[set[WorkloadInfo]]:
+    """For each of the few domains where room seems cheapest, the victims that would make it. Empty if none could."""
     room = nodes.room(placed.needs, "later")
     depth = Capacity(room, placed).required_depth
-    steps: dict[Domain, list[_Step]] = defaultdict(list)
-    for name in dict.fromkeys(name for holder in reach for each in holder.granted.places for name, _ in each.nodes):
+    offers: dict[Domain, list[_Offer]] = defaultdict(list)
+    for name in _nodes_of(possible):
         node = nodes.by_name[name]
         domain = room.topology.domain_of(node, depth)
-        if domain and node.info and room.filter.allows(node.info):
-            steps[domain] += _steps(node, room, reach)
-    priced = []
-    for domain, possible in steps.items():
-        lacking, victims, tier, price = placed.total - room.counts.get(domain, 0), set[WorkloadInfo](), None, 0.0
-        for step in sorted(possible, key=attrgetter("tier", "price")):
-            tier, price = step.tier, price + step.price * min(step.gain, max(1, lacking))
-            victims.update(step.victims)
-            if (lacking := lacking - step.gain) <= 0:
-                break
-        if lacking <= 0 or nodes.shrinking:
-            priced.append(((lacking > 0, tier or (), price, domain.path), victims))
-    return [victims for _, victims in sorted(priced, key=lambda each: each[0])[:DOMAINS_SEARCHED]]
+        if domain and room.may_use(node):
+            offers[domain] += _offers(node, room, possible)
+
+    victims_by_estimate = {}
+    for domain, in_domain in offers.items():
+        lacking = placed.total - room.counts.get(domain, 0)
+        estimate, victims = _take_cheapest(domain, in_domain, lacking)
+        if not estimate.falls_short or nodes.shrinking:  # a shrink that is under way may free the rest
+            victims_by_estimate[estimate] = victims
+    cheapest = sorted(victims_by_estimate)[:DOMAINS_SEARCHED]
+    return [victims_by_estimate[estimate] for estimate in cheapest]
 
 
-def _steps(node: Node, room: Room, reach: dict[WorkloadInfo, _Reach]) -> Iterator[_Step]:
-    """Take the node's holders in order, and note each time that this makes room for more pods."""
-    free, victims, stopped = Free(node.free[PLANNED]), [], 0
-    has = pods_within(free, room.requests)
-    for holder in sorted(filter(reach.get, node.holders), key=lambda each: (reach[each], each.victim_order())):
-        here = [(placed, pods) for placed in holder.granted.places for name, pods in placed.nodes if name == node.name]
-        for placed, pods in here:
-            for resource, amount in placed.needs.requests:
-                free[resource] += amount * pods
+def _nodes_of(possible: _PossibleVictims) -> dict[str, None]:
+    """The names of the nodes on which these Workloads have places, as an ordered set."""
+    names: dict[str, None] = {}
+    for holder in possible:
+        for placed in holder.granted.places:
+            for name, _ in placed.nodes:
+                names[name] = None
+    return names
+
+
+def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[_Estimate, set[WorkloadInfo]]:
+    """Take a domain's offers, the cheapest first, until they make room for the `lacking` pods."""
+    victims: set[WorkloadInfo] = set()
+    harm = _NO_HARM
+    stopped_pods = 0.0
+    for offer in sorted(offers, key=attrgetter("harm", "price")):
+        harm = offer.harm
+        stopped_pods += offer.price * min(offer.gain, max(1, lacking))
+        victims.update(offer.victims)
+        lacking -= offer.gain
+        if lacking <= 0:
+            break
+    return _Estimate(lacking > 0, harm, stopped_pods, domain.path), victims
+
+
+def _offers(node: Node, room: Room, possible: _PossibleVictims) -> Iterator[_Offer]:
+    """Remove the node's possible victims in order, and make an offer each time that this gives room for more pods."""
+    free = Free(node.free[PLANNED])
+    room_so_far = pods_within(free, room.requests)
+    victims = []
+    stopped = 0  # since the last offer
+    on_node = [holder for holder in node.holders if holder in possible]
+    for holder in sorted(on_node, key=lambda holder: (possible[holder], holder.victim_order())):
+        pods_here = _give_back(holder, node, free)
         victims.append(holder)
-        stopped += reach[holder].pods or sum(pods for _, pods in here)
-        if gain := pods_within(free, room.requests) - has:
-            yield _Step(reach[holder].tier, stopped / gain, gain, [*victims])
-            has, stopped = has + gain, 0
+        stopped += possible[holder].evicted_pods or pods_here
+        gain = pods_within(free, room.requests) - room_so_far
+        if gain:
+            yield _Offer(possible[holder].harm, stopped / gain, gain, list(victims))
+            room_so_far += gain
+            stopped = 0
+
+
+def _give_back(holder: WorkloadInfo, node: Node, free: Free) -> int:
+    """Add the requests of the holder's pods on the node to `free`. Returns how many pods those are."""
+    total = 0
+    for placed in holder.granted.places:
+        for name, pods in placed.nodes:
+            if name == node.name:
+                total += pods
+                for resource, amount in placed.needs.requests:
+                    free[resource] += amount * pods
+    return total
 
 
 class _NodeSimulation(PreemptionSimulation):
-    """While the preemptor cannot be placed, all of its usage counts as short, and only holders in `scope` help.
+    """Makes the usual search, which knows only quota, look for room on nodes first.
 
-    With no scope, all that have places do.
+    While the preemptor cannot be placed, all of its usage counts as short, so the search goes on cutting. In that first
+    stage only the Workloads in `scope` count as helpful, or with no scope all that have places. The second stage is the
+    plain search for quota.
     """
 
     def __init__(self, preemptor: Preemptor, places: Places, scope: Container[WorkloadInfo] | None) -> None:
         super().__init__(preemptor)
-        self._places, self._scope = places, scope
+        self._places = places
+        self._scope = scope
         self._is_placing = True
 
     def stages(self) -> Iterator[None]:
-        yield None
+        yield None  # for room on nodes
         self._is_placing = False
         self._measure()
-        yield None
+        yield None  # for quota
 
     def helps(self, holder: WorkloadInfo) -> bool:
         if not self._is_placing:
             return super().helps(holder)
-        return holder.has_places and bool(holder.granted.planned) if self._scope is None else holder in self._scope
+        if self._scope is None:
+            return holder.has_places and bool(holder.granted.planned)
+        return holder in self._scope
 
     def needed(self, holder: WorkloadInfo, unit: Usage) -> int:
-        return INT32_MAX * self.helps(holder) if self._is_placing else super().needed(holder, unit)
+        if not self._is_placing:
+            return super().needed(holder, unit)
+        # Take all that it can lose. The reprieve gives back what was not needed.
+        return INT32_MAX if self.helps(holder) else 0
 
     def places(self) -> Places:
         found = place(self._preemptor.queue.nodes, self._places, "later")
@@ -178,5 +293,7 @@ class _NodeSimulation(PreemptionSimulation):
 
     def _measure(self) -> None:
         super()._measure()
+        # Once the quota fits, check the nodes again: a reprieve must not give back the room that was made there.
         if self._is_placing or not self.short:
-            self.short = {} if can_place(self._preemptor.queue.nodes, self._places, "later") else self._preemptor.usage
+            has_room = can_place(self._preemptor.queue.nodes, self._places, "later")
+            self.short = {} if has_room else self._preemptor.usage

@@ -1,83 +1,133 @@
-"""The room that shrinks free in a domain, whichever pods Kubernetes stops.
+"""Works out the room that shrinks are sure to free in a domain, whichever pods Kubernetes stops.
 
-Node by node a shrink may free nothing for sure: of 3 + 3 pods, any 2 can go. Together the two nodes still gain room
-for 2 pods of that size. So this plays the choice that frees the least.
+A Job has 4 + 4 one-GPU pods on two full nodes, and shrinks to 5. Either node could keep all its 4, so the ledger plans
+with nothing free on either. Yet 3 pods will stop, and however they are chosen, one node loses at least 2. So the two
+nodes together are sure to gain room for one pod that needs two GPUs.
+
+To find that number, assume the choice of pods that frees the least:
+
+1. For each node, list the room that it gains if 0, 1, 2... of its pods stop. Here that is 0, 0, 1, 1, 2.
+2. Replace the list by straight stretches that get steeper and never lie above it. Here the first pod that stops gains
+   nothing, the next two gain 1/2 each, and the last gains 1.
+3. Spend the stopping pods on the flattest stretches of all nodes, and round up. Here the first pod of each node gains
+   nothing, and the third pod gains 1/2, which makes 1.
+
+Step 2 is what lets step 3 be greedy. It can only lower the result, so the room that is found is always there.
 """
 
 from collections.abc import Iterator
 from fractions import Fraction
 from math import ceil
+from operator import attrgetter
+from typing import NamedTuple
 
 from tidegate.scheduling.quota import PLANNED
-from tidegate.scheduling.topology.domains import Counts, Domain, Node, Room, Topology, add_up, pods_within
+from tidegate.scheduling.topology.domains import Domain, DomainTree, Node, Room, RoomCounts, add_up, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods
 from tidegate.scheduling.topology.nodes import Nodes
 
 
-def domains_with_shrinks(nodes: Nodes, topology: Topology, depth: int) -> list[Domain]:
-    names = (name for placed, _ in _shrinks(nodes) for name, _ in placed.nodes)
-    domains = {topology.domain_of(nodes.by_name[name], depth) for name in names}
-    return sorted(filter(None, domains), key=lambda domain: domain.path)
+class SureGain(NamedTuple):
+    """The room that a domain gains beyond what is planned."""
+
+    counts: RoomCounts  # the domain's total is sure, but how it is spread over the nodes is only a guess
+    sources: tuple[str, ...]  # the nodes that it could come from
 
 
-def least_gain(nodes: Nodes, room: Room, domain: Domain) -> tuple[Counts, tuple[str, ...]]:
-    """The room that the domain gains beyond what is planned, and the nodes that it could come from.
+class _Shrink(NamedTuple):
+    placed: PlacedPods
+    staying: int  # how many of those pods
 
-    The total is sure, but how it is spread is only a guess.
-    """
-    gain: Counts = {}
+
+class _Stretch(NamedTuple):
+    """Some pods of one node, each of which is taken to free the same room when it stops."""
+
+    node: Node
+    pods: int
+    gain_per_pod: Fraction
+
+
+def domains_with_shrinks(nodes: Nodes, topology: DomainTree, depth: int) -> list[Domain]:
+    """The domains of that depth in which a Workload that is being shrunk has pods."""
+    domains = set()
+    for shrink in _shrinks(nodes):
+        for name, _ in shrink.placed.nodes:
+            domain = topology.domain_of(nodes.by_name[name], depth)
+            if domain:
+                domains.add(domain)
+    return sorted(domains, key=attrgetter("path"))
+
+
+def least_gain(nodes: Nodes, room: Room, domain: Domain) -> SureGain:
+    """The room for pods of the room's sort that the shrinks under way free in the domain, at the least."""
+    gain: RoomCounts = {}
     sources: dict[Node, None] = {}
-    for placed, planned in _shrinks(nodes):
-        pods = {nodes.by_name[name]: min(count, planned) for name, count in placed.nodes}
-        useful = {node: count for node, count in pods.items() if _is_useful(node, room, domain)}
-        stopping = sum(useful.values()) - planned  # since those elsewhere stop first
+    for shrink in _shrinks(nodes):
+        planned = _planned_pods(nodes, shrink, room, domain)
+        # At worst, the pods on nodes that are of no use here are the first to stop.
+        stopping = sum(planned.values()) - shrink.staying
         if stopping <= 0:
             continue
-        steps = [
-            (slope, node.name, length, node)
-            for node, count in useful.items()
-            for slope, length in _lower_hull(_gains(node, count, placed, room, shared=node in sources))
-        ]
-        sources |= dict.fromkeys(useful)
-        for slope, _, length, node in sorted(steps, key=lambda step: step[:2]):
-            if more := ceil(slope * min(length, stopping)):
-                add_up(gain, node, room.topology.leaf_of[node], more)
-            if (stopping := stopping - length) <= 0:
+
+        stretches: list[_Stretch] = []
+        for node, pods in planned.items():
+            gains = _gains(node, pods, shrink.placed, room, shared=node in sources)
+            stretches += _stretches(node, gains)
+        sources |= dict.fromkeys(planned)
+
+        for stretch in sorted(stretches, key=attrgetter("gain_per_pod", "node.name")):
+            more = ceil(stretch.gain_per_pod * min(stretch.pods, stopping))
+            if more:
+                add_up(gain, stretch.node, room.topology.leaf_of[stretch.node], more)
+            stopping -= stretch.pods
+            if stopping <= 0:
                 break
-    return gain, tuple(node.name for node in sources)
+    return SureGain(gain, tuple(node.name for node in sources))
 
 
-def _shrinks(nodes: Nodes) -> Iterator[tuple[PlacedPods, int]]:
-    for holder in sorted(nodes.shrinking, key=lambda holder: holder.key):
+def _shrinks(nodes: Nodes) -> Iterator[_Shrink]:
+    for holder in sorted(nodes.shrinking, key=attrgetter("key")):
         for placed in holder.granted.places:
-            planned = nodes.shrinking[holder][placed.pod_set]
-            if 0 < planned < placed.placed:
-                yield placed, planned
+            staying = nodes.shrinking[holder][placed.pod_set]
+            if 0 < staying < placed.placed:
+                yield _Shrink(placed, staying)
 
 
-def _is_useful(node: Node, room: Room, domain: Domain) -> bool:
-    is_inside = room.topology.domain_of(node, len(domain.path)) is domain
-    return is_inside and node.info is not None and room.filter.allows(node.info)
+def _planned_pods(nodes: Nodes, shrink: _Shrink, room: Room, domain: Domain) -> dict[Node, int]:
+    """How many of the shrinking pods the ledger plans with, on each node of the domain that the new pods may use."""
+    planned = {}
+    for name, pods in shrink.placed.nodes:
+        node = nodes.by_name[name]
+        if room.topology.domain_of(node, len(domain.path)) is domain and room.may_use(node):
+            planned[node] = min(pods, shrink.staying)
+    return planned
 
 
 def _gains(node: Node, pods: int, placed: PlacedPods, room: Room, *, shared: bool) -> list[int]:
-    """The gain if none, one, two... of the pods stop. On a `shared` node, another shrink counts on what is free."""
+    """The room that the node gains if 0, 1, 2... of these pods stop.
+
+    On a `shared` node, an earlier shrink's gain has counted on what is free already, so this one must not.
+    """
     free = Free(node.free[PLANNED])
     if shared:
         free.update({resource: min(free[resource], 0) for resource, _ in room.requests})
-    counts = []
-    for _ in range(pods + 1):
-        counts.append(pods_within(free, room.requests))
+    room_before = pods_within(free, room.requests)
+    gains = [0]
+    for _ in range(pods):
         for resource, amount in placed.needs.requests:
             free[resource] += amount
-    return [count - counts[0] for count in counts]
+        gains.append(pods_within(free, room.requests) - room_before)
+    return gains
 
 
-def _lower_hull(gains: list[int]) -> Iterator[tuple[Fraction, int]]:
-    """The slope and length of each piece of the highest convex line that is nowhere above the gains."""
+def _stretches(node: Node, gains: list[int]) -> Iterator[_Stretch]:
+    """The lower convex hull of the gains: from each corner, the flattest line to any later point."""
+    last = len(gains) - 1
     start = 0
-    while start < len(gains) - 1:
-        end = min(range(start + 1, len(gains)), key=lambda at: ((gains[at] - gains[start]) / (at - start), -at))
-        yield Fraction(gains[end] - gains[start], end - start), end - start
+    while start < last:
+        # Backwards, so that of equally flat lines the longest wins.
+        slopes = {end: (gains[end] - gains[start]) / (end - start) for end in range(last, start, -1)}
+        end = min(slopes, key=slopes.__getitem__)
+        yield _Stretch(node, end - start, Fraction(gains[end] - gains[start], end - start))
         start = end
