@@ -22,7 +22,7 @@ def follow(heading, version, prs=""):
     blocks = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     script = "\n".join(blocks).replace(" && ", "\n")  # so that -e sees each command fail
     env = os.environ | {"VERSION": version, "BRANCH": f"release-{version[:3]}", "PRS": prs}
-    done = subprocess.run([BASH, "-ec", script], env=env, input="y\n", capture_output=True, text=True)
+    done = subprocess.run([BASH, "-ec", script], env=env, input="y\n", capture_output=True, text=True, timeout=120)
     assert (bool(blocks), done.returncode) == (True, 0), done.stdout + done.stderr
 
 

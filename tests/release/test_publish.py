@@ -37,7 +37,9 @@ def test_the_script_takes_the_shell_scripts_variables_and_titles(world, ready, m
     world.git("remote", "rename", "origin", "mine")
     for name, value in {"GITHUB_USER": "you", "FORK_REMOTE": "mine", "MAIN_REPO_ORG": "org"}.items():
         monkeypatch.setenv(name, value)
-    subprocess.run([sys.executable, SCRIPT, TARGET, "2", "1"], input=b"y\n", check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, SCRIPT, TARGET, "2", "1"], input=b"y\n", check=True, capture_output=True, timeout=120
+    )
     [pull] = world.opened
     assert pull["title"] == "Automated cherry pick of #1: Fix `it` $(now) ü #2: Add two"
     assert "/kind bug\n/kind cleanup\n\n```release-note\nFixed it.\n```" in pull["body"]
@@ -149,7 +151,7 @@ def test_an_account_that_cannot_read_the_project_fails_before_any_pick(world, re
 
 def test_without_gitpython_the_toolkit_says_what_to_install():
     code = "import sys; sys.modules['git'] = None; from tidegate_release.__main__ import main; main()"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "[release]" in done.stderr
 
@@ -159,7 +161,9 @@ def test_without_gitpython_the_toolkit_says_what_to_install():
 def test_the_real_gh_documents_all_that_the_stand_in_accepts(command, monkeypatch):
     monkeypatch.setenv("GH_NO_UPDATE_NOTIFIER", "1")
     monkeypatch.setenv("DO_NOT_TRACK", "1")
-    manual = subprocess.run(["gh", "help", *command.split()], capture_output=True, text=True, check=True).stdout
+    manual = subprocess.run(
+        ["gh", "help", *command.split()], capture_output=True, text=True, check=True, timeout=120
+    ).stdout
     words = set(manual.replace(",", " ").split())
     assert {f"--{flag}" for flag in fake_gh.FLAGS[command]} <= words
     assert command not in ("pr view", "pr list") or words >= fake_gh.FIELDS

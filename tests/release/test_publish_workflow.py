@@ -42,7 +42,7 @@ def publish(folder, version, releases):
     (folder / "gh").chmod(0o755)
     script = yaml.safe_load(WORKFLOW.read_text())["jobs"]["publish"]["steps"][-1]["run"]
     environment = {"PATH": f"{folder}:{os.environ['PATH']}", "VERSION": version, "GITHUB_REF_NAME": f"v{version}"}
-    subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, check=True)
+    subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, check=True, timeout=120)
     return json.loads((folder / "releases.json").read_text())[f"v{version}"]
 
 

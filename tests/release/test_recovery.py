@@ -117,10 +117,7 @@ def test_a_run_goes_on_after_a_signal(world, run, after, how):
     real_git = (world.root / "bin/git").readlink()
     world.install("git", f'"{real_git}" "$@" || exit\ncase "$*" in *" {after} "*) kill -{how.value} $PPID;; esac')
     command = [sys.executable, "-m", "tidegate_release", "pick", TARGET, "1", "4", "--dry-run"]
-    # A shell that runs the tests in the background ignores SIGINT, and its children inherit that.
-    killed = subprocess.run(
-        command, capture_output=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    killed = subprocess.run(command, capture_output=True, timeout=120)
     assert killed.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[how]
 
     world.install("git", f'exec "{real_git}" "$@"')

@@ -28,7 +28,9 @@ def workflow(world):
 
     def workflow(pr, *labels):
         env = os.environ | STEPS[-1]["env"] | {"PR": str(pr), "LABELS": ",".join(labels)}
-        return subprocess.run([BASH, "-e", "-c", STEPS[-1]["run"]], env=env, capture_output=True, text=True)
+        return subprocess.run(
+            [BASH, "-e", "-c", STEPS[-1]["run"]], env=env, capture_output=True, text=True, timeout=120
+        )
 
     return workflow
 
@@ -58,5 +60,5 @@ def test_no_expression_is_expanded_into_a_script():
 
 @pytest.mark.skipif(not ACTIONLINT, reason="actionlint is not installed")
 def test_actionlint_accepts_the_workflows():
-    done = subprocess.run([ACTIONLINT], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run([ACTIONLINT], cwd=ROOT, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (0, "")

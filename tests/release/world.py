@@ -13,7 +13,9 @@ ZOE, BOT = "Zoë Author <zoe@example.com>", "Merge Bot <bot@example.com>"
 
 
 def git(folder, *args, stdin=None, check=True, env=None):
-    done = subprocess.run(["git", *args], cwd=folder, input=stdin, capture_output=True, env=os.environ | (env or {}))
+    done = subprocess.run(
+        ["git", *args], cwd=folder, input=stdin, capture_output=True, env=os.environ | (env or {}), timeout=120
+    )
     assert not (check and done.returncode), done.stderr.decode()
     return done.stdout.decode(errors="replace").rstrip("\n")
 
