@@ -11,11 +11,14 @@ from statistics import mean
 
 from tidegate.api.cluster_queue import Preemption
 from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.playback.clock import SECOND, run_length
+from tidegate.playback.forecast import EFFORT, Expectation, forecast
+from tidegate.playback.work import FixedTime
+from tidegate.playback.workload import Script
 from tidegate.runtime.process import COLLECTOR_THRESHOLDS
 from tidegate.scheduling import (
     Admit,
     Demand,
-    Duration,
     FlavorGroup,
     PodSet,
     Policy,
@@ -163,11 +166,19 @@ def estimates(queues: int, waiting: int, *, preempting: bool) -> None:
     for _ in range(cluster.settle()):
         cluster.arrive()
     cluster.settle()
-    scheduler, now, began = cluster.scheduler, cluster.arrivals, time.process_time()
-    places = len(scheduler.pending("q0", now))
+
+    def expect(entry: WorkloadInfo) -> Expectation:
+        work = FixedTime(run_length(cluster.chance.uniform(600, 7200)))
+        if entry.grant:
+            work.scale(sum(entry.grant.planned), round(entry.admitted_at * SECOND))
+        return Expectation(Script(work, entry.demand, entry.timing), "run-seconds")
+
+    now = cluster.arrivals
+    began = time.process_time()
+    places = len(cluster.scheduler.pending("q0", now))
     ordered = time.process_time()
-    forecast = scheduler.forecast("q0", now, lambda _: Duration("run-seconds", total=cluster.chance.uniform(600, 7200)))
-    starts = sum(times.start is not None for times in forecast.times.values())
+    found = forecast(cluster.scheduler, "q0", now, expect, lambda *_: (), EFFORT)
+    starts = sum(times.start is not None for times in found.times.values())
     print(
         f"{queues:>6,} queues, {places:>9,} waiting, fair sharing {'with' if preempting else 'without'} preemption: "
         f"order in {ordered - began:.2f} s of CPU, {starts:,} starts estimated in {time.process_time() - ordered:.2f} s"

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from tests.api.manifests import model
 from tidegate.answers.fit import fit
-from tidegate.answers.simulation.engine import Simulator
-from tidegate.answers.simulation.figures import figures
-from tidegate.answers.simulation.submission import submission
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.api import names
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import BY_NAME
 from tidegate.api.timestamps import from_seconds
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.playback.simulation.figures import figures
+from tidegate.playback.simulation.simulator import Simulator
+from tidegate.playback.simulation.submission import submission
 from tidegate.scheduling import Preempt
 
 
@@ -57,7 +58,8 @@ def cluster(queues, *jobs, hidden=(), **settings):
 
 
 def simulated(queues, *jobs, **settings):
-    submissions = [submission(each["metadata"]["name"], model(each)) for each in jobs]
+    sources = [model(each) for each in jobs]
+    submissions = [submission(source.metadata.name, BatchJob(source), [source]) for source in sources]
     return Simulator(map(model, queues), submissions, Configuration.model_validate(settings)).run()
 
 

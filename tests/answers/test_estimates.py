@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.answers.plays import cluster, job, play, queue, story
+from tests.answers.plays import cluster, job, manifest, play, queue, story
 from tests.api.manifests import model
 from tidegate.answers.estimates import Estimator
 from tidegate.answers.fit import fit
@@ -148,3 +148,13 @@ def test_simulate_obeys_the_same_rules():
     result = play(queue(4, reserveAfterSeconds=10, minRunSeconds=5), *jobs, job("high", 4, at=102, urgent=True, run=1))
     assert story(result, "filler").startswith("20 Started 2, 100 Preempted")
     assert story(result, "big").startswith("100 Started 4, 105 Preempted")
+
+
+def test_a_job_that_will_pass_an_admission_check_grows_no_further_and_keeps_its_limit():
+    check = manifest("AdmissionCheck", "budget", spec={"controllerName": "example.com/budget"})
+    check["status"] = {"conditions": [{"type": "Active", "status": "True"}]}
+    queues = [check, *queue(4, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})]
+    ahead = job("short", 2, run=100), job("long", 2, run=110)
+    told = estimates(cluster(queues, *ahead, job("train", 4, run=50, minimum=1), job("cut", 4, run=900, limit=60)))
+    assert times(told["train"]) == (100, 200, ("run-seconds",))  # two rounds of two pods
+    assert times(told["cut"]) == (200, 260, ("run-seconds", "limit"))

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tidegate.answers.simulation.past_job import Shape
 from tidegate.errors import CommandError
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.tables import read_table
+from tidegate.playback.simulation.past_job import Shape
 
 NOON = 1_797_249_600  # of 14 December 2026
 SACCT = """\

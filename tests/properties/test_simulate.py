@@ -12,11 +12,13 @@ import pytest
 
 from tests.lifecycle.story import Story, job, quota
 from tests.properties.generators import STRATEGIES
-from tidegate.answers.simulation.engine import Simulator
-from tidegate.answers.simulation.submission import SECOND, submission
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.job import Job
+from tidegate.integrations.batch_job import BatchJob
+from tidegate.playback.clock import SECOND
+from tidegate.playback.simulation.simulator import Simulator
+from tidegate.playback.simulation.submission import submission
 from tidegate.scheduling import Admit, Grow
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-19").split("-"))
@@ -92,9 +94,10 @@ class Replay(Story):
 def simulated(story, jobs):
     setup = kinds.RESOURCE_FLAVOR, kinds.WORKLOAD_PRIORITY_CLASS, kinds.CLUSTER_QUEUE, kinds.LOCAL_QUEUE
     objects = [story.api.get(kind, name) for kind in setup for name in story.api.objects[kind]]
-    submissions = [submission(each["metadata"]["name"], parse(Job, each)) for each in jobs]
+    sources = [parse(Job, each) for each in jobs]
+    submissions = [submission(source.metadata.name, BatchJob(source), [source]) for source in sources]
     played = Simulator(objects, submissions, story.state.configuration).run().jobs
-    events = ((name, event) for name, each in played.items() for event in each.events)
+    events = ((name, event) for name, each in played.items() for event in each.milestones)
     return sorted((e.at / SECOND, name, e.what, e.pods) for name, e in events if e.what != "Finished")
 
 

@@ -7,12 +7,7 @@ import random
 from dataclasses import replace
 from unittest.mock import patch
 
-import pytest
-
-from tests.answers import plays
 from tests.properties import generators
-from tidegate.answers.status import status
-from tidegate.api import names
 from tidegate.scheduling import Admit, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
 from tidegate.scheduling.claims.order import claims_of
 from tidegate.scheduling.transaction import Transaction
@@ -177,52 +172,6 @@ def test_a_reserved_workload_starts_by_its_reserved_start():
         except AssertionError as error:
             raise AssertionError(f"seed {seed}") from error
     assert kept > len(SEEDS), "too few reservations were put to the test"
-
-
-def random_queue(chance, name):
-    within, reclaim = chance.choice(["Never", "LowerPriority"]), chance.choice(["Never", "Any"])
-    spec = {
-        "cohortName": "all",
-        "preemption": {"withinClusterQueue": within, "reclaimWithinCohort": reclaim},
-        "queueingStrategy": chance.choice(["BestEffortFIFO"] * 3 + ["StrictFIFO"]),
-        "reserveAfterSeconds": chance.choice([None, 0, 30]),
-        "minRunSeconds": chance.choice([None, 25]),
-    }
-    return plays.queue(chance.randint(2, 6), name, **spec)
-
-
-def random_job(chance, name, queues):
-    pods, run = chance.randint(1, 6), chance.randint(5, 90)
-    return plays.job(
-        name,
-        pods,
-        run=run,
-        queue=chance.choice(queues),
-        minimum=chance.choice([None, chance.randint(1, pods)]),
-        urgent=chance.random() < 0.2,
-        limit=chance.choice([None, run + chance.randint(1, 400)]),
-        marks={names.BACKFILL_ANNOTATION: chance.random() < 0.2 and "true"},
-        completions=pods * chance.choice([1, 1, 3]),
-    )
-
-
-@pytest.mark.parametrize("fair", [{}, {"fairSharing": {}}], ids=["plain", "fair"])
-def test_with_exact_durations_and_no_arrivals_every_estimate_comes_true(fair):
-    for seed in SEEDS[: len(SEEDS) // 3]:
-        chance = random.Random(seed)
-        queues = [f"q{n}" for n in range(chance.randint(1, 3))]
-        setup = [each for name in queues for each in random_queue(chance, name)]
-        jobs = [random_job(chance, f"j{n:02}", queues) for n in range(12)]
-        real = plays.simulated(setup, *jobs, **fair).jobs
-        told = status(plays.submitted_at_once(setup, *jobs, **fair), None)
-        for job in (*told.running, *told.waiting):
-            events = real[job.job.removeprefix("default/")].events
-            starts = [event.at / 1000 for event in events if event.what == "Started" and event.at]
-            ends = [event.at / 1000 for event in events if event.what in ("Finished", "TimedOut")]
-            assert job.estimate or not starts, (seed, job.job)
-            if job.estimate:
-                assert job.estimate.end_in_seconds == next(iter(ends), None), (seed, job.job)
-                assert job in told.running or job.estimate.start_in_seconds == next(iter(starts), None), (seed, job.job)
 
 
 def test_a_cycle_leaves_nothing_that_a_fresh_look_would_start():

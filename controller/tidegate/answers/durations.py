@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 from statistics import median
 
@@ -13,78 +12,158 @@ from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.metering import reading_of
 from tidegate.lifecycle.stopping import is_overdue
-from tidegate.scheduling import SECOND, Duration, Work, WorkloadInfo
-
-LONGEST_RUN = 10**10  # seconds
+from tidegate.playback.clock import MAX_SECONDS, NEVER, SECOND, run_length
+from tidegate.playback.forecast import Basis, Expectation, until_its_limit
+from tidegate.playback.work import FixedTime, Work, work_of
+from tidegate.playback.workload import Script
+from tidegate.scheduling import Grant, WorkloadInfo
+from tidegate.state.workload_info import pending_info, shape_of
 
 
 class DurationSources:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def of(self, entry: WorkloadInfo) -> Duration | None:
-        record = self._model.store.records.get(entry.key)
-        return next(self._all(entry, self._model.context(entry.key)), None) if record else None
+    def of(self, entry: WorkloadInfo) -> Expectation:
+        """Say how a forecast is to play that Workload."""
+        model = self._model
+        if model.workload(entry.key) is None:  # a scale-up, or a stand-in for hidden Jobs
+            return until_its_limit(entry)
+        context = model.context(entry.key)
+        if is_overdue(context) and context.is_leaving:  # its pods do not stop, whatever ends it
+            return until_its_limit(entry)
+        work, basis = self._work(context, entry.grant)
+        waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
+        return Expectation(Script(work, waiting.demand, waiting.timing, _time_left(context)), basis)
 
-    def _all(self, entry: WorkloadInfo, context: ReconcileContext) -> Iterator[Duration]:
-        """Each source that has something to say, the best first. One that the job has outlasted has not."""
-        if is_overdue(context) and context.is_leaving:
-            return  # not even its limit would stop it
-        admitted = context.has("Admitted")
-        job = None if makes_no_progress(context) else context.job  # which leaves only its limit
-        ran = max(0, context.now - changed_at(admitted)) if admitted else 0
-        past = context.status.accumulated_past_execution_time_seconds or 0
-        if isinstance(job, BatchJob) and ran and (run := _run_by_progress(job, context.granted, past + ran)):
-            work = _work(job, entry, run)
-            work.scale(sum(entry.granted.planned), round(context.now * SECOND))
-            yield Duration("progress", work)
-        if job and (run := _run_seconds(job)) > ran:
-            if isinstance(job, BatchJob):
-                yield Duration("run-seconds", _work(job, entry, run))
-            yield Duration("run-seconds", total=run)
-        if job and (took := self._earlier.get(_cron_job_of(job))) and median(took) > ran:
-            yield Duration("earlier-jobs", total=median(took))
-        if (limit := context.workload.spec.maximum_execution_time_seconds) and entry.timing.limit == math.inf:
-            yield Duration("limit", total=limit - past)  # the scheduler does not count on it before the checks pass
+    def _work(self, context: ReconcileContext, grant: Grant | None) -> tuple[Work, Basis]:
+        """The work that is left, by the first source that has something to say and that the job has not outlasted."""
+        job = context.job
+        if job and not makes_no_progress(context):
+            if work := _by_progress(job, context, grant):
+                return work, "progress"
+            if work := _by_run_seconds(job, context, grant):
+                return work, "run-seconds"
+            if work := self._by_earlier_jobs(job, context, grant):
+                return work, "earlier-jobs"
+        return FixedTime(NEVER), "limit"
+
+    def _by_earlier_jobs(self, job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:
+        took = self._earlier_runs.get(_cron_job_of(job))
+        ran = _seconds_since_admission(context)
+        if not took or median(took) <= ran:
+            return None
+        return _started(FixedTime(run_length(median(took))), grant, context.now - ran)
 
     @cached_property
-    def _earlier(self) -> dict[str, list[float]]:
-        """What the completed Jobs of each CronJob took."""
+    def _earlier_runs(self) -> dict[str, list[float]]:
+        """The seconds that the completed Jobs of each CronJob took, by its uid."""
         took = defaultdict(list)
         for job in self._model.store.jobs.by_uid.values():
-            if isinstance(job, BatchJob) and job.succeeded and job.status.start_time and (owner := _cron_job_of(job)):
-                took[owner].append(max(1, changed_at(job.outcome) - seconds_of(job.status.start_time)))
+            if not (isinstance(job, BatchJob) and job.succeeded and job.status.start_time):
+                continue
+            if cron_job := _cron_job_of(job):
+                seconds = changed_at(job.outcome) - seconds_of(job.status.start_time)
+                took[cron_job].append(max(1, seconds))
         return took
 
 
-def _cron_job_of(job: GenericJob) -> str:
-    return next((owner.uid for owner in job.metadata.owner_references if owner.kind == "CronJob"), "")
+def _by_progress(job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:
+    """Go by the rate of a running Job's completions. One whose pods all run at once shows nothing before its end."""
+    ran = _seconds_since_admission(context)
+    if not ran or not isinstance(job, BatchJob) or job.completions_follow:
+        return None
+    completions = job.spec.completions or 0
+    pods = context.granted
+    done = completions - job.work_left(completions, 0)
+    if completions <= pods or not done:
+        return None
+    pod_seconds = pods * (ran + (context.status.accumulated_past_execution_time_seconds or 0))
+    # The present pods may be nearly through, or have just begun. An annotation that lies between says which.
+    shortest = pod_seconds / (done + pods)
+    longest = pod_seconds / done
+    stated = _run_seconds(job)
+    run = stated if shortest < stated < longest else longest
+    return _started(work_of(job, run_length(run)), grant, context.now)
 
 
-def _run_by_progress(job: BatchJob, pods: int, seconds: float) -> float:
-    """How long one pod runs, or 0. A Job whose pods all run at once shows nothing before its end."""
-    completions = 0 if job.completions_follow else job.spec.completions or 0
-    done = completions - job.work_left(completions) if completions > pods else 0
-    if not done:
+def _by_run_seconds(job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:
+    run = _run_seconds(job)
+    if not run:
+        return None
+    work = work_of(job, run_length(run))
+    if grant is None:
+        return work
+    ran = _seconds_since_admission(context)
+    if isinstance(job, BatchJob):
+        has_outlasted = ran >= run
+        work = _started(work, grant, context.now - ran)
+    else:
+        work = _started(work, grant, context.now - _seconds_at_present_size(work, context, grant))
+        has_outlasted = work.next_change <= context.now * SECOND
+    return None if has_outlasted else work
+
+
+def _started(work: Work, grant: Grant | None, since: float) -> Work:
+    """The work, with the granted workers running since that time. Without a grant it has not begun."""
+    if grant:
+        work.scale(work.workers_in(grant.planned), round(since * SECOND))
+    return work
+
+
+def _seconds_at_present_size(work: Work, context: ReconcileContext, grant: Grant) -> float:
+    """How long its present workers would have taken for the work that it has done since its admission.
+
+    It may have been resized, and the quota that it has used says how many workers it has had. If that total includes
+    an earlier admission, whose work was lost, it is taken to have had its present size throughout.
+    """
+    ran = _seconds_since_admission(context)
+    reading = reading_of(context.workload)
+    workers = work.workers_in(grant.planned)
+    if work.pod_set is None or not workers or reading is None or reading.since < context.now - ran - 1:
+        return ran
+    totals = reading.changed(context.now, reading.held).totals
+    charged_now = grant.usage(grant.planned)
+    for slot, per_worker in grant.units[work.pod_set].items():
+        if slot in totals:
+            of_fixed_pods = (charged_now[slot] - workers * per_worker) * (int(context.now) - reading.since)
+            return max(0, totals[slot] - of_fixed_pods) / per_worker / workers
+    return ran
+
+
+def _seconds_since_admission(context: ReconcileContext) -> float:
+    admitted = context.has("Admitted")
+    if admitted is None:
         return 0
-    # The present pods may have just begun, or be nearly through. An annotation that lies between says which.
-    shortest, longest = seconds * pods / (done + pods), seconds * pods / done
-    return stated if shortest < (stated := _run_seconds(job)) < longest else longest
+    return max(0, context.now - changed_at(admitted))
+
+
+def _cron_job_of(job: GenericJob) -> str:
+    """The uid of the CronJob that made it, or ""."""
+    for owner in job.metadata.owner_references:
+        if owner.kind == "CronJob":
+            return owner.uid
+    return ""
 
 
 def _run_seconds(job: GenericJob) -> float:
-    """The annotation of its pods, or else its own, or 0."""
-    for annotations in (*(pods.template.metadata.annotations for pods in job.pod_sets), job.metadata.annotations):
+    """The annotation of its pods, or else its own, or 0. One that is no usable number is passed over."""
+    of_templates = [pods.template.metadata.annotations for pods in job.pod_sets]
+    for annotations in (*of_templates, job.metadata.annotations):
         try:
-            if 0 < (seconds := float(annotations.get(RUN_SECONDS_ANNOTATION, 0))) <= LONGEST_RUN:
-                return seconds
+            seconds = float(annotations.get(RUN_SECONDS_ANNOTATION, 0))
         except ValueError:
             continue
+        if 0 < seconds <= MAX_SECONDS:
+            return seconds
     return 0
 
 
-def _work(job: BatchJob, entry: WorkloadInfo, run: float) -> Work:
-    is_fixed = job.spec.completions is not None and not job.completions_follow
-    size, left = entry.demand.elastic_pods.wanted, job.work_left(job.size) if is_fixed else None
-    return Work(max(1, round(run * SECOND)), size, left, is_work_queue=job.spec.completions is None)
+def _time_left(context: ReconcileContext) -> float:
+    """The seconds that were left of its limit at its admission, or that are left while it waits."""
+    limit = context.workload.spec.maximum_execution_time_seconds
+    if not limit:
+        return math.inf
+    return max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0))

@@ -1,5 +1,6 @@
 """When a Job is expected to start and to end, and what that rests on."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +11,8 @@ from tidegate.answers.spans import in_words
 from tidegate.answers.stops import leaving_beside, stall_of, stalled_among
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling import EFFORT, Basis, Forecast, Times, WorkloadInfo, about_nodes, never_fits
+from tidegate.playback.forecast import EFFORT, Basis, Forecast, Times, forecast
+from tidegate.scheduling import WorkloadInfo, about_nodes, never_fits
 
 LATEST = 100 * 365 * 24 * 3600  # a time further ahead is not told
 
@@ -38,82 +40,129 @@ class Estimator:
     """Makes one forecast for each cohort tree that it is asked about. `trees` is how many share the effort."""
 
     def __init__(self, model: Model, trees: int = 1) -> None:
-        self._model, self._effort = model, EFFORT // max(1, trees)
+        self._model = model
+        self._effort = EFFORT // max(1, trees)
+        if model.visibility != "cluster":
+            self._effort = 0  # a forecast would let a Job grow into quota that hidden ones wait for
         self._durations = DurationSources(model)
         self._never_fits = cache(never_fits)
-        self._forecasts: dict[object, Forecast] = {}
-        self._stalls: dict[object, bool] = {}
+        self._forecasts: dict[object, Forecast] = {}  # by cohort tree
+        self._stalls: dict[object, bool] = {}  # likewise
 
     def of(self, key: str) -> Estimate | None:
-        """None for a Workload that is not in line, can never fit, or is stopping."""
-        model = self._model
-        if (entry := model.scheduler.workloads.get(key)) is None or (entry.grant and not entry.grant.planned):
+        """Estimate a Workload's times. None is for one that is not in line, can never fit, or is stopping."""
+        entry = self._model.scheduler.workloads.get(key)
+        if entry is None or (entry.grant and not entry.grant.planned):
             return None
-        queue, waits = model.scheduler.queues[entry.queue], not (entry.grant and entry.grant.held)
-        if waits and model.visibility != "cluster":
-            return Estimate(message=f"Its start cannot be estimated while {_hidden_part(model)} hidden from you")
-        if waits and self._never_fits(entry.demand, queue):
+        if entry.grant and entry.grant.held:
+            return self._of_running(entry)
+        return self._of_waiting(entry)
+
+    def _of_running(self, entry: WorkloadInfo) -> Estimate | None:
+        context = self._model.context(entry.key)
+        if stall_of(context, self._model):
             return None
-        if waits and any(about_nodes(entry.demand, queue, "empty")):
-            return Estimate(message="It cannot start on the present nodes, even once every Job on them has ended")
-        if waits and self._has_stall(entry):
-            return Estimate(message="Its start cannot be estimated while pods that were told to stop have not")
-        if not waits and stall_of(model.context(key), model):
-            return None
-        if queue.tree not in self._forecasts:
-            # With others hidden, a forecast would let it grow into quota that they wait for.
-            effort = self._effort if model.visibility == "cluster" else 0
-            self._forecasts[queue.tree] = model.scheduler.forecast(entry.queue, model.now, self._durations.of, effort)
-        forecast = self._forecasts[queue.tree]
-        times = forecast.times.get(key)
-        if times is None or (times.start or 0) > model.now + LATEST:
-            return Estimate(message=_no_start(forecast))
-        if not waits and times.end is None and makes_no_progress(model.context(key)):
+        times = self._forecast(entry).times[entry.key]
+        if times.end is None and makes_no_progress(context):
             return Estimate(message="Its end cannot be estimated, and it keeps its quota meanwhile")
-        return _estimate(times, model.now, waits)
+        return _estimate(times, self._model.now, waits=False)
+
+    def _of_waiting(self, entry: WorkloadInfo) -> Estimate | None:
+        model = self._model
+        queue = model.scheduler.queues[entry.queue]
+        if model.visibility != "cluster":
+            hidden = "part of the cluster is" if model.snapshot.has_every_job else "other Jobs are"
+            return Estimate(message=f"Its start cannot be estimated while {hidden} hidden from you")
+        if self._never_fits(entry.demand, queue):
+            return None
+        if any(about_nodes(entry.demand, queue, "empty")):
+            return Estimate(message="It cannot start on the present nodes, even once every Job on them has ended")
+        if self._has_stall(entry):
+            return Estimate(message="Its start cannot be estimated while pods that were told to stop have not")
+        found = self._forecast(entry)
+        times = found.times.get(entry.key)
+        if times is None or (times.start or 0) > model.now + LATEST:
+            return Estimate(message=_why_no_start(found))
+        return _estimate(times, model.now, waits=True)
+
+    def _forecast(self, entry: WorkloadInfo) -> Forecast:
+        model = self._model
+        tree = self._tree_of(entry)
+        if tree not in self._forecasts:
+            self._forecasts[tree] = forecast(
+                model.scheduler, entry.queue, model.now, self._durations.of, model.catalog.checks_on, self._effort
+            )
+        return self._forecasts[tree]
 
     def _has_stall(self, entry: WorkloadInfo) -> bool:
         """Whether a forecast of its tree would count on a stop that is not happening."""
-        tree = self._model.scheduler.queues[entry.queue].tree
+        tree = self._tree_of(entry)
         if tree not in self._stalls:
             self._stalls[tree] = bool(stalled_among(leaving_beside(entry, self._model), self._model))
         return self._stalls[tree]
 
+    def _tree_of(self, entry: WorkloadInfo) -> object:
+        return self._model.scheduler.queues[entry.queue].tree
 
-def _hidden_part(model: Model) -> str:
-    return "part of the cluster is" if model.snapshot.has_every_job else "other Jobs are"
 
-
-def _no_start(forecast: Forecast) -> str:
-    if not forecast.is_whole:
+def _why_no_start(found: Forecast) -> str:
+    if not found.is_whole:
         return "Its start is not estimated: too much happens before it for the forecast to reach it"
-    if not forecast.unknown:
+    if not found.unknown:
         return "It has no estimated start: it would still wait after all that runs has ended"
     unknown = f"Jobs that have neither a limit nor {RUN_SECONDS_ANNOTATION}, or whose pods do not run or do not stop"
     return f"Its start cannot be estimated: it waits for {unknown}"
 
 
-def _estimate(times: Times, now: float, waits: bool) -> Estimate:
-    estimate, sentences, bases = Estimate(), [], set(times.start_rests_on)
+def _estimate(times: Times, now: float, *, waits: bool) -> Estimate:
+    """Put a Workload's times into figures and words."""
+    estimate = Estimate()
+    sentences = []
+    bases = set(times.start_rests_on)
     if times.start is not None:
-        estimate.start, estimate.start_in_seconds = from_seconds(times.start), max(0, round(times.start - now))
-        soonest = "once other pods have stopped" if waits else "now"  # or it would have its quota already
-        when = f"in {in_words(estimate.start_in_seconds)}" if estimate.start_in_seconds else soonest
-        sentences.append(f"It should start {when}{_going_by(bases)}, if no other Job arrives")
-        if times.unknown and estimate.start_in_seconds:
-            jobs = "1 Job" if times.unknown == 1 else f"any of {times.unknown} Jobs"
-            sentences.append(f"It may start sooner if {jobs} of unknown duration ends")
+        estimate.start = from_seconds(times.start)
+        estimate.start_in_seconds = max(0, round(times.start - now))
+        sentences += _about_start(times, estimate.start_in_seconds, waits=waits)
     if times.end is not None and times.end_rests_on and times.end < now + LATEST:
-        estimate.end, estimate.end_in_seconds = from_seconds(times.end), max(0, round(times.end - now))
-        when, new = in_words(estimate.end_in_seconds), {times.end_rests_on} - bases
-        by_limit, bases = times.end_rests_on == "limit", bases | new
-        sentences.append(f"Its limit ends it in {when}" if by_limit else f"It should end in {when}{_going_by(new)}")
+        estimate.end = from_seconds(times.end)
+        estimate.end_in_seconds = max(0, round(times.end - now))
+        when = in_words(estimate.end_in_seconds)
+        if times.end_rests_on == "limit":
+            sentences.append(f"Its limit ends it in {when}")
+        else:
+            not_yet_named = {times.end_rests_on} - bases
+            sentences.append(f"It should end in {when}{_going_by(not_yet_named)}")
+        bases.add(times.end_rests_on)
     elif times.start is None:
-        has_none = f"it has neither a limit nor {RUN_SECONDS_ANNOTATION}, or has outlasted that"
-        sentences.append(f"Its end cannot be estimated: {'it will be preempted' if times.is_evicted else has_none}")
-    estimate.rests_on, estimate.message = tuple(basis for basis in _SOURCES if basis in bases), ". ".join(sentences)
+        sentences.append(f"Its end cannot be estimated: {_why_no_end(times)}")
+    estimate.rests_on = tuple(basis for basis in _SOURCES if basis in bases)
+    estimate.message = ". ".join(sentences)
     return estimate
 
 
-def _going_by(bases: set[Basis]) -> str:
-    return f", going by {' and '.join(words for basis, words in _SOURCES.items() if basis in bases)}" if bases else ""
+def _about_start(times: Times, in_seconds: int, *, waits: bool) -> list[str]:
+    if in_seconds:
+        when = f"in {in_words(in_seconds)}"
+    elif waits:
+        when = "once other pods have stopped"  # or else it would have its quota already
+    else:
+        when = "now"
+    sentences = [f"It should start {when}{_going_by(times.start_rests_on)}, if no other Job arrives"]
+    if times.unknown and in_seconds:
+        jobs = "1 Job" if times.unknown == 1 else f"any of {times.unknown} Jobs"
+        sentences.append(f"It may start sooner if {jobs} of unknown duration ends")
+    return sentences
+
+
+def _why_no_end(times: Times) -> str:
+    if times.is_evicted:
+        return "it will be preempted"
+    return f"it has neither a limit nor {RUN_SECONDS_ANNOTATION}, or has outlasted that"
+
+
+def _going_by(bases: Set[Basis]) -> str:
+    """A clause that names these sources, or "" if there are none."""
+    if not bases:
+        return ""
+    sources = [words for basis, words in _SOURCES.items() if basis in bases]
+    return f", going by {' and '.join(sources)}"

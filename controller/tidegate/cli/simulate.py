@@ -7,9 +7,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
-from tidegate.answers.simulation.engine import Simulator
-from tidegate.answers.simulation.figures import SIZES, curves, figures
-from tidegate.answers.simulation.replay import Assumptions
 from tidegate.api.configuration import Configuration, Resize
 from tidegate.api.meta import Object
 from tidegate.api.node import Node
@@ -25,6 +22,9 @@ from tidegate.manifests.files import collector_paused
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.rows import MAX_JOBS
 from tidegate.manifests.simulation import read_queues, read_simulation
+from tidegate.playback.simulation.figures import SIZES, curves, figures
+from tidegate.playback.simulation.replay import Assumptions
+from tidegate.playback.simulation.simulator import Simulator
 
 NOT_SIMULATED = (
     "pod start-up, failures, activeDeadlineSeconds, the time that admission checks take, "

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from tidegate.answers.simulation.past_job import PastJob
-from tidegate.answers.simulation.queueing import empty_cluster
-from tidegate.answers.simulation.replay import Assumptions, Replay, ReplayError
-from tidegate.answers.simulation.submission import Submission, TimingError, annotations_of, submission
 from tidegate.api import names
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration
@@ -18,6 +15,7 @@ from tidegate.api.topology import Topology
 from tidegate.api.usage import UsageRecord
 from tidegate.api.workload import Workload
 from tidegate.errors import CommandError
+from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.pods.member import QUEUED_POD, gated
@@ -29,44 +27,56 @@ from tidegate.manifests.history.records import has_records, past_jobs, read_reco
 from tidegate.manifests.history.rows import too_many_jobs
 from tidegate.manifests.history.tables import read_table
 from tidegate.manifests.objects import load_all, read_objects
+from tidegate.playback.simulation.past_job import PastJob
+from tidegate.playback.simulation.queueing import empty_cluster
+from tidegate.playback.simulation.replay import Assumptions, Replay, ReplayError
+from tidegate.playback.simulation.submission import Submission, TimingError, annotations_of, submission
 
 _Jobs = list[tuple[Document, Job]]
 _YEAR_2000 = 946_684_800  # an earlier arrival counts from an origin of the table's own
 
 
+class _WrittenJob(NamedTuple):
+    """A job of any kind in the manifests."""
+
+    document: Document  # for a pod group, that of its first pod
+    job: GenericJob
+    sources: Sequence[Object]
+
+
 def read_simulation(
-    files: Sequence[Path],
-    namespace: str,
-    tables: TableOptions = TableOptions(),  # noqa: B008 (a tuple)
-    assumptions: Assumptions = Assumptions(),  # noqa: B008
-    frameworks: Frameworks | None = None,
+    files: Sequence[Path], namespace: str, tables: TableOptions, assumptions: Assumptions, frameworks: Frameworks
 ) -> tuple[list[Object], list[Submission], list[str]]:
-    """What operators set up, the Jobs, and notes on what was supposed or left out."""
-    frameworks = frameworks or Frameworks()
+    """Return what operators set up, the jobs, and notes on what was supposed or left out."""
     loaded, past, notes = _read(files, namespace, tables, frameworks)
-    others = _other_kinds(loaded, frameworks)
-    loaded = [each for each in loaded if not isinstance(each[1], Unstructured)]
-    timed = [
-        each for each in others if any(names.RUN_SECONDS_ANNOTATION in a for a in annotations_of(each[1]).values())
-    ]
-    if untimed := len(others) - len(timed):
-        notes.append(f"Left out {untimed} of other kinds than Job, for want of {names.RUN_SECONDS_ANNOTATION}.")
-    objects = [obj for _, obj in loaded if not isinstance(obj, Job | Workload)]
+    objects = [obj for _, obj in loaded if not isinstance(obj, Job | Workload | Unstructured)]
     jobs = [(document, obj) for document, obj in loaded if isinstance(obj, Job)]
-    if workloads := len(loaded) - len(objects) - len(jobs):
-        notes.append(f"Left out {workloads} Workload{'s' * (workloads > 1)}: only Jobs are played.")
-    if exported := [each for each in jobs if is_exported(each[0])]:
+    others = _other_kinds(loaded, frameworks)
+    timed_others = [each for each in others if _is_timed(each.job)]
+    if untimed := len(others) - len(timed_others):
+        notes.append(f"Left out {untimed} of other kinds than Job, for want of {names.RUN_SECONDS_ANNOTATION}.")
+    if workloads := sum(isinstance(obj, Workload) for _, obj in loaded):
+        noun = "Workload" if workloads == 1 else "Workloads"
+        notes.append(f"Left out {workloads} {noun}: only Jobs are played.")
+
+    if exported := [(document, job) for document, job in jobs if is_exported(document)]:
         if assumptions.as_recorded or not all(_has_run_time(document) for document, _ in exported):
-            jobs = [each for each in jobs if not is_exported(each[0])]
-            past += _exported(exported, objects, notes)
+            jobs = [(document, job) for document, job in jobs if not is_exported(document)]
+            past += _as_they_ran(exported, objects, notes)
         else:
             notes.append("The exported Jobs are played by their annotations; --as-recorded plays them as they ran.")
-    submissions = _submissions([*jobs, *timed])
+    written = [_WrittenJob(document, BatchJob(job), (job,)) for document, job in jobs]
+    submissions = _submissions(written + timed_others)
     if not submissions and not past:
-        raise CommandError(" ".join(["the files have no Jobs to play" + "." * bool(notes), *notes]))
-    if not any(isinstance(obj, ClusterQueue) for obj in objects):
+        message = "the files have no Jobs to play"
+        if notes:
+            message += f". {' '.join(notes)}"
+        raise CommandError(message)
+
+    models = {type(obj) for obj in objects}
+    if ClusterQueue not in models:
         raise CommandError("the files have no ClusterQueue; give the queues' manifests along with the Jobs")
-    if any(isinstance(obj, Topology) for obj in objects) and not any(isinstance(obj, Node) for obj in objects):
+    if Topology in models and Node not in models:
         notes.append("The files have no Nodes, so topology is left out, and only quota limits the Jobs.")
     try:
         replay = Replay(past, objects, namespace, assumptions, taken=[job.key for job in submissions])
@@ -78,6 +88,7 @@ def read_simulation(
 
 
 def read_queues(path: Path, namespace: str) -> list[Object]:
+    """Read a file of `--compare-queues`."""
     objects = [obj for _, obj in read_objects([path], namespace) if not isinstance(obj, Job | Workload)]
     if not objects:
         raise CommandError(f"{path}: there are no queues in it to compare with")
@@ -87,6 +98,7 @@ def read_queues(path: Path, namespace: str) -> list[Object]:
 def _read(
     files: Sequence[Path], namespace: str, tables: TableOptions, frameworks: Frameworks
 ) -> tuple[list[tuple[Document, Object]], list[PastJob], list[str]]:
+    """Tell each file's format by its content. Return the manifests' objects, the histories' jobs, and notes."""
     findings: list[Finding] = []
     documents: list[Document] = []
     past: list[PastJob] = []
@@ -113,17 +125,23 @@ def _read(
     return load_all(documents, findings, namespace, frameworks), past, notes
 
 
-def _other_kinds(
-    loaded: Iterable[tuple[Document, Object]], frameworks: Frameworks
-) -> list[tuple[Document, GenericJob]]:
-    """The jobs that are no Jobs. A pod group has the document of its first pod."""
-    others = [
-        (doc, gated(obj) if type(obj) is QUEUED_POD.model else obj)
-        for doc, obj in loaded
-        if isinstance(obj, Unstructured)
-    ]
-    documents = {id(obj): document for document, obj in others}
-    return [(documents[id(each[0])], frameworks.read(each)) for each in frameworks.grouped(obj for _, obj in others)]
+def _other_kinds(loaded: Iterable[tuple[Document, Object]], frameworks: Frameworks) -> list[_WrittenJob]:
+    """The jobs of other kinds than Job."""
+    objects = []
+    documents = {}  # by the id of the object
+    for document, obj in loaded:
+        if isinstance(obj, Unstructured):
+            waiting = gated(obj) if type(obj) is QUEUED_POD.model else obj
+            objects.append(waiting)
+            documents[id(waiting)] = document
+    jobs = []
+    for members in frameworks.grouped(objects):
+        jobs.append(_WrittenJob(documents[id(members[0])], frameworks.read(members), members))
+    return jobs
+
+
+def _is_timed(job: GenericJob) -> bool:
+    return any(names.RUN_SECONDS_ANNOTATION in annotations for annotations in annotations_of(job).values())
 
 
 def _has_run_time(job: Document) -> bool:
@@ -131,27 +149,32 @@ def _has_run_time(job: Document) -> bool:
     return bool(job.get(*annotation) or job.get("spec", "template", *annotation))
 
 
-def _exported(jobs: _Jobs, objects: Sequence[Object], notes: list[str]) -> list[PastJob]:
+def _as_they_ran(exported: _Jobs, objects: Sequence[Object], notes: list[str]) -> list[PastJob]:
+    """Make past jobs of the Jobs that kubectl exported, and add a note about those that cannot be replayed."""
     catalog = empty_cluster(objects, Configuration()).catalog
-    queued = [(document, job) for document, job in jobs if job.metadata.labels.get(names.QUEUE_LABEL)]
+    queued = [(document, job) for document, job in exported if job.metadata.labels.get(names.QUEUE_LABEL)]
     require_priority_classes((job for _, job in queued), catalog)
-    past = [found for document, job in queued if (found := past_job(document, job, catalog))]
-    if left_out := len(jobs) - len(past):
-        notes.append(f"Left out {left_out} of {len(jobs)} exported Jobs, which name no queue, never ran or still run.")
+    past = []
+    for document, job in queued:
+        if found := past_job(document, job, catalog):
+            past.append(found)
+    if left_out := len(exported) - len(past):
+        cause = "which name no queue, never ran or still run"
+        notes.append(f"Left out {left_out} of {len(exported)} exported Jobs, {cause}.")
     return past
 
 
-def _submissions(jobs: Iterable[tuple[Document, Job | GenericJob]]) -> list[Submission]:
+def _submissions(jobs: Iterable[_WrittenJob]) -> list[Submission]:
     found: list[Submission] = []
-    first: dict[str, Document] = {}
-    for number, (document, job) in enumerate(jobs, start=1):
-        metadata = job.metadata
-        key = metadata.key if metadata.name else f"{metadata.namespace}/{metadata.generate_name}#{number}"
-        key = job_key(job.kind, key, job.is_group) if isinstance(job, GenericJob) else key
-        if (earlier := first.setdefault(key, document)) is not document:
-            stop_at_errors(document.error(f"metadata.name: is taken by the Job at {earlier.file}:{earlier.line}"))
+    first_with_key: dict[str, Document] = {}
+    for number, (document, job, sources) in enumerate(jobs, start=1):
+        name = job.metadata.name or f"{job.metadata.generate_name}#{number}"
+        key = job_key(job.kind, f"{job.metadata.namespace}/{name}", job.is_group)
+        first = first_with_key.setdefault(key, document)
+        if first is not document:
+            stop_at_errors(document.error(f"metadata.name: is taken by the Job at {first.file}:{first.line}"))
         try:
-            found.append(submission(key, job))
+            found.append(submission(key, job, sources))
         except TimingError as error:
             stop_at_errors(document.error(str(error)))
     return found

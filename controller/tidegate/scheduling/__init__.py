@@ -20,7 +20,6 @@ from tidegate.scheduling.amounts import ONE_POD, FlavorResource, Usage, combined
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Preempt, Reason, Reassign
 from tidegate.scheduling.explain import Holding, Need, Wait, about_nodes, main_needs, never_fits, possible_flavors
-from tidegate.scheduling.forecast import EFFORT, Basis, Duration, Forecast, Times
 from tidegate.scheduling.model import UNTIMED, Demand, Grant, Placement, PodSet, Timing, WorkloadInfo, pods_text
 from tidegate.scheduling.preemption.policy import Refused
 from tidegate.scheduling.queue import Queue
@@ -45,16 +44,14 @@ from tidegate.scheduling.topology.model import (
 )
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import can_place
-from tidegate.scheduling.work import SECOND, Work, first_moment_from
 
 __all__ = [
-    "EFFORT", "HELD", "NAME_FIELD", "NO_PODS", "ONE_NODE", "ONE_POD", "SECOND", "SHARE", "UNTIMED", "WHOLE", "Admit",
-    "Assignment", "Basis", "CohortRules", "Consumption", "Counts", "CycleError", "Decision", "Demand", "Domain",
-    "Duration", "FlavorGroup", "FlavorResource", "Forecast", "Grant", "Grow", "Holding", "Levels", "Need", "Node",
-    "NodeFilter", "NodeInfo", "NodeNeeds", "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places",
-    "PodSet", "Policy", "Preempt", "Queue", "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused",
-    "Requests", "Scheduler", "Times", "Timing", "TopologyRequest", "Usage", "UsageRules", "Wait", "Work",
-    "WorkloadInfo", "about_nodes", "as_stored", "can_place", "combined", "fewest", "first_moment_from", "free_of",
-    "levels_of", "main_needs", "never_fits", "node_needs", "pods_text", "possible_flavors", "scale_up_key", "scaled",
-    "units_to_cover", "with_pods", "workload_key",
+    "HELD", "NAME_FIELD", "NO_PODS", "ONE_NODE", "ONE_POD", "SHARE", "UNTIMED", "WHOLE", "Admit", "Assignment",
+    "CohortRules", "Consumption", "Counts", "CycleError", "Decision", "Demand", "Domain", "FlavorGroup",
+    "FlavorResource", "Grant", "Grow", "Holding", "Levels", "Need", "Node", "NodeFilter", "NodeInfo", "NodeNeeds",
+    "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "Queue",
+    "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler", "Timing",
+    "TopologyRequest", "Usage", "UsageRules", "Wait", "WorkloadInfo", "about_nodes", "as_stored", "can_place",
+    "combined", "fewest", "free_of", "levels_of", "main_needs", "never_fits", "node_needs", "pods_text",
+    "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

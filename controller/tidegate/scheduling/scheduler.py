@@ -24,7 +24,6 @@ from tidegate.scheduling.explain import (
     node_shortages,
     wait_of,
 )
-from tidegate.scheduling.forecast import EFFORT, Duration, Durations, Forecast, Forecaster
 from tidegate.scheduling.heads import strictly_ahead
 from tidegate.scheduling.hierarchy import changed_trees, link
 from tidegate.scheduling.model import WorkloadInfo
@@ -357,16 +356,9 @@ class Scheduler:
             return None
         return completed(assign(entry, queue))
 
-    def forecast(self, queue: str, now: float, durations: Durations, effort: int = EFFORT) -> Forecast:
-        """When the Workloads of the queue's whole tree will start and end, if no other arrives. Nothing changes."""
-
-        def duration_of(entry: WorkloadInfo) -> Duration | None:
-            return None if scale_up.is_request(entry.key) else durations(entry)
-
-        return Forecaster(self._copy(self.queues[queue].tree, now), duration_of, now).run(effort)
-
-    def _copy(self, tree: CohortTree, now: float) -> "Scheduler":
-        """A scheduler of this tree alone, as a new leader would rebuild it. Pods are ready at once in it."""
+    def fork(self, queue_name: str, now: float) -> "Scheduler":
+        """A scheduler of that queue's tree alone, as a new leader would rebuild it. Pods are ready at once in it."""
+        tree = self.queues[queue_name].tree
         copy = Scheduler(self.policy._replace(one_start_at_a_time=False))
         copy.configure({queue.name: _rules_to_copy(queue, now) for queue in tree.queues}, self._cohort_rules)
         copy.queues[tree.queues[0].name].tree.history = deepcopy(tree.history)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 
-from tidegate.answers.simulation.past_job import PastJob, Shape
 from tidegate.api import names
 from tidegate.api.job import Job
 from tidegate.api.kinds import PRIORITY_CLASS
@@ -12,6 +11,7 @@ from tidegate.errors import CommandError
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import read_flag
 from tidegate.manifests.documents import Document
+from tidegate.playback.simulation.past_job import PastJob, Shape
 from tidegate.state.catalog import Catalog
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tidegate.answers.simulation.past_job import PastJob, PastPods, Shape
 from tidegate.answers.usage import distinct
 from tidegate.api.codec import describe_error, parse
 from tidegate.api.timestamps import to_seconds
@@ -18,6 +17,7 @@ from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.lifecycle.metering import Reading
 from tidegate.manifests.documents import Finding, Report, stop_at_errors
+from tidegate.playback.simulation.past_job import PastJob, PastPods, Shape
 
 # In JSON, in JSON within JSON, or in the text format, which cannot be read back.
 _MARK = re.compile(rf'"event\\?": ?\\?"{RECORD_EVENT}\\?"|\] {RECORD_EVENT} +uid=')

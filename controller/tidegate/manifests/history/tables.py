@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
-from tidegate.answers.simulation.past_job import PastJob, Shape
-from tidegate.answers.simulation.replay import GPU
-from tidegate.answers.simulation.submission import MAX_SECONDS
 from tidegate.api.fields import INT32_MAX
 from tidegate.errors import CommandError
 from tidegate.manifests.history.cells import Column
 from tidegate.manifests.history.columns import TableOptions, read_columns
+from tidegate.playback.clock import MAX_SECONDS
+from tidegate.playback.simulation.past_job import PastJob, Shape
+from tidegate.playback.simulation.replay import GPU
 
 Fields = dict[str, Any]  # by field, without those that are blank
 

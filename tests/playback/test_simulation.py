@@ -3,9 +3,10 @@ import random
 import pytest
 
 from tests.answers.plays import job, manifest, play, queue, simulated, story
-from tidegate.answers.simulation.figures import figures
-from tidegate.answers.simulation.pods import Pods
 from tidegate.api import names
+from tidegate.playback.clock import NEVER
+from tidegate.playback.simulation.figures import figures
+from tidegate.playback.work import Completions
 
 SHARING = {"cohortName": "all", "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
 
@@ -119,7 +120,7 @@ def test_all_work_gets_done_within_the_quota(seed):
     simulation = simulated(queues, *jobs, **settings)
     total, meters = figures("test", simulation)["total"], simulation.meters.values()
     assert total["finished"] == len(jobs)
-    assert all(life.pods.succeeded == life.submission.job.spec.completions for life in simulation.jobs.values())
+    assert all(life.played.work.succeeded == life.submission.job.spec.completions for life in simulation.jobs.values())
     assert sum(meter.area for meter in meters) / 1e6 >= total["usefulPodSeconds"] + total["lostPodSeconds"]
     for moment in {at for meter in meters for at, _ in meter.steps}:
         assert sum(max((s for s in meter.steps if s[0] <= moment), default=(0, 0))[1] for meter in meters) <= 10_000
@@ -129,6 +130,6 @@ def test_all_work_gets_done_within_the_quota(seed):
 def test_skipping_rounds_of_pods_changes_nothing(seed, monkeypatch):
     queues, jobs, settings = crowd(seed)
     quick = play(queues, *jobs, **settings)
-    every_round = property(lambda pods: pods._batches[0].began + pods._run if pods._batches else None)
-    monkeypatch.setattr(Pods, "next_change", every_round)
+    every_round = property(lambda pods: pods._batches[0].began + pods._run if pods._batches else NEVER)
+    monkeypatch.setattr(Completions, "next_change", every_round)
     assert play(queues, *jobs, **settings) == quick

@@ -1,4 +1,4 @@
-"""A job that has run, here or on another scheduler, and the jobs that stand in for it in a replay."""
+"""A job that has run, here or on another scheduler, and the kind that stands in for one with several pod sets."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,6 @@ from tidegate.api import kinds, names
 from tidegate.api.description import Description
 from tidegate.api.fields import Json
 from tidegate.api.meta import ObjectMeta
-from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.described import DescribedJob
 
 _MAIN = "main"
@@ -61,16 +60,12 @@ class PastJob(NamedTuple):
     shape: Shape
 
 
-class ReplayedJob(BatchJob):
-    """A Job that stands in for a past job of any kind that had one pod set."""
-
-
 class ReplayedPodSets(DescribedJob):
     """Stands in for a past job that had several pod sets. A minimum is for the first."""
 
     def __init__(self, metadata: ObjectMeta, counts: Sequence[int], templates: Sequence[Json]) -> None:
-        pod_sets = [
-            {"name": f"other-{index}" if index else _MAIN, "count": count, "template": template}
-            for index, (count, template) in enumerate(zip(counts, templates, strict=True))
-        ]
-        super().__init__(_DESCRIPTION, _KIND.model(metadata=metadata, spec={"podSets": pod_sets}))
+        pod_sets = []
+        for index, (count, template) in enumerate(zip(counts, templates, strict=True)):
+            name = f"other-{index}" if index else _MAIN
+            pod_sets.append({"name": name, "count": count, "template": template})
+        super().__init__(_DESCRIPTION, _KIND.model(metadata=metadata, spec={"suspend": True, "podSets": pod_sets}))
