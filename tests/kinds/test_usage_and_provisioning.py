@@ -9,7 +9,7 @@ from tests.kinds.operators import KINDS, KindsStory, manifest
 from tests.lifecycle.test_provisioning import add_check, counts, say
 from tests.properties.world import merged
 from tidegate.api import names
-from tidegate.lifecycle.metering import Reading
+from tidegate.lifecycle.metering import MeterReading
 from tidegate.state.accounts import usage_record
 from tidegate.webhooks.reviews import Reviewer
 
@@ -34,7 +34,7 @@ def test_the_submitter_cannot_be_forged_and_reaches_the_record(kind):
     assert submitter_set(story, signed(story.stored, "forged"), story.stored) == ["first"]
     record = usage_record(story.workload("train"), story.state.catalog)
     assert (record.kind, record.user) == (kind, "first")
-    assert Reading.of(record.usage).held == story.state.counters.of_cluster_queue["q"].used
+    assert MeterReading.of(record.usage).held == story.state.counters.of_cluster_queue["q"].used
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -15,7 +15,7 @@ from tidegate.api.timestamps import from_seconds
 from tidegate.api.usage import UsageRecord
 from tidegate.api.workload import Workload
 from tidegate.lifecycle.conditions import seconds_of
-from tidegate.lifecycle.metering import Reading
+from tidegate.lifecycle.metering import MeterReading
 from tidegate.state.accounts import usage_record
 from tidegate.state.catalog import Catalog
 
@@ -105,7 +105,7 @@ def usage(
     for record in distinct(records):
         if not record.usage or namespace not in (None, record.namespace):
             continue
-        part = _part_in_period(Reading.of(record.usage), since, until)
+        part = _part_in_period(MeterReading.of(record.usage), since, until)
         groups = set()
         for (flavor, resource), used in part.seconds.items():
             group = _group_of(record, flavor, by)
@@ -140,7 +140,7 @@ class _PartInPeriod(NamedTuple):
     is_estimated: bool
 
 
-def _part_in_period(meter: Reading, since: float | None, until: float | None) -> _PartInPeriod:
+def _part_in_period(meter: MeterReading, since: float | None, until: float | None) -> _PartInPeriod:
     """Take the period's share of the metered totals, and add what has been held since the meter was last read."""
     start = since or -math.inf
     end = until or meter.until

@@ -1,4 +1,4 @@
-"""The changes of a Workload's status that give it quota or take quota away, the scheduler's decisions among them."""
+"""The changes of a Workload's status that give it quota or take quota away."""
 
 from dataclasses import replace
 
@@ -8,86 +8,23 @@ from tidegate.api.meta import find_condition
 from tidegate.api.quantity import format_quantity
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.workload import Admission, AdmissionCheckState, PodSetAssignment, Resize, WorkloadStatus
-from tidegate.api.writes import Event
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, without
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.topology import with_places
-from tidegate.scheduling import Admit, Decision, Grow, Reassign, Usage, pods_text
+from tidegate.scheduling import Admit, Usage
 
 ADMITTED = ConditionUpdate("Admitted", True, "Admitted", "The Workload is admitted")
 NOT_ADMITTED = ConditionUpdate("Admitted", False, "NoReservation", "The Workload has no quota")
 UNCHECKED = ConditionUpdate("Admitted", False, "UnsatisfiedAdmissionChecks", "Waiting for the admission checks")
 NOT_READY = ConditionUpdate("PodsReady", False, "WaitForStart", "Not all pods are ready yet")
 REQUEUED_AT_ONCE = ("Preempted", "OutOfSync", "NodeFailures")
-FIRST_BACKOFF, LONGEST_BACKOFF = 5, 3600
-
-_PREEMPTION_CAUSES = {
-    "Loan": "which takes back pods that were on loan",
-    "JobEnded": "which needs the quota of pods that have outlived their job",
-    "InClusterQueue": "which goes before it in ClusterQueue {queue}",
-    "InCohortReclamation": "as ClusterQueue {queue} takes back quota that it lent",
-    "InCohortFairSharing": "as ClusterQueue {queue} has less than its fair share",
-    "InCohortReclaimWhileBorrowing": "which outranks it as a borrower, in ClusterQueue {queue}",
-}
+FIRST_BACKOFF = 5
+LONGEST_BACKOFF = 3600
 _REQUEUE_REASONS = {
     "Deactivated": "Reactivated",
     "ClusterQueueStopped": "ClusterQueueRestarted",
     "LocalQueueStopped": "LocalQueueRestarted",
 }
-
-
-def with_decisions(context: ReconcileContext, decisions: tuple[Decision, ...]) -> tuple[WorkloadStatus, list[Event]]:
-    """The status after the scheduler's decisions, and the Events that tell of them."""
-    events = []
-    for decision in decisions:
-        status, reason, message = _with_decision(context, decision)
-        context = context.with_status(status)
-        if reason in ("Grew", "Shrunk"):
-            events.append(context.resize_event(reason, message, context.target))
-        elif message:
-            events.append(context.event(reason, message))
-    return context.status, events
-
-
-def _with_decision(context: ReconcileContext, decision: Decision) -> tuple[WorkloadStatus, str, str]:
-    if isinstance(decision, Admit):
-        status = reserved(context, decision)
-        awaited = ", ".join(check.name for check in status.admission_checks if check.state != "Ready")
-        return status, "Pending", awaited and f"Quota is reserved; waiting for the admission checks {awaited}"
-    if isinstance(decision, Reassign):
-        return _reassigned(context, decision)
-    size = f"{decision.pods} of {pods_text(context.elastic.count)}"
-    if isinstance(decision, Grow) and not decision.loan:
-        status = regranted(context, decision.pods, decision.unit, Resize(backfill=context.resize.backfill))
-        status = replace(with_places(context, status, decision.places), reclaimable_pods=())
-        return status, "Grew", f"Grew to {size}, as its owner asked"
-    if isinstance(decision, Grow):
-        resize = replace(context.resize, target=None, for_workload=None, since=None, loan_above=context.loan_above)
-        status = regranted(context, decision.pods, decision.unit, resize)
-        return with_places(context, status, decision.places), "Grew", f"Grew to {size}"
-    why = f"for Workload {decision.for_key}, {_PREEMPTION_CAUSES[decision.reason].format(queue=decision.for_queue)}"
-    if decision.pods:
-        return shrinking(context, decision.pods, decision.for_key), "Shrunk", f"Shrunk to {size} {why}"
-    preempted = ConditionUpdate("Preempted", True, decision.reason, f"Preempted {why}")
-    status = evicted(context, "Preempted", preempted.message, for_workload=decision.for_key)
-    return context.with_conditions(preempted, status=status), "Stopped", preempted.message
-
-
-def _reassigned(context: ReconcileContext, decision: Reassign) -> tuple[WorkloadStatus, str, str]:
-    """New places. Where a failed node cannot be replaced, the job goes on without it if it may, or is evicted."""
-    status = replace(with_places(context, context.status, decision.places), unhealthy_nodes=())
-    failed = ", ".join(node.name for node in context.status.unhealthy_nodes)
-    lost, short = f"the failed node {failed}".strip(), [each for each in decision.places if each.missing > 0]
-    if not short:
-        return status, "Reassigned", failed and f"The pods of {lost} have new places"
-    left = short[0].total - short[0].missing
-    context = context.with_status(status)
-    are_elastic = all(context.workload.spec.pod_sets[each.pod_set] is context.elastic for each in short)
-    if context.resizable and are_elastic and left >= (context.elastic.min_count or 1):
-        size = f"{left} of {pods_text(context.elastic.count)}"
-        return shrinking(context, left, None), "Shrunk", f"Shrunk to {size}, as nothing can replace {lost}"
-    message = f"Nothing can replace {lost}, so it queues again"
-    return evicted(context, "NodeFailures", message), "Stopped", message
 
 
 def reserved(context: ReconcileContext, decision: Admit) -> WorkloadStatus:
@@ -103,13 +40,16 @@ def reserved(context: ReconcileContext, decision: Admit) -> WorkloadStatus:
         ConditionUpdate("QuotaReserved", True, "QuotaReserved", f"Quota is reserved in ClusterQueue {decision.queue}"),
         ADMITTED if may_admit(admission, checks) else UNCHECKED,
     ]
-    for earlier in filter(None, map(context.has, ("Evicted", "Preempted"))):
-        updates.append(ConditionUpdate(earlier.type, False, "QuotaReserved", f"Earlier: {earlier.message}"))
+    for type_ in ("Evicted", "Preempted"):
+        earlier = context.has(type_)
+        if earlier:
+            updates.append(ConditionUpdate(type_, False, "QuotaReserved", f"Earlier: {earlier.message}"))
     if context.has("PodsReady") or context.cluster.configuration.wait_for_pods_ready:
         updates.append(NOT_READY)
     resize = Resize(backfill=True) if decision.loan else None
     status = replace(context.status, admission=admission, admission_checks=checks, resize=resize, unhealthy_nodes=())
-    status = with_places(context, status, decision.places) if decision.places else status
+    if decision.places:
+        status = with_places(context, status, decision.places)
     return context.with_conditions(*updates, status=requeued(context, status))
 
 
@@ -134,21 +74,28 @@ def with_grant(status: WorkloadStatus, name: str, pods: int, unit: Usage) -> Wor
     """The status with one pod set granted that many pods, of which each uses `unit`."""
     assert status.admission
     new = _assignment(name, pods, unit)
-    assignments = tuple(
-        replace(old, count=pods, flavors=old.flavors | new.flavors, resource_usage=new.resource_usage)
-        if old.name == name
-        else old
-        for old in status.admission.pod_set_assignments
-    )
-    return replace(status, admission=replace(status.admission, pod_set_assignments=assignments))
+    assignments = []
+    for old in status.admission.pod_set_assignments:
+        if old.name == name:
+            flavors = old.flavors | new.flavors
+            assignments.append(replace(old, count=pods, flavors=flavors, resource_usage=new.resource_usage))
+        else:
+            assignments.append(old)
+    return replace(status, admission=replace(status.admission, pod_set_assignments=tuple(assignments)))
 
 
 def shrinking(context: ReconcileContext, target: int, for_workload: str | None) -> WorkloadStatus:
     """The status that begins a shrink. The grant stays until the pods above the target have stopped."""
-    checked = context.resize.checked or (context.granted if context.behind_checks else None)
-    loan_above, since = min(target, context.loan_above), from_seconds(context.now)
+    checked = context.resize.checked or None
+    if checked is None and context.behind_checks:
+        checked = context.granted  # the size that its checks approved, to which it may grow back
     resize = replace(
-        context.resize, target=target, for_workload=for_workload, loan_above=loan_above, checked=checked, since=since
+        context.resize,
+        target=target,
+        for_workload=for_workload,
+        loan_above=min(target, context.loan_above),
+        checked=checked,
+        since=from_seconds(context.now),
     )
     return replace(context.status, resize=resize)
 
@@ -157,24 +104,34 @@ def evicted(
     context: ReconcileContext, reason: str, message: str, *, cause: str = "", for_workload: str | None = None
 ) -> WorkloadStatus:
     """The status that begins an eviction. The grant stays until the pods have stopped."""
-    deactivating, stats = reason == "Deactivated" and not context.workload.spec.active, context.status.scheduling_stats
+    deactivating = reason == "Deactivated" and not context.workload.spec.active
     if context.has("Evicted") or context.resize.target is not None:  # pods that are stopping already were promised
         for_workload = for_workload or context.resize.for_workload
-    counts = {(entry.reason, entry.underlying_cause): entry.count for entry in (stats.evictions if stats else ())}
-    counts[reason, cause] = counts.get((reason, cause), 0) + 1
-    evictions = (api.EvictionCount(reason=why, underlying_cause=under, count=n) for (why, under), n in counts.items())
     conditions = without(context.status.conditions, "Evicted")  # so that its time is this eviction's
     if not context.has("Evicted"):
         conditions = without(conditions, api.STOP_OVERDUE)  # a job that ignored a shrink may still obey this
+    resize = None
+    if context.has_quota:
+        resize = Resize(for_workload=for_workload, since=from_seconds(context.now))
     status = replace(
         context.status,
         conditions=conditions,
         admission_checks=reset_checks(context, deactivating=deactivating),
-        resize=Resize(for_workload=for_workload, since=from_seconds(context.now)) if context.has_quota else None,
-        scheduling_stats=api.SchedulingStats(evictions=tuple(evictions)),
+        resize=resize,
+        scheduling_stats=_with_one_more_eviction(context.status.scheduling_stats, reason, cause),
     )
-    reason = f"{reason}DueTo{cause}" if deactivating and cause else reason
+    if deactivating and cause:
+        reason = f"{reason}DueTo{cause}"
     return context.with_conditions(ConditionUpdate("Evicted", True, reason, message), status=status)
+
+
+def _with_one_more_eviction(stats: api.SchedulingStats | None, reason: str, cause: str) -> api.SchedulingStats:
+    counts = {}
+    if stats:
+        counts = {(entry.reason, entry.underlying_cause): entry.count for entry in stats.evictions}
+    counts[reason, cause] = counts.get((reason, cause), 0) + 1
+    evictions = (api.EvictionCount(reason=why, underlying_cause=under, count=n) for (why, under), n in counts.items())
+    return api.SchedulingStats(evictions=tuple(evictions))
 
 
 def backed_off(context: ReconcileContext, reason: str, message: str) -> WorkloadStatus:
@@ -191,16 +148,19 @@ def paused(context: ReconcileContext, reason: str, message: str, seconds: float)
 
 def released(context: ReconcileContext) -> WorkloadStatus:
     """The status that ends an eviction, once its pods have stopped."""
-    eviction, status = context.has("Evicted"), context.status
+    eviction = context.has("Evicted")
     assert eviction
+    status = context.status
     updates = [
         ConditionUpdate("QuotaReserved", False, "WaitingForQuota", eviction.message),
         NOT_ADMITTED,
         ConditionUpdate("Requeued", eviction.reason in REQUEUED_AT_ONCE, eviction.reason, eviction.message),
-        *([NOT_READY] if find_condition(status.conditions, "PodsReady") else []),
     ]
+    if find_condition(status.conditions, "PodsReady"):
+        updates.append(NOT_READY)
     past = status.accumulated_past_execution_time_seconds
-    if admitted_at := changed_at(context.has("Admitted")):
+    admitted_at = changed_at(context.has("Admitted"))
+    if admitted_at:
         past = (past or 0) + max(0, int(context.now - admitted_at))
     target = find_condition(status.conditions, "DeactivationTarget")
     if target and target.reason == "MaximumExecutionTimeExceeded":
@@ -214,8 +174,10 @@ def requeued(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatu
     """The status without its deactivation and its backoff, and with Requeued true if it has that condition."""
     if find_condition(status.conditions, "DeactivationTarget"):
         status = replace(status, conditions=without(status.conditions, "DeactivationTarget"))
-    if (state := status.requeue_state) and state.requeue_at:
-        status = replace(status, requeue_state=replace(state, requeue_at=None) if state.count else None)
+    state = status.requeue_state
+    if state and state.requeue_at:
+        kept = replace(state, requeue_at=None) if state.count else None
+        status = replace(status, requeue_state=kept)
     old = find_condition(status.conditions, "Requeued")
     if old is None or old.status == "True":
         return status
@@ -226,9 +188,10 @@ def requeued(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatu
 
 def with_work_left(status: WorkloadStatus, name: str, count: int, left: int) -> WorkloadStatus:
     """The status with all but `left` of a pod set's `count` pods reclaimable."""
-    others = tuple(entry for entry in status.reclaimable_pods if entry.name != name)
-    own = (api.ReclaimablePod(name=name, count=count - left),) if left < count else ()
-    return replace(status, reclaimable_pods=others + own)
+    reclaimable = [entry for entry in status.reclaimable_pods if entry.name != name]
+    if left < count:
+        reclaimable.append(api.ReclaimablePod(name=name, count=count - left))
+    return replace(status, reclaimable_pods=tuple(reclaimable))
 
 
 def check_states(context: ReconcileContext, names: list[str]) -> tuple[AdmissionCheckState, ...]:
@@ -241,11 +204,17 @@ def reset_checks(context: ReconcileContext, *, deactivating: bool = False) -> tu
     """The checks, all Pending. Retries are counted until a check has passed or has rejected the Workload."""
 
     def reset(check: AdmissionCheckState) -> AdmissionCheckState:
-        retries = {"Retry": (check.retry_count or 0) + 1, "Pending": check.retry_count}.get(check.state)
+        if check.state == "Rejected" and not deactivating:
+            return check  # the deactivation is yet to follow from it
+        retries = None
+        if check.state == "Retry":
+            retries = (check.retry_count or 0) + 1
+        elif check.state == "Pending":
+            retries = check.retry_count
         pending = _pending_check(context, check.name, f"Reset by an eviction; it was {check.state}", retries)
         return replace(pending, requeue_after_seconds=check.requeue_after_seconds)
 
-    return tuple(c if c.state == "Rejected" and not deactivating else reset(c) for c in context.status.admission_checks)
+    return tuple(map(reset, context.status.admission_checks))
 
 
 def _pending_check(context: ReconcileContext, name: str, message: str, retries: int | None) -> AdmissionCheckState:
@@ -264,11 +233,15 @@ def _assignment(name: str, count: int, unit: Usage) -> PodSetAssignment:
 def flavor_updates(context: ReconcileContext, pods: api.PodSet) -> list[api.PodSetUpdate]:
     """What a pod set's flavors add to its template."""
     assignment = context.assignment(pods)
-    flavors = map(context.cluster.flavor, sorted({*assignment.flavors.values()} if assignment else ()))
+    if assignment is None:
+        return []
+    flavors = map(context.cluster.flavor, sorted(set(assignment.flavors.values())))
     return [api.PodSetUpdate(name="", node_selector=spec.node_labels, tolerations=spec.tolerations) for spec in flavors]
 
 
 def check_updates(context: ReconcileContext, pods: api.PodSet) -> list[api.PodSetUpdate]:
     """What the admission checks add to a pod set's template."""
-    checks = context.status.admission_checks
-    return [update for check in checks for update in check.pod_set_updates if update.name == pods.name]
+    updates = []
+    for check in context.status.admission_checks:
+        updates += [update for update in check.pod_set_updates if update.name == pods.name]
+    return updates

@@ -23,7 +23,7 @@ from tidegate.lifecycle.workload_sync import count_in_spec
 from tidegate.scheduling import Usage
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     """A WorkloadUsage in numbers: seconds, and amounts in thousandths."""
 
     since: int
@@ -33,12 +33,12 @@ class Reading(NamedTuple):
     estimated: bool = False
 
     @classmethod
-    def of(cls, usage: WorkloadUsage) -> "Reading":
+    def of(cls, usage: WorkloadUsage) -> "MeterReading":
         totals = {(each.flavor, each.resource): from_amount(each.seconds) for each in usage.resources}
         held = {(each.flavor, each.resource): from_amount(each.held) for each in usage.resources if each.held != "0"}
         return cls(int(seconds_of(usage.since)), int(seconds_of(usage.until)), totals, held, bool(usage.estimated))
 
-    def changed(self, moment: float, held: Usage) -> "Reading":
+    def changed(self, moment: float, held: Usage) -> "MeterReading":
         """The reading once the charge has become `held` at that moment."""
         until = self.until
         if self.held or held:
@@ -67,11 +67,11 @@ class Reading(NamedTuple):
         )
 
 
-def reading_of(workload: Workload) -> Reading | None:
+def reading_of(workload: Workload) -> MeterReading | None:
     """What the Workload has used, or None if nothing is known. It allows for an end that somebody else wrote."""
     status = workload.status
     admitted = find_condition(status.conditions, "Admitted")
-    reading = Reading.of(status.usage) if status.usage else _estimate(workload)
+    reading = MeterReading.of(status.usage) if status.usage else _estimate(workload)
     if reading is None:
         return None
     if admitted and admitted.status != "True":
@@ -82,7 +82,7 @@ def reading_of(workload: Workload) -> Reading | None:
     return reading
 
 
-def _estimate(workload: Workload) -> Reading | None:
+def _estimate(workload: Workload) -> MeterReading | None:
     """The reading of a Workload that was admitted without one. It takes the whole grant to have been held since."""
     admitted = true_condition(workload.status.conditions, "Admitted")
     if admitted is None:
@@ -91,7 +91,7 @@ def _estimate(workload: Workload) -> Reading | None:
     if not held:
         return None
     since = int(changed_at(admitted))
-    return Reading(since, since, {}, held, estimated=True)
+    return MeterReading(since, since, {}, held, estimated=True)
 
 
 def metered(write: Write, context: ReconcileContext, missed_end: float = 0) -> Write:
@@ -107,7 +107,7 @@ def metered(write: Write, context: ReconcileContext, missed_end: float = 0) -> W
     held: Usage = {}
     if true_condition(status.conditions, "Admitted") and not finished:
         held = _charge_after(context, status)
-    reading = reading_of(workload) or Reading(int(context.now), int(context.now), {}, {})
+    reading = reading_of(workload) or MeterReading(int(context.now), int(context.now), {}, {})
     if held == reading.held:
         return write
     stopped_at = _pods_stopped_at(context) if finished else 0

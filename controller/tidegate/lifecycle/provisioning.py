@@ -21,7 +21,7 @@ from tidegate.api.writes import Step, Write, delete, set_status
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import LONGEST_MESSAGE, seconds_of, true_condition
 from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation
-from tidegate.lifecycle.provisioning_requests import Config, Group, creations, groups_of, request_name
+from tidegate.lifecycle.provisioning_requests import Config, MergedPodSets, creations, groups_of, request_name
 
 REFUSED_FOR = 30  # seconds, after which a request that the API server does not take counts as failed
 UNANSWERED_FOR = 3600  # seconds, after which a request that has no condition at all counts as failed
@@ -117,7 +117,7 @@ def _progress(
     check: AdmissionCheckState,
     config: Config,
     request: ProvisioningRequest,
-    groups: Sequence[Group],
+    groups: Sequence[MergedPodSets],
 ) -> Write | None:
     """Pass on what a request that has not failed says. The check is Ready once the nodes are there."""
     provisioned = find_condition(request.status.conditions, "Provisioned")

@@ -26,7 +26,7 @@ _NO_IMAGE = "unspecified"  # the API server wants one, and the autoscaler does n
 _SCHEDULING_FIELDS = ("resources", "nodeSelector", "tolerations", "affinity", "resourceClaims")
 
 
-class Group(NamedTuple):
+class MergedPodSets(NamedTuple):
     """Pod sets that are requested as one."""
 
     names: tuple[str, ...]
@@ -35,7 +35,7 @@ class Group(NamedTuple):
 
 
 def creations(
-    context: ReconcileContext, check: AdmissionCheckState, config: Config, groups: Sequence[Group]
+    context: ReconcileContext, check: AdmissionCheckState, config: Config, groups: Sequence[MergedPodSets]
 ) -> list[Write]:
     """The writes that make the templates and, last, the request."""
     workload = context.workload.metadata
@@ -77,9 +77,9 @@ def creations(
     ]
 
 
-def groups_of(context: ReconcileContext, config: Config) -> list[Group]:
+def groups_of(context: ReconcileContext, config: Config) -> list[MergedPodSets]:
     """The pod sets that need nodes, each at its granted size."""
-    groups: dict[str, Group] = {}
+    groups: dict[str, MergedPodSets] = {}
     for index, pods in enumerate(context.workload.spec.pod_sets):
         count = context.charged(pods)
         if pods is context.elastic:
@@ -87,8 +87,8 @@ def groups_of(context: ReconcileContext, config: Config) -> list[Group]:
         template = _template(context, index, pods)
         if count and _is_managed(template, config):
             key = _digest(_likeness(pods, template, config))
-            group = groups.get(key) or Group((), 0, template)
-            groups[key] = Group((*group.names, pods.name), group.pods + count, group.template)
+            group = groups.get(key) or MergedPodSets((), 0, template)
+            groups[key] = MergedPodSets((*group.names, pods.name), group.pods + count, group.template)
     return list(groups.values())
 
 

@@ -28,10 +28,11 @@ def with_places(context: ReconcileContext, status: WorkloadStatus, places: Place
         new = by_name.get(old.name)
         if new is None:
             return old
-        is_resized = old.name == context.elastic.name and (
-            context.resizable or len(context.workload.spec.pod_sets) == 1
-        )
-        stored = context.cluster.stored(new) if new.total or is_resized else None
+        # A pod set that may grow keeps an assignment even with no pods, so that its templates get the gate.
+        may_grow = context.resizable or len(context.workload.spec.pod_sets) == 1
+        stored = None
+        if new.total or (may_grow and old.name == context.elastic.name):
+            stored = context.cluster.stored(new)
         if old.delayed_topology_request:
             return replace(old, topology_assignment=stored, delayed_topology_request="Ready")
         return replace(old, topology_assignment=stored)

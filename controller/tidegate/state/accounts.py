@@ -12,7 +12,7 @@ from tidegate.api.workload import PodSet, Workload
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.conditions import seconds_of, true_condition
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.lifecycle.metering import Reading, reading_of
+from tidegate.lifecycle.metering import MeterReading, reading_of
 from tidegate.state.catalog import Catalog
 from tidegate.state.trimming import is_stub
 
@@ -73,7 +73,7 @@ class _Total:
     rate: int = 0
     reported: int = 0
 
-    def add(self, reading: Reading, slot: tuple[str, str], sign: int) -> None:
+    def add(self, reading: MeterReading, slot: tuple[str, str], sign: int) -> None:
         """Add what a Workload uses of one flavor and resource, or with a sign of -1 take it out again."""
         held = reading.held.get(slot, 0)
         self.base += sign * (reading.totals.get(slot, 0) - held * reading.until)
@@ -83,7 +83,7 @@ class _Total:
 @dataclass(slots=True)
 class _WorkloadAccount:
     workload: Workload
-    reading: Reading | None = None
+    reading: MeterReading | None = None
     is_recorded: bool = False
     live_pods: int | None = None  # when this leader last looked, if it has
     missed_end: float = 0  # when its job ended, if that was before the first look and no pod has stopped since
@@ -173,7 +173,7 @@ class Accounts:
         self._move(account, reading)
         return account
 
-    def _move(self, account: _WorkloadAccount, new: Reading | None) -> None:
+    def _move(self, account: _WorkloadAccount, new: MeterReading | None) -> None:
         """Give the account a new reading, and change the totals by the difference."""
         old = account.reading
         if new is None or new == old:

@@ -53,9 +53,9 @@ def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:
         PodSet(name=pods.name, count=min(pods.wanted, job.work_left(pods.wanted, index)), template=pods.template)
         for index, pods in enumerate(job.pod_sets)
     ]
-    if pod_sets:
+    if pod_sets and job.minimum:
         elastic = pod_sets[job.elastic]
-        elastic.min_count = min(job.minimum or 0, elastic.count) or None
+        elastic.min_count = min(job.minimum, elastic.count) or None
     spec = WorkloadSpec(queue_name=job.queue_name, pod_sets=tuple(pod_sets))
     workload = Workload(metadata=ObjectMeta(namespace=job.metadata.namespace), spec=spec)
     queue = state.scheduler.queues.get(state.catalog.cluster_queue_name(workload))
@@ -64,9 +64,12 @@ def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:
     shape = shape_of(workload, state.catalog)
     demand = scheduling.Demand(shape.pod_sets)
     hopeless = scheduling.never_fits(demand, queue)
-    cause = shape.fault or (hopeless and hopeless.message)
+    cause = shape.fault
+    if not cause and hopeless:
+        cause = hopeless.message
     if not cause and queue.nodes.by_name:
         cause = ". ".join(scheduling.about_nodes(demand, queue, "empty"))
-    return (
-        [f"the {'pod group' if job.is_group else job.kind.kind} cannot start as things stand. {cause}"] if cause else []
-    )
+    if not cause:
+        return []
+    what = "pod group" if job.is_group else job.kind.kind
+    return [f"the {what} cannot start as things stand. {cause}"]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from tidegate import scheduling
@@ -22,7 +21,9 @@ from tidegate.state.catalog import Catalog
 def is_on_nodes(context: ReconcileContext) -> bool:
     """Whether a pod set of the Workload has places, or a flavor that has a Topology by now."""
     admission = context.status.admission
-    assignments = admission.pod_set_assignments if admission else ()
+    if admission is None:
+        return False
+    assignments = admission.pod_set_assignments
     return any(each.has_topology or context.cluster.levels_of(each.flavors.values()) for each in assignments)
 
 
@@ -30,17 +31,23 @@ class PlaceReader:
     """Reads the places of a Workload with quota. `pod_sets` are those of its Shape."""
 
     def __init__(self, context: ReconcileContext, pod_sets: Sequence[scheduling.PodSet], catalog: Catalog) -> None:
-        self._context, self._pod_sets, self._catalog = context, avoiding(context.status, tuple(pod_sets)), catalog
-        self._ledger, self._pods = catalog.nodes.ledger, catalog.nodes.pods_of(context.workload.metadata.key)
+        self._context = context
+        self._pod_sets = avoiding(context.status, tuple(pod_sets))
+        self._catalog = catalog
+        self._ledger = catalog.nodes.ledger
+        self._pods = catalog.nodes.pods_of(context.workload.metadata.key)
 
     def book(self, earlier: Places) -> Places:
         """Read the places, and let its pods take room by themselves only where those do not cover them."""
         nodes = self._catalog.nodes
         workload = self._context.workload
         nodes.placed.add(workload.metadata.key)
-        if (refused := workload.status.refused_places) and (owner := self._context.replacement.maker):
-            nodes.refusals.add(owner, refused, self._context.now)
-        places = () if nodes.unlisted else self._places(earlier)
+        maker = self._context.replacement.maker
+        if maker and workload.status.refused_places:
+            nodes.refusals.add(maker, workload.status.refused_places, self._context.now)
+        places: Places = ()
+        if not nodes.unlisted:
+            places = self._places(earlier)
         named = {workload.spec.pod_sets[placed.pod_set].name: placed for placed in places}
         observed = any(placed.observed for placed in places)
         nodes.count_unplaced(workload.metadata.key, named, self._job_key if observed else "")
@@ -52,29 +59,37 @@ class PlaceReader:
 
     def _places(self, earlier: Places) -> Places:
         """The stored places. Empty ones on unhealthy nodes are missing, as are those that waited for new nodes."""
-        context, places = self._context, []
-        unhealthy = context.status.unhealthy_nodes
+        context = self._context
         are_provisioned = all(check.state == "Ready" for check in context.status.admission_checks)
         can_wait = waits_for_room(context)
+        places = []
         for index, pods, assignment, needs in self._with_topology():
             request = self._pod_sets[index].placement.topology or TopologyRequest()
+            count = context.charged(pods)
+            stored = assignment.topology_assignment
             if not assignment.has_topology:
                 bound_to = self._observed(pods, needs)
-                placed = PlacedPods(index, needs, TopologyRequest(), context.charged(pods), bound_to)
-                places.append(placed._replace(observed=True))
-                continue
-            if not ((stored := assignment.topology_assignment) or are_provisioned):
-                continue
-            before = next((dict(placed.nodes) for placed in earlier if placed.pod_set == index), {})
-            bound = Counter(pod.node for pod in self._pods if pod.node and pod.pod_set == pods.name)
-            nodes: Counter[str] = Counter()
-            for domain, count in stored.domains().items() if stored else ():
-                if stored and (kept := self._kept(stored.levels, domain, count, pods) if unhealthy else count):
-                    nodes.update(self._on_nodes(stored.levels, domain, kept, needs, (bound, Counter(before))))
-            in_order = self._ledger.in_order(needs.levels, nodes)
-            placed = PlacedPods(index, needs, request, context.charged(pods), in_order)
-            places.append(placed._replace(provisioned=can_wait or not stored))
+                places.append(PlacedPods(index, needs, TopologyRequest(), count, bound_to, observed=True))
+            elif stored:
+                before = next((dict(placed.nodes) for placed in earlier if placed.pod_set == index), {})
+                nodes = self._ledger.in_order(needs.levels, self._stored_nodes(pods, stored, needs, Counter(before)))
+                places.append(PlacedPods(index, needs, request, count, nodes, provisioned=can_wait))
+            elif are_provisioned:  # the nodes have come, and all its places are yet to be found
+                places.append(PlacedPods(index, needs, request, count, (), provisioned=True))
         return tuple(places)
+
+    def _stored_nodes(
+        self, pods: PodSet, stored: api.TopologyAssignment, needs: NodeNeeds, before: Counter[str]
+    ) -> Counter[str]:
+        """A pod set's stored places by node. `before` is how they were last read."""
+        bound = Counter(pod.node for pod in self._pods if pod.node and pod.pod_set == pods.name)
+        nodes: Counter[str] = Counter()
+        for domain, count in stored.domains().items():
+            if self._context.status.unhealthy_nodes:
+                count = self._kept(stored.levels, domain, count, pods)
+            if count:
+                nodes.update(self._on_nodes(stored.levels, domain, count, needs, (bound, before)))
+        return nodes
 
     def _observed(self, pods: PodSet, needs: NodeNeeds) -> tuple[tuple[str, int], ...]:
         """Where kube-scheduler has put the pods of a pod set that started before its flavor had a Topology."""
@@ -83,42 +98,55 @@ class PlaceReader:
 
     def _has_room(self, status: WorkloadStatus) -> bool:
         """Whether the places that this status would give up could be replaced now."""
-        context = replace(self._context, workload=replace(self._context.workload, status=status))
+        context = self._context.with_status(status)
         places = PlaceReader(context, self._pod_sets, self._catalog)._places(())
         return scheduling.can_place(self._ledger, places, "now")
 
     def pods_on_nodes(self) -> dict[str, PodsOnNodes]:
+        """For each pod set with stored places, its pods and what has become of their nodes."""
         found = {}
         for _, pods, assignment, needs in self._with_topology():
-            if stored := assignment.topology_assignment:
-                own = [self._in_domain(pod, stored.levels) for pod in self._pods if pod.pod_set == pods.name]
-                domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
-                members = {domain: self._members(stored.levels, domain) for domain in domains}
-                hosts = members if stored.levels[-1] == HOSTNAME_LABEL else {}
-                # A node that has turned one pod down keeps the places of the others, whose volumes may be there.
-                is_open = NodeFilter(
-                    needs._replace(avoided=()) if self._context.replacement.in_workload else needs
-                ).is_open
-                usable = {host for host in hosts for node in hosts[host] if is_open(node)}
-                gone, path_of = {host for host in hosts if not hosts[host]}, partial(self._path, needs.levels, members)
-                found[pods.name] = PodsOnNodes(own, hosts.keys() - usable, gone, path_of, self._has_room)
+            if assignment.topology_assignment:
+                found[pods.name] = self._pods_on_nodes(pods, assignment.topology_assignment, needs)
         return found
 
+    def _pods_on_nodes(self, pods: PodSet, stored: api.TopologyAssignment, needs: NodeNeeds) -> PodsOnNodes:
+        own = [self._in_domain(pod, stored.levels) for pod in self._pods if pod.pod_set == pods.name]
+        domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
+        members = {domain: self._members(stored.levels, domain) for domain in domains}
+        path_of = partial(self._path, needs.levels, members)
+        if stored.levels[-1] != HOSTNAME_LABEL:  # kube-scheduler picks among the nodes, so no one of them matters
+            return PodsOnNodes(own, set(), set(), path_of, self._has_room)
+        if self._context.replacement.in_workload:
+            # A node that has turned one pod down keeps the places of the others, whose volumes may be there.
+            needs = needs._replace(avoided=())
+        is_open = NodeFilter(needs).is_open
+        unusable = {host for host, nodes in members.items() if not any(map(is_open, nodes))}
+        gone = {host for host, nodes in members.items() if not nodes}
+        return PodsOnNodes(own, unusable, gone, path_of, self._has_room)
+
     def _with_topology(self) -> Iterator[tuple[int, PodSet, PodSetAssignment, NodeNeeds]]:
-        context, catalog = self._context, self._catalog
+        """The pod sets that have places or a flavor with a Topology, each with its index and its needs."""
+        context = self._context
         for index, pods in enumerate(context.workload.spec.pod_sets):
-            if (assignment := context.assignment(pods)) is None:
+            assignment = context.assignment(pods)
+            if assignment is None:
                 continue
-            flavors, stored = {*assignment.flavors.values()}, assignment.topology_assignment
-            if levels := catalog.levels_of(flavors) or (stored.levels if stored else ()):
-                checks = check_updates(context, pods)
-                added = [ResourceFlavorSpec(node_labels=up.node_selector, tolerations=up.tolerations) for up in checks]
-                needs = scheduling.node_needs(self._pod_sets[index], [*map(catalog.flavor, flavors), *added], levels)
-                yield index, pods, assignment, needs
+            flavors = set(assignment.flavors.values())
+            levels = self._catalog.levels_of(flavors)
+            if not levels and assignment.topology_assignment:  # its flavor has lost its Topology
+                levels = assignment.topology_assignment.levels
+            if not levels:
+                continue
+            specs = [self._catalog.flavor(name) for name in flavors]
+            for update in check_updates(context, pods):
+                specs.append(ResourceFlavorSpec(node_labels=update.node_selector, tolerations=update.tolerations))
+            yield index, pods, assignment, scheduling.node_needs(self._pod_sets[index], specs, levels)
 
     def _kept(self, levels: tuple[str, ...], domain: api.Domain, count: int, pods: PodSet) -> int:
         """How many of a domain's places stay while unhealthy nodes are replaced."""
-        if not (members := {node.name for node in self._members(levels, domain)}):
+        members = {node.name for node in self._members(levels, domain)}
+        if not members:
             return 0  # the status has room for only a few, and a rack that is gone is best replaced in one go
         if all(node.name != domain[-1] for node in self._context.status.unhealthy_nodes):
             return count
@@ -131,13 +159,19 @@ class PlaceReader:
     def _path(
         self, levels: tuple[str, ...], members: Mapping[api.Domain, list[scheduling.NodeInfo]], domain: api.Domain
     ) -> api.Domain:
-        return (members[domain] and self._ledger.path_of(levels, members[domain][0].name)) or domain
+        """A domain's value for every level. That of one without nodes is not known, so it stands for itself."""
+        if not members[domain]:
+            return domain
+        return self._ledger.path_of(levels, members[domain][0].name) or domain
 
     def _in_domain(self, pod: GatedPod, levels: tuple[str, ...]) -> GatedPod:
-        if pod.node and (path := self._ledger.path_of(levels, pod.node)):
+        """The pod with the domain of its node or, until it is bound, the domain that it was sent to."""
+        path = self._ledger.path_of(levels, pod.node) if pod.node else None
+        if path:
             return pod._replace(domain=path)
-        is_sent = not pod.is_gated and all(level in pod.selector for level in levels)
-        return pod._replace(domain=tuple(pod.selector[level] for level in levels)) if is_sent else pod
+        if not pod.is_gated and all(level in pod.selector for level in levels):
+            return pod._replace(domain=tuple(pod.selector[level] for level in levels))
+        return pod
 
     def _on_nodes(
         self, levels: tuple[str, ...], domain: api.Domain, count: int, needs: NodeNeeds, known: Sequence[Counter[str]]

@@ -111,7 +111,7 @@ class PodIndex:
             del self._jobs[job]
         return {pod.under}
 
-    def of(self, workload_key: str, job_uid: str, now: float, earlier_uids: Sequence[str] = ()) -> PodCounts:
+    def of(self, workload_key: str, job_uid: str, now: float, earlier_uids: Sequence[str]) -> PodCounts:
         """Count a job's pods, with those that name its Workload, or an earlier job whose pods it has adopted."""
         namespace = _namespace_of(workload_key)
         candidates = [self._jobs.get((namespace, under)) for under in (job_uid, workload_key, *earlier_uids)]

@@ -13,8 +13,8 @@ from tidegate.api.names import FINALIZER
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event, Recount, Reread, Step, Write, set_finalizer, set_status, undone_field
 from tidegate.integrations.generic import TemplateDropped, earlier_job_uids
-from tidegate.lifecycle.admission import with_decisions
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.decisions import with_decisions
 from tidegate.lifecycle.metering import metered
 from tidegate.lifecycle.next_step import first_step, next_step
 from tidegate.lifecycle.provisioning import needs_templates, refused_creation

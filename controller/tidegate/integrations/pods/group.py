@@ -23,9 +23,9 @@ from tidegate.integrations.generic import GenericJob, JobContext, JobPodSet, Pod
 from tidegate.integrations.pod_templates import requesting_parts
 from tidegate.integrations.pods import group_rules
 from tidegate.integrations.pods.ending import last_end
-from tidegate.integrations.pods.member import DEPLOYMENT_FRAMEWORK, QUEUED_POD, Member, State, group_uid
+from tidegate.integrations.pods.member import DEPLOYMENT_FRAMEWORK, QUEUED_POD, Member, MemberState, group_uid
 
-Requests = Callable[[PodTemplate], Mapping[str, int]]
+RequestsOf = Callable[[PodTemplate], Mapping[str, int]]
 
 _INDEX_LABEL = f"{names.GROUP}/pod-group-pod-index"
 _OTHER_INDEX_ANNOTATION = f"{_INDEX_LABEL}-label"
@@ -37,7 +37,11 @@ class PodGroup(GenericJob):
     is_group = True
 
     def __init__(
-        self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
+        self,
+        source: Object,
+        pods: Sequence[Member],
+        workload: Workload | None = None,
+        requests: RequestsOf | None = None,
     ) -> None:
         """`pods` has the oldest first."""
         super().__init__(source)
@@ -46,7 +50,7 @@ class PodGroup(GenericJob):
         self._workload = workload
         self._requests = requests
         self._served: Self | None = None
-        self.by_state: dict[State, list[Member]] = defaultdict(list)
+        self.by_state: dict[MemberState, list[Member]] = defaultdict(list)
         for pod in pods:
             self.by_state[pod.state].append(pod)
         self.gated = self.by_state["gated"]
@@ -64,7 +68,7 @@ class PodGroup(GenericJob):
         uid = group_uid(first.metadata.namespace, first.group)
         return cls(Object(metadata=replace(first.metadata, name=first.group, uid=uid, deletion_timestamp=None)), pods)
 
-    def served_by(self, workload: Workload, requests: Requests) -> Self:
+    def served_by(self, workload: Workload, requests: RequestsOf) -> Self:
         """The reading in the light of its Workload. `requests` says what a pod is charged."""
         if self._served is None or self._served._workload is not workload:
             self._served = type(self)(self.source, self.pods, workload, requests)
@@ -203,7 +207,7 @@ class PodGroup(GenericJob):
             return self.pod_sets[0].name
         return pod.role
 
-    def count(self, *states: State) -> Counter[str]:
+    def count(self, *states: MemberState) -> Counter[str]:
         """By pod set, how many pods are in one of these states."""
         counts: Counter[str] = Counter()
         for state in states:

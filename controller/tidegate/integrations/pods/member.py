@@ -22,7 +22,7 @@ OUR_GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
 DEPLOYMENT_FRAMEWORK = "deployment"
 
 # A retired pod no longer bears on its group: it was deleted while it waited, or has ended and lost our finalizer.
-State = Literal["gated", "running", "stopping", "succeeded", "failed", "retired"]
+MemberState = Literal["gated", "running", "stopping", "succeeded", "failed", "retired"]
 
 _KEPT = {*REQUEST_ANNOTATIONS, names.RUN_SECONDS_ANNOTATION, names.STOP_SECONDS_ANNOTATION}  # in its template
 _SET_ON_START = ("nodeName", "nodeSelector", "tolerations")
@@ -49,7 +49,7 @@ class Member:
         self.age = pod.metadata.creation_timestamp, len(pod.metadata.name), pod.metadata.name
         self.state = self._state()
 
-    def _state(self) -> State:
+    def _state(self) -> MemberState:
         if self.has_ended:
             if not self.has_finalizer:
                 return "retired"

@@ -26,7 +26,7 @@ from tidegate.integrations.generic import (
     read_flag,
 )
 from tidegate.integrations.pods import group_rules
-from tidegate.integrations.pods.group import PodGroup, Requests, copied_pod_set, members_of
+from tidegate.integrations.pods.group import PodGroup, RequestsOf, copied_pod_set, members_of
 from tidegate.integrations.pods.member import QUEUED_POD, Member, template_pod
 
 STATEFUL_SET = kinds.unstructured("apps/v1", "StatefulSet", "statefulsets")
@@ -43,7 +43,11 @@ class StatefulSetPods(PodGroup):
     is_service = True
 
     def __init__(
-        self, source: Object, pods: Sequence[Member], workload: Workload | None = None, requests: Requests | None = None
+        self,
+        source: Object,
+        pods: Sequence[Member],
+        workload: Workload | None = None,
+        requests: RequestsOf | None = None,
     ) -> None:
         super().__init__(source, pods, workload, requests)
         self.replicas = replicas(self.source) if self.source.spec else 0  # it has no spec if only its pods are left

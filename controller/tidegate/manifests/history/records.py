@@ -15,7 +15,7 @@ from tidegate.api.timestamps import to_seconds
 from tidegate.api.usage import RECORD_EVENT, RecordedPodSet, UsageRecord, from_amount
 from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.lifecycle.metering import Reading
+from tidegate.lifecycle.metering import MeterReading
 from tidegate.manifests.documents import Finding, Report, stop_at_errors
 from tidegate.playback.simulation.past_job import PastJob, PastPods, Shape
 
@@ -86,7 +86,7 @@ def past_jobs(records: Iterable[UsageRecord], frameworks: Frameworks) -> list[Pa
         if not record.usage or not pod_sets:
             continue
         pod_sets.sort(key=lambda pods: pods.min_count is None)  # the elastic one first
-        reading = Reading.of(record.usage)
+        reading = MeterReading.of(record.usage)
         main, *others = (_past_pods(pods, reading) for pods in pod_sets)
         shape = Shape(
             namespace=record.namespace,
@@ -115,7 +115,7 @@ def _kinds_that_are_never_resized(frameworks: Frameworks) -> set[str]:
     }
 
 
-def _past_pods(pods: RecordedPodSet, reading: Reading) -> PastPods:
+def _past_pods(pods: RecordedPodSet, reading: MeterReading) -> PastPods:
     """The pod set with a flavor for each resource: the one that gave most of its resources, then the most used."""
     requests = {resource: from_amount(amount) for resource, amount in pods.requests.items()}
     used = [(flavor, resource, total) for (flavor, resource), total in reading.totals.items() if resource in requests]
@@ -130,7 +130,7 @@ def _past_pods(pods: RecordedPodSet, reading: Reading) -> PastPods:
     return PastPods(pods.count, tuple(requests.items()), tuple(sorted({*flavors.values()})))
 
 
-def _run_time(shape: Shape, reading: Reading) -> float:
+def _run_time(shape: Shape, reading: MeterReading) -> float:
     """How long the job takes at its full size to use what it has used."""
     whole = Counter[str]()
     used = Counter[str]()
