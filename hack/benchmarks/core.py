@@ -28,6 +28,7 @@ from tidegate.scheduling import (
     Scheduler,
     WorkloadInfo,
 )
+from tidegate.scheduling.view import View, WorkloadView
 
 CPU, GIB = 1000, 1000 * 2**30
 GROUP = FlavorGroup(("cpu", "memory"), {"any": ResourceFlavorSpec()})
@@ -167,17 +168,18 @@ def estimates(queues: int, waiting: int, *, preempting: bool) -> None:
         cluster.arrive()
     cluster.settle()
 
-    def expect(entry: WorkloadInfo) -> Expectation:
+    def expect(entry: WorkloadView) -> Expectation:
         work = FixedTime(run_length(cluster.chance.uniform(600, 7200)))
         if entry.grant:
-            work.scale(sum(entry.grant.planned), round(entry.admitted_at * SECOND))
+            work.scale(sum(entry.grant.planned), round(entry.grant.since * SECOND))
         return Expectation(Script(work, entry.demand, entry.timing), "run-seconds")
 
     now = cluster.arrivals
     began = time.process_time()
-    places = len(cluster.scheduler.pending("q0", now))
+    view = View(cluster.scheduler, now)
+    places = len(view.line(view.queue("q0").tree))
     ordered = time.process_time()
-    found = forecast(cluster.scheduler, "q0", now, expect, lambda *_: (), EFFORT)
+    found = forecast(view, "q0", expect, lambda *_: (), EFFORT)
     starts = sum(times.start is not None for times in found.times.values())
     print(
         f"{queues:>6,} queues, {places:>9,} waiting, fair sharing {'with' if preempting else 'without'} preemption: "

@@ -17,6 +17,7 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.writes import Write
 from tidegate.runtime.process import COLLECTOR_THRESHOLDS
+from tidegate.scheduling.view import Readout
 from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import Reconciler, Task
 
@@ -151,7 +152,7 @@ def contend(cluster: Cluster) -> None:
         cluster.round()
 
     of_pod = mean(milliseconds(pod_ends, number) for number in range(200))
-    reason = milliseconds(cluster.scheduler.explain, f"team/small-{cluster.nodes + 99}")
+    reason = milliseconds(Readout(cluster.scheduler).why_waiting, f"team/small-{cluster.nodes + 99}")
     print(
         f"{'':>6} full, with 100 waiting: an admission {filling:.1f} ms, a pod's end {of_pod:.2f} ms, "
         f"a reason {reason:.0f} ms, longest step {1000 * cluster.longest_step:.0f} ms"

@@ -53,7 +53,7 @@ def objects(jobs: int) -> Iterator[Object]:
 def snapshot(jobs: int) -> Snapshot:
     """With each Job's Workload, as the controller would have made it."""
     bare = Snapshot([*objects(jobs)], Configuration(), time.time())
-    workloads = (record.workload for record in Model(bare).store.records.values() if record.workload)
+    workloads = (record.workload for record in Model(bare).records.values() if record.workload)
     return Snapshot([*bare.objects, *workloads], bare.configuration, bare.now)
 
 

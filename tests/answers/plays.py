@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tests.api.manifests import model
-from tidegate.answers.fit import fit
-from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.fit import DryRun
+from tidegate.answers.snapshot import Snapshot
 from tidegate.api import names
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import BY_NAME
@@ -49,12 +49,16 @@ def job(name, pods=1, *, at=0, run=10, stop=0, minimum=None, urgent=False, queue
     return made
 
 
-def cluster(queues, *jobs, hidden=(), **settings):
-    """A model to which the Jobs were sent one after another."""
+def dry_run(queues, *jobs, hidden=(), **settings):
+    """A cluster to which the Jobs were sent one after another."""
     objects = [model(each) for each in queues]
-    made = Model(Snapshot(objects, Configuration.model_validate(settings), now=1000, hidden=frozenset(hidden)))
-    list(fit([model(each) for each in jobs], made))
+    made = DryRun(Snapshot(objects, Configuration.model_validate(settings), now=1000, hidden=frozenset(hidden)))
+    list(made.send([model(each) for each in jobs]))
     return made
+
+
+def cluster(queues, *jobs, **settings):
+    return dry_run(queues, *jobs, **settings).model()
 
 
 def simulated(queues, *jobs, **settings):
@@ -74,14 +78,16 @@ def story(result, name):
 
 def submitted_at_once(queues, *jobs, **settings):
     """A model to which the Jobs were all sent within the present second, as `simulated` sends them."""
-    made = cluster(queues, **settings)
+    made = dry_run(queues, **settings)
+    rehearsal = made.rehearsal
+    scheduler = rehearsal._state.scheduler
     for each in jobs:
-        stored = {"uid": each["metadata"]["name"], "creationTimestamp": from_seconds(made.now)}
+        stored = {"uid": each["metadata"]["name"], "creationTimestamp": from_seconds(rehearsal.now)}
         source = model(each | {"metadata": each["metadata"] | stored, "spec": each["spec"] | {"suspend": True}})
-        made.store.put(source)
-        made.give_workload(made.store.jobs.by_uid[source.metadata.uid])
-        while decisions := made.decide():
-            for victim in (made.scheduler.workloads[each.key] for each in decisions if isinstance(each, Preempt)):
+        rehearsal.put([source])
+        rehearsal.give_workload(rehearsal.jobs.by_uid[source.metadata.uid])
+        while decisions := rehearsal.decide():
+            for victim in (scheduler.workloads[each.key] for each in decisions if isinstance(each, Preempt)):
                 left = victim.grant.planned  # its pods stop at once
-                made.scheduler.put(replace(victim, grant=victim.grant.released(left) if left else None))
-    return made
+                scheduler.put(replace(victim, grant=victim.grant.released(left) if left else None))
+    return made.model()

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.answers.plays import cluster, job, manifest, play, queue, story
+from tests.answers.plays import cluster, dry_run, job, manifest, play, queue, story
 from tests.api.manifests import model
 from tidegate.answers.estimates import Estimator
-from tidegate.answers.fit import fit
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why
@@ -29,13 +28,13 @@ def times(estimate):
 
 
 def ask(made, name):
-    return why(made.store.jobs.by_key[f"default/{name}"].source, made)
+    return why(made.jobs.by_key[f"default/{name}"].source, made)
 
 
 def running(each, *, since, owners=(), **job_status):
     """The Job as it is stored once it runs, and its Workload."""
     made = cluster(queue(8), each)
-    (record,) = made.store.records.values()
+    (record,) = made.records.values()
     source, pods, at = made.context(record.key).job.source, each["spec"]["parallelism"], from_seconds(since)
     assignment = {"name": "main", "count": pods, "flavors": {"cpu": "standard"}, "resourceUsage": {"cpu": pods}}
     conditions = [{"type": name, "status": "True", "lastTransitionTime": at} for name in ("QuotaReserved", "Admitted")]
@@ -114,23 +113,23 @@ def test_with_other_jobs_hidden_there_are_ends_and_no_starts():
 
 def test_a_forecast_that_runs_out_of_effort_says_so_and_changes_nothing():
     made = cluster(queue(1), *(job(f"j{n}") for n in range(9)))
-    before = [entry.facts() for entry in made.scheduler.workloads.values()]
+    before = made.view.workloads()
     hurried = Estimator(made, trees=1000)
-    first, *_, last = map(hurried.of, made.scheduler.workloads)
+    first, *_, last = (hurried.of(entry.key) for entry in before)
     assert (first.end_in_seconds, last.start) == (10, None)
     assert "for the forecast to reach it" in last.message
-    assert [entry.facts() for entry in made.scheduler.workloads.values()] == before
+    assert made.view.workloads() == before
 
 
 def test_fit_says_when_a_job_would_start():
-    (answer,) = fit([model(job("b", 2))], cluster(queue(2), job("a", 2, run=600)))
+    (answer,) = dry_run(queue(2), job("a", 2, run=600)).send([model(job("b", 2))])
     assert (answer.starts, answer.estimate.start_in_seconds) == ("no", 600)
 
 
 def test_why_names_the_reservation_and_what_would_pass_it():
-    made = cluster(queue(4, reserveAfterSeconds=0), job("first", 2, run="", limit=600), job("big", 4))
-    made.now += 5
-    (small,) = fit([model(job("small"))], made)
+    made = dry_run(queue(4, reserveAfterSeconds=0), job("first", 2, run="", limit=600), job("big", 4))
+    made.rehearsal.now += 5
+    (small,) = made.send([model(job("small"))])
     assert "reserved for Workload default/job-big-" in small.causes[0]
     assert "to start by 1970-01-01T00:26:40Z" in small.causes[0]
     assert [remedy.partition(",")[0] for remedy in small.remedies][:2] == ["A limit of less than 595 seconds", "A loan"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cli.offline import tidegate
-from tidegate.answers.fit import fit
+from tidegate.answers.fit import DryRun
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why
@@ -25,8 +25,9 @@ def objects(*names):
 
 
 def played(*more, hidden=()):
-    model = Model(Snapshot([*objects("queues"), *more], Configuration(), 1000, hidden=frozenset(hidden)))
-    return model, {each.job.partition("/")[2]: each for each in fit(objects("jobs"), model)}
+    cluster = DryRun(Snapshot([*objects("queues"), *more], Configuration(), 1000, hidden=frozenset(hidden)))
+    answers = {each.job.partition("/")[2]: each for each in cluster.send(objects("jobs"))}
+    return cluster.model(), answers
 
 
 def test_fit_says_where_pods_would_go_and_who_has_the_node_that_comes_closest():
@@ -40,7 +41,7 @@ def test_fit_says_where_pods_would_go_and_who_has_the_node_that_comes_closest():
 
 def test_why_says_that_the_rack_keeps_a_job_from_growing():
     model, _ = played(*objects("nodes"))
-    (short,) = why(model.store.jobs.by_key["default/train"].source, model).nodes
+    (short,) = why(model.jobs.by_key["default/train"].source, model).nodes
     assert (short.domain, short.room, short.holders) == ("rack-b", 0, {"default/train": "12"})
 
 

@@ -30,5 +30,5 @@ def test_quota_that_hidden_jobs_hold_is_not_offered():
     held = {"flavorsReservation": [{"name": "standard", "resources": [{"name": "cpu", "total": "3"}]}]}
     cluster_queue = manifest("ClusterQueue", "main", spec=cluster_queue["spec"], status=held)
     seen = cluster([*others, cluster_queue, local_queue], hidden={"Job", "Workload"})
-    (answer,) = fit([model(job("mine", 4, minimum=1))], seen)
+    (answer,) = fit([model(job("mine", 4, minimum=1))], seen.snapshot)
     assert (answer.starts, answer.pods) == ("yes", 1)

@@ -39,7 +39,7 @@ def test_the_line_is_the_order_in_which_jobs_then_start():
 def test_asking_leaves_the_usage_as_they_were():
     asked = cluster(queue(2), job("first", 2), job("second", 2), job("third", 1))
     assert status(asked, None) == status(asked, None)
-    assert asked.scheduler.queues["main"].used[:2] == ({("standard", "cpu"): 2000},) * 2
+    assert asked.view.quota_tree(asked.view.queue("main").tree).used == {("standard", "cpu"): 2000}
 
 
 def test_a_namespace_sees_only_the_queues_that_it_leads_to():

@@ -81,7 +81,7 @@ def test_fit_counts_on_no_stop_that_has_stalled(seconds, starts):
     story = ignoring()
     story.submit("urgent", 2, urgent=True)
     story.wait(seconds)
-    (answer,) = fit([parse(kinds.JOB.model, job("next", 2))], seen(story))
+    (answer,) = fit([parse(kinds.JOB.model, job("next", 2))], seen(story).snapshot)
     assert answer.starts == starts
 
 

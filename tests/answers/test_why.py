@@ -8,7 +8,7 @@ GENTLE = {"withinClusterQueue": "Never"}
 
 def ask(name, queues, *jobs, **settings):
     model = cluster(queues, *jobs, **settings)
-    return why(model.store.jobs.by_key[f"default/{name}"].source, model)
+    return why(model.jobs.by_key[f"default/{name}"].source, model)
 
 
 def test_a_waiting_job_is_told_its_place_what_is_short_and_who_holds_it():

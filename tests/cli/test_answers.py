@@ -23,7 +23,7 @@ LONG = "a-name-of-the-greatest-length-that-a-job-can-have-in-kubernetes"
 @pytest.fixture(scope="module")
 def model():
     made = busy(gpu_job("large", 4, 8), gpu_job("v100", on="v100"), gpu_job("huge", 8, 8), gpu_job(LONG, urgent=False))
-    objects = [*made.snapshot.objects, *(each.source for each in made.store.jobs.by_key.values())]
+    objects = [*made.snapshot.objects, *(each.source for each in made.jobs.by_key.values())]
     return Model(replace(made.snapshot, objects=objects))
 
 

@@ -128,7 +128,7 @@ def test_fit_predicts_the_size_and_the_shrink(kind, pods, left):
     story = KindsStory(8)
     story.send("PyTorchJob")
     urgent = {"namespace": NAMESPACE, "labels": {names.PRIORITY_CLASS_LABEL: "urgent"}}
-    (answer,) = fit([parse(KINDS[kind].model, manifest(kind, "new", metadata=urgent))], model_of(story))
+    (answer,) = fit([parse(KINDS[kind].model, manifest(kind, "new", metadata=urgent))], model_of(story).snapshot)
     assert (answer.kind, answer.starts, answer.pods) == (kind, "yes", pods)
     assert [(cost.job, cost.pods_before, cost.pods_after) for cost in answer.costs] == [
         ("team/pytorchjob/train", 7, left)

@@ -39,7 +39,7 @@ def test_a_job_that_gets_a_new_workload_preempts_nobody_for_work_that_is_done():
 def test_fit_counts_only_the_ray_workers_that_would_run():
     metadata = NO_MINIMUM | {"namespace": NAMESPACE}
     sent = parse(KINDS["RayCluster"].model, manifest("RayCluster", metadata=metadata, spec=groups(maxReplicas=2)))
-    (answer,) = fit([sent], model_of(KindsStory(cpu=3)))
+    (answer,) = fit([sent], model_of(KindsStory(cpu=3)).snapshot)
     assert (answer.starts, answer.pods) == ("yes", 3)
 
 

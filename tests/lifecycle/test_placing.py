@@ -13,6 +13,7 @@ from tidegate.api.timestamps import from_seconds
 from tidegate.integrations.pods.member import QUEUED_POD, Member
 from tidegate.lifecycle.refused_places import LONGEST_SEARCH, PATIENCE, PAUSE, REMEMBERED
 from tidegate.lifecycle.ungating import STRAY_AFTER
+from tidegate.scheduling.view import View
 
 MAIN = TEMPLATE["spec"]["containers"][0]
 TRACKING = "batch.kubernetes.io/job-tracking"
@@ -33,9 +34,8 @@ def requesting(template, **requests):
 
 
 def why(story, name):
-    scheduler = story.state.scheduler
-    entry = scheduler.workloads[story.workload(name).metadata.key]
-    return scheduler.node_shortages(entry)["any"].message
+    (lack,) = View(story.state.scheduler, story.api.now).lacks_on_nodes(story.workload(name).metadata.key)
+    return lack.message
 
 
 def assignments(story, name):

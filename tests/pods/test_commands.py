@@ -25,7 +25,7 @@ RING = [MANIFESTS["ring-driver"], MANIFESTS["ring-worker"]]
 def fitted(story, *manifests):
     model, sent = model_of(story), {"metadata": {"namespace": NAMESPACE, "labels": {names.QUEUE_LABEL: "q"}}}
     objects = [parse(model.frameworks.named(each["kind"]).kind.model, merged(each, sent)) for each in manifests]
-    return [(answer.job, answer.starts, answer.pods) for answer in fit(objects, model)]
+    return [(answer.job, answer.starts, answer.pods) for answer in fit(objects, model.snapshot)]
 
 
 def test_the_manuals_manifests_pass_check():

@@ -24,6 +24,7 @@ from tidegate.scheduling import (
     scaled,
     with_pods,
 )
+from tidegate.scheduling.view import Readout, View
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
 ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
@@ -286,12 +287,14 @@ def test_the_bounds_turn_nobody_away_who_could_start(kind, queue_count, monkeypa
     for game in games(kind, queue_count):
         game.play(25)
         game.come_to_rest()
-        pending = [entry for entry in game.scheduler.workloads.values() if not entry.grant]
-        pending += [WorkloadInfo("new", name, game.demand(), 0, 0) for name in game.model.queues for _ in range(4)]
-        bounded = [game.scheduler.what_if(entry) for entry in pending]
+        for number, name in enumerate([*game.model.queues] * 4):
+            game.scheduler.put(WorkloadInfo(f"new{number}", name, game.demand(), 0, 0))
+        view = View(game.scheduler, game.now)
+        pending = [entry.key for entry in view.workloads() if not entry.grant]
+        bounded = [view.what_if(key) for key in pending]
         with monkeypatch.context() as patch:
             patch.setattr(assign, "max_obtainable", lambda _tree, queue, _rights: queue.ceiling)
-            assert bounded == [game.scheduler.what_if(entry) for entry in pending]
+            assert bounded == [view.what_if(key) for key in pending]
 
 
 @pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3)])
@@ -324,7 +327,9 @@ def check_minimal(game, decisions, before):
     if any(rules.strict for rules in game.model.queues.values()) and len(game.model.queues) > 1:
         return  # a blocked head may be keeping quota from them
     nominated = [e for e in game.scheduler.workloads.values() if e.grant and not e.grant.held]
-    preemptors = [e for e in nominated if game.scheduler.explain(e.key).reason == "WaitingForPreemptedWorkloads"]
+    preemptors = [
+        e for e in nominated if Readout(game.scheduler).why_waiting(e.key).reason == "WaitingForPreemptedWorkloads"
+    ]
     planned = sum((charge(entry, entry.grant.planned) for entry in preemptors), game.usage(lambda grant: grant.planned))
     assert all(
         game.model.allows(planned - charge(e, e.grant.planned), e.queue, e.grant.usage(e.grant.planned))

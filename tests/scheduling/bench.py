@@ -21,6 +21,7 @@ from tidegate.scheduling import (
     Scheduler,
     WorkloadInfo,
 )
+from tidegate.scheduling.view import Readout, View
 
 NOW = 100.0
 FINAL, INITIAL = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
@@ -124,4 +125,8 @@ class Bench:
         return flavor
 
     def why(self, key):
-        return self.scheduler.explain(key)
+        return Readout(self.scheduler).why_waiting(key)
+
+    def line(self, queue="q"):
+        view = View(self.scheduler, NOW)
+        return list(view.line(view.queue(queue).tree))

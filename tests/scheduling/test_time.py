@@ -7,6 +7,7 @@ import pytest
 
 from tests.scheduling.bench import LOWER, NOW, RECLAIM, Bench, preempt, queue
 from tidegate.scheduling import Admit, Consumption, Timing, UsageRules
+from tidegate.scheduling.view import Readout
 
 
 class Timed(Bench):
@@ -167,7 +168,7 @@ def test_what_can_never_fit_reserves_nothing_and_has_no_place():
     bench = Timed(q=queue(4, reserve_after=10))
     bench.waits("huge", 5)
     bench.waits("small", 1)
-    assert [entry.key for entry in bench.scheduler.pending("q", NOW)] == ["small"]
+    assert bench.line() == ["small"]
     assert bench.decide() == {"small": 1}
 
 
@@ -201,7 +202,7 @@ def test_a_burst_cannot_outrun_the_samples(strict):
     bench = by_usage(4, strict=strict)
     for key in ("a1", "a2", "a3", "a4", "b1", "b2", "b3"):
         bench.waits(key, 1, local=key[0])
-    assert [entry.key for entry in bench.scheduler.pending("q", NOW)][:4] == ["a1", "b1", "a2", "b2"]
+    assert bench.line()[:4] == ["a1", "b1", "a2", "b2"]
     assert list(bench.decide()) == ["a1", "b1", "a2", "b2"]
 
 
@@ -230,7 +231,7 @@ def test_usage_follows_the_half_life_though_nobody_is_awake_for_the_samples():
     bench.scheduler.remove("first")
     bench.decide(NOW + 205)
     bench.configure()
-    assert bench.scheduler.consumption("q", "a", NOW + 300) == ({"cpu": pytest.approx(750)}, NOW + 300)
+    assert Readout(bench.scheduler).consumption("q", "a", NOW + 300) == ({"cpu": pytest.approx(750)}, NOW + 300)
 
 
 def test_a_strict_queue_gets_a_new_head_as_usage_builds_up():

@@ -35,7 +35,7 @@ async def page(browser):
 
 def reading(model):
     """What a reader would find in a cluster that has the model's queues and Jobs."""
-    jobs = (job.source for job in model.store.jobs.by_key.values())
+    jobs = (job.source for job in model.jobs.by_key.values())
     return ClusterReading(replace(model.snapshot, objects=[*model.snapshot.objects, *jobs]), [])
 
 

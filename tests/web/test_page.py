@@ -18,8 +18,8 @@ from tests.compatibility.test_json_output import namespace_user
 from tests.support.children import child, exit_status, printed_until
 from tests.support.team import PREEMPTING
 from tests.web.conftest import reading
-from tidegate.answers.fit import fit
-from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.fit import DryRun
+from tidegate.answers.snapshot import Snapshot
 from tidegate.api.configuration import Configuration
 from tidegate.api.job import Job
 from tidegate.kube.errors import Unreachable
@@ -115,9 +115,9 @@ async def test_a_job_without_ready_pods_shows_the_cause_as_text(page, serve):
 
 async def test_racks_show_which_job_is_on_which_node(page, serve):
     objects = [obj for _, obj in read_objects([EXAMPLES / "racks"])]
-    model = Model(Snapshot([obj for obj in objects if not isinstance(obj, Job)], Configuration(), now=1000))
-    list(fit([obj for obj in objects if isinstance(obj, Job)], model))
-    await page.goto((await serve(model)).link.replace("#/", "#/racks"))
+    sent = DryRun(Snapshot([obj for obj in objects if not isinstance(obj, Job)], Configuration(), now=1000))
+    list(sent.send([obj for obj in objects if isinstance(obj, Job)]))
+    await page.goto((await serve(sent.model())).link.replace("#/", "#/racks"))
     await expect(page.locator(".rack .heading")).to_have_text(["rack-a6 of 16 gpu free", "rack-b4 of 16 gpu free"])
     await page.get_by_label("Search").fill("train")
     await expect(page.locator(".rack .quota")).to_have_text(["gpu-b16/8", "gpu-b26/8"])

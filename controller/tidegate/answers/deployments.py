@@ -14,7 +14,7 @@ from tidegate.integrations.pods.serving import DEPLOYMENT, Deployment
 
 def pods_of(deployment: Deployment, model: Model) -> list[GenericJob]:
     """List the Deployment's queued pods that wait or run, oldest first."""
-    pods = (job for job in model.store.jobs.by_key.values() if isinstance(job, PlainPod) and (job.gated or job.running))
+    pods = (job for job in model.jobs.by_key.values() if isinstance(job, PlainPod) and (job.gated or job.running))
     own = [job for job in pods if deployment_of(job.metadata) == deployment.key]
     return sorted(own, key=lambda job: (job.metadata.creation_timestamp, job.key))
 

@@ -18,7 +18,8 @@ from tidegate.playback.clock import MAX_SECONDS, NEVER, SECOND, run_length
 from tidegate.playback.forecast import Basis, Expectation, until_its_limit
 from tidegate.playback.work import FixedTime, Work, work_of
 from tidegate.playback.workload import Script
-from tidegate.scheduling import Grant, WorkloadInfo
+from tidegate.scheduling import Grant
+from tidegate.scheduling.view import WorkloadView
 from tidegate.state.workload_info import pending_info, shape_of
 
 
@@ -26,7 +27,7 @@ class DurationSources:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def of(self, entry: WorkloadInfo) -> Expectation:
+    def of(self, entry: WorkloadView) -> Expectation:
         """Say how a forecast is to play that Workload."""
         model = self._model
         if model.workload(entry.key) is None:  # a scale-up, or a stand-in for hidden Jobs
@@ -61,7 +62,7 @@ class DurationSources:
     def _earlier_runs(self) -> dict[str, list[float]]:
         """The seconds that the completed Jobs of each CronJob took, by its uid."""
         took = defaultdict(list)
-        for job in self._model.store.jobs.by_uid.values():
+        for job in self._model.jobs.by_uid.values():
             if not (isinstance(job, BatchJob) and job.succeeded and job.status.start_time):
                 continue
             if cron_job := _cron_job_of(job):

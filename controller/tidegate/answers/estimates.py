@@ -2,7 +2,6 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
-from functools import cache
 
 from tidegate.answers.durations import DurationSources
 from tidegate.answers.readiness import makes_no_progress
@@ -12,7 +11,7 @@ from tidegate.answers.stops import leaving_beside, stall_of, stalled_among
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
 from tidegate.playback.forecast import EFFORT, Basis, Forecast, Times, forecast
-from tidegate.scheduling import WorkloadInfo, about_nodes, never_fits
+from tidegate.scheduling.view import TreeName, WorkloadView
 
 LATEST = 100 * 365 * 24 * 3600  # a time further ahead is not told
 
@@ -45,20 +44,19 @@ class Estimator:
         if model.visibility != "cluster":
             self._effort = 0  # a forecast would let a Job grow into quota that hidden ones wait for
         self._durations = DurationSources(model)
-        self._never_fits = cache(never_fits)
-        self._forecasts: dict[object, Forecast] = {}  # by cohort tree
-        self._stalls: dict[object, bool] = {}  # likewise
+        self._forecasts: dict[TreeName, Forecast] = {}
+        self._stalls: dict[TreeName, bool] = {}
 
     def of(self, key: str) -> Estimate | None:
         """Estimate a Workload's times. None is for one that is not in line, can never fit, or is stopping."""
-        entry = self._model.scheduler.workloads.get(key)
-        if entry is None or (entry.grant and not entry.grant.planned):
+        entry = self._model.view.workload(key)
+        if entry is None or (entry.grant and not entry.planned_pods):
             return None
-        if entry.grant and entry.grant.held:
+        if entry.held_pods:
             return self._of_running(entry)
         return self._of_waiting(entry)
 
-    def _of_running(self, entry: WorkloadInfo) -> Estimate | None:
+    def _of_running(self, entry: WorkloadView) -> Estimate | None:
         context = self._model.context(entry.key)
         if stall_of(context, self._model):
             return None
@@ -67,15 +65,14 @@ class Estimator:
             return Estimate(message="Its end cannot be estimated, and it keeps its quota meanwhile")
         return _estimate(times, self._model.now, waits=False)
 
-    def _of_waiting(self, entry: WorkloadInfo) -> Estimate | None:
+    def _of_waiting(self, entry: WorkloadView) -> Estimate | None:
         model = self._model
-        queue = model.scheduler.queues[entry.queue]
         if model.visibility != "cluster":
             hidden = "part of the cluster is" if model.snapshot.has_every_job else "other Jobs are"
             return Estimate(message=f"Its start cannot be estimated while {hidden} hidden from you")
-        if self._never_fits(entry.demand, queue):
+        if model.view.never_fits(entry.key):
             return None
-        if any(about_nodes(entry.demand, queue, "empty")):
+        if model.view.never_fits_nodes(entry.key):
             return Estimate(message="It cannot start on the present nodes, even once every Job on them has ended")
         if self._has_stall(entry):
             return Estimate(message="Its start cannot be estimated while pods that were told to stop have not")
@@ -85,24 +82,24 @@ class Estimator:
             return Estimate(message=_why_no_start(found))
         return _estimate(times, model.now, waits=True)
 
-    def _forecast(self, entry: WorkloadInfo) -> Forecast:
+    def _forecast(self, entry: WorkloadView) -> Forecast:
         model = self._model
         tree = self._tree_of(entry)
         if tree not in self._forecasts:
             self._forecasts[tree] = forecast(
-                model.scheduler, entry.queue, model.now, self._durations.of, model.catalog.checks_on, self._effort
+                model.view, entry.queue, self._durations.of, model.catalog.checks_on, self._effort
             )
         return self._forecasts[tree]
 
-    def _has_stall(self, entry: WorkloadInfo) -> bool:
+    def _has_stall(self, entry: WorkloadView) -> bool:
         """Whether a forecast of its tree would count on a stop that is not happening."""
         tree = self._tree_of(entry)
         if tree not in self._stalls:
             self._stalls[tree] = bool(stalled_among(leaving_beside(entry, self._model), self._model))
         return self._stalls[tree]
 
-    def _tree_of(self, entry: WorkloadInfo) -> object:
-        return self._model.scheduler.queues[entry.queue].tree
+    def _tree_of(self, entry: WorkloadView) -> TreeName:
+        return self._model.view.queue(entry.queue).tree
 
 
 def _why_no_start(found: Forecast) -> str:

@@ -1,4 +1,4 @@
-"""Whether a Job would start now. It is submitted to the model, and the scheduler decides."""
+"""Whether a Job would start now. It is sent to a private copy of the cluster, whose scheduler decides."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,20 +8,22 @@ from typing import Literal
 from tidegate.answers.answer import Why
 from tidegate.answers.deployments import as_job
 from tidegate.answers.nodes import occupants, places_of, places_text
-from tidegate.answers.snapshot import Model
-from tidegate.answers.stops import give_up_stalled
+from tidegate.answers.snapshot import Model, Snapshot, rehearse
+from tidegate.answers.stops import stall_of
 from tidegate.answers.why import why
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.kinds import BY_MODEL, NODE
 from tidegate.api.meta import Object
 from tidegate.api.names import POD_GROUP_LABEL
 from tidegate.api.timestamps import from_seconds
+from tidegate.api.workload import STOP_OVERDUE
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, group_name
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Decision, Preempt, Reason, never_fits, pods_text
+from tidegate.scheduling import Decision, Preempt, Reason, pods_text
+from tidegate.scheduling.view import WorkloadView
 from tidegate.state.catalog import CATALOGUED
 
 _SETUP = tuple(kind.model for kind in (*CATALOGUED, NODE))
@@ -48,106 +50,151 @@ class FitResult(Why):
         return True
 
 
-def fit(objects: Sequence[Object], model: Model) -> Iterator[FitResult]:
+def fit(objects: Sequence[Object], snapshot: Snapshot) -> Iterator[FitResult]:
     """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""
-    for obj in objects:
-        if isinstance(obj, _SETUP):
-            model.store.put(obj)
-    model.state.catch_up(model.now)
-    give_up_stalled(model)
-    model.decide()
-    numbers = count(1)
-    for members in model.frameworks.grouped(objects):
-        integration = model.frameworks.by_model[type(members[0])]
-        created = [integration.created(_as_sent(each, next(numbers), model), model.catalog) for each in members]
-        job = model.frameworks.read([source for source, _ in created])
-        faults = [*dict.fromkeys(fault for _, verdict in created for fault in verdict.faults)]
-        played = as_job(job) if isinstance(job, Deployment) and model.catalog.manages(job) and job.replicas else job
-        yield replace(_fit(played, faults, model), job=job.key, kind=job.kind.kind)
+    return DryRun(snapshot).send(objects)
 
 
-def _as_sent(job: Object, number: int, model: Model) -> Object:
-    """The job as the API server would hand it to the webhook."""
-    given, kind = job.metadata, BY_MODEL[type(job)]
-    name = given.name or f"{given.generate_name}{number}"
-    while model.store.get(kind, f"{given.namespace}/{name}"):
-        name += "-new"
-    uid, at = f"fit-{number}-{len(model.store.jobs.by_key)}", from_seconds(model.now + number)
-    metadata = replace(given, name=name, uid=uid, creation_timestamp=at)
-    group = group_name(job) if kind is QUEUED_POD else ""
-    while group and job_key(kind, f"{given.namespace}/{group}", is_group=True) in model.store.jobs.by_key:
-        group += "-new"
-        metadata.labels = given.labels | {POD_GROUP_LABEL: group}
-    return replace(job, metadata=metadata)
+class DryRun:
+    """A private copy of a cluster, which keeps the Jobs that are sent to it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.rehearsal = rehearse(snapshot)
+        self._catalog = self.rehearsal.catalog
+
+    def model(self) -> Model:
+        """Return a model of the cluster as it is now. It holds until the next Job is sent."""
+        return Model(self.snapshot, self.rehearsal)
+
+    def send(self, objects: Sequence[Object]) -> Iterator[FitResult]:
+        self.rehearsal.put(obj for obj in objects if isinstance(obj, _SETUP))
+        self.rehearsal.catch_up()
+        self._give_up_stalled_stops()
+        self.rehearsal.decide()
+
+        numbers = count(1)
+        for members in self._catalog.frameworks.grouped(objects):
+            job, faults = self._reviewed([self._as_sent(member, next(numbers)) for member in members])
+            played = job
+            if isinstance(job, Deployment) and self._catalog.manages(job) and job.replicas:
+                played = as_job(job)
+            yield replace(self._answer(played, faults), job=job.key, kind=job.kind.kind)
+
+    def _give_up_stalled_stops(self) -> None:
+        """Count on no stop that has stalled, as the controller soon will not."""
+        model = self.model()
+        for entry in model.view.workloads():
+            if entry.is_losing_pods and entry.key in model.records:
+                context = model.context(entry.key)
+                stall = stall_of(context, model)
+                if stall and not context.has(STOP_OVERDUE):
+                    self.rehearsal.give_up_stop(entry.key, stall)
+
+    def _as_sent(self, obj: Object, number: int) -> Object:
+        """Return the object as the API server would hand it to the webhook, under a name that is not taken."""
+        given = obj.metadata
+        kind = BY_MODEL[type(obj)]
+        jobs = self.rehearsal.jobs.by_key
+        name = given.name or f"{given.generate_name}{number}"
+        while self.rehearsal.stored(kind, f"{given.namespace}/{name}"):
+            name += "-new"
+        created_at = from_seconds(self.rehearsal.now + number)
+        metadata = replace(given, name=name, uid=f"fit-{number}-{len(jobs)}", creation_timestamp=created_at)
+        group = group_name(obj) if kind is QUEUED_POD else ""
+        while group and job_key(kind, f"{given.namespace}/{group}", is_group=True) in jobs:
+            group += "-new"
+            metadata.labels = given.labels | {POD_GROUP_LABEL: group}
+        return replace(obj, metadata=metadata)
+
+    def _reviewed(self, members: list[Object]) -> tuple[GenericJob, list[str]]:
+        """Put one job's objects through the webhook. Return the job, and the faults for which it would be refused."""
+        frameworks = self._catalog.frameworks
+        integration = frameworks.by_model[type(members[0])]
+        stored = []
+        faults: list[str] = []
+        for member in members:
+            obj, verdict = integration.created(member, self._catalog)
+            stored.append(obj)
+            faults += verdict.faults
+        return frameworks.read(stored), list(dict.fromkeys(faults))
+
+    def _answer(self, job: GenericJob, faults: list[str]) -> FitResult:
+        pods = [member.pod for member in job.pods] if isinstance(job, PodGroup) else []
+        source = pods[0] if job.is_group else job.source
+        if not self._catalog.manages(job):
+            told = why(source, self.model())
+            return FitResult(job=job.key, summary=told.summary, warnings=told.warnings, starts="yes", pods=job.total)
+        if faults:
+            return FitResult(job=job.key, summary="would be refused", causes=tuple(faults))
+        if job.prebuilt_name:
+            return _unknown(job.key, "Its Workload is prebuilt")
+        self.rehearsal.put((source, *pods))
+        self.rehearsal.give_workload(job)
+        decisions = self.rehearsal.decide()
+        return _outcome(source, decisions, self.model())
 
 
-def _fit(job: GenericJob, faults: list[str], model: Model) -> FitResult:
-    pods = [member.pod for member in job.pods] if isinstance(job, PodGroup) else []
-    source, key = pods[0] if job.is_group else job.source, job.key
-    if not model.catalog.manages(job):
-        told = why(source, model)
-        return FitResult(job=key, summary=told.summary, warnings=told.warnings, starts="yes", pods=job.total)
-    if faults:
-        return FitResult(job=key, summary="would be refused", causes=tuple(faults))
-    if job.prebuilt_name:
-        return FitResult(
-            job=key, summary="may or may not start", starts="unknown", causes=("Its Workload is prebuilt",)
-        )
-    for obj in (source, *pods):
-        model.store.put(obj)
-    model.store.mark(model.store.jobs.read_groups())
-    model.give_workload(job)
-    decisions, context, told = model.decide(), model.context_of(source), why(source, model)
+def _outcome(source: Object, decisions: list[Decision], model: Model) -> FitResult:
+    """Word what has become of a job that was just sent."""
+    told = why(source, model)
+    context = model.context_of(source)
     if context is None:
-        return FitResult(job=key, summary="would not start", causes=told.causes, warnings=told.warnings)
-    answer = _started(context, decisions, model) or _refused(context, told, model)
+        return FitResult(job=told.job, summary="would not start", causes=told.causes, warnings=told.warnings)
+    key = context.workload.metadata.key
+    entry = model.view.workload(key)
+    answer = _started(entry, decisions, model) if entry and entry.grant else _refused(key, told, model)
     answer.estimate = told.estimate
     if doubt := _doubt(context, answer, model):
-        answer = FitResult(job=key, summary="may or may not start", starts="unknown", causes=(doubt,))
+        answer = _unknown(told.job, doubt)
     return replace(answer, warnings=told.warnings)
 
 
-def _started(context: ReconcileContext, decisions: list[Decision], model: Model) -> FitResult | None:
-    key = context.workload.metadata.key
-    entry = model.scheduler.workloads.get(key)
-    if entry is None or entry.grant is None:
-        return None
-    grant, queue = entry.grant, model.scheduler.queues[entry.queue]
-    flavors = tuple(sorted({flavor for flavor, _ in grant.usage(grant.planned)}))
-    causes = [] if grant.held else ["It would start once other pods have stopped"]
-    if any(queue.borrowed(slot) > 0 for slot in grant.usage(grant.planned)):
+def _unknown(job: str, cause: str) -> FitResult:
+    return FitResult(job=job, summary="may or may not start", starts="unknown", causes=(cause,))
+
+
+def _started(entry: WorkloadView, decisions: list[Decision], model: Model) -> FitResult:
+    places = places_of(entry)
+    causes = []
+    if entry.is_nominated:
+        causes.append("It would start once other pods have stopped")
+    if model.view.borrows(entry.key):
         causes.append("It would borrow from its cohort")
-    if places := places_of(entry):
+    if places:
         causes.append(f"Its pods would go: {places_text(places)}")
-    checks = model.catalog.checks_on(entry.queue, flavors)
-    causes += (f"It would first have to pass the admission check {name}" for name in checks)
-    pods = sum(grant.planned)
-    size = f"{pods} of {pods_text(sum(each.wanted for each in entry.demand.pod_sets))}"
-    where = f" on flavor {', '.join(flavors)}" if flavors else ""
-    victims = {each.key: each for each in decisions if isinstance(each, Preempt) and each.for_key == key}
+    for check in model.catalog.checks_on(entry.queue, entry.flavors):
+        causes.append(f"It would first have to pass the admission check {check}")
+
+    wanted = sum(pods.wanted for pods in entry.demand.pod_sets)
+    where = f" on flavor {', '.join(entry.flavors)}" if entry.flavors else ""
+    victims = {each.key: each for each in decisions if isinstance(each, Preempt) and each.for_key == entry.key}
     return FitResult(
-        job=model.name(key),
-        summary=f"would start with {size}{where} in ClusterQueue {entry.queue}",
+        job=model.name(entry.key),
+        summary=f"would start with {entry.planned_pods} of {pods_text(wanted)}{where} in ClusterQueue {entry.queue}",
         causes=tuple(causes),
         starts="yes",
-        pods=pods,
-        flavors=flavors,
+        pods=entry.planned_pods,
+        flavors=entry.flavors,
         places=places,
-        costs=tuple(_cost(victim, model) for victim in victims.values()),
+        costs=tuple(_cost(preemption, model) for preemption in victims.values()),
     )
 
 
-def _cost(victim: Preempt, model: Model) -> Cost:
-    grant = model.scheduler.workloads[victim.key].granted
-    before = sum(grant.held)
-    after = sum(grant.planned)
-    name, series = model.name(victim.key), model.series(victim.key)
-    return Cost(job=name, pods_before=before, pods_after=after, reason=victim.reason, series=series)
+def _cost(preemption: Preempt, model: Model) -> Cost:
+    victim = model.view.workload(preemption.key)
+    assert victim
+    return Cost(
+        job=model.name(victim.key),
+        pods_before=victim.held_pods,
+        pods_after=victim.planned_pods,
+        reason=preemption.reason,
+        series=model.series(victim.key),
+    )
 
 
-def _refused(context: ReconcileContext, told: Why, model: Model) -> FitResult:
-    key = context.workload.metadata.key
-    wait = model.store.records[key].obstacle or model.scheduler.explain(key)
+def _refused(key: str, told: Why, model: Model) -> FitResult:
+    wait = model.records[key].obstacle or model.view.why_waiting(key)
     return FitResult(
         job=told.job,
         summary="would not start now",
@@ -161,9 +208,10 @@ def _refused(context: ReconcileContext, told: Why, model: Model) -> FitResult:
 
 
 def _doubt(context: ReconcileContext, answer: FitResult, model: Model) -> str:
-    """What is hidden that could turn the answer."""
-    workload, hidden = context.workload, model.snapshot.hidden
-    ref, entry = workload.spec.priority_class_ref, model.scheduler.workloads.get(workload.metadata.key)
+    """Say what is hidden from the reader that could turn the answer, or ""."""
+    workload = context.workload
+    hidden = model.snapshot.hidden
+    ref = workload.spec.priority_class_ref
     if model.catalog.local_queue_of(workload) is None or (context.job and context.job.on_hold):
         return ""
     if model.visibility == "namespace":
@@ -172,7 +220,8 @@ def _doubt(context: ReconcileContext, answer: FitResult, model: Model) -> str:
         return f"Its {ref.kind} is hidden from you"
     if "RuntimeClass" in hidden and any(pods.template.spec.runtime_class_name for pods in workload.spec.pod_sets):
         return "Its RuntimeClass is hidden from you"
-    if model.visibility == "cluster" or entry is None or never_fits(entry.demand, model.scheduler.queues[entry.queue]):
+    entry = model.view.workload(workload.metadata.key)
+    if model.visibility == "cluster" or entry is None or model.view.never_fits(entry.key):
         return ""
     if answer.starts == "no" or answer.costs:
         return "Too little quota is free, and whether the Jobs that hold it may be preempted is hidden from you"
@@ -182,6 +231,6 @@ def _doubt(context: ReconcileContext, answer: FitResult, model: Model) -> str:
     queue = next((queue for queue in stored if queue.metadata.name == entry.queue), None)
     if queue and model.snapshot.hides_who_may_use(queue):
         return "The quota is free, but the namespace's labels, which the ClusterQueue selects by, are hidden from you"
-    if queue and queue.status.pending_workloads and model.scheduler.queues[entry.queue].rules.strict:
+    if queue and queue.status.pending_workloads and model.view.queue(entry.queue).rules.strict:
         return "The quota is free, but its ClusterQueue is StrictFIFO and others wait there"
     return ""

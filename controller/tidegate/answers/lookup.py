@@ -68,7 +68,7 @@ def find(given: str, model: Model) -> Object:
 
 def by_key(key: str, model: Model) -> Object | None:
     """Find what the answers call by exactly this name, which starts with a namespace."""
-    if job := model.store.jobs.by_key.get(key):
+    if job := model.jobs.by_key.get(key):
         return _object_of(job, model)
     if workload := model.workload(key):
         return _job_of(workload, model)
@@ -77,7 +77,7 @@ def by_key(key: str, model: Model) -> Object | None:
 
 def _left_by(key: str, model: Model) -> Workload | None:
     """The Workload of a job that is gone, while its pods keep quota under the job's name."""
-    for record in model.store.records.values():
+    for record in model.records.values():
         if record.contribution and model.name(record.key) == key:
             return record.workload
     return None
@@ -93,7 +93,7 @@ def spellings(given: str, frameworks: Frameworks) -> Iterator[str]:
 
 def other_names(key: str, model: Model) -> Iterator[str]:
     """What also leads to the job with this key, as NAMESPACE/KIND/NAME: its objects, and a pod's Deployment."""
-    job = model.store.jobs.by_key.get(key)
+    job = model.jobs.by_key.get(key)
     if job is None:
         return
     for member in job.members:
@@ -103,19 +103,19 @@ def other_names(key: str, model: Model) -> Iterator[str]:
 
 
 def _job_of(workload: Workload, model: Model) -> Object:
-    job = model.store.jobs.by_uid.get(model.frameworks.job_uid_of(workload))
+    job = model.jobs.by_uid.get(model.frameworks.job_uid_of(workload))
     return _object_of(job, model) if job else workload
 
 
 def _object_of(job: GenericJob, model: Model) -> Object:
     """Return the job's object. A pod group has none, so the pod that has its Events stands for it."""
-    return model.store.get(job.kind, job.subject.key) or job.source
+    return model.stored(job.kind, job.subject.key) or job.source
 
 
 def _namesakes(key: str, model: Model) -> list[str]:
     """The jobs of any kind that have this namespace/name, as KIND/NAME."""
     unwatched = (obj for obj in model.snapshot.objects if type(obj) is DEPLOYMENT.model)
-    jobs = (*model.store.jobs.by_key.values(), *map(model.job_of, unwatched))
+    jobs = (*model.jobs.by_key.values(), *map(model.job_of, unwatched))
     return sorted(job.reference for job in jobs if job.metadata.key == key)
 
 

@@ -1,14 +1,13 @@
 """The room on nodes, domain by domain, and what a Workload lacks of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from tidegate import scheduling
 from tidegate.answers.folding import some_of
 from tidegate.answers.snapshot import Model
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, rounded
-from tidegate.scheduling import Domain, Node, WorkloadInfo, free_of
+from tidegate.scheduling.view import ONE_NODE, LackOnNodes, NodeView, QueueView, WorkloadView
 
 
 @dataclass(slots=True, kw_only=True)
@@ -45,86 +44,105 @@ class NodeShortage:
     other_pods: str  # what pods outside the queues have
 
 
-def room_by_domain(queues: Iterable[scheduling.Queue], model: Model) -> tuple[DomainRoom, ...]:
-    """One tree for each of these queues' flavors that has a Topology."""
+def room_by_domain(queues: Iterable[QueueView], model: Model) -> tuple[DomainRoom, ...]:
+    """Return one tree of domains for each of these queues' flavors that has a Topology."""
     resources: dict[str, set[str]] = {}
     for queue in queues:
-        for flavor, resource in queue.quotas:
+        for flavor, resource in queue.rules.quotas:
             if flavor in queue.rules.topologies and queue.ceiling.get((flavor, resource)):
                 resources.setdefault(flavor, set()).add(resource)
     return tuple(_of_flavor(flavor, resources[flavor], model) for flavor in sorted(resources))
 
 
-def _of_flavor(flavor: str, resources: set[str], model: Model) -> DomainRoom:
-    labels, levels = model.catalog.flavor(flavor).node_labels, model.catalog.topologies[flavor]
-    root = model.scheduler.nodes.topology(levels).root
-    members = {node: node.info for node in root.nodes() if node.info and labels.items() <= node.info.labels.items()}
-    present = {resource for info in members.values() for resource, amount in info.allocatable.items() if amount}
-    resource = min(resources & present or resources, key=by_scarcity)
+def _of_flavor(flavor: str, covered: set[str], model: Model) -> DomainRoom:
+    labels = model.catalog.flavor(flavor).node_labels
+    levels = model.catalog.topologies[flavor]
+    members = [node for node in model.view.nodes(levels) if labels.items() <= node.info.labels.items()]
+    present = {resource for node in members for resource, amount in node.info.allocatable.items() if amount}
+    resource = min((covered & present) or covered, key=by_scarcity)
 
-    def is_whole(node: Node) -> bool:
-        # Every node gives some cpu and memory to its DaemonSets, but no GPU.
-        unused = members[node].allocatable.get(resource) if "/" in resource else free_of(node, resource, "empty")
-        return free_of(node, resource, "now") == unused
-
-    def room(domain: Domain) -> DomainRoom:
-        nodes = [node for node in domain.nodes() if node in members]
-        free = {node: free_of(node, resource, "now") for node in nodes if members[node].schedulable}
-        total, parts = sum(free.values()), (part for _, part in sorted(domain.children.items()))
+    def room(path: tuple[str, ...], nodes: list[NodeView]) -> DomainRoom:
+        usable = [node for node in nodes if node.info.schedulable]
+        free = [node.free.get(resource, 0) for node in usable]
+        fragmented = sum(node.free.get(resource, 0) for node in usable if not _is_unused(node, resource))
+        allocatable = sum(node.info.allocatable.get(resource, 0) for node in usable)
+        parts: dict[tuple[str, ...], list[NodeView]] = defaultdict(list)
+        if len(path) < len(levels):
+            for node in nodes:
+                parts[node.path[: len(path) + 1]].append(node)
         return DomainRoom(
             flavor=flavor,
-            level=levels[len(domain.path) - 1] if domain.path else "",
-            name=domain.name,
+            level=levels[len(path) - 1] if path else "",
+            name=path[-1] if path else "",
             nodes=len(nodes),
-            unusable=len(nodes) - len(free),
+            unusable=len(nodes) - len(usable),
             resource=resource,
-            allocatable=format_quantity(sum(members[node].allocatable.get(resource, 0) for node in free), resource),
-            free=format_quantity(total, resource),
-            most_on_one_node=format_quantity(max(free.values(), default=0), resource),
-            fragmentation=round(sum(amount for node, amount in free.items() if not is_whole(node)) / (total or 1), 3),
-            domains=tuple(found for part in parts if isinstance(part, Domain) and (found := room(part)).nodes),
+            allocatable=format_quantity(allocatable, resource),
+            free=format_quantity(sum(free), resource),
+            most_on_one_node=format_quantity(max(free, default=0), resource),
+            fragmentation=round(fragmented / (sum(free) or 1), 3),
+            domains=tuple(room(part, parts[part]) for part in sorted(parts)),
         )
 
-    return room(root)
+    return room((), members)
 
 
-def node_shortages(entry: WorkloadInfo, model: Model) -> tuple[NodeShortage, ...]:
-    """What keeps a pending Workload off the nodes, or a running one from growing on them."""
-    return tuple(_shortage(flavor, found, model) for flavor, found in model.scheduler.node_shortages(entry).items())
+def _is_unused(node: NodeView, resource: str) -> bool:
+    """Whether the node has all of the resource free that it ever has."""
+    is_extended = "/" in resource  # every node gives some cpu and memory to its DaemonSets, but no GPU
+    most = node.info.allocatable if is_extended else node.free_without_workloads
+    return node.free.get(resource) == most.get(resource)
 
 
-def _shortage(flavor: str, found: scheduling.NodeShortage, model: Model) -> NodeShortage:
-    resource = found.resource
+def node_shortages(entry: WorkloadView, model: Model) -> tuple[NodeShortage, ...]:
+    """Say what keeps a pending Workload off the nodes, or a running one from growing on them."""
+    return tuple(_shortage(lack, model) for lack in model.view.lacks_on_nodes(entry.key))
+
+
+def _shortage(lack: LackOnNodes, model: Model) -> NodeShortage:
+    resource = lack.resource
     return NodeShortage(
-        flavor=flavor,
-        message=found.message,
-        level=found.level,
-        domain=found.domain,
-        pods=found.pods,
-        room=found.room,
+        flavor=lack.flavor,
+        message=lack.message,
+        level=lack.level,
+        domain=lack.domain,
+        pods=lack.pods,
+        room=lack.room,
         resource=resource,
-        needed=format_quantity(found.needed, resource),
-        free=format_quantity(found.free(), resource),
-        holders={model.name(holder.key): format_quantity(amount, resource) for holder, amount in found.holdings()},
-        other_pods=format_quantity(found.of_other_pods(), resource),
+        needed=format_quantity(lack.needed, resource),
+        free=format_quantity(lack.free, resource),
+        holders={model.name(key): format_quantity(amount, resource) for key, amount in lack.holders},
+        other_pods=format_quantity(lack.of_other_pods, resource),
     )
 
 
 def occupants(shortages: Iterable[NodeShortage]) -> Iterator[str]:
-    """Sentences on who has the rest of the nodes that come closest."""
-    for each in shortages:
-        held = [f"{job} has {rounded(parse_quantity(amount), each.resource)}" for job, amount in each.holders.items()]
-        parts = [some_of(held, "more Jobs have some")] if held else []
-        if other := parse_quantity(each.other_pods):
-            parts.append(f"pods outside the queues have {rounded(other, each.resource)}")
+    """Yield sentences on who has the rest of the nodes that come closest."""
+    for shortage in shortages:
+        resource = shortage.resource
+        held = [f"{job} has {rounded(parse_quantity(amount), resource)}" for job, amount in shortage.holders.items()]
+        parts = []
+        if held:
+            parts.append(some_of(held, "more Jobs have some"))
+        if other := parse_quantity(shortage.other_pods):
+            parts.append(f"pods outside the queues have {rounded(other, resource)}")
         if parts:
-            where = f"{'on' if each.level == scheduling.ONE_NODE else 'in'} {each.domain}" if each.domain else "on them"
-            yield f"Of the {each.resource} {where}, {', '.join(parts)}"
+            yield f"Of the {resource} {_where(shortage)}, {', '.join(parts)}"
 
 
-def places_of(entry: WorkloadInfo) -> dict[str, int]:
-    """A Workload's pods, by node."""
-    return dict(sum((Counter(dict(placed.nodes)) for placed in entry.granted.places), Counter[str]()))
+def _where(shortage: NodeShortage) -> str:
+    if not shortage.domain:
+        return "on them"
+    preposition = "on" if shortage.level == ONE_NODE else "in"
+    return f"{preposition} {shortage.domain}"
+
+
+def places_of(entry: WorkloadView) -> dict[str, int]:
+    """Count a Workload's pods by node."""
+    pods = Counter[str]()
+    for placed in entry.granted.places:
+        pods.update(dict(placed.nodes))
+    return dict(+pods)
 
 
 def places_text(places: Mapping[str, int]) -> str:

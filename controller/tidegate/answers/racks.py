@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.quantity import by_scarcity
-from tidegate.scheduling import HELD, Levels
+from tidegate.scheduling import Levels
+from tidegate.scheduling.view import NodeView
 
 
 @dataclass(slots=True, kw_only=True)
@@ -29,38 +31,58 @@ class Rack:
 
 
 def topologies(model: Model) -> list[Levels]:
-    """The levels of each Topology that a queue uses."""
-    return sorted({levels for queue in model.scheduler.queues.values() for levels in queue.rules.topologies.values()})
+    """List the levels of each Topology that a queue uses."""
+    return sorted({levels for queue in model.view.queues() for levels in queue.rules.topologies.values()})
 
 
 def racks(model: Model) -> list[Rack]:
-    nodes, found = model.scheduler.nodes, defaultdict(list)
+    nodes_by_rack: dict[tuple[Levels, tuple[str, ...]], dict[str, NodeView]] = defaultdict(dict)
     for levels in topologies(model):
-        above = levels[:-1] if levels[-1] == HOSTNAME_LABEL else levels
-        for name in sorted(nodes.by_name, key=lambda name: (len(name), name)):
-            if path := nodes.path_of(levels, name):
-                found[above, path[: len(above)]].append(name)
-    return [
-        Rack(levels=levels, path=path, nodes=[_node(name, model) for name in dict.fromkeys(names)])
-        for (levels, path), names in sorted(found.items())
-    ]
+        rack_levels = levels[:-1] if levels[-1] == HOSTNAME_LABEL else levels
+        for node in model.view.nodes(levels):
+            nodes_by_rack[rack_levels, node.path[: len(rack_levels)]][node.info.name] = node
+
+    tenants = _tenants_by_node(model)
+    found = []
+    for (levels, path), nodes in sorted(nodes_by_rack.items()):
+        names = sorted(nodes, key=lambda name: (len(name), name))  # gpu-9 before gpu-10
+        summaries = [_node_summary(nodes[name], tenants[name]) for name in names]
+        found.append(Rack(levels=levels, path=path, nodes=summaries))
+    return found
 
 
-def _node(name: str, model: Model) -> NodeSummary:
-    node = model.scheduler.nodes.by_name[name]
-    assert node.info
-    resource = min((key for key, amount in node.info.allocatable.items() if amount), key=by_scarcity, default="cpu")
-    allocatable, jobs = node.info.allocatable.get(resource, 0), Counter[str]()
-    for holder in node.holders:
-        for placed in holder.granted.places if holder.granted.held else ():
-            jobs[model.name(holder.key)] += dict(placed.nodes).get(name, 0) * dict(placed.needs.requests).get(
-                resource, 0
-            )
+class _Tenant(NamedTuple):
+    """The pods of one pod set on one node."""
+
+    job: str
+    pods: int
+    requests: dict[str, int]  # of each pod
+
+
+def _tenants_by_node(model: Model) -> dict[str, list[_Tenant]]:
+    tenants = defaultdict(list)
+    for entry in model.view.workloads():
+        if not entry.held_pods:
+            continue
+        for placed in entry.granted.places:
+            job = model.name(entry.key)
+            requests = dict(placed.needs.requests)
+            for node, pods in placed.nodes:
+                tenants[node].append(_Tenant(job, pods, requests))
+    return tenants
+
+
+def _node_summary(node: NodeView, tenants: list[_Tenant]) -> NodeSummary:
+    allocatable = node.info.allocatable
+    resource = min((name for name, amount in allocatable.items() if amount), key=by_scarcity, default="cpu")
+    jobs = Counter[str]()
+    for tenant in tenants:
+        jobs[tenant.job] += tenant.pods * tenant.requests.get(resource, 0)
     return NodeSummary(
-        name=name,
+        name=node.info.name,
         resource=resource,
-        allocatable=allocatable,
-        used=allocatable - node.free[HELD].get(resource, 0),
-        jobs=dict(sorted((+jobs).items())),
+        allocatable=allocatable.get(resource, 0),
+        used=node.used.get(resource, 0),
+        jobs={job: amount for job, amount in sorted(jobs.items()) if amount},
         schedulable=node.info.schedulable,
     )

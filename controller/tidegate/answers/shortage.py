@@ -1,14 +1,16 @@
 """What a Workload lacks, who holds it, and whether they may be preempted."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tidegate.answers.snapshot import Model, is_hidden
+from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import is_undecided, stall_of
+from tidegate.api.cluster_queue import Preemption
 from tidegate.api.quantity import format_quantity
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling import Holding, Need, Refused, WorkloadInfo, main_needs, pods_text, workload_key
+from tidegate.scheduling import pods_text, workload_key
+from tidegate.scheduling.view import Holding, Need, Refused, WorkloadView, main_needs
+from tidegate.state.rehearsal import is_hidden
 
 
 @dataclass(slots=True, kw_only=True)
@@ -33,93 +35,109 @@ class Shortage:
     main: bool = True  # it is the real cause, and not one that comes with it
 
 
-def shortages(
-    needs: Iterable[Need], entry: WorkloadInfo, model: Model, *, growing: bool = False
-) -> tuple[Shortage, ...]:
-    needs = list(needs)
+def shortages(entry: WorkloadView, model: Model) -> tuple[Shortage, ...]:
+    """Say what a pending Workload lacks to start, or a running one to grow."""
+    needs = model.view.needs(entry.key)
     main = main_needs(needs)
-    return tuple(_shortage(need, entry, model, growing, need in main) for need in needs)
+    return tuple(_shortage(need, entry, model, is_main=need in main) for need in needs)
 
 
-def _shortage(need: Need, entry: WorkloadInfo, model: Model, growing: bool, main: bool) -> Shortage:
+def _shortage(need: Need, entry: WorkloadView, model: Model, *, is_main: bool) -> Shortage:
     flavor, resource = need.slot
-    holders = tuple(
-        Holder(
-            job=model.name(each.holder.key),
-            cluster_queue=each.holder.queue,
-            holds=format_quantity(each.amount, resource),
-            verdict="" if growing or is_hidden(each.holder.key) else _verdict(each, entry, model),
-            outlook="" if growing or is_hidden(each.holder.key) else _outlook(each, entry, model),
-            series=model.series(each.holder.key),
+    holders = []
+    for holding in model.view.holdings(entry.key, need):
+        if holding.key == workload_key(entry.key):
+            continue  # a scale-up does not wait for its own Workload
+        words = _words_for(holding, entry, model)
+        holders.append(
+            Holder(
+                job=model.name(holding.key),
+                cluster_queue=holding.queue,
+                holds=format_quantity(holding.amount, resource),
+                verdict=words.verdict,
+                outlook=words.outlook,
+                series=model.series(holding.key),
+            )
         )
-        for each in model.scheduler.holdings(entry, need, model.now)
-        if each.holder.key != workload_key(entry.key)  # a scale-up does not wait for its own Workload
+    return Shortage(
+        flavor=flavor,
+        resource=resource,
+        needed=format_quantity(need.amount, resource),
+        free=format_quantity(need.free, resource),
+        short=format_quantity(need.amount - need.free, resource),
+        capability=format_quantity(need.ceiling, resource),
+        holders=tuple(holders),
+        main=is_main,
     )
-    amounts = {"needed": need.amount, "free": need.free, "short": need.amount - need.free, "capability": need.ceiling}
-    texts = {key: format_quantity(amount, resource) for key, amount in amounts.items()}
-    return Shortage(flavor=flavor, resource=resource, holders=holders, main=main, **texts)
 
 
-class _Leaving(NamedTuple):
+class _Words(NamedTuple):
+    """The fields of a `Holder` that say why it is not preempted."""
+
     verdict: str
     outlook: str
 
 
-def _leaving(holder: WorkloadInfo, model: Model) -> _Leaving | None:
-    """Words for a holder that is on its way out, or should be."""
-    if holder.key not in model.store.records:
+def _words_for(holding: Holding, entry: WorkloadView, model: Model) -> _Words:
+    only_grows = entry.grant is not None  # and growth preempts nobody
+    if only_grows or is_hidden(holding.key):
+        return _Words("", "")
+    if leaving := _words_if_leaving(holding.key, model):
+        return leaving
+    if holding.refusal is None:
+        return _Words("could be preempted, but that would not free enough", "preempting would not free enough")
+
+    policies = model.view.queue(entry.queue).rules.preemption
+    objection = _objection(holding, entry, policies)
+    if _is_refused_by_priority(holding.refusal, policies):
+        outlook = f"priority not below {entry.priority}"
+    elif holding.refusal is Refused.NOT_BORROWING:
+        outlook = "their own quota, not borrowed"
+    else:
+        outlook = objection
+    if holding.loan:
+        verdict = f"could return {pods_text(holding.loan)} on loan, which is not enough; {objection}"
+        return _Words(verdict, f"{outlook}, and the pods on loan are too few")
+    return _Words(f"is safe: {objection}", outlook)
+
+
+def _words_if_leaving(key: str, model: Model) -> _Words | None:
+    """Return words for a holder that is on its way out, or should be."""
+    holder = model.view.workload(key)
+    if holder is None or key not in model.records:
         return None
-    context = model.context(holder.key)
+    context = model.context(key)
     if stall_of(context, model):
-        return _Leaving("was told to stop, and has not", "told to stop, but the pods are still there")
-    if holder.granted.planned:
+        return _Words("was told to stop, and has not", "told to stop, but the pods are still there")
+    if holder.planned_pods:
         return None
     if context.is_left_running:
-        return _Leaving("has ended, and its pods go once that lets a Job start", "ended, but that frees too little")
+        return _Words("has ended, and its pods go once that lets a Job start", "ended, but that frees too little")
     if is_undecided(context, holder):
-        return _Leaving("is due to be preempted for another", "due to be preempted for another")
-    return _Leaving("is stopping already", "stopping already")
+        return _Words("is due to be preempted for another", "due to be preempted for another")
+    return _Words("is stopping already", "stopping already")
 
 
-def _verdict(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
-    if leaving := _leaving(holding.holder, model):
-        return leaving.verdict
-    if not isinstance(holding.verdict, Refused):
-        return "could be preempted, but that would not free enough"
-    objection = _objection(holding, holding.verdict, entry, model)
-    if holding.loan:
-        return f"could return {pods_text(holding.loan)} on loan, which is not enough; {objection}"
-    return f"is safe: {objection}"
+def _is_refused_by_priority(refusal: Refused, policies: Preemption) -> bool:
+    """Whether the policy that refuses does allow preemption, though only of lower priorities."""
+    if refusal is Refused.WITHIN_QUEUE_POLICY:
+        return policies.within_cluster_queue != "Never"
+    if refusal is Refused.RECLAIM_POLICY:
+        return policies.reclaim_within_cohort != "Never"
+    return False
 
 
-def _outlook(holding: Holding, entry: WorkloadInfo, model: Model) -> str:
-    if leaving := _leaving(holding.holder, model):
-        return leaving.outlook
-    if not isinstance(holding.verdict, Refused):
-        return "preempting would not free enough"
-    policies = model.scheduler.queues[entry.queue].rules.preemption
-    policy = {
-        Refused.WITHIN_QUEUE_POLICY: policies.within_cluster_queue,
-        Refused.RECLAIM_POLICY: policies.reclaim_within_cohort,
-    }.get(holding.verdict, "Never")
-    if policy != "Never":
-        why = f"priority not below {entry.priority}"
-    elif holding.verdict is Refused.NOT_BORROWING:
-        why = "their own quota, not borrowed"
-    else:
-        why = _objection(holding, holding.verdict, entry, model)
-    return why + (", and the pods on loan are too few" if holding.loan else "")
+def _objection(holding: Holding, entry: WorkloadView, policies: Preemption) -> str:
+    """Name the rule that protects the holder."""
+    assert holding.refusal is not None
 
+    def named(field: str, policy: str, unless_never: str) -> str:
+        if policy == "Never":
+            return f"{field} is Never"
+        return f"{field} is {policy}, and {unless_never}"
 
-def _objection(holding: Holding, refusal: Refused, entry: WorkloadInfo, model: Model) -> str:
-    policies = model.scheduler.queues[entry.queue].rules.preemption
-    priorities = f"its priority of {holding.holder.priority} is not below {entry.priority}"
-
-    def named(field: str, policy: str, otherwise: str) -> str:
-        return f"{field} is {policy}" + ("" if policy == "Never" else f", and {otherwise}")
-
-    holder = holding.holder
-    protected_until = from_seconds(max(0, model.scheduler.queues[holder.queue].protected_until(holder)))
+    priorities = f"its priority of {holding.priority} is not below {entry.priority}"
+    protected_until = from_seconds(max(0, holding.protected_until))
     borrowing = named("borrowWithinCohort", policies.borrow_within_cohort.policy, "it ranks too high for that")
     return {
         Refused.WITHIN_QUEUE_POLICY: named("withinClusterQueue", policies.within_cluster_queue, priorities),
@@ -129,6 +147,6 @@ def _objection(holding: Holding, refusal: Refused, entry: WorkloadInfo, model: M
         Refused.NO_LARGER_SHARE: "under fair sharing its queue has a higher priority, or no larger a share",
         Refused.ABOVE_NOMINAL_QUOTA: "this Job needs more than the nominal quota, and borrowWithinCohort is Never",
         Refused.NOT_EVICTABLE: "its Job is gone, or cannot be written to",
-        Refused.MIN_RUN_TIME: f"minRunSeconds of ClusterQueue {holder.queue} protects it until {protected_until}",
+        Refused.MIN_RUN_TIME: f"minRunSeconds of ClusterQueue {holding.queue} protects it until {protected_until}",
         Refused.RING: "this Job or its queue has preempted and then been preempted, so it waits for a Job to end",
-    }[refusal]
+    }[holding.refusal]

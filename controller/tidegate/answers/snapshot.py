@@ -1,24 +1,20 @@
-"""What one reader could see of a cluster at one moment, and the controller's own model built from it."""
+"""What one reader could see of a cluster at one moment, and the model that questions about it are put to."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
-from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import LabelSelector, Object, ObjectMeta
-from tidegate.api.quantity import parse_quantity
 from tidegate.api.workload import Workload
-from tidegate.api.writes import Event, Write
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.lifecycle.next_step import first_step
-from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo, workload_key
-from tidegate.state.cluster import ClusterState
+from tidegate.scheduling import workload_key
+from tidegate.state.rehearsal import Rehearsal, is_hidden
 
 # All that decisions rest on; the queues, but not all of the rest; or no ClusterQueues.
 Visibility = Literal["cluster", "queues", "namespace"]
@@ -26,7 +22,6 @@ PodsRead = Literal["all", "namespace", "none"]
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
 _JOB_KINDS = {"Job", "Workload", "LocalQueue"}  # another namespace's Workloads mean little without the other two
-_HIDDEN_HOLDERS = "hidden:"
 _SERIAL = re.compile(r"(?<=[-.])[a-z]*\d.*|\d+$")  # from the first later word with a digit, or else the last digits
 
 
@@ -44,7 +39,9 @@ class Snapshot:
         if self.hidden & _QUEUE_KINDS:
             return "namespace"
         unsure = any(self.hides_who_may_use(obj) for obj in self.objects if isinstance(obj, ClusterQueue))
-        return "queues" if unsure or "Node" in self.hidden or not self.has_every_job else "cluster"
+        if unsure or "Node" in self.hidden or not self.has_every_job:
+            return "queues"
+        return "cluster"
 
     @property
     def has_every_job(self) -> bool:
@@ -56,6 +53,7 @@ class Snapshot:
         return self.pods_read == "all" or (self.pods_read == "namespace" and namespace == self.namespace)
 
     def hides_who_may_use(self, queue: ClusterQueue) -> bool:
+        """Whether the queue selects namespaces by labels that the reader cannot see."""
         return "Namespace" in self.hidden and queue.spec.namespace_selector not in (None, LabelSelector())
 
 
@@ -66,115 +64,119 @@ class ClusterReading(NamedTuple):
     notes: list[str]
 
 
+def rehearse(snapshot: Snapshot) -> Rehearsal:
+    """Rebuild the controller's state. If all that decisions rest on is in sight, make those that are due."""
+    visibility = snapshot.visibility
+    rehearsal = Rehearsal(snapshot.configuration, snapshot.now)
+    frameworks = rehearsal.catalog.frameworks
+    for integration in frameworks.enabled:
+        if integration.kind is not kinds.JOB and integration.kind.resource in snapshot.hidden:
+            frameworks.overlook(integration.kind)
+    if visibility != "cluster":
+        rehearsal.catalog.ignore_nodes()
+
+    rehearsal.put(_usable_objects(snapshot, frameworks))
+    for job in list(rehearsal.jobs.by_key.values()):
+        rehearsal.give_workload(job)
+    rehearsal.catch_up()
+    if visibility == "cluster":
+        rehearsal.decide()
+    elif visibility == "queues":
+        rehearsal.add_hidden_holders()
+    return rehearsal
+
+
+def _usable_objects(snapshot: Snapshot, frameworks: Frameworks) -> Iterator[Object]:
+    """Yield the objects that the controller watches, and that make sense beside what is hidden."""
+    hides_queues = snapshot.visibility == "namespace"
+    has_every_job = snapshot.has_every_job
+    for obj in snapshot.objects:
+        integration = frameworks.by_model.get(type(obj))
+        if integration and not integration.watched:
+            continue
+        if not has_every_job and obj.metadata.namespace not in ("", snapshot.namespace):
+            continue
+        if not isinstance(obj, ClusterQueue):
+            yield obj
+        elif hides_queues:
+            continue
+        elif snapshot.hides_who_may_use(obj):  # the reader's namespace gets the benefit of the doubt
+            yield replace(obj, spec=replace(obj.spec, namespace_selector=LabelSelector()))
+        else:
+            yield obj
+
+
 class Model:
-    """The controller's state, once it has made the decisions that are due. Questions may use it up."""
+    """A snapshot as the controller would see it: its objects, and a frozen `view` of the scheduler.
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.now, self.visibility = snapshot, snapshot.now, snapshot.visibility
-        self.state = ClusterState(snapshot.configuration)
-        self.store, self.catalog, self.scheduler = self.state.store, self.state.catalog, self.state.scheduler
-        self.stuck: dict[str, str] = {}  # why a Job gets no Workload, by its key
-        self.frameworks = self.catalog.frameworks
-        for integration in self.frameworks.enabled[1:]:
-            if integration.kind.resource in snapshot.hidden:
-                self.frameworks.overlook(integration.kind)
-        if self.visibility != "cluster":
-            self.catalog.ignore_nodes()
-        for obj in filter(self._is_usable, snapshot.objects):
-            self.store.put(self._with_benefit_of_doubt(obj))
-        self.store.mark(self.store.jobs.read_groups())
-        for job in list(self.store.jobs.by_key.values()):
-            self.give_workload(job)
-        self.state.catch_up(self.now)
-        if self.visibility == "cluster":
-            self.decide()
-        elif self.visibility == "queues":
-            self._add_hidden_holders()
+    No question changes it, so any number can be asked, in any order. `fit` passes a `rehearsal` of its own, to which
+    it has sent further Jobs.
+    """
 
-    def decide(self) -> list[Decision]:
-        self.state.catch_up(self.now)
-        return [decision for decision in self.scheduler.decide(self.now) if decision]
-
-    def give_workload(self, job: GenericJob) -> None:
-        """Make the Workload that the controller is about to make, if any."""
-        if self.store.jobs.workloads_of(job.metadata.uid) or not self.catalog.manages(job):
-            return
-        prebuilt = self.workload(f"{job.metadata.namespace}/{job.prebuilt_name}")
-        step = first_step(job, prebuilt, self.catalog)
-        if isinstance(step, Event):
-            self.stuck[job.key] = step.message
-        elif isinstance(step, Write) and step.verb == "create" and step.body:
-            stored = {"namespace": job.metadata.namespace, "creationTimestamp": job.metadata.creation_timestamp}
-            self.store.put(parse(Workload, step.body | {"metadata": step.body["metadata"] | stored}))
-
-    def workload(self, key: str) -> Workload | None:
-        return record.workload if (record := self.store.records.get(key)) else None
-
-    def context(self, key: str) -> ReconcileContext:
-        record = self.store.records[key]
-        assert record.workload
-        return self.state.context(record, record.workload, self.now)
+    def __init__(self, snapshot: Snapshot, rehearsal: Rehearsal | None = None) -> None:
+        rehearsal = rehearsal or rehearse(snapshot)
+        self.snapshot = snapshot
+        self.visibility = snapshot.visibility
+        self.now = rehearsal.now
+        self.view = rehearsal.view()
+        self.catalog = rehearsal.catalog
+        self.frameworks = rehearsal.catalog.frameworks
+        self.jobs = rehearsal.jobs
+        self.records = rehearsal.records
+        self.stuck: Mapping[str, str] = rehearsal.stuck
+        # Only the look-ups of the rehearsal are taken over, and nothing that would change it.
+        self.stored = rehearsal.stored
+        self.workload = rehearsal.workload
+        self.context = rehearsal.context
+        self.shape = rehearsal.shape
+        self.why_inactive = rehearsal.why_inactive
 
     def job_of(self, source: Object) -> GenericJob:
-        """The job that the object is or is a member of, whether or not it is queued."""
+        """Find the job that the object is or is a member of, whether or not it is queued."""
         integration = self.frameworks.by_model[type(source)]
-        stored = self.store.jobs.job_of(integration.kind, source.metadata.key)
+        stored = self.jobs.job_of(integration.kind, source.metadata.key)
         return stored or integration.read(source)
 
-    def context_of(self, job: Object) -> ReconcileContext | None:
-        stored = self.store.jobs.job_of(kinds.BY_MODEL[type(job)], job.metadata.key)
-        contexts = map(self.context, self.store.jobs.workloads_of((stored or job).metadata.uid))
-        return next((context for context in contexts if context.job), None)
+    def context_of(self, source: Object) -> ReconcileContext | None:
+        """Find the context of the Workload that serves the object's job."""
+        job = self.jobs.job_of(kinds.BY_MODEL[type(source)], source.metadata.key)
+        uid = job.metadata.uid if job else source.metadata.uid
+        for key in self.jobs.workloads_of(uid):
+            context = self.context(key)
+            if context.job:
+                return context
+        return None
 
     def name(self, key: str) -> str:
-        """The name to show for a Workload: its Job's, if it has one."""
+        """Return the name to show for a Workload: its job's, if it has or had one."""
         if is_hidden(key):
             return "Jobs that are hidden from you"
         key = workload_key(key)  # a scale-up goes by its Workload's name
-        if (workload := self.workload(key)) is None:
+        workload = self.workload(key)
+        if workload is None:
             return key
-        if job := self.store.jobs.by_uid.get(self.frameworks.job_uid_of(workload)):
+        if job := self._job_served_by(workload):
             return job.key
         owner = self.frameworks.owner_of(workload)
-        integration = self.frameworks.of_owner(owner) if owner else None
-        return (
-            job_key(integration.kind, f"{workload.metadata.namespace}/{owner.name}") if owner and integration else key
-        )
+        if owner and (integration := self.frameworks.of_owner(owner)):
+            return job_key(integration.kind, f"{workload.metadata.namespace}/{owner.name}")
+        return key
 
     def metadata(self, key: str) -> ObjectMeta:
-        """The metadata of a Workload's job or, without one, its own."""
+        """Return the metadata of a Workload's job or, without one, its own."""
         workload = self.workload(key)
-        job = workload and self.store.jobs.by_uid.get(self.frameworks.job_uid_of(workload))
-        return found.metadata if (found := job or workload) else ObjectMeta()
+        if workload is None:
+            return ObjectMeta()
+        job = self._job_served_by(workload)
+        return job.metadata if job else workload.metadata
 
     def series(self, key: str) -> str:
-        """A pattern for the Jobs that are named like this Workload's, such as `team/sweep-*`, or ""."""
+        """Return a pattern for the Jobs that are named like this Workload's, such as `team/sweep-*`, or ""."""
         prefix, _, name = self.name(key).rpartition("/")
         stem = self.metadata(key).generate_name or _SERIAL.sub("", name, count=1)
-        return f"{prefix}/{stem}*" if prefix and stem != name else ""
+        if not prefix or stem == name:
+            return ""
+        return f"{prefix}/{stem}*"
 
-    def _is_usable(self, obj: Object) -> bool:
-        """Whether to model the object."""
-        if self.visibility == "namespace" and isinstance(obj, ClusterQueue):
-            return False
-        if (integration := self.frameworks.by_model.get(type(obj))) and not integration.watched:
-            return False
-        return self.snapshot.has_every_job or obj.metadata.namespace in ("", self.snapshot.namespace)
-
-    def _with_benefit_of_doubt(self, obj: Object) -> Object:
-        if isinstance(obj, ClusterQueue) and self.snapshot.hides_who_may_use(obj):
-            return replace(obj, spec=replace(obj.spec, namespace_selector=LabelSelector()))
-        return obj
-
-    def _add_hidden_holders(self) -> None:
-        """Add one stand-in Workload to each ClusterQueue, for the quota that its status shows and hidden Jobs hold."""
-        for name, queue in self.catalog.all(kinds.CLUSTER_QUEUE).items():
-            rows = ((flavor.name, row) for flavor in queue.status.flavors_reservation for row in flavor.resources)
-            stated = Counter({(flavor, row.name): parse_quantity(row.total) for flavor, row in rows})
-            if usage := dict(stated - self.state.counters.of_cluster_queue[name].reserved):
-                grant = Grant((usage,), held=(1,), planned=(1,), floor=(1,), since=0, evictable=False)
-                self.scheduler.put(WorkloadInfo(_HIDDEN_HOLDERS + name, name, Demand((PodSet((), 1, 1),)), 0, 0, grant))
-
-
-def is_hidden(key: str) -> bool:
-    return key.startswith(_HIDDEN_HOLDERS)
+    def _job_served_by(self, workload: Workload) -> GenericJob | None:
+        return self.jobs.by_uid.get(self.frameworks.job_uid_of(workload))

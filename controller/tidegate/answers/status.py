@@ -12,7 +12,8 @@ from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, summary_of
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity
-from tidegate.scheduling import HELD, FlavorResource, Queue, Quota, QuotaNode
+from tidegate.scheduling import FlavorResource, Quota
+from tidegate.scheduling.view import QuotaView, TreeName
 
 
 @dataclass(slots=True, kw_only=True)
@@ -54,49 +55,50 @@ class Status:
 
 
 def status(model: Model, namespace: str | None, only: JobFilter | None = None) -> Status:
-    """The status of the cohorts that the namespace leads to, or of all. Places count every namespace."""
-    jobs = {key: summary_of(key, model) for key, record in model.store.records.items() if record.contribution}
-    _number(jobs, model)
-    shown = [job for key, job in jobs.items() if namespace in (None, key.partition("/")[0])]
-    local = [queue for queue in model.catalog.local_queues.values() if namespace in (None, queue.metadata.namespace)]
-    reached = {queue.spec.cluster_queue for queue in local} | {job.cluster_queue for job in shown}
-    root_of = {name: queue.path[-1] for name, queue in model.scheduler.queues.items()}
-    roots = sorted({root for name, root in root_of.items() if namespace is None or name in reached}, key=_name)
-    trees = (_queue_summary(root, model, reached if namespace else ()) for root in roots)
-    of_several = namespace is None and model.snapshot.has_every_job
-    locals_only = (_local_queue_summary(queue, with_namespace=of_several) for queue in local)
-    queues = locals_only if model.visibility == "namespace" else trees
-    if only:
-        only = replace(only, patterns=[each for given in only.patterns for each in spellings(given, model.frameworks)])
-        shown = [j for j in shown if only.passes(j, model.metadata(j.workload).labels, other_names(j.job, model))]
-
-    def order(job: JobSummary) -> tuple[object, ...]:
-        root = root_of.get(job.cluster_queue)
-        return job.place is None, root.name if root else job.cluster_queue, job.place, job.cluster_queue, job.job
-
-    shown.sort(key=order)
-    estimator = Estimator(model, trees=len({root_of.get(job.cluster_queue) for job in shown if job.place}))
-    for job in shown:
-        job.estimate = estimator.of(job.workload)
-    return Status(
-        sight=model.visibility,
-        queues=tuple(queues),
-        running=tuple(job for job in shown if job.state not in WITHOUT_QUOTA),
-        waiting=tuple(job for job in shown if job.state in WITHOUT_QUOTA),
-        nodes=room_by_domain((q for q in model.scheduler.queues.values() if q.name in reached or not namespace), model),
-    )
-
-
-def _number(jobs: dict[str, JobSummary], model: Model) -> None:
+    """Report on the cohorts that the namespace leads to, or on all. Places in line count every namespace."""
+    jobs = {key: summary_of(key, model) for key, record in model.records.items() if record.contribution}
     for line in _lines(jobs, model):
         for place, job in enumerate(line, 1):
             job.place = place
 
+    shown = list(jobs.values())
+    local_queues = list(model.catalog.local_queues.values())
+    queues = model.view.queues()
+    tree_of = {queue.name: queue.tree for queue in queues}
+    own: set[str] = set()  # the ClusterQueues that the namespace sends Jobs to
+    if namespace is not None:
+        shown = [job for job in shown if job.workload.startswith(f"{namespace}/")]
+        local_queues = [queue for queue in local_queues if queue.metadata.namespace == namespace]
+        own = {queue.spec.cluster_queue for queue in local_queues} | {job.cluster_queue for job in shown}
+        queues = tuple(queue for queue in queues if queue.name in own)
+
+    if model.visibility == "namespace":
+        with_namespace = namespace is None and model.snapshot.has_every_job
+        summaries = [_local_queue_summary(queue, with_namespace=with_namespace) for queue in local_queues]
+    else:
+        trees = sorted({queue.tree for queue in queues})
+        summaries = [_queue_summary(model.view.quota_tree(tree), model, own) for tree in trees]
+
+    if only:
+        shown = _filtered(shown, only, model)
+    shown.sort(key=lambda job: _order(job, tree_of.get(job.cluster_queue)))
+    estimator = Estimator(model, trees=len({tree_of.get(job.cluster_queue) for job in shown if job.place}))
+    for job in shown:
+        job.estimate = estimator.of(job.workload)
+    return Status(
+        sight=model.visibility,
+        queues=tuple(summaries),
+        running=tuple(job for job in shown if job.state not in WITHOUT_QUOTA),
+        waiting=tuple(job for job in shown if job.state in WITHOUT_QUOTA),
+        nodes=room_by_domain(queues, model),
+    )
+
 
 def _lines(jobs: dict[str, JobSummary], model: Model) -> Iterator[list[JobSummary]]:
+    """Yield the Jobs that wait in each tree, in order. With part of the cluster hidden, guess that for each queue."""
     if model.visibility == "cluster":
-        for tree in {queue.tree for queue in model.scheduler.queues.values()}:
-            yield [jobs[entry.key] for entry in model.scheduler.pending(tree.queues[0].name, model.now)]
+        for tree in {queue.tree for queue in model.view.queues()}:
+            yield [jobs[key] for key in model.view.line(tree)]
         return
     waiting = [job for job in jobs.values() if job.state == "waiting"]
     waiting.sort(key=lambda job: (-job.priority, -job.age_seconds, job.workload))
@@ -104,51 +106,64 @@ def _lines(jobs: dict[str, JobSummary], model: Model) -> Iterator[list[JobSummar
         yield [job for job in waiting if job.cluster_queue == name]
 
 
-def _name(node: QuotaNode) -> str:
-    return node.name
+def _filtered(jobs: list[JobSummary], only: JobFilter, model: Model) -> list[JobSummary]:
+    patterns = [spelling for given in only.patterns for spelling in spellings(given, model.frameworks)]
+    only = replace(only, patterns=patterns)
+    return [job for job in jobs if only.passes(job, model.metadata(job.workload).labels, other_names(job.job, model))]
 
 
-def _queue_summary(node: QuotaNode, model: Model, own: Container[str]) -> QueueSummary:
-    trouble = model.state.inactive.get(node.name) if isinstance(node, Queue) else None
-    slots = dict.fromkeys(slot for below in _subtree(node) for slot in below.quotas)
-    scarce = _scarce(node, [*slots])
+def _order(job: JobSummary, tree: TreeName | None) -> tuple[object, ...]:
+    """Sort the Jobs that have a place in line first, and all by cohort tree."""
+    root = tree.root if tree else job.cluster_queue
+    return job.place is None, root, job.place, job.cluster_queue, job.job
+
+
+def _queue_summary(node: QuotaView, model: Model, own: Container[str]) -> QueueSummary:
+    inactive = model.why_inactive(node.name) if node.is_queue else None
+    scarce = _scarce(node)
+    members = sorted(node.members, key=lambda member: member.name)
     return QueueSummary(
-        kind="ClusterQueue" if isinstance(node, Queue) else "Cohort",
+        kind="ClusterQueue" if node.is_queue else "Cohort",
         name=node.name,
-        quotas=tuple(_quota_summary(node, slot, slot in scarce) for slot in slots),
-        members=tuple(_queue_summary(child, model, own) for child in sorted(node.children, key=_name)),
-        trouble=f"It admits nothing: {trouble.cause}" if trouble else "",
-        own=isinstance(node, Queue) and node.name in own,
+        quotas=tuple(_quota_summary(node, slot, slot in scarce) for slot in node.nominal),
+        members=tuple(_queue_summary(member, model, own) for member in members),
+        trouble=f"It admits nothing: {inactive.cause}" if inactive else "",
+        own=node.is_queue and node.name in own,
     )
 
 
-def _scarce(node: QuotaNode, slots: list[FlavorResource]) -> set[FlavorResource]:
-    """Of each flavor: its extended resources, and the resource of which the smallest part is free."""
-    present = [slot for slot in slots if node.ceiling.get(slot) or node.used[HELD].get(slot)]
-    present.sort(key=lambda slot: (node.free(slot) / (node.ceiling.get(slot) or 1), by_scarcity(slot[1])), reverse=True)
-    return {slot for slot in present if "/" in slot[1]} | {*{slot[0]: slot for slot in present}.values()}
+def _scarce(node: QuotaView) -> set[FlavorResource]:
+    """Pick from each flavor its extended resources, and the resource of which the smallest part is free."""
+
+    def abundance(slot: FlavorResource) -> tuple[float, object]:
+        _, resource = slot
+        return node.free[slot] / (node.ceiling.get(slot) or 1), by_scarcity(resource)
+
+    present = [slot for slot in node.nominal if node.ceiling.get(slot) or node.used[slot]]
+    extended = {(flavor, resource) for flavor, resource in present if "/" in resource}
+    tightest: dict[str, FlavorResource] = {}
+    for flavor, resource in sorted(present, key=abundance):
+        tightest.setdefault(flavor, (flavor, resource))
+    return extended | set(tightest.values())
 
 
-def _subtree(node: QuotaNode) -> Iterator[QuotaNode]:
-    yield node
-    for child in node.children:
-        yield from _subtree(child)
-
-
-def _quota_summary(node: QuotaNode, slot: FlavorResource, scarce: bool) -> QuotaSummary:
-    nominal = sum(below.quotas[slot].nominal for below in _subtree(node) if slot in below.quotas)
-    used = sum(below.used[HELD].get(slot, 0) for below in _subtree(node) if isinstance(below, Queue))
-    lendable, total = node.quotas.get(slot, Quota(0)).lending_limit, node.total.get(slot, 0)
+def _quota_summary(node: QuotaView, slot: FlavorResource, scarce: bool) -> QuotaSummary:
+    flavor, resource = slot
+    nominal = node.nominal[slot]
+    used = node.used[slot]
+    total = node.total.get(slot, 0)
+    kept_by_members = nominal - total
+    lending_limit = node.quotas.get(slot, Quota(0)).lending_limit
     amounts = {
         "used": used,
-        "guarantee": 0 if lendable is None else max(0, total - lendable),
+        "guarantee": 0 if lending_limit is None else max(0, total - lending_limit),
         "nominal": nominal,
-        "borrowed": max(0, used - nominal) if node.parent else 0,
-        "capability": node.ceiling.get(slot, 0) + nominal - total,
-        "idle": 0 if isinstance(node, Queue) and not node.active else node.free(slot),
+        "borrowed": max(0, used - nominal) if node.has_parent else 0,
+        "capability": node.ceiling.get(slot, 0) + kept_by_members,
+        "idle": node.free[slot] if node.active else 0,
     }
-    texts = {key: format_quantity(amount, slot[1]) for key, amount in amounts.items()}
-    return QuotaSummary(flavor=slot[0], resource=slot[1], scarce=scarce, **texts)
+    texts = {name: format_quantity(amount, resource) for name, amount in amounts.items()}
+    return QuotaSummary(flavor=flavor, resource=resource, scarce=scarce, **texts)
 
 
 def _local_queue_summary(queue: LocalQueue, *, with_namespace: bool) -> QueueSummary:

@@ -5,7 +5,6 @@ pods show that nothing is deleting them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from tidegate.answers.readiness import selection_of
 from tidegate.answers.snapshot import Model
@@ -15,13 +14,14 @@ from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess, stopping
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import WorkloadInfo, pods_text
+from tidegate.scheduling import pods_text
+from tidegate.scheduling.view import WorkloadView
 
 REACTION = 10  # seconds, in which a healthy operator begins to delete pods
 
 
 def stall_of(context: ReconcileContext, model: Model) -> str:
-    """Why the stop that was asked of the Workload is not happening, or "" if it is, or if none was asked."""
+    """Say why the stop that was asked of the Workload is not happening, or "" if it is, or if none was asked."""
     keep = stopping.pods_to_keep(context)
     if keep is None:
         return ""
@@ -48,59 +48,52 @@ def _asked_at(context: ReconcileContext) -> float:
 
 
 def _running_pods(context: ReconcileContext, model: Model) -> int:
-    """The pods that have not been deleted. If they are hidden, the job's own count."""
+    """Count the pods that have not been deleted. If they are hidden, take the job's own count."""
     if model.snapshot.has_pods_of(context.workload.metadata.namespace):
         return context.pods.running
-    return (context.job and context.job.active_pods) or 0
+    if context.job is None:
+        return 0
+    return context.job.active_pods or 0
 
 
-def is_undecided(context: ReconcileContext, entry: WorkloadInfo) -> bool:
+def is_undecided(context: ReconcileContext, entry: WorkloadView) -> bool:
     """Whether it has pods to lose by a decision that the controller has yet to make."""
-    grant = entry.granted
     is_told = stopping.pods_to_keep(context) is not None
-    return context.has_quota and grant.planned < grant.held and not is_told and not context.lingers
+    return context.has_quota and entry.is_losing_pods and not is_told and not context.lingers
 
 
-def leaving_beside(entry: WorkloadInfo, model: Model) -> list[WorkloadInfo]:
-    """The Workloads of its cohort tree that the scheduler expects to give up quota."""
-    queues = model.scheduler.queues[entry.queue].tree.queues
-    holders = (holder for queue in queues for holder in queue.holders)
-    return [each for each in holders if each.granted.planned < each.granted.held and each.key in model.store.records]
+def leaving_beside(entry: WorkloadView, model: Model) -> list[WorkloadView]:
+    """List the Workloads of its cohort tree that the scheduler expects to give up quota."""
+    tree = model.view.queue(entry.queue).tree
+    return [holder for holder in model.view.losing_pods(tree) if holder.key in model.records]
 
 
-def stalled_among(holders: Iterable[WorkloadInfo], model: Model) -> list[WorkloadInfo]:
+def stalled_among(holders: Iterable[WorkloadView], model: Model) -> list[WorkloadView]:
     return [holder for holder in holders if stall_of(model.context(holder.key), model)]
 
 
-def give_up_stalled(model: Model) -> None:
-    """Let the model's scheduler count on no stop that has stalled, as the controller's soon will not."""
-    holders = (each for each in model.scheduler.workloads.values() if each.grant and each.key in model.store.records)
-    leaving = [holder for holder in holders if holder.granted.planned < holder.granted.held]
-    for holder in stalled_among(leaving, model):
-        grant = holder.granted._replace(planned=holder.granted.held, freed_for="", evictable=False)
-        model.scheduler.put(replace(holder, grant=grant, demand=holder.demand._replace(resizable=False)))
-
-
-def wait_for_stops(entry: WorkloadInfo, is_preemptor: bool, model: Model) -> str:
-    """What a Workload that counts on other pods' quota waits for, if those pods are not stopping, or else ""."""
+def wait_for_stops(entry: WorkloadView, is_preemptor: bool, model: Model) -> str:
+    """Say what holds up a Workload that counts on other pods' quota. If those pods are stopping, return ""."""
     leaving = leaving_beside(entry, model)
     if is_preemptor:
         leaving = [holder for holder in leaving if holder.granted.freed_for == entry.key]
     if stalled := stalled_among(leaving, model):
         return f"It waits for the quota of {_names(stalled, model)}, whose pods were told to stop and have not"
-    if due := [holder for holder in leaving if is_undecided(model.context(holder.key), holder)]:
+    due = [holder for holder in leaving if is_undecided(model.context(holder.key), holder)]
+    if due:
         return f"It waits for the controller to preempt {_names(due, model)}"
     return ""
 
 
-def _names(holders: Sequence[WorkloadInfo], model: Model) -> str:
+def _names(holders: Sequence[WorkloadView], model: Model) -> str:
     first = model.name(holders[0].key)
-    return f"{first} and {len(holders) - 1} more" if holders[1:] else first
+    return f"{first} and {len(holders) - 1} more" if len(holders) > 1 else first
 
 
 def stall_remedies(context: ReconcileContext) -> Iterator[str]:
-    """What to look into, and the command that frees the quota."""
-    job, overdue = context.job, context.has(STOP_OVERDUE)
+    """Say what to look into, and give the command that frees the quota."""
+    job = context.job
+    overdue = context.has(STOP_OVERDUE)
     if not context.job_uid:
         yield "Whoever made this Workload must stop its pods, and then clear its admission."
         return
@@ -120,7 +113,7 @@ def stall_remedies(context: ReconcileContext) -> Iterator[str]:
 
 
 def eviction_remedies(context: ReconcileContext) -> Iterator[str]:
-    """How to keep the last eviction from happening again, where the owner can."""
+    """Say how to keep the last eviction from happening again, where the owner can."""
     eviction = context.has("Evicted")
     reason = eviction.reason if eviction else ""
     if reason == excess.REASON:
@@ -135,7 +128,7 @@ def eviction_remedies(context: ReconcileContext) -> Iterator[str]:
 
 
 def extra_request_causes(context: ReconcileContext) -> Iterator[str]:
-    """What it asks for beyond its templates."""
+    """Say what the Workload is charged beyond its templates."""
     for extra in context.status.extra_requests:
         amounts = " and ".join(f"{amount} {resource}" for resource, amount in extra.resources.items())
         yield f"Each pod of {extra.name} counts {amounts} more than its template, as its real pods have requested that"

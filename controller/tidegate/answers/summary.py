@@ -13,7 +13,7 @@ from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, summarize
 from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Wait, WorkloadInfo, possible_flavors
+from tidegate.scheduling.view import Wait, WorkloadView
 
 State = Literal[
     "running", "starting", "checking", "shrinking", "stopping", "stalled", "lingering", "waiting", "held", "blocked"
@@ -62,9 +62,11 @@ class JobSummary:
 
 
 def summary_of(key: str, model: Model) -> JobSummary:
-    context, entry = model.context(key), model.scheduler.workloads.get(key)
-    spec, grant = context.workload.spec, entry.grant if entry else None
-    wanted = sum(map(context.unreclaimed, spec.pod_sets))
+    context = model.context(key)
+    entry = model.view.workload(key)
+    spec = context.workload.spec
+    wanted = sum(context.unreclaimed(pods) for pods in spec.pod_sets)
+    priority = entry.priority if entry else spec.priority
     standing = JobSummary(
         job=model.name(key),
         workload=key,
@@ -74,40 +76,49 @@ def summary_of(key: str, model: Model) -> JobSummary:
         granted=0,
         wanted=wanted,
         minimum=min(wanted, sum(pods.min_count or pods.count for pods in spec.pod_sets)),
-        priority=entry.priority if entry else spec.priority or 0,
+        priority=priority or 0,
         age_seconds=max(0, int(model.now - seconds_of(context.workload.metadata.creation_timestamp))),
         series=model.series(key),
     )
-    if entry and grant and (grant.held or context.has_quota):
-        standing.state, standing.flavors = (
-            _holder_state(context, entry, model),
-            tuple(sorted({name for unit in grant.units for name, _ in unit})),
-        )
-        standing.granted = sum(grant.held)
-        standing.requests = _totals((resource, amount) for (_, resource), amount in grant.usage(grant.held).items())
-        if standing.state == "stalled":
-            standing.message = stall_of(context, model)
-        elif standing.state == "running":
-            standing.ready, standing.not_ready = readiness(context, standing.granted, model)
-        return standing
-    pod_sets = (entry.demand if entry else model.state.shape(model.store.records[key], context.workload)).pod_sets
+    if entry and entry.grant and (entry.held_pods or context.has_quota):
+        _describe_holder(standing, entry, context, model)
+    else:
+        _describe_waiter(standing, entry, context, model)
+    return standing
+
+
+def _describe_holder(standing: JobSummary, entry: WorkloadView, context: ReconcileContext, model: Model) -> None:
+    standing.state = _holder_state(context, entry, model)
+    standing.flavors = entry.flavors
+    standing.granted = entry.held_pods
+    standing.requests = _totals((resource, amount) for (_, resource), amount in entry.held_usage.items())
+    if standing.state == "stalled":
+        standing.message = stall_of(context, model)
+    elif standing.state == "running":
+        standing.ready, standing.not_ready = readiness(context, standing.granted, model)
+
+
+def _describe_waiter(standing: JobSummary, entry: WorkloadView | None, context: ReconcileContext, model: Model) -> None:
+    """Fill in what it wants and why it waits. It has no `entry` if something keeps it out of the queue."""
+    pod_sets = entry.demand.pod_sets if entry else model.shape(standing.workload).pod_sets
     standing.requests = _totals((name, amount * pods.wanted) for pods in pod_sets for name, amount in pods.requests)
-    if entry:
-        standing.possible_flavors = tuple(possible_flavors(entry.demand, model.scheduler.queues[entry.queue]))
     standing.reason, standing.message = _wait(context, model)
-    is_preemptor = standing.reason == "WaitingForPreemptedWorkloads"
-    if entry and (grant or is_preemptor):
-        standing.message = wait_for_stops(entry, is_preemptor, model) or standing.message
+    if entry:
+        standing.possible_flavors = model.view.possible_flavors(entry.key)
+        is_preemptor = standing.reason == "WaitingForPreemptedWorkloads"
+        if entry.is_nominated or is_preemptor:
+            standing.message = wait_for_stops(entry, is_preemptor, model) or standing.message
     if context.job and context.job.on_hold:
         standing.state = "held"
     elif standing.reason in _OUT_OF_LINE:
         standing.state = "blocked"
-    return standing
 
 
 def cause_in_brief(job: JobSummary) -> str:
     """What a Job without quota waits for, in a word or two."""
-    return _IN_BRIEF.get(job.reason, "its turn") if job.state == "waiting" else f"({job.state})"
+    if job.state != "waiting":
+        return f"({job.state})"
+    return _IN_BRIEF.get(job.reason, "its turn")
 
 
 def unready_reason(job: JobSummary) -> str:
@@ -124,8 +135,14 @@ def state_in_brief(row: Sequence[JobSummary]) -> str:
         return row[0].state
     if not any(job.ready for job in row):
         return reason
-    affected = sum(job.not_ready[0].pods if job.not_ready else job.granted - (job.ready or 0) for job in row)
-    return f"{affected} {reason}"
+    return f"{sum(map(_pods_with_main_reason, row))} {reason}"
+
+
+def _pods_with_main_reason(job: JobSummary) -> int:
+    """Count the pods that are not ready for the Job's main reason. If no reason is known, count all such pods."""
+    if job.not_ready:
+        return job.not_ready[0].pods
+    return job.granted - (job.ready or 0)
 
 
 def ready_in(row: Sequence[JobSummary]) -> int | None:
@@ -137,7 +154,9 @@ def ready_in(row: Sequence[JobSummary]) -> int | None:
 def requests_in_brief(*requests: Mapping[str, str], every: bool = False) -> str:
     """The sum of the scarcest resource, such as "24 gpu", or of `every` one."""
     totals = _sums((name, parse_quantity(amount)) for each in requests for name, amount in each.items())
-    shown = sorted(+totals, key=by_scarcity)[: None if every else 1]
+    shown = sorted((name for name, total in totals.items() if total > 0), key=by_scarcity)
+    if not every:
+        shown = shown[:1]
     return ", ".join(summarize({name: totals[name]}) for name in shown)
 
 
@@ -152,23 +171,24 @@ def _totals(amounts: Iterable[tuple[str, int]]) -> dict[str, str]:
     return {name: format_quantity(total, name) for name, total in _sums(amounts).items()}
 
 
-def _holder_state(context: ReconcileContext, entry: WorkloadInfo, model: Model) -> State:
-    grant = entry.granted
+def _holder_state(context: ReconcileContext, entry: WorkloadView, model: Model) -> State:
     if stall_of(context, model):
         return "stalled"
     if context.is_left_running:
         return "lingering"
-    if grant.planned < grant.held and not is_undecided(context, entry):
-        return "shrinking" if grant.planned else "stopping"
+    if entry.is_losing_pods and not is_undecided(context, entry):
+        return "shrinking" if entry.planned_pods else "stopping"
     if context.has_quota and not context.has("Admitted"):
         return "checking"
-    return "running" if context.has_quota and not (context.job and context.job.suspended) else "starting"
+    if not context.has_quota or (context.job and context.job.suspended):
+        return "starting"
+    return "running"
 
 
 def _wait(context: ReconcileContext, model: Model) -> Wait:
-    """Why it waits. With part of the cluster hidden, the controller's condition is the better answer."""
-    record = model.store.records[context.workload.metadata.key]
+    """Say why it waits. With part of the cluster hidden, the controller's condition is the better answer."""
+    record = model.records[context.workload.metadata.key]
     if model.visibility == "cluster" or (record.contribution and record.contribution.phase == "aside"):
-        return record.obstacle or model.scheduler.explain(record.key) or _UNTOLD
+        return record.obstacle or model.view.why_waiting(record.key) or _UNTOLD
     stated = find_condition(context.status.conditions, "QuotaReserved")
     return Wait(stated.reason, stated.message) if stated else _UNTOLD

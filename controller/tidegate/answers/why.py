@@ -1,6 +1,8 @@
 """Why a Job waits, or runs with fewer pods than it wants."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from tidegate.answers.answer import Why
 from tidegate.answers.deployments import pods_of
@@ -27,19 +29,21 @@ from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.integrations.pods.stateful_set import StatefulSetPods
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import WorkloadInfo, pods_text
+from tidegate.scheduling import pods_text
+from tidegate.scheduling.view import WorkloadView
 
 
 def why(source: Object, model: Model) -> Why:
     if isinstance(source, Workload):
         return _why_workload(source, model)
-    job, context = model.job_of(source), model.context_of(source)
-    answer = Why(
-        job=job.key, kind=job.kind.kind, summary="", warnings=tuple(job_warnings(source, job.templates, _known(model)))
-    )
+    job = model.job_of(source)
+    context = model.context_of(source)
+    warnings = tuple(job_warnings(source, job.templates, _known(model)))
+    answer = Why(job=job.key, kind=job.kind.kind, summary="", warnings=warnings)
+    parent = job.metadata.controller
     if job.outcome:
         explain_ended(answer, job, context, model)
-    elif (parent := job.metadata.controller) and model.catalog.is_child(job.kind, job.metadata) is not False:
+    elif parent and model.catalog.is_child(job.kind, job.metadata) is not False:
         answer.summary = f"is not queued by itself, as it belongs to {parent.kind.lower()}/{parent.name}"
     elif job.exemption:
         answer.summary = f"is not queued: {job.exemption}"
@@ -64,9 +68,9 @@ def why(source: Object, model: Model) -> Why:
 def _explain_deleted(answer: Why, job: GenericJob, model: Model) -> None:
     """Explain a job that is being deleted, such as a preempted pod, by the Workload that still has its quota."""
     answer.summary = "is being deleted"
-    keys = (key for key in model.store.jobs.workloads_of(job.metadata.uid) if key in model.scheduler.workloads)
-    for context in map(model.context, keys):
-        if context.has_quota:
+    for key in model.jobs.workloads_of(job.metadata.uid):
+        context = model.context(key)
+        if context.has_quota and model.view.workload(key):
             _explain(answer, context, model)
 
 
@@ -97,16 +101,21 @@ def _why_deployment(job: Deployment, answer: Why, model: Model) -> Why:
 def _why_workload(workload: Workload, model: Model) -> Why:
     key = workload.metadata.key
     answer = Why(job=key, kind=kinds.WORKLOAD.kind, summary="is being removed")
-    if (finished := find_condition(workload.status.conditions, "Finished")) and finished.status == "True":
+    finished = find_condition(workload.status.conditions, "Finished")
+    if finished and finished.status == "True":
         answer.summary = f"has finished: {finished.message}"
-    elif model.store.records[key].contribution:
+    elif model.records[key].contribution:
         _explain(answer, model.context(key), model)
     return answer
 
 
 def _explain(answer: Why, context: ReconcileContext, model: Model) -> None:
-    answer.standing = standing = summary_of(context.workload.metadata.key, model)
-    (_explain_waiting if standing.state in WITHOUT_QUOTA else explain_running)(answer, standing, context, model)
+    standing = summary_of(context.workload.metadata.key, model)
+    answer.standing = standing
+    if standing.state in WITHOUT_QUOTA:
+        _explain_waiting(answer, standing, context, model)
+    else:
+        explain_running(answer, standing, context, model)
     answer.causes += tuple(extra_request_causes(context))
     answer.remedies += tuple(eviction_remedies(context))
     answer.estimate = standing.estimate = Estimator(model).of(standing.workload)
@@ -114,12 +123,14 @@ def _explain(answer: Why, context: ReconcileContext, model: Model) -> None:
 
 def _known(model: Model) -> Known:
     """The names that exist, for warnings. What is hidden is not reported as missing."""
-    catalog, hidden = model.catalog, model.snapshot.hidden
-    ours, theirs = kinds.WORKLOAD_PRIORITY_CLASS, kinds.PRIORITY_CLASS
+
+    def names_of(kind: kinds.Kind[Any]) -> Mapping[str, Any] | None:
+        return None if kind.kind in model.snapshot.hidden else model.catalog.all(kind)
+
     return Known(
-        local_queues=catalog.local_queues,
-        workload_priority_classes=None if ours.kind in hidden else catalog.all(ours),
-        priority_classes=None if theirs.kind in hidden else catalog.all(theirs),
+        local_queues=model.catalog.local_queues,
+        workload_priority_classes=names_of(kinds.WORKLOAD_PRIORITY_CLASS),
+        priority_classes=names_of(kinds.PRIORITY_CLASS),
     )
 
 
@@ -137,31 +148,53 @@ def _explain_waiting(answer: Why, standing: JobSummary, context: ReconcileContex
         return
     least = f" (at least {standing.minimum})" if standing.minimum < standing.wanted else ""
     answer.summary = f"waits for {pods_text(standing.wanted)}{least} in ClusterQueue {standing.cluster_queue}"
-    if entry := model.scheduler.workloads.get(standing.workload):
-        _explain_line(answer, standing, entry, model)
-        answer.remedies = tuple(remedies(entry, context, model))
-
-
-def _explain_line(answer: Why, standing: JobSummary, entry: WorkloadInfo, model: Model) -> None:
-    if model.visibility == "cluster" and entry in (line := model.scheduler.pending(entry.queue, model.now)):
-        standing.place = line.index(entry) + 1
-        answer.ahead = tuple(model.name(other.key) for other in line[: standing.place - 1])
-        if standing.reason not in HOPELESS:
-            ahead = [(name, model.series(other.key)) for name, other in zip(answer.ahead, line, strict=False)]
-            behind = f"number {standing.place} in line, behind {some_jobs(ahead, answer.job.partition('/')[0])}"
-            answer.line = f"It is {behind if ahead else 'first in line'}."
-    if entry.grant is None:
-        answer.shortages = shortages(model.scheduler.needs(entry), entry, model)
+    entry = model.view.workload(standing.workload)
+    if entry is None:
+        return
+    if model.visibility == "cluster":
+        _explain_place(answer, standing, entry, model)
+    if entry.is_nominated:
+        answer.causes += tuple(_nomination_causes(entry, model))
+    else:
+        answer.shortages = shortages(entry, model)
         answer.nodes = node_shortages(entry, model)
         answer.causes += tuple(occupants(answer.nodes))
+    answer.remedies = tuple(remedies(entry, context, model))
+
+
+def _explain_place(answer: Why, standing: JobSummary, entry: WorkloadView, model: Model) -> None:
+    """Fill in its place in line, and who is ahead of it."""
+    line = model.view.line(model.view.queue(entry.queue).tree)
+    if entry.key not in line:
         return
-    leaving = leaving_beside(entry, model)
-    victims = [each for each in leaving if each.granted.freed_for == entry.key]
-    if told := [each for each in victims if not is_undecided(model.context(each.key), each)]:
-        answer.causes += (f"Preempted for it: {_some(told, model)}",)
-    if lingering := [each for each in leaving if model.context(each.key).is_left_running]:
-        answer.causes += (f"The pods that outlived {_some(lingering, model)} are deleted if it needs their quota",)
+    ahead = line[: line.index(entry.key)]
+    standing.place = len(ahead) + 1
+    answer.ahead = tuple(model.name(key) for key in ahead)
+    if standing.reason in HOPELESS:
+        return
+    if ahead:
+        namespace, _, _ = answer.job.partition("/")
+        jobs = [(name, model.series(key)) for name, key in zip(answer.ahead, ahead, strict=True)]
+        answer.line = f"It is number {standing.place} in line, behind {some_jobs(jobs, namespace)}."
+    else:
+        answer.line = "It is first in line."
 
 
-def _some(holders: list[WorkloadInfo], model: Model) -> str:
+def _nomination_causes(entry: WorkloadView, model: Model) -> Iterator[str]:
+    """Say whose pods make room for a nominated Workload."""
+    preempted = []
+    lingering = []
+    for holder in leaving_beside(entry, model):
+        context = model.context(holder.key)
+        if holder.granted.freed_for == entry.key and not is_undecided(context, holder):
+            preempted.append(holder)
+        if context.is_left_running:
+            lingering.append(holder)
+    if preempted:
+        yield f"Preempted for it: {_some(preempted, model)}"
+    if lingering:
+        yield f"The pods that outlived {_some(lingering, model)} are deleted if it needs their quota"
+
+
+def _some(holders: list[WorkloadView], model: Model) -> str:
     return some_jobs([(model.name(holder.key), model.series(holder.key)) for holder in holders])

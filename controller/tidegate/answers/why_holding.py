@@ -15,81 +15,109 @@ from tidegate.answers.stops import (
 from tidegate.answers.summary import JobSummary
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import WorkloadInfo, pods_text, scale_up_key
+from tidegate.scheduling import pods_text, scale_up_key
+from tidegate.scheduling.view import WorkloadView
 from tidegate.state.workload_info import growth_limit
 
 
 def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:
-    entry = model.scheduler.workloads[standing.workload]
+    """Fill in the answer for a Workload that has quota."""
+    entry = model.view.workload(standing.workload)
+    assert entry
     answer.summary = _holder_summary(standing)
-    answer.ready, answer.not_ready = standing.ready, standing.not_ready
+    answer.ready = standing.ready
+    answer.not_ready = standing.not_ready
     answer.remedies = tuple(readiness_remedies(standing.not_ready, context))
+
     causes = [*readiness_causes(standing.not_ready)]
     if standing.lacks_ready_pods and not standing.not_ready:
         causes.append("Its pods, which would say why, are hidden from you")
-    causes += [
-        f"It waits for the admission check {check.name}, which is {check.state}: {check.message}"
-        for check in context.status.admission_checks
-        if check.state != "Ready"
-    ]
-    if eviction := context.has("Evicted"):
-        causes.append(eviction.message)
-    elif is_undecided(context, entry):
-        causes.append(f"It is due to be preempted for {model.name(entry.granted.freed_for)}")
-    elif request := model.scheduler.workloads.get(scale_up_key(entry.key)):
-        causes += _explain_scale_up(answer, request, context, model)
-    elif standing.state == "stalled":
-        causes.append(f"It was told to shrink to {pods_text(context.target)}")
-    elif standing.granted < standing.wanted or standing.state == "shrinking":
-        if taker := context.resize.for_workload or entry.granted.freed_for:
-            causes.append(f"It was shrunk for {model.name(taker)}")
-        causes.append(growth_limit(context, entry.elastic_pods_in(entry.granted.held))[1])
-        if entry.demand.resizable and model.visibility != "namespace":
-            answer.shortages = shortages(model.scheduler.needs(entry), entry, model, growing=True)
-            answer.nodes = node_shortages(entry, model)
-            causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
+    for check in context.status.admission_checks:
+        if check.state != "Ready":
+            causes.append(f"It waits for the admission check {check.name}, which is {check.state}: {check.message}")
+    causes += _explain_size(answer, standing, entry, context, model)
     if standing.state == "stalled":
         causes.append(standing.message)
         answer.remedies += tuple(stall_remedies(context))
     elif standing.state == "running" and not context.resumable:
         causes.append("It has no completions and a pod has succeeded, so an eviction would end it as failed")
-    if any(placed.missing > 0 for placed in entry.granted.places):
-        answer.nodes = node_shortages(entry, model)
-        causes += (f"It waits for a place on the nodes: {each.message}" for each in answer.nodes)
-    causes += occupants(answer.nodes)
-    answer.places = places_of(entry)
-    if answer.places:
-        causes.append(f"Its pods have places: {places_text(answer.places)}")
-    if (loan := sum(entry.granted.planned) - sum(entry.granted.floor)) > 0:
-        causes.append(f"It has {pods_text(loan)} on loan, which it returns if that lets a waiting Job start")
+    causes += _explain_places(answer, entry, model)
+    if entry.pods_on_loan > 0:
+        loan = pods_text(entry.pods_on_loan)
+        causes.append(f"It has {loan} on loan, which it returns if that lets a waiting Job start")
     answer.causes = tuple(causes)
 
 
-def _explain_scale_up(answer: Why, request: WorkloadInfo, context: ReconcileContext, model: Model) -> list[str]:
-    """The pods that its owner has added wait in the queue like any Workload."""
-    causes = [growth_limit(context, context.granted)[1]]
+def _explain_size(
+    answer: Why, standing: JobSummary, entry: WorkloadView, context: ReconcileContext, model: Model
+) -> list[str]:
+    """Return the causes for which it loses pods, or has fewer than it wants. Fill in what growing would take."""
+    if eviction := context.has("Evicted"):
+        return [eviction.message]
+    if is_undecided(context, entry):
+        return [f"It is due to be preempted for {model.name(entry.granted.freed_for)}"]
+    if request := model.view.workload(scale_up_key(entry.key)):
+        return _explain_scale_up(answer, request, context, model)
+    if standing.state == "stalled":
+        return [f"It was told to shrink to {pods_text(context.target)}"]
+    if standing.granted >= standing.wanted and standing.state != "shrinking":
+        return []
+
+    causes = []
+    taker = context.resize.for_workload or entry.granted.freed_for
+    if taker:
+        causes.append(f"It was shrunk for {model.name(taker)}")
+    _, growth = growth_limit(context, entry.held_elastic_pods)
+    causes.append(growth)
+    if entry.demand.resizable and model.visibility != "namespace":
+        causes += _explain_lack_to_grow(answer, entry, model)
+    return causes
+
+
+def _explain_scale_up(answer: Why, request: WorkloadView, context: ReconcileContext, model: Model) -> list[str]:
+    """Explain the pods that its owner has added, which wait in the queue like any Workload."""
+    _, growth = growth_limit(context, context.granted)
+    causes = [growth]
     if model.visibility != "cluster":
         return causes
     if request.grant is None:
-        answer.shortages = shortages(model.scheduler.needs(request), request, model)
-        answer.nodes = node_shortages(request, model)
-        causes += (f"The nodes keep it from growing: {each.message}" for each in answer.nodes)
-    elif not request.grant.held:
+        causes += _explain_lack_to_grow(answer, request, model)
+    elif request.is_nominated:
         is_preemptor = any(each.granted.freed_for == request.key for each in leaving_beside(request, model))
         causes.append(wait_for_stops(request, is_preemptor, model) or "It should grow once other pods have stopped")
     return causes
 
 
+def _explain_lack_to_grow(answer: Why, entry: WorkloadView, model: Model) -> list[str]:
+    """Fill in the quota and the room on nodes that it lacks, and return the causes that are about nodes."""
+    answer.shortages = shortages(entry, model)
+    answer.nodes = node_shortages(entry, model)
+    return [f"The nodes keep it from growing: {shortage.message}" for shortage in answer.nodes]
+
+
+def _explain_places(answer: Why, entry: WorkloadView, model: Model) -> list[str]:
+    """Fill in where its pods are, and return the causes that are about nodes."""
+    causes = []
+    if any(placed.missing > 0 for placed in entry.granted.places):
+        answer.nodes = node_shortages(entry, model)
+        causes += [f"It waits for a place on the nodes: {shortage.message}" for shortage in answer.nodes]
+    causes += occupants(answer.nodes)
+    answer.places = places_of(entry)
+    if answer.places:
+        causes.append(f"Its pods have places: {places_text(answer.places)}")
+    return causes
+
+
 def _holder_summary(standing: JobSummary) -> str:
+    queue = f"ClusterQueue {standing.cluster_queue}"
     if standing.state == "stalled":
-        return (
-            f"does not stop, and keeps quota for {pods_text(standing.granted)} in ClusterQueue {standing.cluster_queue}"
-        )
+        return f"does not stop, and keeps quota for {pods_text(standing.granted)} in {queue}"
     only_has_quota = standing.state == "checking" or (standing.lacks_ready_pods and not standing.ready)
     verb = "has quota" if only_has_quota else f"is {standing.state}"
-    size = f"{standing.granted} of {pods_text(standing.wanted)}"
-    summary = f"{verb} in ClusterQueue {standing.cluster_queue}, with {size}"
-    return summary + only_ready(standing.ready or 0) if standing.lacks_ready_pods else summary
+    summary = f"{verb} in {queue}, with {standing.granted} of {pods_text(standing.wanted)}"
+    if standing.lacks_ready_pods:
+        summary += only_ready(standing.ready or 0)
+    return summary
 
 
 def only_ready(ready: int) -> str:

@@ -10,7 +10,6 @@ import typer
 
 from tidegate.answers.fit import Cost, FitResult, fit
 from tidegate.answers.folding import some_jobs
-from tidegate.answers.snapshot import Model
 from tidegate.api.codec import dump
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
@@ -75,7 +74,7 @@ def command(
             if (type(job), job.metadata.key) in stored:
                 name = f"{type(job).__name__} {job.metadata.key}"
                 notes.append(f"{name} exists already; the answer is for a second one beside it.")
-        return list(fit(objects, Model(snapshot))), notes
+        return list(fit(objects, snapshot)), notes
 
     answers, notes = asyncio.run(run())
     if output:

@@ -12,6 +12,7 @@ from tidegate.playback.engine import ChecksOn, Playback
 from tidegate.playback.work import FixedTime
 from tidegate.playback.workload import PlayedWorkload, Script
 from tidegate.scheduling import Scheduler, WorkloadInfo
+from tidegate.scheduling.view import View, WorkloadView, fork
 
 Basis = Literal["progress", "run-seconds", "earlier-jobs", "limit"]
 
@@ -30,7 +31,7 @@ class Expectation(NamedTuple):
     basis: Basis = "limit"  # if its work never ends, nothing else can end it
 
 
-def until_its_limit(entry: WorkloadInfo) -> Expectation:
+def until_its_limit(entry: WorkloadView) -> Expectation:
     """The expectation for a Workload of which nothing is known but what the scheduler knows."""
     return Expectation(Script(FixedTime(NEVER), entry.demand, entry.timing))
 
@@ -54,23 +55,21 @@ class Forecast(NamedTuple):
 
 
 def forecast(
-    scheduler: Scheduler,
+    view: View,
     queue: str,
-    now: float,
-    expect: Callable[[WorkloadInfo], Expectation],
+    expect: Callable[[WorkloadView], Expectation],
     checks_on: ChecksOn,
     effort: int,
 ) -> Forecast:
-    """Find when the Workloads of the queue's whole cohort tree will start and end. The scheduler does not change."""
-    copy = scheduler.fork(queue, now)
-    return _Forecaster(copy, int(first_moment_from(now)), expect, checks_on).run(effort)
+    """Find when the Workloads of the queue's whole cohort tree will start and end. The view does not change."""
+    return _Forecaster(fork(view, queue), int(first_moment_from(view.now)), expect, checks_on).run(effort)
 
 
 class _Forecaster:
     """Directs the playback of one cohort tree, and notes each Workload's first start and its end."""
 
     def __init__(
-        self, scheduler: Scheduler, now: int, expect: Callable[[WorkloadInfo], Expectation], checks_on: ChecksOn
+        self, scheduler: Scheduler, now: int, expect: Callable[[WorkloadView], Expectation], checks_on: ChecksOn
     ) -> None:
         self._queues = list(scheduler.queues.values())
         self._expect = expect
@@ -93,7 +92,7 @@ class _Forecaster:
         return Forecast(self._times, effort > 0, len(self._endless))
 
     def script_of(self, entry: WorkloadInfo) -> Script:
-        script, self._basis_of[entry.key] = self._expect(entry)
+        script, self._basis_of[entry.key] = self._expect(WorkloadView.of(entry))
         return script
 
     def note(self, workload: PlayedWorkload, now: int) -> None:

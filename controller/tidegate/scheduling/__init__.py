@@ -13,24 +13,20 @@ On a flavor with a Topology, pods also need a place on a node (`topology`).
 Time enters in three places: a Workload that has waited long gets a reservation, which is a claim; past `usage` can
 order a queue; and a minimum run time is one more refusal in `preemption`.
 
-Other packages import only the names below.
+Other packages import only the names below, to state facts and carry out decisions, and those of `view`, to ask
+questions. `needs` and `explain` work out its answers.
 """
 
 from tidegate.scheduling.amounts import ONE_POD, FlavorResource, Usage, combined, scaled, units_to_cover
-from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Preempt, Reason, Reassign
-from tidegate.scheduling.explain import Holding, Need, Wait, about_nodes, main_needs, never_fits, possible_flavors
 from tidegate.scheduling.model import UNTIMED, Demand, Grant, Placement, PodSet, Timing, WorkloadInfo, pods_text
-from tidegate.scheduling.preemption.policy import Refused
-from tidegate.scheduling.queue import Queue
-from tidegate.scheduling.quota import HELD, QuotaNode
+from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.rules import CohortRules, Consumption, FlavorGroup, Policy, QueueRules, Quota, UsageRules
 from tidegate.scheduling.scale_up import as_stored, scale_up_key, workload_key
 from tidegate.scheduling.scheduler import Scheduler
-from tidegate.scheduling.sizes import NO_PODS, Counts, fewest, with_pods
-from tidegate.scheduling.topology.domains import NAME_FIELD, Domain, Node, NodeFilter, free_of
+from tidegate.scheduling.sizes import NO_PODS, Counts, with_pods
+from tidegate.scheduling.topology.domains import NAME_FIELD, NodeFilter
 from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
-from tidegate.scheduling.topology.explain import ONE_NODE, NodeShortage
 from tidegate.scheduling.topology.flavors import levels_of, node_needs
 from tidegate.scheduling.topology.model import (
     Levels,
@@ -46,12 +42,10 @@ from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import can_place
 
 __all__ = [
-    "HELD", "NAME_FIELD", "NO_PODS", "ONE_NODE", "ONE_POD", "SHARE", "UNTIMED", "WHOLE", "Admit", "Assignment",
-    "CohortRules", "Consumption", "Counts", "CycleError", "Decision", "Demand", "Domain", "FlavorGroup",
-    "FlavorResource", "Grant", "Grow", "Holding", "Levels", "Need", "Node", "NodeFilter", "NodeInfo", "NodeNeeds",
-    "NodeShortage", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "Queue",
-    "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Refused", "Requests", "Scheduler", "Timing",
-    "TopologyRequest", "Usage", "UsageRules", "Wait", "WorkloadInfo", "about_nodes", "as_stored", "can_place",
-    "combined", "fewest", "free_of", "levels_of", "main_needs", "never_fits", "node_needs", "pods_text",
-    "possible_flavors", "scale_up_key", "scaled", "units_to_cover", "with_pods", "workload_key",
+    "NAME_FIELD", "NO_PODS", "ONE_POD", "SHARE", "UNTIMED", "WHOLE", "Admit", "CohortRules", "Consumption", "Counts",
+    "CycleError", "Decision", "Demand", "FlavorGroup", "FlavorResource", "Grant", "Grow", "Levels", "NodeFilter",
+    "NodeInfo", "NodeNeeds", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt",
+    "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Requests", "Scheduler", "Timing", "TopologyRequest",
+    "Usage", "UsageRules", "WorkloadInfo", "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text",
+    "scale_up_key", "scaled", "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

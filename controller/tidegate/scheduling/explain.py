@@ -1,29 +1,35 @@
-"""Why a Workload waits: what it lacks, who holds that, and whether they may be preempted."""
+"""Words why a Workload waits, for its QuotaReserved condition. `needs` finds the figures.
+
+No sentence changes merely because time passes, since each change costs a write.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tidegate.api.names import BACKFILL_ANNOTATION, MAX_EXEC_TIME_LABEL
 from tidegate.api.quantity import by_scarcity, format_quantity, rounded
 from tidegate.api.timestamps import from_seconds
-from tidegate.scheduling.amounts import FlavorResource
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.claims.claim import SetAside
 from tidegate.scheduling.claims.head import BlockedHead
 from tidegate.scheduling.claims.order import claims_in, claims_over
-from tidegate.scheduling.claims.reservation import Reservation, has_reservation
+from tidegate.scheduling.claims.reservation import Reservation
 from tidegate.scheduling.flavors import eligible_flavors
 from tidegate.scheduling.heads import strictly_ahead
-from tidegate.scheduling.minimum import minimum_on_nodes, minimum_usage
 from tidegate.scheduling.model import Demand, PodSet, WorkloadInfo, pods_text
-from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor, Refused, may_preempt
+from tidegate.scheduling.needs import (
+    Need,
+    lacks_of_room,
+    main_needs,
+    reservations_in_the_way,
+    reservations_over,
+    shortfalls,
+)
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.rules import FlavorGroup
-from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.domains import When
-from tidegate.scheduling.topology.explain import NodeShortage, node_shortage
 
 
 class Wait(NamedTuple):
@@ -31,25 +37,8 @@ class Wait(NamedTuple):
     message: str
 
 
-class Need(NamedTuple):
-    """What a Workload's minimum, or its next pod, takes of one resource in one flavor."""
-
-    slot: FlavorResource
-    amount: int
-    free: int
-    ceiling: int
-
-
-class Holding(NamedTuple):
-    """What another Workload has of something that is needed."""
-
-    holder: WorkloadInfo
-    amount: int
-    verdict: Allowed | Refused
-    loan: int  # pods that it would return whatever the verdict
-
-
 def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
+    """Give the first reason that holds, the most lasting first."""
     queue = cache.queues[entry.queue]
     nomination = cache.nominations.of(queue.tree).get(entry.key)
     # Pod sets choose flavors one after another, so they can fit a busy queue in a way that they miss in an empty one.
@@ -66,194 +55,68 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
         return Wait("WaitingForQuota", f"There is room for {size} once the pods that are stopping have stopped")
     if ahead := strictly_ahead(entry, queue, cache.nominations):
         return Wait("WaitingForQuota", f"Waiting behind Workload {ahead.key} in StrictFIFO ClusterQueue {queue.name}")
-    lacks = _lacking(entry.demand, queue, ever=False)
-    causes = [f"ClusterQueue {queue.name} lacks quota for {_least(entry.demand)}: {lacks}"] if lacks else []
-    on_nodes = list(about_nodes(entry.demand, queue))
-    if on_nodes and (ever := ". ".join(about_nodes(entry.demand, queue, "empty"))):
-        return Wait("TopologyPlacementFailed", ever)  # whatever else it lacks now is beside the point
+    return _wait_for_room(entry, queue)
+
+
+def _wait_for_room(entry: WorkloadInfo, queue: Queue) -> Wait:
+    """Name all that keeps out a Workload whose turn it could be: quota, nodes and the claims of others."""
+    about_nodes = _about_nodes(entry.demand, queue, "now")
+    if about_nodes and (about_empty_nodes := _about_nodes(entry.demand, queue, "empty")):
+        return Wait("TopologyPlacementFailed", ". ".join(about_empty_nodes))  # what else it lacks is beside the point
+
     heads = [claim for claim in claims_over(entry, queue) if isinstance(claim, BlockedHead)]
     keepers = ", ".join(head.queue.name for head in heads)
-    if lacks and any(head.loans({}) for head in heads):
-        causes.append(f"Quota that is on loan is kept for the head of ClusterQueue {keepers}")
-    if causes := [*causes, *on_nodes, *_about_reservations(entry, queue)]:
-        return Wait("TopologyPlacementFailed" if on_nodes and not lacks else "WaitingForQuota", ". ".join(causes))
+    causes = []
+    lacking_quota = _lacking_quota(entry.demand, queue, ever=False)
+    if lacking_quota:
+        causes.append(f"ClusterQueue {queue.name} lacks quota for {_least(entry.demand)}: {lacking_quota}")
+        if any(head.loans({}) for head in heads):
+            causes.append(f"Quota that is on loan is kept for the head of ClusterQueue {keepers}")
+    causes += about_nodes
+    causes += _about_reservations(entry, queue)
+
+    if causes:
+        reason = "TopologyPlacementFailed" if about_nodes and not lacking_quota else "WaitingForQuota"
+        return Wait(reason, ". ".join(causes))
     if keepers:
         return Wait("WaitingForQuota", f"The quota that it would borrow is kept for the head of ClusterQueue {keepers}")
     return Wait("WaitingForQuota", f"Waiting for its turn in ClusterQueue {queue.name}")
 
 
-def node_shortages(demand: Demand, queue: Queue, when: When = "now") -> dict[str, NodeShortage]:
-    """By flavor, why the nodes do not hold the minimum. It is empty if those of one flavor do, or none has a Topology.
-
-    Where some flavors have the quota free, only those count.
-    """
-    ways = list(minimum_on_nodes(demand, queue)) if queue.rules.topologies else []
-    limit = queue.free if when == "now" else queue.ceiling.__getitem__
-    found = {}
-    for usage, places in [way for way in ways if all(n <= limit(slot) for slot, n in way[0].items())] or ways:
-        if not (shortage := places and node_shortage(queue.nodes, places, when)):
-            return {}
-        found[" and ".join(sorted({flavor for flavor, _ in usage}))] = shortage
-    return found
-
-
-def about_nodes(demand: Demand, queue: Queue, when: When = "now") -> Iterator[str]:
-    for flavor, shortage in node_shortages(demand, queue, when).items():
-        even = "" if when == "now" else ", even with no Job on them"
-        yield f"The nodes of flavor {flavor} lack room for {_least(demand)}{even}: {shortage.message}"
-
-
-def growth_shortage(entry: WorkloadInfo, queue: Queue) -> NodeShortage | None:
-    """Why the nodes do not hold one more pod of a running Workload, or those that have no place yet."""
-    places = entry.granted.places
-    if not any(placed.missing > 0 for placed in places):
-        places = tuple(
-            placed._replace(total=placed.total + (placed.pod_set == entry.demand.elastic)) for placed in places
-        )
-    return node_shortage(queue.nodes, places) if places else None
-
-
-def _reservations_over(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
-    return [claim for claim in claims_over(entry, queue) if isinstance(claim, Reservation)]
-
-
-def in_the_way(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
-    """The reservations that would refuse a pending Workload's minimum, if that were free."""
-    if not (reservations := _reservations_over(entry, queue)):
-        return []
-    pod_sets = entry.demand.pod_sets
-    usage = minimum_usage(pod_sets, queue, queue.free).usage
-    usage = usage or minimum_usage(pod_sets, queue, queue.ceiling.__getitem__).usage
-    borrows = queue.borrowing_height(usage) > 0
-    return [each for each in reservations if not each.allows(entry, queue, usage, borrows)]
-
-
-def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
-    """Sentences that do not change as time passes, since each change costs a write."""
-    for own in claims_in(queue.tree, queue):
-        if own.entry is entry and isinstance(own, Reservation):
-            yield f"It holds the reservation of ClusterQueue {queue.name}, {_reserved_start(own)}"
-    refusing = in_the_way(entry, queue)
-    for other in [] if refusing else _kept_nodes(entry, queue)[:1]:
-        first, *more = sorted(other.spare_on_nodes)
-        where = f"{first} and {len(more)} more nodes, which are" if more else f"{first}, which is"
-        yield f"It would need {where} reserved for Workload {other.entry.key}, {_reserved_start(other)}"
-    for other in refusing[:1]:
-        yield (
-            f"The quota that it needs is reserved for Workload {other.entry.key} in ClusterQueue {other.queue.name}, "
-            f"{_reserved_start(other)}"
-        )
-        if entry.timing.backfill:
-            yield "It may take any of that as a loan once it is free"
-            return
-        ways = [f"with a limit ({MAX_EXEC_TIME_LABEL}) that ends by then"] if other.gap >= 1 else []
-        ways += ["with a higher priority"] if queue.rules.priority == other.queue.rules.priority else []
-        ways += ["within its own queue's nominal quota"] if queue is not other.queue else []
-        yield f'It could pass {", ".join(ways)}, or as a loan ({BACKFILL_ANNOTATION}: "true")'
-
-
-def _kept_nodes(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
-    """The reservations whose nodes a Workload must keep off, if it has room only with those."""
-    outlasted = [each for each in _reservations_over(entry, queue) if each.keeps_off_its_nodes(entry)]
-    if not outlasted or node_shortages(entry.demand, queue):
-        return []
-    with SetAside(outlasted, entry, queue):
-        return outlasted if node_shortages(entry.demand, queue) else []
-
-
-def _reserved_start(reservation: Reservation) -> str:
-    if reservation.start == math.inf:
-        return "with no start time, since what runs has too few limits"
-    return f"to start by {from_seconds(reservation.start)}" if reservation.gap >= 1 else "to start as soon as it may"
+def why_never(demand: Demand, queue: Queue) -> str:
+    """Say why neither an empty cohort nor empty nodes would do, or return "". With no node known, only quota counts."""
+    if hopeless := never_fits(demand, queue):
+        return hopeless.message
+    if not queue.nodes.by_name:
+        return ""
+    return ". ".join(_about_nodes(demand, queue, "empty"))
 
 
 def never_fits(demand: Demand, queue: Queue) -> Wait | None:
-    """Why the demand could not be met even in an empty cohort, or None."""
+    """Say why the demand could not be met even in an empty cohort, or return None."""
     for pods in demand.pod_sets:
-        if misfit := queue.flavors_for(pods).misfit or _ruled_out(pods, queue):
+        misfit = queue.flavors_for(pods).misfit or _misfit_where_there_is_quota(pods, queue)
+        if misfit:
             return Wait("NoMatchingFlavor", f"ClusterQueue {queue.name} {misfit}")
-    if lacks := _lacking(demand, queue, ever=True):
-        return Wait("ExceedsMaxQuota", f"ClusterQueue {queue.name} can never fit {_least(demand)}: {lacks}")
+    if lacking := _lacking_quota(demand, queue, ever=True):
+        return Wait("ExceedsMaxQuota", f"ClusterQueue {queue.name} can never fit {_least(demand)}: {lacking}")
     return None
 
 
-def possible_flavors(demand: Demand, queue: Queue) -> list[str]:
-    """The flavors that suit the pods, and could ever hold a pod set's minimum."""
-    return sorted(
-        {
-            option.flavor
-            for pods in demand.pod_sets
-            for options in queue.flavors_for(pods).choices
-            for option in options
-            if all(amount * pods.minimum <= queue.ceiling[slot] for slot, amount in option.unit.items())
-        }
-    )
+def _misfit_where_there_is_quota(pods: PodSet, queue: Queue) -> str:
+    """Say why the pods suit none of the flavors that have quota for one of their resources, or "".
 
-
-def main_needs(needs: list[Need]) -> list[Need]:
-    """The needs that are the real cause: the scarcest of each flavor, among the flavors that come closest.
-
-    A flavor that is only full comes closer than one that is too small, and that closer than one with none at all.
+    GPU pods may suit a flavor with a GPU quota of 0. The real cause is then what keeps them off the GPU flavors.
     """
-    by_flavor: dict[str, list[tuple[int, Need]]] = defaultdict(list)
-    for need in sorted(needs, key=lambda need: by_scarcity(need.slot[1])):
-        by_flavor[need.slot[0]].append(((need.amount > need.ceiling) + (need.ceiling == 0), need))
-    worst = [max(each, key=lambda found: found[0]) for _, each in sorted(by_flavor.items())]
-    closest = min((distance for distance, _ in worst), default=0)
-    return [need for distance, need in worst if distance == closest]
-
-
-def shortfalls(demand: Demand, queue: Queue, *, ever: bool) -> list[Need]:
-    """What each flavor lacks, in the first resource group where no flavor has enough: now, or `ever`."""
-    limit = queue.ceiling.__getitem__ if ever else queue.free
-    # `lacking` stops counting at the first pod set that does not fit.
-    return [
-        Need(slot, max(amount, _bound_to(slot, demand, queue, limit)), queue.free(slot), queue.ceiling[slot])
-        for slot, amount in minimum_usage(demand.pod_sets, queue, limit).lacking.items()
-    ]
-
-
-def _bound_to(slot: FlavorResource, demand: Demand, queue: Queue, limit: Callable[[FlavorResource], int]) -> int:
-    """What the pod sets that fit no other flavor would take of this one."""
-    total = 0
-    for pods in demand.pod_sets if len(demand.pod_sets) > 1 else ():
-        for options in queue.flavors_for(pods).choices:
-            others = (option.unit for option in options if option.flavor != slot[0])
-            if not any(all(n * pods.minimum <= limit(each) for each, n in unit.items()) for unit in others):
-                total += pods.minimum * sum(option.unit.get(slot, 0) for option in options)
-    return total
-
-
-def needs_of(entry: WorkloadInfo, queue: Queue) -> list[Need]:
-    """What a pending Workload lacks to start, or one with a grant to add a pod."""
-    if entry.grant is None:
-        return shortfalls(entry.demand, queue, ever=False)
-    needs = (Need(slot, n, queue.free(slot), queue.ceiling.get(slot, 0)) for slot, n in entry.elastic_unit.items())
-    return [need for need in needs if need.amount > need.free]
-
-
-def holdings(entry: WorkloadInfo, queue: Queue, need: Need) -> list[Holding]:
-    """Who has what the Workload needs, the largest first. Nobody is in its way if the need is above its ceiling."""
-    preemptor, found = (
-        Preemptor(
-            entry, queue, {need.slot: need.amount}, at_minimum=True, has_reservation=has_reservation(entry, queue)
-        ),
-        [],
-    )
-    with Simulation() as simulation:
-        simulation.add(queue, preemptor.usage)
-        for other in queue.tree.queues if need.amount <= need.ceiling else ():
-            theirs = Neighbour.of(queue, other)
-            for holder in other.holders:
-                grant = holder.granted
-                if holder is not entry and (amount := grant.usage(max(grant.held, grant.planned)).get(need.slot)):
-                    returns = holder in other.with_loans and preemptor.for_any_loan(holder, other)
-                    verdict = may_preempt(preemptor, holder, theirs, preemptor.usage)
-                    loan = (
-                        sum(grant.planned) - sum(grant.floor) if returns and verdict is not Refused.NOT_BORROWING else 0
-                    )
-                    found.append(Holding(holder, amount, verdict, loan))
-    return sorted(found, key=lambda each: (-each.amount, each.holder.key))
+    for resource, amount in sorted(pods.requests, key=lambda request: by_scarcity(request[0])):
+        group = next(group for group in queue.rules.groups if resource in group.resources)
+        with_quota = {name: spec for name, spec in group.flavors.items() if queue.ceiling[name, resource]}
+        if 0 < len(with_quota) < len(group.flavors):
+            one_request = pods._replace(requests=((resource, amount),))
+            one_group = (FlavorGroup((resource,), with_quota),)
+            if misfit := eligible_flavors(one_request, one_group, queue.rules.topologies).misfit:
+                return misfit
+    return ""
 
 
 def _least(demand: Demand) -> str:
@@ -261,30 +124,77 @@ def _least(demand: Demand) -> str:
     return f"its minimum of {pods}" if len(demand.sizes) > 1 else pods
 
 
-def _ruled_out(pods: PodSet, queue: Queue) -> str:
-    """Why the pods suit none of the flavors that have any of a resource that they ask for, or ""."""
-    for request in sorted(pods.requests, key=lambda request: by_scarcity(request[0])):
-        resource = request[0]
-        group = next(group for group in queue.rules.groups if resource in group.resources)
-        having = {name: spec for name, spec in group.flavors.items() if queue.ceiling[name, resource]}
-        if 0 < len(having) < len(group.flavors):
-            alone = pods._replace(requests=(request,))
-            if misfit := eligible_flavors(alone, (FlavorGroup((resource,), having),), queue.rules.topologies).misfit:
-                return misfit
-    return ""
-
-
-def _lacking(demand: Demand, queue: Queue, *, ever: bool) -> str:
-    """Such as "it needs 32 nvidia.com/gpu, and flavor a100 has 0 free, h100 has 8 free"."""
+def _lacking_quota(demand: Demand, queue: Queue, *, ever: bool) -> str:
+    """Word what lacks now, or `ever`: "it needs 32 nvidia.com/gpu, and flavor a100 has 0 free, h100 has 8 free"."""
+    limit = queue.ceiling.__getitem__ if ever else queue.free
     alike: dict[tuple[str, int], list[Need]] = defaultdict(list)
-    for need in main_needs(shortfalls(demand, queue, ever=ever)):
-        alike[need.slot[1], need.amount].append(need)
-    return "; ".join(_sentence(*asked, needs, ever) for asked, needs in alike.items())
+    for need in main_needs(shortfalls(demand, queue, limit)):
+        alike[need.resource, need.amount].append(need)
+    return "; ".join(_clause(resource, amount, needs, ever) for (resource, amount), needs in alike.items())
 
 
-def _sentence(resource: str, amount: int, needs: list[Need], ever: bool) -> str:
-    has = {need.slot[0]: need.ceiling if ever else need.free for need in needs}
-    too_close = any(rounded(each, resource) == rounded(amount, resource) for each in has.values())
-    show, words = format_quantity if too_close else rounded, "{} offers at most {}" if ever else "{} has {} free"
-    flavors = ", ".join(words.format(flavor, show(each, resource)) for flavor, each in has.items())
+def _clause(resource: str, amount: int, needs: list[Need], ever: bool) -> str:
+    offers = {need.flavor: need.ceiling if ever else need.free for need in needs}
+    is_too_close_to_round = any(rounded(offer, resource) == rounded(amount, resource) for offer in offers.values())
+    show = format_quantity if is_too_close_to_round else rounded
+    wording = "{} offers at most {}" if ever else "{} has {} free"
+    flavors = ", ".join(wording.format(flavor, show(offer, resource)) for flavor, offer in offers.items())
     return f"it needs {show(amount, resource)} {resource}, and flavor {flavors}"
+
+
+def _about_nodes(demand: Demand, queue: Queue, when: When) -> list[str]:
+    even = "" if when == "now" else ", even with no Job on them"
+    return [
+        f"The nodes of flavor {flavor} lack room for {_least(demand)}{even}: {lack.message}"
+        for flavor, lack in lacks_of_room(demand, queue, when).items()
+    ]
+
+
+def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
+    """Yield sentences on its own reservation, and on the first of another Workload that is in its way."""
+    for claim in claims_in(queue.tree, queue):
+        if claim.entry is entry and isinstance(claim, Reservation):
+            yield f"It holds the reservation of ClusterQueue {queue.name}, {_reserved_start(claim)}"
+
+    if refusing := reservations_in_the_way(entry, queue):
+        other = refusing[0]
+        yield (
+            f"The quota that it needs is reserved for Workload {other.entry.key} in ClusterQueue {other.queue.name}, "
+            f"{_reserved_start(other)}"
+        )
+        yield _ways_past(other, entry, queue)
+    elif keeping := _reservations_keeping_its_nodes(entry, queue):
+        other = keeping[0]
+        first, *more = sorted(other.spare_on_nodes)
+        where = f"{first} and {len(more)} more nodes, which are" if more else f"{first}, which is"
+        yield f"It would need {where} reserved for Workload {other.entry.key}, {_reserved_start(other)}"
+
+
+def _ways_past(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> str:
+    if entry.timing.backfill:
+        return "It may take any of that as a loan once it is free"
+    ways = []
+    if reservation.gap >= 1:
+        ways.append(f"with a limit ({MAX_EXEC_TIME_LABEL}) that ends by then")
+    if queue.rules.priority == reservation.queue.rules.priority:
+        ways.append("with a higher priority")
+    if queue is not reservation.queue:
+        ways.append("within its own queue's nominal quota")
+    return f'It could pass {", ".join(ways)}, or as a loan ({BACKFILL_ANNOTATION}: "true")'
+
+
+def _reservations_keeping_its_nodes(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
+    """List the reservations whose nodes a Workload must keep off, if it would have room but for those."""
+    outlasted = [each for each in reservations_over(entry, queue) if each.keeps_off_its_nodes(entry)]
+    if not outlasted or lacks_of_room(entry.demand, queue, "now"):
+        return []
+    with SetAside(outlasted, entry, queue):
+        return outlasted if lacks_of_room(entry.demand, queue, "now") else []
+
+
+def _reserved_start(reservation: Reservation) -> str:
+    if reservation.start == math.inf:
+        return "with no start time, since what runs has too few limits"
+    if reservation.gap < 1:
+        return "to start as soon as it may"
+    return f"to start by {from_seconds(reservation.start)}"

@@ -7,34 +7,17 @@ from dataclasses import replace
 
 from tidegate.scheduling import scale_up
 from tidegate.scheduling.amounts import Usage
-from tidegate.scheduling.assign import Assignment, completed
 from tidegate.scheduling.cache import Cache
-from tidegate.scheduling.claims.reservation import Reservation
-from tidegate.scheduling.claims.respect import assign
 from tidegate.scheduling.cycle import Cycle
 from tidegate.scheduling.decisions import CycleError, Decision, Reassign
-from tidegate.scheduling.explain import (
-    Holding,
-    Need,
-    Wait,
-    growth_shortage,
-    holdings,
-    in_the_way,
-    needs_of,
-    node_shortages,
-    wait_of,
-)
-from tidegate.scheduling.heads import strictly_ahead
 from tidegate.scheduling.hierarchy import changed_trees, link
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import QuotaNode
-from tidegate.scheduling.rules import CohortRules, Consumption, Policy, QueueRules
+from tidegate.scheduling.rules import CohortRules, Policy, QueueRules
 from tidegate.scheduling.simulation import Simulation
-from tidegate.scheduling.topology.explain import NodeShortage
 from tidegate.scheduling.topology.placement import place
 from tidegate.scheduling.tree import CohortTree
-from tidegate.scheduling.waiting_order import pending_order
 
 TRIES_IN_A_TURN = 1000
 RETRY_AFTER_ERROR = 10.0  # seconds
@@ -45,8 +28,8 @@ _UNKNOWN = QueueRules(active=False)
 class Scheduler:
     """Takes facts about queues and Workloads, and returns decisions, each of which is already assumed.
 
-    Its `queues`, `cohorts` and `workloads` are for reading. Facts about nodes, and about the pods on them that have no
-    place of ours, are stated to `nodes`.
+    Its `queues`, `cohorts` and `workloads` are for those who state the facts to read; questions go to the `view`. Facts
+    about nodes, and about the pods on them that have no place of ours, are stated to `nodes`.
 
     A long cycle takes several turns, so that the other trees get theirs. Facts about its Workloads wait until it has
     ended. So it decides what it would have decided in one go.
@@ -65,6 +48,11 @@ class Scheduler:
         self._alarms: dict[CohortTree, None] = {}  # the trees that have a `wake_at`
         self._suspended: dict[CohortTree, Cycle] = {}
         self._postponed: dict[str, WorkloadInfo | None] = {}  # the facts that wait for those cycles, by key
+
+    @property
+    def cache(self) -> Cache:
+        """All that it knows, for the `view` to read."""
+        return self._cache
 
     @property
     def queues(self) -> Mapping[str, Queue]:
@@ -311,53 +299,8 @@ class Scheduler:
         tree.note_change()
         self._due[tree] = None
 
-    def explain(self, key: str) -> Wait | None:
-        """Why a Workload waits, or None if the scheduler does not know it."""
-        entry = self._cache.workloads.get(key)
-        return wait_of(entry, self._cache) if entry else None
-
-    def needs(self, entry: WorkloadInfo) -> list[Need]:
-        """What a pending Workload lacks to start, or a running one to grow."""
-        return needs_of(entry, self.queues[entry.queue])
-
-    def node_shortages(self, entry: WorkloadInfo) -> dict[str, NodeShortage]:
-        """By flavor, why the nodes do not let a pending Workload start, or a running one grow."""
-        queue = self.queues[entry.queue]
-        if entry.grant is None:
-            return node_shortages(entry.demand, queue, "empty") or node_shortages(entry.demand, queue)
-        found = growth_shortage(entry, queue)
-        return {" and ".join(sorted({flavor for flavor, _ in entry.elastic_unit})): found} if found else {}
-
-    def holdings(self, entry: WorkloadInfo, need: Need, now: float) -> list[Holding]:
-        """Who has what a Workload needs, and whether it may preempt them."""
-        self.queues[entry.queue].tree.now = now
-        return holdings(entry, self.queues[entry.queue], need)
-
-    def reservations_over(self, entry: WorkloadInfo) -> list[Reservation]:
-        """The reservations that keep quota from a pending Workload."""
-        return in_the_way(entry, self.queues[entry.queue])
-
-    def consumption(self, queue: str, local_queue: str, now: float) -> Consumption | None:
-        """A LocalQueue's past usage, if its ClusterQueue goes by that."""
-        ledger = self.queues[queue].ledger if queue in self.queues else None
-        return ledger.consumption(local_queue, now) if ledger else None
-
-    def pending(self, queue: str, now: float) -> list[WorkloadInfo]:
-        """The Workloads that wait in the queue's whole tree, in the order in which they would be offered quota."""
-        tree = self.queues[queue].tree
-        nominated = [nomination.entry for nomination in self._cache.nominations.of(tree).values()]
-        line = nominated + pending_order(tree, now)
-        return [entry for entry in line if not scale_up.is_request(entry.key)]
-
-    def what_if(self, entry: WorkloadInfo) -> Assignment | None:
-        """How a pending Workload would start now if it were as given, or None if it would not. Nothing changes."""
-        cache, queue = self._cache, self.queues[entry.queue]
-        if not (cache.may_start and queue.active) or strictly_ahead(entry, queue, cache.nominations):
-            return None
-        return completed(assign(entry, queue))
-
     def fork(self, queue_name: str, now: float) -> "Scheduler":
-        """A scheduler of that queue's tree alone, as a new leader would rebuild it. Pods are ready at once in it."""
+        """Make a scheduler of that queue's tree alone, as a new leader would. Pods are ready at once in it."""
         tree = self.queues[queue_name].tree
         copy = Scheduler(self.policy._replace(one_start_at_a_time=False))
         copy.configure({queue.name: _rules_to_copy(queue, now) for queue in tree.queues}, self._cohort_rules)
@@ -367,15 +310,19 @@ class Scheduler:
             copy.nodes.copy_from(self.nodes, (holder for queue in tree.queues for holder in queue.holders))
         for queue in tree.queues:
             for entry in (*queue.holders, *queue.pending):
-                grant = None if entry.key in nominated else entry.grant
-                copy._cache.add(replace(entry, grant=grant and grant._replace(is_starting=False)))
+                grant = None
+                if entry.grant and entry.key not in nominated:
+                    grant = entry.grant._replace(is_starting=False)
+                copy._cache.add(replace(entry, grant=grant))
         for key in self._cache.nominations.preemptors:
             copy.mark_preemptor(key)
         return copy
 
 
 def _rules_to_copy(queue: Queue, now: float) -> QueueRules:
-    if not (queue.ledger and (by_usage := queue.rules.by_usage)):
+    """Return the queue's rules, with its past usage as if the last leader had stored it."""
+    by_usage = queue.rules.by_usage
+    if queue.ledger is None or by_usage is None:
         return queue.rules
     stored = {name: queue.ledger.consumption(name, now) for name in by_usage.weights}
     return replace(queue.rules, by_usage=by_usage._replace(stored=stored))

@@ -58,18 +58,12 @@ def size_warnings(job: GenericJob, state: ClusterState) -> list[str]:
         elastic.min_count = min(job.minimum, elastic.count) or None
     spec = WorkloadSpec(queue_name=job.queue_name, pod_sets=tuple(pod_sets))
     workload = Workload(metadata=ObjectMeta(namespace=job.metadata.namespace), spec=spec)
-    queue = state.scheduler.queues.get(state.catalog.cluster_queue_name(workload))
+    queue = state.readout.find_queue(state.catalog.cluster_queue_name(workload))
     if queue is None or not queue.active:
         return []
     shape = shape_of(workload, state.catalog)
-    demand = scheduling.Demand(shape.pod_sets)
-    hopeless = scheduling.never_fits(demand, queue)
-    cause = shape.fault
-    if not cause and hopeless:
-        cause = hopeless.message
-    if not cause and queue.nodes.by_name:
-        cause = ". ".join(scheduling.about_nodes(demand, queue, "empty"))
+    cause = shape.fault or state.readout.why_never(queue.name, scheduling.Demand(shape.pod_sets))
     if not cause:
         return []
-    what = "pod group" if job.is_group else job.kind.kind
-    return [f"the {what} cannot start as things stand. {cause}"]
+    subject = "pod group" if job.is_group else job.kind.kind
+    return [f"the {subject} cannot start as things stand. {cause}"]

@@ -24,6 +24,7 @@ from tidegate.lifecycle import excess
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.lifecycle.context import Noticed, QueueRoom, ReconcileContext
 from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
+from tidegate.scheduling.view import Readout
 from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
 from tidegate.state.places import PlaceReader, is_on_nodes
@@ -42,6 +43,7 @@ class ClusterState:
         fair, readiness = configuration.fair_sharing, configuration.wait_for_pods_ready
         policy = Policy(fair.preemption_strategies if fair else (), bool(readiness and readiness.block_admission))
         self.scheduler, self.counters = Scheduler(policy), QueueCounters()
+        self.readout = Readout(self.scheduler)  # all that `status` may read of it
         self.store.nodes.ledger = self.scheduler.nodes
         self.inactive: dict[str, InactiveReason] = {}  # by ClusterQueue
         self.waiting: dict[str, dict[str, None]] = {}  # the keys of Workloads without quota, by ClusterQueue

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tidegate.api.quantity import format_quantity
-from tidegate.scheduling import FlavorResource, Queue, Usage, units_to_cover
+from tidegate.scheduling import FlavorResource, Usage, units_to_cover
+from tidegate.scheduling.view import QueueView
 from tidegate.state.workload_info import Shape
 
 
@@ -59,21 +60,21 @@ class QueueCounters:
                 self.changed_local_queues.add(part.local_queue)
 
 
-def by_resource(queue: Queue, amounts: Mapping[FlavorResource, int]) -> dict[str, int]:
+def by_resource(queue: QueueView, amounts: Mapping[FlavorResource, int]) -> dict[str, int]:
     """The amounts summed over the queue's flavors, with a zero for each covered resource that has nothing."""
     totals: dict[str, int] = {}
-    for key in queue.quotas:
+    for key in queue.rules.quotas:
         totals[key[1]] = totals.get(key[1], 0) + amounts.get(key, 0)
     return totals
 
 
-def largest_share(amounts: Iterable[tuple[str, int]], queue: Queue) -> str:
+def largest_share(amounts: Iterable[tuple[str, int]], queue: QueueView) -> str:
     """The largest fraction of the queue's ceiling among the amounts. What is shown is capped at 1, never a charge."""
     ceilings = by_resource(queue, queue.ceiling)
     shares = (units_to_cover(1000 * amount, ceilings.get(resource) or 1) for resource, amount in amounts)
     return format_quantity(min(1000, max(shares, default=0)))
 
 
-def pod_share(shape: Shape, queue: Queue | None) -> str | None:
+def pod_share(shape: Shape, queue: QueueView | None) -> str | None:
     asked = (request for pods in shape.pod_sets for request in pods.requests if request[0] in ("cpu", "memory"))
     return largest_share(asked, queue) if queue else None

@@ -329,7 +329,7 @@ class Reconciler:
     def _decided(self, record: WorkloadState, context: ReconcileContext) -> Task:
         status, events = with_decisions(context, record.decisions)
         if isinstance(admit := record.decisions[0], Admit):
-            queue = self.state.scheduler.queues.get(admit.queue)
+            queue = self.state.readout.find_queue(admit.queue)
             status = replace(status, pod_share=pod_share(self.state.shape(record, context.workload), queue))
         write = set_status(context.workload, status, *events)
         assert write, "a decision always changes the status"

@@ -19,7 +19,8 @@ from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob, PodCounts, job_key
 from tidegate.lifecycle.context import Noticed, RefusedCreation
-from tidegate.scheduling import Decision, Wait, workload_key
+from tidegate.scheduling import Decision, workload_key
+from tidegate.scheduling.view import Wait
 from tidegate.state.catalog import Catalog
 from tidegate.state.counters import Contribution
 from tidegate.state.events import REPEAT_AFTER

@@ -32,11 +32,11 @@ from tidegate.scheduling import (
     PodSet,
     Timing,
     Usage,
-    Wait,
     WorkloadInfo,
     combined,
     with_pods,
 )
+from tidegate.scheduling.view import Wait
 from tidegate.state.catalog import Catalog
 from tidegate.state.limit_ranges import limit_faults
 from tidegate.state.placement import placement_of

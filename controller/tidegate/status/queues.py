@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from typing import Literal, NamedTuple
 
 from tidegate.api.advice import USAGE_NOT_COUNTED
@@ -16,11 +15,13 @@ from tidegate.api.meta import Conditions
 from tidegate.api.quantity import format_quantity, parse_quantity, summarize
 from tidegate.api.quota import FairSharingStatus, FlavorUsage, ResourceUsage
 from tidegate.lifecycle.conditions import ConditionUpdate, set_conditions, without
-from tidegate.scheduling import FlavorResource, Queue, QuotaNode
+from tidegate.scheduling import FlavorResource, QueueRules
+from tidegate.scheduling.view import QueueView, Share, TreeName
 from tidegate.state.cluster import ClusterState
 from tidegate.state.counters import by_resource, largest_share
 
 _READY = ConditionUpdate("Active", True, "Ready", "It can admit Workloads")
+_NO_QUEUE = QueueView("", TreeName("", ""), QueueRules(active=False), cohorts=(), active=False, ceiling={})
 _WEIGHTLESS_SHARE = 2**63 - 1
 _PRIORITY_FOUND = "PriorityClassFound"
 _USAGE_COUNTED = "UsageCounted"
@@ -56,8 +57,10 @@ class QueueReport:
 
 def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) -> ClusterQueueStatus:
     name = source.metadata.name
-    queue, totals = state.scheduler.queues[name], state.counters.of_cluster_queue[name]
-    allocated, free = _allocated(queue, totals.reserved), idle(queue)
+    queue = state.readout.queue(name)
+    totals = state.counters.of_cluster_queue[name]
+    allocated = _allocated(queue, totals.reserved)
+    free = _idle(queue, state)
     share = largest_share(by_resource(queue, totals.reserved).items(), queue)
     percent = f"{parse_quantity(share) / 1000:.0%}"
     return ClusterQueueStatus(
@@ -71,13 +74,14 @@ def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) 
         idle=_quantities(free),
         share=share,
         summary=Summary(allocated=summarize(allocated), idle=summarize(free), share=percent),
-        fair_sharing=_fair_sharing(queue, state),
+        fair_sharing=_fair_sharing(state.readout.share(name)) if state.configuration.fair_sharing else None,
     )
 
 
 def local_queue_status(source: LocalQueue, state: ClusterState, now: float) -> LocalQueueStatus:
-    totals, active = state.counters.of_local_queue[source.metadata.key], _local_activity(source, state)
-    queue = state.scheduler.queues.get(source.spec.cluster_queue) or Queue("", state.scheduler.nodes)
+    totals = state.counters.of_local_queue[source.metadata.key]
+    active = _local_activity(source, state)
+    queue = state.readout.find_queue(source.spec.cluster_queue) or _NO_QUEUE
     allocated = _allocated(queue, totals.reserved)
     return replace(
         source.status,
@@ -93,41 +97,60 @@ def local_queue_status(source: LocalQueue, state: ClusterState, now: float) -> L
 
 
 def cohort_status(source: Cohort, state: ClusterState, _now: float) -> CohortStatus:
-    node = state.scheduler.cohorts.get(source.metadata.name)
-    return CohortStatus(fair_sharing=_fair_sharing(node, state) if node else None)
-
-
-def idle(queue: Queue) -> dict[str, int]:
-    return by_resource(queue, {key: queue.free(key) for key in queue.quotas} if queue.active else {})
+    share = state.readout.cohort_share(source.metadata.name)
+    if share is None or state.configuration.fair_sharing is None:
+        return CohortStatus()
+    return CohortStatus(fair_sharing=_fair_sharing(share))
 
 
 def reports(state: ClusterState) -> Iterator[QueueReport]:
-    """Yields a report of each ClusterQueue. The state may change between two."""
+    """Yield a report of each ClusterQueue. The state may change between two."""
     for name, source in list(state.catalog.cluster_queues.items()):
-        if (queue := state.scheduler.queues.get(name)) is None:
-            continue
-        totals, share = state.counters.of_cluster_queue[name], queue.share()
-        yield QueueReport(
-            name=name,
-            cohort=source.spec.cohort_name,
-            status="terminating" if source.metadata.deletion_timestamp else "active" if queue.active else "pending",
-            pending_active=min(queue.untried, totals.pending),
-            pending_inadmissible=max(0, totals.pending - queue.untried),
-            reserving=totals.reserving,
-            admitted=totals.admitted,
-            pods_short=totals.pods_short,
-            weighted_share=math.inf if share.weightless else 1000 * share.rough,
-            allocated=_allocated(queue, totals.reserved),
-            idle=idle(queue),
-            quotas=tuple(
-                QuotaRow(*key, q.nominal, q.borrowing_limit, q.lending_limit, totals.reserved[key], totals.used[key])
-                for key, q in queue.quotas.items()
-            ),
+        if queue := state.readout.find_queue(name):
+            yield _report(source, queue, state)
+
+
+def _report(source: ClusterQueue, queue: QueueView, state: ClusterState) -> QueueReport:
+    totals = state.counters.of_cluster_queue[queue.name]
+    share = state.readout.share(queue.name)
+    untried = state.readout.untried(queue.name)
+    quotas = [
+        QuotaRow(
+            *slot, quota.nominal, quota.borrowing_limit, quota.lending_limit, totals.reserved[slot], totals.used[slot]
         )
+        for slot, quota in queue.rules.quotas.items()
+    ]
+    return QueueReport(
+        name=queue.name,
+        cohort=source.spec.cohort_name,
+        status=_phase(source, queue),
+        pending_active=min(untried, totals.pending),
+        pending_inadmissible=max(0, totals.pending - untried),
+        reserving=totals.reserving,
+        admitted=totals.admitted,
+        pods_short=totals.pods_short,
+        weighted_share=math.inf if share.weightless else 1000 * share.rough,
+        allocated=_allocated(queue, totals.reserved),
+        idle=_idle(queue, state),
+        quotas=tuple(quotas),
+    )
+
+
+def _phase(source: ClusterQueue, queue: QueueView) -> Literal["active", "pending", "terminating"]:
+    if source.metadata.deletion_timestamp:
+        return "terminating"
+    return "active" if queue.active else "pending"
+
+
+def _idle(queue: QueueView, state: ClusterState) -> dict[str, int]:
+    """Sum by resource what a new Workload could get now."""
+    free = state.readout.free(queue.name) if queue.active else {}
+    return by_resource(queue, free)
 
 
 def _cluster_queue_conditions(source: ClusterQueue, state: ClusterState, now: float) -> Conditions:
-    why, conditions = state.inactive.get(source.metadata.name), source.status.conditions
+    why = state.inactive.get(source.metadata.name)
+    conditions = source.status.conditions
     updates = [ConditionUpdate("Active", False, why.reason, f"It admits nothing: {why.cause}") if why else _READY]
     if state.catalog.queue_priority(source) is None:
         name = source.spec.priority_class_name
@@ -143,20 +166,23 @@ def _cluster_queue_conditions(source: ClusterQueue, state: ClusterState, now: fl
 
 
 def _local_activity(source: LocalQueue, state: ClusterState) -> ConditionUpdate:
-    name, inactive = source.spec.cluster_queue, partial(ConditionUpdate, "Active", False)
+    name = source.spec.cluster_queue
+    inactive = partial(ConditionUpdate, "Active", False)
     if source.spec.stop_policy != "None":
         return inactive("Stopped", f"It admits nothing: its stopPolicy is {source.spec.stop_policy}")
     if name not in state.catalog.cluster_queues:
         return inactive("ClusterQueueDoesNotExist", f"There is no ClusterQueue {name}")
-    why = state.inactive.get(name)
-    return inactive("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive: {why.cause}") if why else _READY
+    if why := state.inactive.get(name):
+        return inactive("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive: {why.cause}")
+    return _READY
 
 
-def _allocated(queue: Queue, reserved: Counter[FlavorResource]) -> dict[str, int]:
+def _allocated(queue: QueueView, reserved: Counter[FlavorResource]) -> dict[str, int]:
     """The quota held of each resource, also in flavors that have been taken out of the queue."""
     totals = by_resource(queue, {})
-    for (_, resource), amount in (+reserved).items():
-        totals[resource] = totals.get(resource, 0) + amount
+    for (_, resource), amount in reserved.items():
+        if amount > 0:
+            totals[resource] = totals.get(resource, 0) + amount
     return totals
 
 
@@ -164,26 +190,33 @@ def _quantities(amounts: Mapping[str, int]) -> dict[str, str]:
     return {resource: format_quantity(amount, resource) for resource, amount in amounts.items()}
 
 
-def _flavor_usage(queue: Queue, amounts: Mapping[FlavorResource, int]) -> tuple[FlavorUsage, ...]:
-    def usage(key: FlavorResource) -> ResourceUsage:
-        total, name = amounts.get(key, 0), key[1]
-        borrowed = max(0, total - queue.quotas[key].nominal) if queue.parent else 0
+def _flavor_usage(queue: QueueView, amounts: Mapping[FlavorResource, int]) -> tuple[FlavorUsage, ...]:
+    """List the amounts for each of the queue's quotas: flavors in its own order, and resources by name."""
+    quotas = queue.rules.quotas
+
+    def usage(slot: FlavorResource) -> ResourceUsage:
+        _, name = slot
+        total = amounts.get(slot, 0)
+        borrowed = max(0, total - quotas[slot].nominal) if queue.cohorts else 0
         return ResourceUsage(name=name, total=format_quantity(total, name), borrowed=format_quantity(borrowed, name))
 
-    flavors = groupby(queue.quotas, key=lambda key: key[0])
-    return tuple(FlavorUsage(name=flavor, resources=tuple(map(usage, sorted(keys)))) for flavor, keys in flavors)
+    slots_by_flavor: dict[str, list[FlavorResource]] = {}
+    for flavor, resource in quotas:
+        slots_by_flavor.setdefault(flavor, []).append((flavor, resource))
+    return tuple(
+        FlavorUsage(name=flavor, resources=tuple(map(usage, sorted(slots))))
+        for flavor, slots in slots_by_flavor.items()
+    )
 
 
-def _local_usage(queue: Queue, amounts: Mapping[FlavorResource, int]) -> tuple[LocalFlavorUsage, ...]:
+def _local_usage(queue: QueueView, amounts: Mapping[FlavorResource, int]) -> tuple[LocalFlavorUsage, ...]:
     def rows(flavor: FlavorUsage) -> tuple[LocalResourceUsage, ...]:
         return tuple(LocalResourceUsage(name=row.name, total=row.total) for row in flavor.resources)
 
     return tuple(LocalFlavorUsage(name=flavor.name, resources=rows(flavor)) for flavor in _flavor_usage(queue, amounts))
 
 
-def _fair_sharing(node: QuotaNode, state: ClusterState) -> FairSharingStatus | None:
-    if state.configuration.fair_sharing is None:
-        return None
-    share = node.share()
-    weighted = _WEIGHTLESS_SHARE if share.weightless else min(math.ceil(1000 * share.exact), _WEIGHTLESS_SHARE)
-    return FairSharingStatus(weighted_share=weighted)
+def _fair_sharing(share: Share) -> FairSharingStatus:
+    if share.weightless:
+        return FairSharingStatus(weighted_share=_WEIGHTLESS_SHARE)
+    return FairSharingStatus(weighted_share=min(math.ceil(1000 * share.exact), _WEIGHTLESS_SHARE))

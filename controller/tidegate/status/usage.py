@@ -15,7 +15,8 @@ class UsageStatuses:
     """Past usage rides on each write of a LocalQueue's status. Between those, it is refreshed in rounds."""
 
     def __init__(self, state: ClusterState) -> None:
-        self._state, self._settings = state, state.configuration.admission_fair_sharing
+        self._state = state
+        self._settings = state.configuration.admission_fair_sharing
         self._stale: set[str] = set()
         self.due_at = -math.inf if self._settings else math.inf
 
@@ -30,10 +31,12 @@ class UsageStatuses:
         return self._stale
 
     def added_to(self, status: LocalQueueStatus, queue: LocalQueue, now: float) -> LocalQueueStatus:
+        """Return the status with past usage in it, if it is written anyway or its usage is due for a refresh."""
         key = queue.metadata.key
-        is_stale, is_written_anyway = key in self._stale, status != queue.status
+        is_stale = key in self._stale
+        is_written_anyway = status != queue.status
         self._stale.discard(key)
-        found = self._state.scheduler.consumption(queue.spec.cluster_queue, key, now)
+        found = self._state.readout.consumption(queue.spec.cluster_queue, key, now)
         if found is None or not (is_stale or is_written_anyway):
             return status
         consumed = dict.fromkeys(self._covered(queue), 0.0) | dict(found.resources)
@@ -47,9 +50,13 @@ class UsageStatuses:
 
     def _covered(self, queue: LocalQueue) -> list[str]:
         """The resources of its ClusterQueue. As in Kueue, those that it has not used are written as 0."""
-        quotas = self._state.scheduler.queues[queue.spec.cluster_queue].quotas
+        quotas = self._state.readout.queue(queue.spec.cluster_queue).rules.quotas
         return [resource for _, resource in quotas]
 
 
 def _rounded(amount: float, resource: str) -> str:
-    return format_quantity(min(round(round(amount), -3 if is_bytes(resource) else 0), 1000 * MAX_UNITS), resource)
+    """Word an amount in thousandths, or in whole bytes."""
+    thousandths = round(amount)
+    if is_bytes(resource):
+        thousandths = round(thousandths, -3)
+    return format_quantity(min(thousandths, 1000 * MAX_UNITS), resource)

@@ -4,6 +4,7 @@ from tests.scheduling.bench import LOWER
 from tests.scheduling.topology.racks import Racks, on_nodes, pods
 from tidegate.playback.forecast import EFFORT, forecast, until_its_limit
 from tidegate.scheduling import Demand, Timing, WorkloadInfo
+from tidegate.scheduling.view import View
 
 
 def submit(racks, key, pod_set, **timing):
@@ -63,6 +64,6 @@ def test_a_forecast_waits_for_a_node_and_leaves_the_nodes_as_they_are():
     submit(racks, "short", pods(1, on="aa1"), limit=50)
     submit(racks, "long", pods(1, on="aa2"), limit=500)
     racks.submit("wide", pods(1, cpu=4))
-    found = forecast(racks.scheduler, "q", 100, until_its_limit, lambda *_: (), EFFORT)
+    found = forecast(View(racks.scheduler, 100), "q", until_its_limit, lambda *_: (), EFFORT)
     assert found.times["wide"].start == 600
     assert submit(racks, "rest", pods(9, least=1)) == {"rest": 5}

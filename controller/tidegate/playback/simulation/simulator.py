@@ -15,6 +15,7 @@ from tidegate.playback.simulation.submission import Submission
 from tidegate.playback.work import work_of
 from tidegate.playback.workload import Milestone, PlayedWorkload, Script
 from tidegate.scheduling import Grant, Usage, WorkloadInfo
+from tidegate.scheduling.view import Readout
 
 
 @dataclass(slots=True)
@@ -102,7 +103,7 @@ class Simulator:
         playback.play()
         self.ended = playback.changed_at
         for key, job in self.jobs.items():
-            if wait := scheduler.explain(key):
+            if wait := Readout(scheduler).why_waiting(key):
                 job.reason = wait.message
         return self
 
