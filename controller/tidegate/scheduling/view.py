@@ -27,7 +27,7 @@ from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import HELD, QuotaNode, Share
 from tidegate.scheduling.rules import Consumption
 from tidegate.scheduling.scheduler import Scheduler
-from tidegate.scheduling.topology.domains import Node, free_of
+from tidegate.scheduling.topology.domains import NodeState, free_of
 from tidegate.scheduling.topology.explain import ONE_NODE, LackOfRoom
 from tidegate.scheduling.topology.model import Levels
 from tidegate.scheduling.tree import CohortTree
@@ -297,7 +297,7 @@ def _held_by_queues(node: QuotaNode) -> Counter[FlavorResource]:
     return held
 
 
-def _node_view(node: Node, path: tuple[str, ...]) -> NodeView:
+def _node_view(node: NodeState, path: tuple[str, ...]) -> NodeView:
     assert node.info  # or it would have no labels
     allocatable = node.info.allocatable
     return NodeView(

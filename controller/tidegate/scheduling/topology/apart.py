@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tidegate.scheduling.topology.domains import Domain, Node, Opening, RoomCounts
+from tidegate.scheduling.topology.domains import Domain, NodeState, Opening, RoomCounts
 from tidegate.scheduling.topology.model import NodeNeeds, PlacedPods
 from tidegate.scheduling.topology.nodes import Nodes
 
@@ -35,7 +35,7 @@ def rooms_apart(domain: Domain, counts: RoomCounts, labels: tuple[str, ...]) -> 
             yield Opening(1, node.name)
 
 
-def _values(node: Node, labels: tuple[str, ...]) -> set[tuple[str, str]]:
+def _values(node: NodeState, labels: tuple[str, ...]) -> set[tuple[str, str]]:
     """The (label, value) of each of these labels that the node has."""
     own = node.info.labels if node.info else {}
     return {(label, own[label]) for label in labels if label in own}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from tidegate.scheduling.topology.apart import rooms_apart
-from tidegate.scheduling.topology.domains import Domain, Node, Opening, Room, RoomCounts
+from tidegate.scheduling.topology.domains import Domain, NodeState, Opening, Room, RoomCounts
 from tidegate.scheduling.topology.model import PlacedPods
 
 
@@ -29,7 +29,7 @@ class Capacity:
         self._deepest_slice = max(self._slice_size_at, default=-1)
         self._in_slices: dict[Domain, int] = {}  # the answers so far
 
-    def of(self, part: Domain | Node) -> int:
+    def of(self, part: Domain | NodeState) -> int:
         """For how many of the pods this domain or node has room."""
         if self._apart and isinstance(part, Domain):
             return sum(opening.room for opening in rooms_apart(part, self._counts, self._apart))
@@ -48,9 +48,9 @@ class Capacity:
             self._in_slices[domain] = pods - pods % size
         return self._in_slices[domain]
 
-    def spread(self, part: Domain | Node, pods: int) -> Iterator[tuple[str, int]]:
+    def spread(self, part: Domain | NodeState, pods: int) -> Iterator[tuple[str, int]]:
         """Spread pods over a domain that has room for them. Yields (node name, pods)."""
-        if isinstance(part, Node):
+        if isinstance(part, NodeState):
             yield part.name, pods
             return
         if self._apart:

@@ -21,7 +21,7 @@ EMPTY = 2  # a third book beside HELD and PLANNED, in which only the pods that h
 NAME_FIELD = "metadata.name"  # a node affinity may test this as if it were a label
 
 
-class Node:
+class NodeState:
     """A node and what is free on it. Pods can be booked on one that is not known, which then has no `info`."""
 
     __slots__ = ("awaited", "free", "holders", "info", "name")
@@ -34,7 +34,7 @@ class Node:
         self.awaited = 0  # how many nominated Workloads count on a shrink here; nobody else starts here meanwhile
 
 
-def free_of(node: Node, resource: str, when: When) -> int:
+def free_of(node: NodeState, resource: str, when: When) -> int:
     """How much of the resource a new pod could have on the node."""
     book = EMPTY if when == "empty" else PLANNED
     free = node.free[book][resource]
@@ -52,9 +52,9 @@ class Domain:
         self.path = path  # such as ("block-1", "rack-3")
         self.parent = parent
         self.name = path[-1] if path else ""
-        self.children: dict[str, Domain | Node] = {}  # nodes only below the last level
+        self.children: dict[str, Domain | NodeState] = {}  # nodes only below the last level
 
-    def nodes(self) -> Iterator[Node]:
+    def nodes(self) -> Iterator[NodeState]:
         for child in self.children.values():
             if isinstance(child, Domain):
                 yield from child.nodes()
@@ -69,11 +69,11 @@ class DomainTree:
     the nodes as their children.
     """
 
-    def __init__(self, levels: Levels, nodes: Iterable[Node]) -> None:
+    def __init__(self, levels: Levels, nodes: Iterable[NodeState]) -> None:
         self.levels = levels
         self.root = Domain((), None)
         self.at_depth: list[dict[tuple[str, ...], Domain]] = [{(): self.root}, *({} for _ in levels)]
-        self.leaf_of: dict[Node, Domain] = {}
+        self.leaf_of: dict[NodeState, Domain] = {}
         for node in nodes:
             self.add(node)
 
@@ -81,14 +81,14 @@ class DomainTree:
         """The depth of the level's domains. With no level, as for unconstrained pods, it is that of the root."""
         return self.levels.index(level) + 1 if level in self.levels else 0
 
-    def domain_of(self, node: Node, depth: int) -> Domain | None:
+    def domain_of(self, node: NodeState, depth: int) -> Domain | None:
         """The domain of that depth that the node is in, or None if it is in none."""
         leaf = self.leaf_of.get(node)
         if leaf is None:
             return None
         return self.at_depth[depth][leaf.path[:depth]]
 
-    def domains_of(self, node: Node) -> Iterator[Domain]:
+    def domains_of(self, node: NodeState) -> Iterator[Domain]:
         """The domains that the node is in, from the narrowest up."""
         domain = self.leaf_of.get(node)
         while domain:
@@ -100,9 +100,9 @@ class DomainTree:
         leaf = self.at_depth[-1].get(path)
         if leaf is None:
             return []
-        return [node.info for node in leaf.children.values() if isinstance(node, Node) and node.info]
+        return [node.info for node in leaf.children.values() if isinstance(node, NodeState) and node.info]
 
-    def add(self, node: Node) -> None:
+    def add(self, node: NodeState) -> None:
         """Put the node in its leaf, and create the domains on the way. A node that lacks a label is left out."""
         labels = node.info.labels if node.info else {}
         values = [labels[level] for level in self.levels if level in labels]
@@ -119,7 +119,7 @@ class DomainTree:
         domain.children[node.name] = node
         self.leaf_of[node] = domain
 
-    def remove(self, node: Node) -> None:
+    def remove(self, node: NodeState) -> None:
         """Take the node out, along with the domains that this leaves empty."""
         domain = self.leaf_of.pop(node, None)
         if domain is None:
@@ -185,7 +185,7 @@ def pods_within(free: Free, requests: Requests) -> int:
     return most if most > 0 else 0
 
 
-RoomCounts = dict[Domain | Node, int]  # for how many pods each has room; those with none are left out
+RoomCounts = dict[Domain | NodeState, int]  # for how many pods each has room; those with none are left out
 
 
 class Opening(NamedTuple):
@@ -195,9 +195,9 @@ class Opening(NamedTuple):
     name: str
 
 
-def add_up(counts: RoomCounts, node: Node, leaf: Domain, pods: int) -> None:
+def add_up(counts: RoomCounts, node: NodeState, leaf: Domain, pods: int) -> None:
     """Add pods to a node's count, and to those of its leaf and of every domain above."""
-    part: Domain | Node | None = node
+    part: Domain | NodeState | None = node
     above: Domain | None = leaf
     while part is not None:
         total = counts.get(part, 0) + pods
@@ -221,7 +221,7 @@ class Room:
         self.requests = needs.requests
         self.filter = NodeFilter(needs)
         self.counts: RoomCounts = {}
-        self.stale: set[Node] = set(topology.leaf_of)
+        self.stale: set[NodeState] = set(topology.leaf_of)
         self._book = EMPTY if when == "empty" else PLANNED
         self._is_now = when == "now"
 
@@ -238,17 +238,17 @@ class Room:
                 add_up(counts, node, leaf, change)
         self.stale = set()
 
-    def forget(self, node: Node) -> None:
+    def forget(self, node: NodeState) -> None:
         """Take out a node that is about to leave its domain."""
         pods = self.counts.get(node)
         if pods:
             add_up(self.counts, node, self.topology.leaf_of[node], -pods)
 
-    def may_use(self, node: Node) -> bool:
+    def may_use(self, node: NodeState) -> bool:
         """Whether the pods may run on the node, however full it is."""
         return node.info is not None and self.filter.allows(node.info)
 
-    def _count(self, node: Node) -> int:
+    def _count(self, node: NodeState) -> int:
         pods = pods_within(node.free[self._book], self.requests)
         if not pods or not self.may_use(node):
             return 0

@@ -9,7 +9,7 @@ from tidegate.api.quantity import by_scarcity, format_quantity
 from tidegate.scheduling.model import pods_text
 from tidegate.scheduling.topology.apart import needs_of_more
 from tidegate.scheduling.topology.capacity import Capacity
-from tidegate.scheduling.topology.domains import Domain, Node, Room, When, free_of
+from tidegate.scheduling.topology.domains import Domain, NodeState, Room, When, free_of
 from tidegate.scheduling.topology.exclusive import is_exclusive
 from tidegate.scheduling.topology.model import NodeInfo, PlacedPods, Places, Requests
 from tidegate.scheduling.topology.nodes import Nodes
@@ -30,9 +30,9 @@ class LackOfRoom(NamedTuple):
     room: int = 0  # in pods
     resource: str = ""  # the one that runs out
     needed: int = 0
-    within: tuple[Room, Domain | Node] | None = None  # to find the usable nodes of the domain, if anyone asks
+    within: tuple[Room, Domain | NodeState] | None = None  # to find the usable nodes of the domain, if anyone asks
 
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[NodeState]:
         """The nodes of the domain that the pods may use."""
         return list(_usable(*self.within)) if self.within else []
 
@@ -138,7 +138,7 @@ def _lack_in_sum(nodes: Nodes, places: Places, level: str, when: When) -> LackOf
     return None
 
 
-def _usable(room: Room, part: Domain | Node) -> Iterator[Node]:
+def _usable(room: Room, part: Domain | NodeState) -> Iterator[NodeState]:
     nodes = part.nodes() if isinstance(part, Domain) else (part,)
     return (node for node in nodes if node.info and room.filter.allows(node.info))
 
@@ -167,7 +167,7 @@ def _no_node(nodes: Nodes, room: Room) -> str:
 def _on_one_node(room: Room, when: When) -> LackOfRoom:
     """Explain why not one pod fits. Name a resource of which no node has enough, or else what one node lacks."""
 
-    def lack(wording: str, node: Node, resource: str, needed: int) -> LackOfRoom:
+    def lack(wording: str, node: NodeState, resource: str, needed: int) -> LackOfRoom:
         need = f"{format_quantity(needed, resource)} {resource}"
         has = format_quantity(free_of(node, resource, when), resource)
         message = wording.format(need=need, has=has, node=node.name)
@@ -196,7 +196,7 @@ def _on_one_node(room: Room, when: When) -> LackOfRoom:
     return lack("the room on {node} is kept for another Workload until a shrink has ended", node, scarcest, amount)
 
 
-def _roomiest(room: Room, resource: str, enough: int, when: When) -> Node:
+def _roomiest(room: Room, resource: str, enough: int, when: When) -> NodeState:
     """The first usable node that has enough of the resource free, or else the one with the most."""
     best = None
     most = -1

@@ -6,7 +6,16 @@ from contextlib import AbstractContextManager, contextmanager
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED, Book
 from tidegate.scheduling.sizes import NO_PODS, Counts, pods_in
-from tidegate.scheduling.topology.domains import EMPTY, DomainTree, Node, NodeFilter, Room, When, free_of, pods_within
+from tidegate.scheduling.topology.domains import (
+    EMPTY,
+    DomainTree,
+    NodeFilter,
+    NodeState,
+    Room,
+    When,
+    free_of,
+    pods_within,
+)
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import Levels, NodeInfo, NodeNeeds, PlacedPods, Places, Requests
 
@@ -25,7 +34,7 @@ class Nodes:
     """
 
     def __init__(self) -> None:
-        self.by_name: dict[str, Node] = {}
+        self.by_name: dict[str, NodeState] = {}
         self.changed = False  # room was gained, so that what did not fit might fit now
         self.shrinking: dict[WorkloadInfo, Counts] = {}  # the Workloads that are being shrunk, with the pods that stay
         self.incomplete: dict[WorkloadInfo, None] = {}  # the Workloads with pods that lack a place, as an ordered set
@@ -57,7 +66,7 @@ class Nodes:
         if free_before and not self.changed:
             self.changed = self._was_short(node, free_before)
 
-    def _was_short(self, node: Node, free: Mapping[str, int]) -> bool:
+    def _was_short(self, node: NodeState, free: Mapping[str, int]) -> bool:
         """Whether so little was free that it may have kept some pod that was tried off the node.
 
         If not, freeing more helps nobody. So the end of a cpu-only pod need not wake the Jobs that wait for GPUs.
@@ -226,14 +235,14 @@ class Nodes:
         names = sorted(pods, key=lambda name: (self.path_of(levels, name), name))
         return tuple((name, pods[name]) for name in names)
 
-    def _node(self, name: str) -> Node:
+    def _node(self, name: str) -> NodeState:
         node = self.by_name.get(name)
         if node is None:
-            node = Node(name)
+            node = NodeState(name)
             self.by_name[name] = node
         return node
 
-    def _replace(self, node: Node, info: NodeInfo | None) -> None:
+    def _replace(self, node: NodeState, info: NodeInfo | None) -> None:
         """Give a node new facts, or with None note that it is gone. What is booked on it stays."""
         old = node.info
         node.info = info
@@ -252,7 +261,7 @@ class Nodes:
         self.changed = True
 
 
-def _has_bookings(node: Node) -> bool:
+def _has_bookings(node: NodeState) -> bool:
     """Whether anything is still booked on a node that is gone, or is not known yet."""
     return bool(node.holders or node.awaited) or any(any(free.values()) for free in node.free)
 

@@ -31,7 +31,7 @@ from tidegate.scheduling.preemption.search import PreemptionSimulation, SearchRe
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.sizes import Counts, pods_in
 from tidegate.scheduling.topology.capacity import Capacity
-from tidegate.scheduling.topology.domains import Domain, Node, Room, pods_within
+from tidegate.scheduling.topology.domains import Domain, NodeState, Room, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods, Places
 from tidegate.scheduling.topology.nodes import Nodes
@@ -223,7 +223,7 @@ def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[
     return _Estimate(lacking > 0, harm, stopped_pods, domain.path), victims
 
 
-def _offers(node: Node, room: Room, possible: _PossibleVictims) -> Iterator[_Offer]:
+def _offers(node: NodeState, room: Room, possible: _PossibleVictims) -> Iterator[_Offer]:
     """Remove the node's possible victims in order, and make an offer each time that this gives room for more pods."""
     free = Free(node.free[PLANNED])
     room_so_far = pods_within(free, room.requests)
@@ -241,7 +241,7 @@ def _offers(node: Node, room: Room, possible: _PossibleVictims) -> Iterator[_Off
             stopped = 0
 
 
-def _give_back(holder: WorkloadInfo, node: Node, free: Free) -> int:
+def _give_back(holder: WorkloadInfo, node: NodeState, free: Free) -> int:
     """Add the requests of the holder's pods on the node to `free`. Returns how many pods those are."""
     total = 0
     for placed in holder.granted.places:

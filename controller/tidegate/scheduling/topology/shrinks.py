@@ -22,7 +22,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tidegate.scheduling.quota import PLANNED
-from tidegate.scheduling.topology.domains import Domain, DomainTree, Node, Room, RoomCounts, add_up, pods_within
+from tidegate.scheduling.topology.domains import Domain, DomainTree, NodeState, Room, RoomCounts, add_up, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods
 from tidegate.scheduling.topology.nodes import Nodes
@@ -43,7 +43,7 @@ class _Shrink(NamedTuple):
 class _Stretch(NamedTuple):
     """Some pods of one node, each of which is taken to free the same room when it stops."""
 
-    node: Node
+    node: NodeState
     pods: int
     gain_per_pod: Fraction
 
@@ -62,7 +62,7 @@ def domains_with_shrinks(nodes: Nodes, topology: DomainTree, depth: int) -> list
 def least_gain(nodes: Nodes, room: Room, domain: Domain) -> SureGain:
     """The room for pods of the room's sort that the shrinks under way free in the domain, at the least."""
     gain: RoomCounts = {}
-    sources: dict[Node, None] = {}
+    sources: dict[NodeState, None] = {}
     for shrink in _shrinks(nodes):
         planned = _planned_pods(nodes, shrink, room, domain)
         # At worst, the pods on nodes that are of no use here are the first to stop.
@@ -94,7 +94,7 @@ def _shrinks(nodes: Nodes) -> Iterator[_Shrink]:
                 yield _Shrink(placed, staying)
 
 
-def _planned_pods(nodes: Nodes, shrink: _Shrink, room: Room, domain: Domain) -> dict[Node, int]:
+def _planned_pods(nodes: Nodes, shrink: _Shrink, room: Room, domain: Domain) -> dict[NodeState, int]:
     """How many of the shrinking pods the ledger plans with, on each node of the domain that the new pods may use."""
     planned = {}
     for name, pods in shrink.placed.nodes:
@@ -104,7 +104,7 @@ def _planned_pods(nodes: Nodes, shrink: _Shrink, room: Room, domain: Domain) -> 
     return planned
 
 
-def _gains(node: Node, pods: int, placed: PlacedPods, room: Room, *, shared: bool) -> list[int]:
+def _gains(node: NodeState, pods: int, placed: PlacedPods, room: Room, *, shared: bool) -> list[int]:
     """The room that the node gains if 0, 1, 2... of these pods stop.
 
     On a `shared` node, an earlier shrink's gain has counted on what is free already, so this one must not.
@@ -121,7 +121,7 @@ def _gains(node: Node, pods: int, placed: PlacedPods, room: Room, *, shared: boo
     return gains
 
 
-def _stretches(node: Node, gains: list[int]) -> Iterator[_Stretch]:
+def _stretches(node: NodeState, gains: list[int]) -> Iterator[_Stretch]:
     """The lower convex hull of the gains: from each corner, the flattest line to any later point."""
     last = len(gains) - 1
     start = 0
