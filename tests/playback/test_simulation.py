@@ -50,6 +50,14 @@ def test_a_job_without_completions_ends_with_its_running_pods():
     assert story(result, "pool") == "0 Started 2, 4 Grew 4, 14 Finished"
 
 
+def test_a_job_that_an_eviction_would_end_is_the_last_victim():
+    pool = job("pool", 2, at=1, run=20, minimum=1, completions=None)  # its pods end at 21 and at 25
+    jobs = job("old", run=100), job("short", run=5), pool, job("fix", 2, at=22, urgent=True)
+    result = play(queue(3), *jobs)
+    assert story(result, "pool") == "1 Started 1, 5 Grew 2, 25 Finished"
+    assert story(result, "old").startswith("0 Started 1, 22 Preempted")
+
+
 def test_completions_that_follow_parallelism_are_cut_with_it():
     follow = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true"}
     result = play(queue(3), job("ranks", 8, minimum=2, marks=follow, completionMode="Indexed"))

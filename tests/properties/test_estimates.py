@@ -180,6 +180,8 @@ class Cluster(PodStory, KindsStory):
         for name in deleted:
             self.api.remove(kinds.POD, name)
         for job in self.jobs:
+            if not self.workers(job):
+                job.done = 0
             replaced = [name for name in stopping if name.rpartition("-")[0] == job.name]
             if job.kind is QUEUED_POD:
                 for _ in replaced:
@@ -193,10 +195,10 @@ class Cluster(PodStory, KindsStory):
             workers = len(self.workers(job))
             if workers and not job.done:
                 job.starts += (self.api.now,)
-            job.done = job.done + workers * seconds if workers else 0
+            job.done += workers * seconds
         self.api.now += seconds
         for job in self.jobs:
-            if job.done >= job.run * job.size:
+            if job.end is None and job.done >= job.run * job.size:
                 self._finish(job)
 
     def _finish(self, job):
@@ -246,7 +248,7 @@ def close_to(moment, now=0):
     return None if moment is None else pytest.approx(moment - now, abs=SLACK)
 
 
-@pytest.mark.parametrize("seed", SEEDS[: max(1, len(SEEDS) // 4)])
+@pytest.mark.parametrize("seed", [*SEEDS[: max(1, len(SEEDS) // 4)], 103, 190])
 def test_estimates_and_simulations_of_other_kinds_come_true_under_the_controller(seed):
     chance = random.Random(seed)
     cluster = Cluster(chance)

@@ -17,7 +17,7 @@ from tidegate.lifecycle.stopping import is_overdue
 from tidegate.playback.clock import MAX_SECONDS, NEVER, SECOND, run_length
 from tidegate.playback.forecast import Basis, Expectation, until_its_limit
 from tidegate.playback.work import FixedTime, Work, work_of
-from tidegate.playback.workload import Script
+from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant
 from tidegate.scheduling.view import WorkloadView
 from tidegate.state.workload_info import pending_info, shape_of
@@ -37,7 +37,9 @@ class DurationSources:
             return until_its_limit(entry)
         work, basis = self._work(context, entry.grant)
         waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
-        return Expectation(Script(work, waiting.demand, waiting.timing, _time_left(context)), basis)
+        made_anew = context.job is not None and is_made_anew(context.job)
+        script = Script(work, waiting.demand, waiting.timing, _time_left(context), is_made_anew=made_anew)
+        return Expectation(script, basis)
 
     def _work(self, context: ReconcileContext, grant: Grant | None) -> tuple[Work, Basis]:
         """The work that is left, by the first source that has something to say and that the job has not outlasted."""

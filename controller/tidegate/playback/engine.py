@@ -40,7 +40,7 @@ class Playback:
         for entry in list(scheduler.workloads.values()):
             if entry.grant:
                 workload = self._take_on(entry)
-                workload.resume(now)
+                workload.resume(entry, now)
                 self._report(workload)
 
     def submit(self, entry: WorkloadInfo | None, at: int) -> None:

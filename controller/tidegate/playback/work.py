@@ -46,6 +46,11 @@ class Work(ABC):
         return self.succeeded > 0
 
     @property
+    def is_resumable(self) -> bool:
+        """Whether it would go on after an eviction."""
+        return True
+
+    @property
     @abstractmethod
     def next_change(self) -> float:
         """When it may next be complete or want fewer workers, at its present size."""
@@ -129,6 +134,10 @@ class Completions(Work):
         return self._is_work_queue and self.succeeded > 0
 
     @property
+    def is_resumable(self) -> bool:
+        return not self._is_winding_down
+
+    @property
     def wanted(self) -> int:
         if self._is_winding_down:
             return self.running
@@ -152,7 +161,8 @@ class Completions(Work):
         return self._batches[0].began + (quiet_rounds + 1) * self._run
 
     def demand_left(self, demand: Demand) -> Demand:
-        if self._is_winding_down:
+        size_is_final = self._completions is None and self.succeeded > 0
+        if size_is_final:
             demand = demand._replace(resizable=False)
         return at_most(demand, self.wanted)
 

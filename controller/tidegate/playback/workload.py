@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from tidegate.integrations.generic import GenericJob
 from tidegate.playback.clock import NEVER, SECOND
 from tidegate.playback.work import Work, at_most
 from tidegate.scheduling import NO_PODS, Counts, Demand, Grant, Preempt, Timing, WorkloadInfo, with_pods
@@ -20,6 +21,12 @@ class Script(NamedTuple):
     timing: Timing  # likewise. Behind admission checks it has no limit, since they may put the start off
     limit: float = math.inf  # the seconds that are left of its time limit
     stop: int = 0  # how long a pod that is told to stop keeps its quota, in milliseconds
+    is_made_anew: bool = False  # an eviction ends its Workload, and its owner's new pods join the back of the queue
+
+
+def is_made_anew(job: GenericJob) -> bool:
+    """Whether the job is no more than its pods, as a Pod and a pod group are, so that its Workload goes with them."""
+    return job.is_group or not job.replacement.in_workload
 
 
 class Milestone(NamedTuple):
@@ -36,8 +43,8 @@ class PlayedWorkload:
     """Takes the scheduler's decisions and the passing of time, and says what the controller would then report."""
 
     __slots__ = (
-        "_admitted_at", "_demand", "_entry", "_script", "_stopped_at", "_stopping", "_time_left", "_timed_out",
-        "_waiting_since", "grant", "has_given_back", "key", "milestones", "queue", "state", "work",
+        "_admitted_at", "_demand", "_local_queue", "_queued_at", "_script", "_stopped_at", "_stopping", "_time_left",
+        "_timed_out", "_waiting_since", "grant", "has_given_back", "key", "milestones", "queue", "state", "work",
     )  # fmt: skip
 
     def __init__(self, entry: WorkloadInfo, script: Script) -> None:
@@ -48,9 +55,10 @@ class PlayedWorkload:
         self.grant: Grant | None = None
         self.has_given_back = False  # whether it has given up quota because its work ran low
         self.milestones: list[Milestone] = []
-        self._entry = entry
+        self._local_queue = entry.local_queue
         self._script = script
         self._demand = script.demand
+        self._queued_at = entry.queued_at
         self._waiting_since = entry.waiting_since
         self._time_left = min(script.limit, entry.timing.limit) * SECOND  # as of its last admission
         self._admitted_at = 0
@@ -74,20 +82,22 @@ class PlayedWorkload:
         """What to tell the scheduler, or None once it has ended."""
         if self.state not in ("Waiting", "Running"):
             return None
-        first = self._entry
-        demand = self.work.demand_left(self._demand)
+        grant = self.grant
+        if grant and not self.work.is_resumable:
+            grant = grant._replace(resumable=False)
         return WorkloadInfo(
-            self.key,
-            self.queue,
-            demand,
-            first.queued_at,
-            self._waiting_since,
-            self.grant,
-            self._timing(),
-            first.local_queue,
+            key=self.key,
+            queue=self.queue,
+            demand=self.work.demand_left(self._demand),
+            queued_at=self._queued_at,
+            waiting_since=self._waiting_since,
+            grant=grant,
+            timing=self._timing(),
+            local_queue=self._local_queue,
         )
 
     def _timing(self) -> Timing:
+        """What the scheduler is told of its time limit, in the whole seconds that a Workload's status has."""
         timing = self._script.timing
         if self.grant:
             delay = max(0, self._admitted_at // SECOND - self.grant.since)
@@ -98,9 +108,8 @@ class PlayedWorkload:
         limit = math.ceil(self._time_left / SECOND) if self._time_left < math.inf else math.inf
         return timing._replace(limit=limit, delay=delay)
 
-    def resume(self, now: int) -> None:
+    def resume(self, entry: WorkloadInfo, now: int) -> None:
         """Take up a Workload that already has quota when the playback begins. Stops that are under way end now."""
-        entry = self._entry
         grant = self.grant = entry.granted
         self.state = "Running"
         self._demand = entry.demand
@@ -187,5 +196,8 @@ class PlayedWorkload:
         elif grant.freed_for:
             self.state = "Waiting"
             self._demand = self._script.demand
+            if self._script.is_made_anew:
+                self._queued_at = self._waiting_since = now // SECOND
+                self._time_left = self._script.limit * SECOND
         else:
             self.state = "Left"

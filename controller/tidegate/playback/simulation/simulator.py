@@ -13,7 +13,7 @@ from tidegate.playback.simulation.meter import Meter
 from tidegate.playback.simulation.queueing import QueueResolver, QueueResult, empty_cluster
 from tidegate.playback.simulation.submission import Submission
 from tidegate.playback.work import work_of
-from tidegate.playback.workload import Milestone, PlayedWorkload, Script
+from tidegate.playback.workload import Milestone, PlayedWorkload, Script, is_made_anew
 from tidegate.scheduling import Grant, Usage, WorkloadInfo
 from tidegate.scheduling.view import Readout
 
@@ -109,9 +109,15 @@ class Simulator:
 
     def script_of(self, entry: WorkloadInfo) -> Script:
         submission = self.jobs[entry.key].submission
-        work = work_of(submission.job, submission.run)
-        limit = submission.job.time_limit or math.inf
-        return Script(work, entry.demand, entry.timing, limit, submission.charged_stop(self._stop_timeout))
+        job = submission.job
+        return Script(
+            work_of(job, submission.run),
+            entry.demand,
+            entry.timing,
+            limit=job.time_limit or math.inf,
+            stop=submission.charged_stop(self._stop_timeout),
+            is_made_anew=is_made_anew(job),
+        )
 
     def note(self, workload: PlayedWorkload, now: int) -> None:
         job = self.jobs[workload.key]
