@@ -49,3 +49,11 @@ def test_work_that_was_done_before_a_growth_counts_at_the_size_of_then():
     story.set_cpu(7)
     assert story.sizes() == {"master": 1, "worker": 6}
     assert minutes_left(story) == 30
+
+
+def test_a_job_whose_workload_lacks_its_new_role_has_no_end_and_stops_no_answer():
+    story = KindsStory(cpu=8)
+    story.send("PyTorchJob", metadata=AN_HOUR_AT_FULL_SIZE, spec={"pytorchReplicaSpecs": {"Master": None}})
+    with_master = manifest("PyTorchJob")["spec"]["pytorchReplicaSpecs"]["Master"]
+    story.api.patch(story.kind, "train", {"spec": {"pytorchReplicaSpecs": {"Master": with_master}}})  # not yet seen
+    assert minutes_left(story) is None

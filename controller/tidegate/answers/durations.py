@@ -44,13 +44,16 @@ class DurationSources:
     def _work(self, context: ReconcileContext, grant: Grant | None) -> tuple[Work, Basis]:
         """The work that is left, by the first source that has something to say and that the job has not outlasted."""
         job = context.job
-        if job and not makes_no_progress(context):
-            if work := _by_progress(job, context, grant):
-                return work, "progress"
-            if work := _by_run_seconds(job, context, grant):
-                return work, "run-seconds"
-            if work := self._by_earlier_jobs(job, context, grant):
-                return work, "earlier-jobs"
+        if job is None or makes_no_progress(context):
+            return FixedTime(NEVER), "limit"
+        if len(job.pod_sets) != len(context.workload.spec.pod_sets):  # its Workload has yet to follow an edit
+            return FixedTime(NEVER), "limit"
+        if work := _by_progress(job, context, grant):
+            return work, "progress"
+        if work := _by_run_seconds(job, context, grant):
+            return work, "run-seconds"
+        if work := self._by_earlier_jobs(job, context, grant):
+            return work, "earlier-jobs"
         return FixedTime(NEVER), "limit"
 
     def _by_earlier_jobs(self, job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:

@@ -52,11 +52,13 @@ class Playback:
 
     def play(self, until: float = NEVER) -> None:
         """Play all that happens up to that moment, and at it."""
+        self._settle()
+        while self.advance(until):
+            self._settle()
+
+    def _settle(self) -> None:
         while self.is_turn_due:
             self.take_turn()
-        while self.advance(until):
-            while self.is_turn_due:
-                self.take_turn()
 
     def advance(self, until: float = NEVER) -> bool:
         """Jump to the next moment at which anything happens, and let its pods end. Return False if there is none."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.playback.clock import NEVER
-from tidegate.scheduling import Counts, Demand
+from tidegate.scheduling import Counts, Demand, units_to_cover
 
 
 class Work(ABC):
@@ -220,9 +220,7 @@ class SharedWork(Work):
     def next_change(self) -> float:
         if not self.running:
             return NEVER
-        whole, rest = divmod(self._total - self._done, self.running)
-        time_left = whole + 1 if rest else whole
-        return self._counted_until + time_left
+        return self._counted_until + units_to_cover(self._total - self._done, self.running)
 
     def advance(self, now: int) -> None:
         self._done += (now - self._counted_until) * self.running

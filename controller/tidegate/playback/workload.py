@@ -130,6 +130,8 @@ class PlayedWorkload:
         if is_checked and self._demand.resizable:
             self._demand = at_most(self._demand, grant.planned[self._demand.elastic])
         self._follow(grant, now, "Started")
+        if not self.work.running:  # it asks for no pods, so it is over at once
+            self._stopped_at = now
 
     def grow(self, grant: Grant, now: int) -> None:
         self._follow(grant, now, "Grew")
