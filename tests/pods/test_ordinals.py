@@ -282,3 +282,18 @@ def test_a_set_that_is_made_again_while_its_scale_up_waits_loses_no_replica(stor
     story.stateful_set("db", 4)
     story.wait(10)
     assert (len(story.started()), story.condition("db", "Evicted")) == (4, None)
+
+
+def test_a_set_that_was_ready_is_not_timed_out_for_a_recovery_that_kueue_awaited():
+    story = PodStory(wait_for_pods_ready={"timeout": "1m", "recoveryTimeout": "1m"})
+    story.stateful_set("db", 2)
+    workload = story.api.objects[kinds.WORKLOAD][story.workload("db").metadata.name]
+    others = [each for each in workload["status"]["conditions"] if each["type"] != "PodsReady"]
+    since = workload["metadata"]["creationTimestamp"]
+    awaited = {"type": "PodsReady", "status": "False", "reason": "WaitForRecovery", "lastTransitionTime": since}
+    story.api.patch(kinds.WORKLOAD, workload["metadata"]["name"], {"status": {"conditions": [*others, awaited]}})
+    story.api.remove(QUEUED_POD, "db-1")
+    story.run_job_controller()  # the set makes it again, gated
+    story.api.now += 120
+    story.wait()
+    assert (story.started(), story.condition("db", "Evicted")) == (["db-0", "db-1"], None)

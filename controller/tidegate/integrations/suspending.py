@@ -42,7 +42,6 @@ class SuspendIntegration(Integration, Generic[J]):
         new.metadata.labels.update(defaults)
         after = self.read(new, before)
         queued = cluster.queues(self.kind, new.metadata)
-        after, queued = self.read(new, before), cluster.queues(self.kind, new.metadata)
         was_running = before is not None and not before.suspended and not before.outcome
         if not queued or after.exemption:
             verdict = Verdict()
@@ -113,7 +112,7 @@ def wanted_after(old: SuspendableJob, new: SuspendableJob) -> int:
     size = new.pod_sets[new.elastic].current
     if size != old.pod_sets[old.elastic].current or old.wanted_parallelism is None:
         return size
-    if new.wanted_parallelism is None:  # as when its manifest is applied again
+    if new.wanted_parallelism is None:  # the write leaves our annotation out
         return old.wanted_parallelism
     return new.wanted_parallelism
 

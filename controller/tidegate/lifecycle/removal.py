@@ -95,9 +95,11 @@ def _charge_remaining(context: ReconcileContext) -> Step | None:
 
 def discard(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Stop the job and remove this Workload, so that the job gets a new one."""
-    return stopping.stop(context, job) or once_down_to(
-        context, 0, lambda: workload_sync.restore(context, job) or _remove(context)
-    )
+
+    def restore_and_remove() -> Step | None:
+        return workload_sync.restore(context, job) or _remove(context)
+
+    return stopping.stop(context, job) or once_down_to(context, 0, restore_and_remove)
 
 
 def _remove(context: ReconcileContext) -> Write | None:

@@ -142,7 +142,9 @@ def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None
     """Begin a shrink if the job's owner wants fewer pods than it is granted."""
     if job.size_is_final or job.size >= context.target:
         return None
-    for_workload = None if context.resize.target is None else context.resize.for_workload
+    for_workload = None
+    if context.resize.target is not None:  # the pods that are stopping already were promised
+        for_workload = context.resize.for_workload
     event = context.resize_event("Shrunk", f"Shrunk to {pods_text(job.size)}, as its owner asked", job.size)
     return set_status(context.workload, admission.shrinking(context, job.size, for_workload), event)
 

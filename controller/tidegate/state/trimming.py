@@ -72,7 +72,12 @@ def _shared_spec(spec: PodSpec) -> PodSpec:
 
 
 def _shared_pairs(pairs: dict[str, str]) -> dict[str, str]:
-    return {_shared_text(key): _shared_text(text) if len(text) <= SHORT_TEXT else text for key, text in pairs.items()}
+    shared = {}
+    for key, text in pairs.items():
+        if len(text) <= SHORT_TEXT:
+            text = _shared_text(text)
+        shared[_shared_text(key)] = text
+    return shared
 
 
 def stub_of(workload: Workload) -> Workload | None:

@@ -241,7 +241,7 @@ class Deployments(Serving):
         """Carry out a hold by scaling to 0, since it would replace every pod that was stopped."""
         noted = _noted_replicas(new)
         remembered = noted
-        if old and noted is None:  # as when its manifest is applied again
+        if old and noted is None:  # the write leaves our annotation out
             remembered = _noted_replicas(old)
         wanted = replicas(new) or remembered or 0
         if is_queued and self.read(new).on_hold:
