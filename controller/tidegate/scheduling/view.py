@@ -8,7 +8,7 @@ off the running scheduler, at the cost of that value alone, and which tries noth
 
 from collections import Counter
 from collections.abc import Iterable
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -28,6 +28,7 @@ from tidegate.scheduling.quota import HELD, QuotaNode, Share
 from tidegate.scheduling.rules import Consumption
 from tidegate.scheduling.scheduler import Scheduler
 from tidegate.scheduling.topology.domains import NodeState, free_of
+from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.explain import ONE_NODE, LackOfRoom
 from tidegate.scheduling.topology.model import Levels
 from tidegate.scheduling.tree import CohortTree
@@ -251,7 +252,9 @@ def _copy_of(scheduler: Scheduler) -> Scheduler:
         copies[id(queue.memo)] = Memo()
         copies[id(queue.tree.memo)] = Memo()
     for node in scheduler.nodes.by_name.values():
-        share(node.info)
+        twin = copies[id(node)] = copy(node)  # by hand, since `deepcopy` takes ten times as long for each
+        twin.free = tuple(Free(book) for book in node.free)
+        twin.holders = {copies[id(holder)]: None for holder in node.holders}
     return deepcopy(scheduler, copies)
 
 
