@@ -1,6 +1,5 @@
 """How long each Workload is expected to run, from the best source that there is."""
 
-import math
 from collections import defaultdict
 from functools import cached_property
 from statistics import median
@@ -38,7 +37,7 @@ class DurationSources:
         work, basis = self._work(context, entry.grant)
         waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
         made_anew = context.job is not None and is_made_anew(context.job)
-        script = Script(work, waiting.demand, waiting.timing, _time_left(context), is_made_anew=made_anew)
+        script = Script(work, waiting.demand, waiting.timing, context.time_left, is_made_anew=made_anew)
         return Expectation(script, basis)
 
     def _work(self, context: ReconcileContext, grant: Grant | None) -> tuple[Work, Basis]:
@@ -165,11 +164,3 @@ def _run_seconds(job: GenericJob) -> float:
         if 0 < seconds <= MAX_SECONDS:
             return seconds
     return 0
-
-
-def _time_left(context: ReconcileContext) -> float:
-    """The seconds that were left of its limit at its admission, or that are left while it waits."""
-    limit = context.workload.spec.maximum_execution_time_seconds
-    if not limit:
-        return math.inf
-    return max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0))

@@ -160,6 +160,14 @@ class ReconcileContext:
         return self.job.replacement if self.job else Replacement()
 
     @property
+    def time_left(self) -> float:
+        """The seconds that were left of its time limit at its admission, or that are left while it waits."""
+        limit = self.workload.spec.maximum_execution_time_seconds
+        if not limit:
+            return math.inf
+        return max(0, limit - (self.status.accumulated_past_execution_time_seconds or 0))
+
+    @property
     def job_uid(self) -> str:
         return self.cluster.frameworks.job_uid_of(self.workload)
 

@@ -136,8 +136,7 @@ def _conflicting_update(context: ReconcileContext, pods: PodSet) -> str:
 def enforce_time_limit(context: ReconcileContext) -> Write | None:
     limit = context.workload.spec.maximum_execution_time_seconds
     admitted = context.has("Admitted")
-    past = context.status.accumulated_past_execution_time_seconds or 0
-    if limit and admitted and context.check_timer(changed_at(admitted) + limit - past):
+    if limit and admitted and context.check_timer(changed_at(admitted) + context.time_left):
         return _begin_deactivation(context, "MaximumExecutionTimeExceeded", f"it has run for its maximum of {limit} s")
     return None
 
