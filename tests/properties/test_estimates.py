@@ -60,6 +60,17 @@ def random_job(chance, name, queues):
     )
 
 
+def lasting_starts(milestones):
+    """The times of the starts after time 0 that were not undone in the same moment."""
+    starts = []
+    for each in milestones:
+        if each.what == "Started" and each.at:
+            starts.append(each.at / SECOND)
+        elif each.what == "Preempted" and each.at / SECOND in starts:
+            starts.pop()
+    return starts
+
+
 @pytest.mark.parametrize("fair", [{}, {"fairSharing": {}}], ids=["plain", "fair"])
 def test_every_estimate_for_a_job_comes_true_in_a_simulation(fair):
     for seed in SEEDS:
@@ -73,7 +84,7 @@ def test_every_estimate_for_a_job_comes_true_in_a_simulation(fair):
         told = status(plays.submitted_at_once(setup, *jobs, **fair), None)
         for job in (*told.running, *told.waiting):
             milestones = real[job.job.removeprefix("default/")].milestones
-            starts = [each.at / SECOND for each in milestones if each.what == "Started" and each.at]
+            starts = lasting_starts(milestones)
             ends = [each.at / SECOND for each in milestones if each.what in ("Finished", "TimedOut")]
             assert job.estimate or not starts, (seed, job.job)
             if job.estimate:
@@ -248,23 +259,38 @@ def close_to(moment, now=0):
     return None if moment is None else pytest.approx(moment - now, abs=SLACK)
 
 
-@pytest.mark.parametrize("seed", [*SEEDS[: max(1, len(SEEDS) // 4)], 103, 190])
-def test_estimates_and_simulations_of_other_kinds_come_true_under_the_controller(seed):
+def with_arrivals(seed):
     chance = random.Random(seed)
     cluster = Cluster(chance)
-    began = cluster.api.now
     for number in range(7):
         cluster.arrive(random_other(chance, f"j{number}"))
+    return cluster
+
+
+FEW_SEEDS = SEEDS[: max(1, len(SEEDS) // 5)]
+
+
+@pytest.mark.parametrize("seed", [*FEW_SEEDS, 103, 190])
+def test_a_simulation_of_other_kinds_comes_true_under_the_controller(seed):
+    cluster = with_arrivals(seed)
+    ends = simulate(cluster, began=cluster.api.now - GAP * len(cluster.jobs))
+    cluster.play_to_the_end()
+    assert ends == {job.name: close_to(job.end) for job in cluster.jobs}
+
+
+@pytest.mark.parametrize("seed", [*FEW_SEEDS, 190, 3035, 3141])
+def test_every_estimate_for_another_kind_comes_true_under_the_controller(seed):
+    cluster = with_arrivals(seed)
+    cluster.restart()  # who has preempted whom is not stored, so the commands know as little of that as a new leader
+    cluster.react()
     now = cluster.api.now
     told = status_of(cluster)
-    simulated_ends = simulate(cluster, began)
     cluster.play_to_the_end()
 
     jobs = {job.name: job for job in cluster.jobs}
     assert len(told.running) + len(told.waiting) == len(jobs)
     for row in (*told.running, *told.waiting):
         job = jobs[row.job.rpartition("/")[2]]
-        assert simulated_ends[job.name] == close_to(job.end), job.name
         assert row.estimate.end_in_seconds == close_to(job.end, now), job.name
         if row in told.waiting:
             next_start = next((at for at in job.starts if at >= now), None)

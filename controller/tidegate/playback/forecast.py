@@ -99,7 +99,9 @@ class _Forecaster:
         key = workload.key
         if key not in self._times:
             self._times[key] = Times(now / SECOND, start_rests_on=self._bases_so_far, unknown=len(self._endless))
-        if workload.state == "Waiting":
+        if workload.state == "Waiting" and self._times[key].start == now / SECOND:
+            del self._times[key]  # it was evicted in the moment of its start, so its real start is yet to come
+        elif workload.state == "Waiting":
             self._times[key].is_evicted = True
         elif workload.state in ("Finished", "TimedOut"):
             self._bases_so_far |= {self._note_end(workload, now)}
