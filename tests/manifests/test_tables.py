@@ -5,7 +5,7 @@ import pytest
 from tidegate.errors import CommandError
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.tables import read_table
-from tidegate.playback.simulation.past_job import Shape
+from tidegate.playback.simulation.past_job import PastShape
 
 NOON = 1_797_249_600  # of 14 December 2026
 SACCT = """\
@@ -35,14 +35,14 @@ def read(text, columns=(), values=(), units=()):
 )
 def test_a_table_is_read_however_it_was_saved(table):
     ((_, arrival, run, shape),) = read(table)
-    assert (arrival, run, shape) == (NOON, 1530, Shape(pods=2, requests=(("gpu", 1000),)))
+    assert (arrival, run, shape) == (NOON, 1530, PastShape(pods=2, requests=(("gpu", 1000),)))
 
 
 def test_sacct_gives_one_job_for_each_that_ran():
     ((name, arrival, run, shape),) = read(SACCT)
     requests = ("gpu", 2000), ("cpu", 4000), ("memory", 2**30 * 1000)
     assert (name, arrival, run) == ("7", NOON, 86430)
-    assert shape == Shape(queue="lab-a", pods=2, requests=requests, limit=1800, flavors=("new",))
+    assert shape == PastShape(queue="lab-a", pods=2, requests=requests, limit=1800, flavors=("new",))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_columns_can_be_chosen_ignored_and_set():
     with pytest.raises(CommandError, match="columns 'duration' and 'elapsed' could each be the run"):
         read(table, ["arrival=at"])
     (found,) = read(table, ["arrival=at", "run=Elapsed", "priority="], ["cpus-per-pod=500m", "minimum=2"])
-    assert found == ("line-2", 5, 2, Shape(pods=3, requests=(("cpu", 500),), minimum=2))
+    assert found == ("line-2", 5, 2, PastShape(pods=3, requests=(("cpu", 500),), minimum=2))
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_queues_may_be_called_like_times():
 
 def test_a_title_with_another_fields_unit_is_not_that_field():
     (job,) = read("submit,run,cpus,gpu_hours,size (GB)\n0,1,2,40,7")
-    assert job.shape == Shape(requests=(("cpu", 2000),))
+    assert job.shape == PastShape(requests=(("cpu", 2000),))
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_millicores_are_thousandths_of_a_cpu(title, cell):
 
 def test_a_pod_runs_from_its_scheduling_to_its_deletion():
     (job,) = read("creation_time,scheduled_time,deletion_time,num_gpu,gpu_milli\n3,10,50,1,1000\n4,,60,1,1000")
-    assert job[1:] == (3, 40, Shape(requests=(("gpu", 1000),)))
+    assert job[1:] == (3, 40, PastShape(requests=(("gpu", 1000),)))
 
 
 def test_a_table_is_refused_at_the_first_job_past_the_limit():

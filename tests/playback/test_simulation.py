@@ -138,6 +138,6 @@ def test_all_work_gets_done_within_the_quota(seed):
 def test_skipping_rounds_of_pods_changes_nothing(seed, monkeypatch):
     queues, jobs, settings = crowd(seed)
     quick = play(queues, *jobs, **settings)
-    every_round = property(lambda pods: pods._batches[0].began + pods._run if pods._batches else NEVER)
+    every_round = property(lambda pods: pods._waves[0].began + pods._run if pods._waves else NEVER)
     monkeypatch.setattr(Completions, "next_change", every_round)
     assert play(queues, *jobs, **settings) == quick

@@ -106,7 +106,7 @@ def _pods_that_run(job: GenericJob, pod_set: int) -> int:
 
 
 @dataclass(slots=True)
-class _Batch:
+class _Wave:
     """Pods that started together."""
 
     count: int
@@ -116,7 +116,7 @@ class _Batch:
 class Completions(Work):
     """A Job's pods, as Kubernetes' Job controller runs them."""
 
-    __slots__ = ("_batches", "_completions", "_is_work_queue", "_parallelism", "_run", "_size")
+    __slots__ = ("_completions", "_is_work_queue", "_parallelism", "_run", "_size", "_waves")
 
     def __init__(self, run: int, size: int, completions: int | None, *, is_work_queue: bool) -> None:
         """Each pod takes `run`. Without `completions`, the Job needs as many successes as its parallelism."""
@@ -125,7 +125,7 @@ class Completions(Work):
         self._size = size
         self._completions = completions
         self._is_work_queue = is_work_queue
-        self._batches: list[_Batch] = []  # oldest first
+        self._waves: list[_Wave] = []  # oldest first
         self._parallelism = 0
 
     @property
@@ -154,11 +154,11 @@ class Completions(Work):
     @property
     def next_change(self) -> float:
         """Skips the rounds in which every pod that ends is replaced, since nobody need hear of those."""
-        if not self._batches:
+        if not self._waves:
             return NEVER
         left = (self._completions or 0) - self.succeeded
         quiet_rounds = max(0, left - self._size) // self.running
-        return self._batches[0].began + (quiet_rounds + 1) * self._run
+        return self._waves[0].began + (quiet_rounds + 1) * self._run
 
     def demand_left(self, demand: Demand) -> Demand:
         size_is_final = self._completions is None and self.succeeded > 0
@@ -167,17 +167,17 @@ class Completions(Work):
         return at_most(demand, self.wanted)
 
     def advance(self, now: int) -> None:
-        if not self._batches or self._batches[0].began + self._run > now:
+        if not self._waves or self._waves[0].began + self._run > now:
             return
         # The rounds that ended before `now`. Their pods were replaced at once.
-        for batch in self._batches:
-            rounds = max(0, (now - batch.began - 1) // self._run)
-            batch.began += rounds * self._run
-            self.succeeded += rounds * batch.count
-        self._batches.sort(key=lambda batch: batch.began)
+        for wave in self._waves:
+            rounds = max(0, (now - wave.began - 1) // self._run)
+            wave.began += rounds * self._run
+            self.succeeded += rounds * wave.count
+        self._waves.sort(key=lambda wave: wave.began)
         # The pods that end at `now`. They are replaced only if there is work left.
-        while self._batches and self._batches[0].began + self._run == now:
-            ended = self._batches.pop(0)
+        while self._waves and self._waves[0].began + self._run == now:
+            ended = self._waves.pop(0)
             self.running -= ended.count
             self.succeeded += ended.count
         self._start_missing_pods(now)
@@ -186,20 +186,20 @@ class Completions(Work):
         """The newest pods stop first."""
         self._parallelism = workers
         while self.running > workers:
-            newest = self._batches[-1]
+            newest = self._waves[-1]
             stopped = min(newest.count, self.running - workers)
             self.lost += stopped * (now - newest.began)
             self.running -= stopped
             newest.count -= stopped
             if not newest.count:
-                self._batches.pop()
+                self._waves.pop()
         self._start_missing_pods(now)
 
     def _start_missing_pods(self, now: int) -> None:
         left = (self._completions or self._parallelism) - self.succeeded
         missing = min(self._parallelism, left) - self.running
         if missing > 0 and not self._is_winding_down:
-            self._batches.append(_Batch(missing, now))
+            self._waves.append(_Wave(missing, now))
             self.running += missing
 
 

@@ -11,7 +11,7 @@ from tidegate.errors import CommandError
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import read_flag
 from tidegate.manifests.documents import Document
-from tidegate.playback.simulation.past_job import PastJob, Shape
+from tidegate.playback.simulation.past_job import PastJob, PastShape
 from tidegate.state.catalog import Catalog
 
 
@@ -34,7 +34,7 @@ def past_job(document: Document, source: Job, catalog: Catalog) -> PastJob | Non
     completions = job.size
     if job.spec.completions and not job.completions_follow:
         completions = job.spec.completions
-    shape = Shape(
+    shape = PastShape(
         namespace=metadata.namespace,
         queue=job.queue_name,
         cluster_queue=job.template.metadata.labels.get(names.CLUSTER_QUEUE_LABEL, ""),

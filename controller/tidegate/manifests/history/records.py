@@ -17,7 +17,7 @@ from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.lifecycle.metering import MeterReading
 from tidegate.manifests.documents import Finding, Report, stop_at_errors
-from tidegate.playback.simulation.past_job import PastJob, PastPods, Shape
+from tidegate.playback.simulation.past_job import PastJob, PastPods, PastShape
 
 # In JSON, in JSON within JSON, or in the text format, which cannot be read back.
 _MARK = re.compile(rf'"event\\?": ?\\?"{RECORD_EVENT}\\?"|\] {RECORD_EVENT} +uid=')
@@ -88,7 +88,7 @@ def past_jobs(records: Iterable[UsageRecord], frameworks: Frameworks) -> list[Pa
         pod_sets.sort(key=lambda pods: pods.min_count is None)  # the elastic one first
         reading = MeterReading.of(record.usage)
         main, *others = (_past_pods(pods, reading) for pods in pod_sets)
-        shape = Shape(
+        shape = PastShape(
             namespace=record.namespace,
             queue=record.local_queue,
             cluster_queue=record.cluster_queue,
@@ -130,7 +130,7 @@ def _past_pods(pods: RecordedPodSet, reading: MeterReading) -> PastPods:
     return PastPods(pods.count, tuple(requests.items()), tuple(sorted({*flavors.values()})))
 
 
-def _run_time(shape: Shape, reading: MeterReading) -> float:
+def _run_time(shape: PastShape, reading: MeterReading) -> float:
     """How long the job takes at its full size to use what it has used."""
     whole = Counter[str]()
     used = Counter[str]()

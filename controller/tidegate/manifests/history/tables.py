@@ -10,7 +10,7 @@ from tidegate.errors import CommandError
 from tidegate.manifests.history.cells import Column
 from tidegate.manifests.history.columns import TableOptions, read_columns
 from tidegate.playback.clock import MAX_SECONDS
-from tidegate.playback.simulation.past_job import PastJob, Shape
+from tidegate.playback.simulation.past_job import PastJob, PastShape
 from tidegate.playback.simulation.replay import GPU
 
 Fields = dict[str, Any]  # by field, without those that are blank
@@ -39,7 +39,7 @@ def read_table(
     values = {field: _READERS.get(field, _texts)(column) for field, column in columns.items() if field not in unused}
     jobs = []
     digits = len(str(max(arrivals.lines, default=0)))
-    shapes: dict[Shape, Shape] = {}
+    shapes: dict[PastShape, PastShape] = {}
     for index, cells in enumerate(zip(*values.values(), strict=True)):
         row = {field: value for field, value in zip(values, cells, strict=True) if value is not None}
         row = row.pop("tres", {}) | row
@@ -85,10 +85,10 @@ def _run_time(row: Fields, is_slurm: bool) -> float | None:
     return run
 
 
-def _shape(row: Fields) -> Shape:
+def _shape(row: Fields) -> PastShape:
     pods = _pods(row)
     totals = {name: row.get(field, row.get(f"{field}-per-pod", 0) * pods) for field, name in _RESOURCES.items()}
-    return Shape(
+    return PastShape(
         namespace=row.get("namespace", ""),
         queue=row.get("queue", "").lower().replace("_", "-").replace(" ", "-"),  # as a name in Kubernetes must be
         pods=pods,

@@ -30,7 +30,7 @@ class PastPods(NamedTuple):
     flavors: tuple[str, ...]
 
 
-class Shape(NamedTuple):
+class PastShape(NamedTuple):
     """What a past job asked for. Jobs of one shape share one reading, which keeps a long history small."""
 
     namespace: str = ""
@@ -57,7 +57,7 @@ class PastJob(NamedTuple):
     name: str
     arrival: float  # seconds, from any origin
     run: float  # of one pod
-    shape: Shape
+    shape: PastShape
 
 
 class ReplayedPodSets(DescribedJob):

@@ -18,7 +18,7 @@ from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.playback.clock import SECOND, run_length
-from tidegate.playback.simulation.past_job import PastJob, PastPods, ReplayedPodSets, Shape
+from tidegate.playback.simulation.past_job import PastJob, PastPods, PastShape, ReplayedPodSets
 from tidegate.playback.simulation.submission import Submission
 
 GPU = "gpu"  # stands for whichever resource the queues count GPUs in
@@ -91,7 +91,7 @@ class _Routes:
         (only,) = queues
         return only
 
-    def local_queue(self, shape: Shape) -> tuple[str, str]:
+    def local_queue(self, shape: PastShape) -> tuple[str, str]:
         """The namespace and name of the job's LocalQueue. One is added if it names a ClusterQueue that lacks one."""
         name = self.only_queue or shape.queue or self._default_queue()
         namespace = shape.namespace or self._namespace
@@ -145,7 +145,7 @@ class Replay:
         self._notes[note] = None
 
     def _submissions(self, past: Sequence[PastJob], taken: Iterable[str]) -> Iterator[Submission]:
-        stand_ins: dict[Shape, GenericJob] = {}
+        stand_ins: dict[PastShape, GenericJob] = {}
         uses = Counter(taken)  # of each key
         for job in past:
             shape = self._assumed(job)
@@ -159,7 +159,7 @@ class Replay:
             arrival = round((job.arrival - self.origin) * SECOND)
             yield Submission(key, stand_in, arrival, run_length(job.run))
 
-    def _assumed(self, job: PastJob) -> Shape:
+    def _assumed(self, job: PastJob) -> PastShape:
         """The job's shape, with the limit and the loan that the assumptions give it."""
         shape = job.shape
         factor = self._assumptions.limit_factor
@@ -174,7 +174,7 @@ class Replay:
                 shape = shape._replace(backfill=True)
         return shape
 
-    def _stand_in(self, shape: Shape) -> GenericJob:
+    def _stand_in(self, shape: PastShape) -> GenericJob:
         """A suspended job of that shape. With one pod set it is a Job, whatever kind the past job was."""
         metadata = self._metadata(shape)
         templates = [self._template(pods, shape) for pods in shape.pod_sets]
@@ -184,7 +184,7 @@ class Replay:
         spec = JobSpec(suspend=True, parallelism=shape.pods, completions=completions, template=templates[0])
         return BatchJob(Job(metadata=metadata, spec=spec))
 
-    def _metadata(self, shape: Shape) -> ObjectMeta:
+    def _metadata(self, shape: PastShape) -> ObjectMeta:
         namespace, queue = self._routes.local_queue(shape)
         if self._routes.only_queue and shape.queue:
             self._note(f"The history names other queues, so every job goes to the only one here, {queue}.")
@@ -202,7 +202,7 @@ class Replay:
             annotations[names.BACKFILL_ANNOTATION] = "true"
         return ObjectMeta(name="past", namespace=namespace, labels=labels, annotations=annotations)
 
-    def _template(self, pods: PastPods, shape: Shape) -> Json:
+    def _template(self, pods: PastPods, shape: PastShape) -> Json:
         spec = {
             "containers": [{"name": "main", "resources": {"requests": self._requests(pods)}}],
             "nodeSelector": self._node_selector(pods, shape),
@@ -241,7 +241,7 @@ class Replay:
             raise ReplayError(f"the history has GPUs, and the queues cover {covered}; choose one with --gpu-resource")
         return found[0]
 
-    def _node_selector(self, pods: PastPods, shape: Shape) -> dict[str, str]:
+    def _node_selector(self, pods: PastPods, shape: PastShape) -> dict[str, str]:
         """Keep a job to the flavor that it ran on, since its run time was measured there."""
         if self._assumptions.any_flavor:
             return {}
