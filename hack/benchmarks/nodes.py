@@ -57,7 +57,9 @@ class Cluster:
 
     def put(self, kind: Kind[Any], name: str, **body: Any) -> None:
         self.version += 1
-        metadata = {"name": name, "namespace": "team" * kind.namespaced, "resourceVersion": str(self.version)}
+        metadata: Json = {"name": name, "namespace": "team" * kind.namespaced, "resourceVersion": str(self.version)}
+        if kind is kinds.CLUSTER_QUEUE:  # without it, the queue admits nothing
+            metadata["finalizers"] = [names.FINALIZER]
         self.store.put(parse(kind.model, body | {"metadata": metadata}))
 
     def see(self, kind: Kind[Any], events: Iterable[str]) -> None:
