@@ -293,8 +293,8 @@ def test_the_bounds_turn_nobody_away_who_could_start(kind, queue_count, monkeypa
         pending = [entry.key for entry in view.workloads() if not entry.grant]
         bounded = [view.what_if(key) for key in pending]
         with monkeypatch.context() as patch:
-            patch.setattr(assign, "max_obtainable", lambda _tree, queue, _rights: queue.ceiling)
-            assert bounded == [view.what_if(key) for key in pending]
+            patch.setattr(assign, "max_obtainable", lambda queue, _priority, **_: queue.ceiling)
+            assert bounded == [game.scheduler.what_if(entry) for entry in pending]
 
 
 @pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3)])

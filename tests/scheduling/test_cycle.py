@@ -140,7 +140,7 @@ def test_constant_arrivals_cannot_starve_a_tree_whose_cycle_outlasts_a_turn(monk
     monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 1)
     bench = Bench(q=queue(3))
     decided = []
-    for number in range(8):
+    for number in range(12):
         bench.waits(f"w{number}", 1)
         decided += (decision.key for decision in bench.scheduler.take_turns(NOW) if decision)
     assert decided == ["w0", "w1", "w2"]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar, cast
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.flavors import Choices, EligibleFlavors, Option, with_shared_flavors
 from tidegate.scheduling.model import Grant, WorkloadInfo
-from tidegate.scheduling.preemption.bounds import max_obtainable, rights_of
+from tidegate.scheduling.preemption.bounds import effective_priority, max_obtainable
 from tidegate.scheduling.preemption.policy import Preemptor
 from tidegate.scheduling.preemption.reprieve import Cut
 from tidegate.scheduling.preemption.search import find_victims
@@ -104,6 +104,11 @@ def _preempts_nobody(fit: Fit) -> bool:
     return fit.mode is not Mode.PREEMPT
 
 
+def _try_flavor(option: Option, need: Usage, fit: _FlavorTest) -> _Choice | None:
+    found = fit(need, option.unit)
+    return _Choice(found, option.unit, need) if found else None
+
+
 class FlavorAssigner:
     """Finds a Workload's assignment, and changes nothing."""
 
@@ -183,7 +188,7 @@ class FlavorAssigner:
 
         usage: Usage = {}
         for eligible, pods in zip(flavors, counts, strict=True):
-            chosen = self._choose(self._assign_pods(choices, pods, usage, fit) for choices in eligible.combinations)
+            chosen = self._assign_pod_set(eligible, pods, usage, fit)
             if chosen is None:
                 return None
             usage = usage | chosen.usage
@@ -199,11 +204,20 @@ class FlavorAssigner:
             counts, flavors, test, _preempts_nobody
         )
 
+    def _assign_pod_set(self, eligible: EligibleFlavors, pods: int, usage: Usage, fit: _FlavorTest) -> _Choice | None:
+        """Choose one pod set's flavors, among those whose node labels go together."""
+        if len(eligible.combinations) == 1:
+            return self._assign_pods(eligible.combinations[0], pods, usage, fit)
+        return self._choose(self._assign_pods(choices, pods, usage, fit) for choices in eligible.combinations)
+
     def _assign_pods(self, choices: Choices, pods: int, usage: Usage, fit: _FlavorTest) -> _Choice | None:
         """Choose one pod set's flavor in each resource group. The Fit is that of the costliest."""
         so_far = _NOTHING_CHOSEN
         for options in choices:
-            chosen = self._choose(self._try_flavors(options, pods, usage, fit))
+            if len(options) == 1:
+                chosen = _try_flavor(options[0], options[0].need(pods, usage), fit)
+            else:
+                chosen = self._choose(self._try_flavors(options, pods, usage, fit))
             if chosen is None:
                 return None
             if so_far is not _NOTHING_CHOSEN:
@@ -218,20 +232,20 @@ class FlavorAssigner:
         costs = []
         for option in options:
             need = option.need(pods, usage)
-            if len(options) > 1 and self._can_be_put_off(need):
+            if self._can_be_put_off(need):
                 put_off.append((option, need))
                 continue
-            found = fit(need, option.unit)
+            found = _try_flavor(option, need, fit)
             if found:
-                yield _Choice(found, option.unit, need)
-                costs.append(self._cost(found))
+                yield found
+                costs.append(self._cost(found.fit))
         for option, need in put_off:
             if costs and min(costs) <= self._lowest_cost(need):
                 continue
-            found = fit(need, option.unit)
+            found = _try_flavor(option, need, fit)
             if found:
-                yield _Choice(found, option.unit, need)
-                costs.append(self._cost(found))
+                yield found
+                costs.append(self._cost(found.fit))
 
     def _can_be_put_off(self, need: Usage) -> bool:
         """Whether the flavor takes preemption, and the queue prefers any flavor that does not."""
@@ -296,7 +310,8 @@ class FlavorAssigner:
     def _fit_by_preempting(self, usage: Usage, counts: Counts, places: Places) -> Fit | None:
         queue = self._queue
         terms = self._terms
-        most = max_obtainable(queue.tree, queue, rights_of(self._entry, queue, has_reservation=terms.has_reservation))
+        priority = effective_priority(self._entry.priority, has_reservation=terms.has_reservation)
+        most = max_obtainable(queue, priority, is_barred=queue.tree.history.is_barred(self._entry))
         for slot, amount in usage.items():
             if amount > most[slot] or amount > queue.ceiling[slot]:
                 return None

@@ -13,7 +13,7 @@ from tidegate.scheduling.claims.reservation import next_reservation_at
 from tidegate.scheduling.claims.respect import assign, assign_preemptor
 from tidegate.scheduling.decisions import Decision
 from tidegate.scheduling.growth import Growth, next_growth
-from tidegate.scheduling.heads import Head, next_head
+from tidegate.scheduling.heads import Head, Prospect, next_head
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.order import Line
 from tidegate.scheduling.queue import Queue
@@ -72,12 +72,15 @@ class Cycle:
         tree.pass_began_at = tree.version
         line = Line(tree)
         for queue in queues:
-            yield from self._find_head(queue, line)
+            yield from self._find_head(queue, line, its_turn=False)
+        if groups:
+            top_rank = max(group.queue.rank(tree.growers[group][0]) for group in groups)
+            while line.begins_with_head_of(top_rank):  # it goes before any growth, and often leaves no room for one
+                yield from self._let_go(line.pop(), line)
         for group in groups:
             self._find_growth(group, line)
         while line:
             yield from self._let_go(line.pop(), line)
-            yield None
 
     def _review_nominations(self) -> Tries:
         """Nominate the preemptors that are not, and admit the nominated whose victims have stopped."""
@@ -105,10 +108,10 @@ class Cycle:
         else:
             del self._nominations.preemptors[entry.key]
 
-    def _find_head(self, queue: Queue, line: Line) -> Tries:
+    def _find_head(self, queue: Queue, line: Line, *, its_turn: bool) -> Tries:
         if not self._cache.may_start:
             return
-        head = yield from next_head(queue, self._nominations)
+        head = yield from next_head(queue, self._nominations, its_turn=its_turn)
         if head:
             line.add_head(head)
             yield None
@@ -119,17 +122,18 @@ class Cycle:
         if growth and growth.entry not in self.transaction.admitted:
             line.add_growth(growth)
 
-    def _let_go(self, contender: Head | Growth, line: Line) -> Tries:
-        """Start or grow it, unless it is stale. Then put whoever is next of its queue or group in line."""
-        is_fresh = contender.found_at == self.tree.version
+    def _let_go(self, contender: Prospect | Head | Growth, line: Line) -> Tries:
+        """Take the first in line a step further. One that was found before the last change is found anew."""
         if isinstance(contender, Growth):
-            if is_fresh:
+            if contender.found_at == self.tree.version:
                 self.transaction.grow(contender.entry, contender.size)
             self._find_growth(contender.group, line)
-            return
-        if is_fresh and self._cache.may_start:
+            yield None
+        elif isinstance(contender, Head) and contender.found_at == self.tree.version and self._cache.may_start:
             self._start(contender.entry, contender.queue, contender.assignment)
-        yield from self._find_head(contender.queue, line)
+            yield from self._find_head(contender.queue, line, its_turn=False)
+        else:
+            yield from self._find_head(contender.queue, line, its_turn=True)
 
     def _start(self, entry: WorkloadInfo, queue: Queue, assignment: Assignment | None) -> None:
         """Admit the Workload if its quota is free, and otherwise nominate it."""

@@ -30,6 +30,10 @@ class CycleReprieve(CutSimulation):
                     self._nominated_on[name].append(nomination)
 
     def give_back(self, cut: Cut, rightful: list[Cut]) -> bool:
+        in_between = cut.sizes_in_between
+        least = cut.holder.granted.change(cut.after, in_between[0] if in_between else cut.before)
+        if not cut.queue.fits(least, PLANNED):
+            return False
         # A victim must not get claimed quota, or its preemptor would in effect have started on that.
         with SetAside(binding(self._unlent, cut.holder, cut.queue), cut.holder, cut.queue):
             return super().give_back(cut, rightful)

@@ -11,8 +11,10 @@ from tidegate.scheduling.claims.reservation import Reservation, holder_of_reserv
 from tidegate.scheduling.claims.respect import assign
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.nominations import Nominations
-from tidegate.scheduling.pending import EquivalenceClass
+from tidegate.scheduling.pending import EquivalenceClass, are_within
+from tidegate.scheduling.preemption.bounds import preemptible_within
 from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.quota import PLANNED
 
 
 class Head(NamedTuple):
@@ -22,31 +24,70 @@ class Head(NamedTuple):
     found_at: int  # the tree's version. In any later one it is stale, and must be found anew
 
 
-def next_head(queue: Queue, nominations: Nominations) -> Pausable[Head | None]:
-    """Find the queue's first Workload that could start. A class that has failed in this pass is not tried again."""
+class Prospect(NamedTuple):
+    """A head that plainly fits. It gets its size and flavors only when its turn comes, as others may go first."""
+
+    entry: WorkloadInfo
+    queue: Queue
+    must_borrow: bool  # if not, it may still turn out to
+
+
+def next_head(queue: Queue, nominations: Nominations, *, its_turn: bool) -> Pausable[Head | Prospect | None]:
+    """Find the queue's first Workload that could start. Unless it is `its_turn`, a Prospect will do."""
+    failures = shortcuts.Failures(queue)
+    head = None
+    for alike in _classes_to_try(queue, nominations):
+        if head and queue.order(head.entry) < queue.order(alike.first):
+            break
+        if not its_turn and _plainly_fits(alike, queue):
+            return Prospect(alike.first, queue, _must_borrow(alike, queue))
+        version = queue.tree.version
+        if failures.rule_out(alike):
+            alike.failed_at = version
+            continue
+        found = yield from _first_that_starts(alike, queue)
+        if found is None:
+            alike.failed_at = version
+            failures.add(alike)
+        elif found.entry is alike.first:
+            return found
+        elif head is None or queue.order(found.entry) < queue.order(head.entry):
+            head = found  # it is from further back in its class, so the first of a later class may be before it
+    return head
+
+
+def _plainly_fits(alike: EquivalenceClass, queue: Queue) -> bool:
+    """Whether the minimum takes one choice of flavor, one has room for it, and no claim or node has a say."""
+    needs = queue.needs_of(alike)
+    if len(needs) != 1 or queue.rules.topologies or queue.tree.claimants:
+        return False
+    return any(queue.fits(need, PLANNED) for need in needs[0])
+
+
+def _must_borrow(alike: EquivalenceClass, queue: Queue) -> bool:
+    """Whether the minimum is more than the queue has unused, together with all that it could preempt there."""
+    within = preemptible_within(queue, alike.first.priority)
+    own = {slot: within.get(slot, 0) - queue.borrowed(slot) for slot in queue.quotas}
+    return not are_within(queue.needs_of(alike), own)
+
+
+def _classes_to_try(queue: Queue, nominations: Nominations) -> Iterator[EquivalenceClass]:
+    """Yield the classes that have a chance, in order. One that has failed in this pass is not tried again."""
     if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
-        return None
+        return
     classes = queue.classes_in_order()
     if queue.rules.strict:
         if strictly_ahead(classes[0].first, queue, nominations):
-            return None
+            return
         classes = classes[:1]
     tree = queue.tree
-    head = None
     for alike in classes:
-        if head and queue.order(head.entry) < queue.order(alike.first):
-            break
         if alike.failed_at >= tree.pass_began_at:
             continue
-        version = tree.version
-        found = None
-        if not shortcuts.is_out_of_reach(alike, queue):
-            found = yield from _first_that_starts(alike, queue)
-        if found is None:
-            alike.failed_at = version
-        elif head is None or queue.order(found.entry) < queue.order(head.entry):
-            head = found
-    return head
+        if shortcuts.is_out_of_reach(alike, queue):
+            alike.failed_at = tree.version
+        else:
+            yield alike
 
 
 def _first_that_starts(alike: EquivalenceClass, queue: Queue) -> Pausable[Head | None]:

@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.growth import Growth
-from tidegate.scheduling.heads import Head
-from tidegate.scheduling.model import QueueOrder, WorkloadInfo
+from tidegate.scheduling.heads import Head, Prospect
+from tidegate.scheduling.model import QueueOrder, Rank, WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import Share
 from tidegate.scheduling.simulation import Simulation
@@ -105,23 +105,35 @@ class Line:
 
     def __init__(self, tree: CohortTree) -> None:
         self._now = tree.now
-        self._heads: Contenders[Head] = Contenders(tree)
+        self._heads: Contenders[Head | Prospect] = Contenders(tree)
         self._growths: Contenders[Growth] = Contenders(tree)
 
     def __bool__(self) -> bool:
         return bool(self._heads.items or self._growths.items)
 
-    def add_head(self, head: Head) -> None:
-        assignment = head.assignment
-        key = sort_key(head.entry, head.queue, assignment.usage, assignment.fit.borrowing_height, self._now)
-        self._heads.push(key, head)
+    def add_head(self, head: Head | Prospect) -> None:
+        """Put a head in line. A prospect gets the earliest place that it could have."""
+        if isinstance(head, Prospect):
+            usage: Usage = {}
+            borrowing_height = 1 if head.must_borrow else 0
+        else:
+            usage = head.assignment.usage
+            borrowing_height = head.assignment.fit.borrowing_height
+        self._heads.push(sort_key(head.entry, head.queue, usage, borrowing_height, self._now), head)
 
     def add_growth(self, growth: Growth) -> None:
         usage = growth.usage
         key = sort_key(growth.entry, growth.queue, usage, growth.queue.borrowing_height(usage), self._now)
         self._growths.push(key, growth)
 
-    def pop(self) -> Head | Growth:
+    def begins_with_head_of(self, rank: Rank) -> bool:
+        """Whether the first head has at least that rank."""
+        if not self._heads.items:
+            return False
+        _, head = self._first_head()
+        return head.queue.rank(head.entry) >= rank
+
+    def pop(self) -> Head | Prospect | Growth:
         """Take the first in order. But a head goes before a growth of no higher rank, and before a head's loan."""
         if not self._growths.items:
             return self._pop_head(self._first_head())
@@ -133,15 +145,18 @@ class Line:
         self._growths.remove(key)
         return growth
 
-    def _pop_head(self, chosen: tuple[SortKey, Head]) -> Head:
+    def _pop_head(self, chosen: tuple[SortKey, Head | Prospect]) -> Head | Prospect:
         key, head = chosen
         self._heads.remove(key)
         return head
 
-    def _first_head(self) -> tuple[SortKey, Head]:
-        return self._heads.first_of(lambda head: not head.assignment.loan) or self._heads.peek()
+    def _first_head(self) -> tuple[SortKey, Head | Prospect]:
+        return (
+            self._heads.first_of(lambda head: isinstance(head, Prospect) or not head.assignment.loan)
+            or self._heads.peek()
+        )
 
-    def _head_before(self, growth_key: SortKey, growth: Growth) -> tuple[SortKey, Head] | None:
+    def _head_before(self, growth_key: SortKey, growth: Growth) -> tuple[SortKey, Head | Prospect] | None:
         """The head that goes before this growth, if any does."""
         head_key, head = self._first_head()
         winner, _ = first([(head_key, None), (growth_key, None)])

@@ -5,13 +5,12 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from tidegate.scheduling.amounts import FlavorResource
+from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.model import Demand, QueueOrder, WorkloadInfo
 
 T = TypeVar("T")
 
-Need = list[tuple[FlavorResource, int]]  # what a pod set's minimum takes of one flavor
-Needs = list[list[Need]]  # for each pod set and resource group, the Need in each flavor that suits the pods
+Needs = list[list[Usage]]  # for each pod set and resource group: what its minimum takes of each flavor that suits it
 
 
 class EquivalenceClass:
@@ -22,7 +21,7 @@ class EquivalenceClass:
     def __init__(self) -> None:
         self.entries: list[WorkloadInfo] = []
         self.failed_at = -1  # the tree's version in which none of them could start
-        self.needs: Needs | None = None  # once `shortcuts` has worked them out
+        self.needs: Needs | None = None  # see `Queue.needs_of`
 
         # What could get one of them past a reservation. These may still tell of a Workload that has left.
         self.shortest_limit = math.inf
@@ -114,3 +113,18 @@ def delete_sorted(items: list[T], item: T, order: Callable[[T], Any]) -> None:
         del items[0]
     else:
         del items[bisect_left(items, order(item), key=order)]
+
+
+def are_within(needs: Needs, most: Usage) -> bool:
+    """Whether each choice of flavor has one in which no more than `most` is needed."""
+    # Plain loops, since this is the hottest path, and `all` and `any` cost three times as much.
+    for by_flavor in needs:
+        for need in by_flavor:
+            for slot, amount in need.items():
+                if amount > most[slot]:
+                    break
+            else:
+                break  # this flavor will do
+        else:
+            return False
+    return True

@@ -6,7 +6,7 @@ from bisect import insort
 from tidegate.scheduling.flavors import EligibleFlavors, eligible_flavors
 from tidegate.scheduling.memo import Memo
 from tidegate.scheduling.model import Grant, PodSet, QueueOrder, Rank, WorkloadInfo
-from tidegate.scheduling.pending import EquivalenceClass, Pending, delete_sorted
+from tidegate.scheduling.pending import EquivalenceClass, Needs, Pending, delete_sorted
 from tidegate.scheduling.quota import HELD, LASTING, PLANNED, QuotaNode
 from tidegate.scheduling.rules import Policy, QueueRules
 from tidegate.scheduling.scale_up import narrowed
@@ -122,6 +122,15 @@ class Queue(QuotaNode):
             groups = narrowed(self.rules.groups, pods.placement.flavors)
             flavors = self._flavors[pods] = eligible_flavors(pods, groups, self.rules.topologies)
         return flavors
+
+    def needs_of(self, alike: EquivalenceClass) -> Needs:
+        if alike.needs is None:
+            alike.needs = [
+                [option.need(pods.minimum, {}) for option in options]
+                for pods in alike.first.demand.pod_sets
+                for options in self.flavors_for(pods).choices
+            ]
+        return alike.needs
 
     def add(self, entry: WorkloadInfo) -> None:
         self.last_queued_at = max(self.last_queued_at, entry.queued_at)

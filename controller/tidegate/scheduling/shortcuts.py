@@ -1,9 +1,11 @@
 """Quick tests that spare most pending Workloads an assignment. They change no decision, and a test shows that."""
 
+from collections import deque
+
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.model import Demand
-from tidegate.scheduling.pending import EquivalenceClass, Needs
-from tidegate.scheduling.preemption.bounds import Rights, max_obtainable, rights_of
+from tidegate.scheduling.pending import EquivalenceClass, are_within
+from tidegate.scheduling.preemption.bounds import effective_priority, max_obtainable
 from tidegate.scheduling.queue import Queue
 
 FAILURES_REMEMBERED = 8
@@ -11,41 +13,62 @@ FAILURES_REMEMBERED = 8
 
 def nobody_can_start(queue: Queue) -> bool:
     """Whether the most that any of the queue's Workloads could get is less than the least that any needs."""
-    top_priority = queue.pending.classes[0].first.priority
-    if queue.rules.reserve_after is not None:
-        top_priority += 1  # as in `rights_of`
+    top_priority = _priority(queue.pending.classes[0].first.priority, queue)
     all_are_barred = queue.tree.history.bars(queue.name, queue.last_queued_at)
-    most = max_obtainable(queue.tree, queue, Rights(top_priority, all_are_barred))
-    smallest = queue.pending.smallest
-    enough = {resource for (_, resource), amount in most.items() if amount >= smallest.get(resource, 0)}
-    return not enough.issuperset(smallest)
+    return _is_too_little(max_obtainable(queue, top_priority, is_barred=all_are_barred), queue)
+
+
+def _is_too_little(most: Usage, queue: Queue) -> bool:
+    """Whether no flavor has enough of some resource that all of the queue's pending Workloads need."""
+    for resource, least in queue.pending.smallest.items():
+        for slot, amount in most.items():
+            if slot[1] == resource and amount >= least:
+                break
+        else:
+            return True
+    return False
 
 
 def is_out_of_reach(alike: EquivalenceClass, queue: Queue) -> bool:
     """Whether the class needs more than it could get, in every flavor of some resource group."""
-    if alike.needs is None:
-        alike.needs = _needs_of(alike.first.demand, queue)
-    rights = rights_of(alike.first, queue, has_reservation=queue.rules.reserve_after is not None)
-    return not _are_within(alike.needs, max_obtainable(queue.tree, queue, rights))
+    entry = alike.first
+    most = max_obtainable(queue, _priority(entry.priority, queue), is_barred=queue.tree.history.is_barred(entry))
+    return not are_within(queue.needs_of(alike), most)
 
 
-def _needs_of(demand: Demand, queue: Queue) -> Needs:
-    needs = []
-    for pods in demand.pod_sets:
-        for options in queue.flavors_for(pods).choices:
-            needs.append([list(option.need(pods.minimum, {}).items()) for option in options])
-    return needs
+def _priority(priority: int, queue: Queue) -> int:
+    """The priority to take for the bounds, since any of the queue's Workloads may have its reservation."""
+    return effective_priority(priority, has_reservation=queue.rules.reserve_after is not None)
 
 
-def _are_within(needs: Needs, most: Usage) -> bool:
-    # Plain loops, since this is the hottest path, and `all` and `any` cost three times as much.
-    for by_flavor in needs:
-        for need in by_flavor:
-            for slot, amount in need:
-                if amount > most[slot]:
-                    break
-            else:
-                break  # this flavor will do
-        else:
+class Failures:
+    """The last few classes that failed, as a queue's are tried in order. One that asks for more would fail too."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._demands: deque[Demand] = deque(maxlen=FAILURES_REMEMBERED)
+
+    def add(self, alike: EquivalenceClass) -> None:
+        queue = self._queue
+        if queue.ledger or queue.tree.history.is_barred(alike.first):
+            return  # a later Workload may have more rights
+        if queue.rules.topologies or queue.tree.claimants:
+            return  # nodes and claims can refuse a smaller Workload, and let a larger one pass
+        self._demands.appendleft(alike.first.demand)
+
+    def rule_out(self, alike: EquivalenceClass) -> bool:
+        return bool(self._demands) and any(_asks_no_less(alike.first.demand, failed) for failed in self._demands)
+
+
+def _asks_no_less(demand: Demand, other: Demand) -> bool:
+    """Whether one pod set's minimum needs all that the other's does, of the same resources and flavors."""
+    if len(demand.pod_sets) > 1 or len(other.pod_sets) > 1:
+        return False
+    ours = demand.pod_sets[0]
+    theirs = other.pod_sets[0]
+    if ours.minimum < theirs.minimum or len(ours.requests) != len(theirs.requests):
+        return False
+    for (resource, amount), (other_resource, other_amount) in zip(ours.requests, theirs.requests, strict=True):
+        if resource != other_resource or amount * ours.minimum < other_amount * theirs.minimum:
             return False
-    return True
+    return ours.placement == theirs.placement

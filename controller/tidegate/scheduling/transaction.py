@@ -1,6 +1,7 @@
 """What a cycle has changed in the cache and not yet told anyone."""
 
 from dataclasses import replace
+from itertools import chain
 
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
@@ -68,12 +69,11 @@ class Transaction:
         So nobody is evicted for a Workload that does not start. Returns True if one was undone, and the assignment
         must be found again.
         """
-        evicted = {cut.holder for cut in assignment.fit.cuts if not cut.after and self._has_no_pods(cut.holder)}
-        if not evicted:
-            return False
-        preemptors = dict.fromkeys(cut.preemptor for cut in self._all_cuts() if cut.preemptor in evicted)
+        evicted = [cut.holder for cut in assignment.fit.cuts if not cut.after]
+        preemptors = [holder for holder in evicted if self._victims_of(holder)]
         for preemptor in preemptors:
-            self._displace(preemptor)
+            if preemptor.grant:  # it may have lost its quota along with an earlier one
+                self._displace(preemptor)
         return bool(preemptors)
 
     def withdraw_overdrawn(self) -> None:
@@ -116,7 +116,7 @@ class Transaction:
             elif grant.held > before.held:
                 decisions.append(Grow(entry.key, pods, entry.elastic_unit, grant.places))
         decisions += self._stop_lingering()
-        for cut in self._all_cuts():
+        for cut in chain.from_iterable(self._cuts.values()):
             self._note(cut)
         self._end_history()
         return decisions
@@ -142,17 +142,25 @@ class Transaction:
     def _has_no_pods(self, holder: WorkloadInfo) -> bool:
         return not holder.granted.held or holder in self.admitted
 
-    def _all_cuts(self) -> list[Cut]:
-        return [cut for cuts in self._cuts.values() for cut in cuts]
+    def _victims_of(self, entry: WorkloadInfo) -> list[WorkloadInfo]:
+        """The running Workloads that lose pods to this one, in this cycle."""
+        nomination = self._nominations.of(self._tree).get(entry.key)
+        assignment = nomination.assignment if nomination else self.admitted.get(entry)
+        if assignment is None:
+            return []
+        holders = dict.fromkeys(cut.holder for cut in assignment.fit.cuts)
+        return [each for each in holders if any(cut.preemptor is entry for cut in self._cuts.get(each, ()))]
 
     def _first_misfit(self) -> WorkloadInfo | None:
         """A nominated Workload that has lost its room on the nodes, or else the newest that has lost its quota."""
         nominations = self._nominations.of(self._tree).values()
         for nomination in nominations:
-            if not nomination.place_again():
+            if nomination.places and not nomination.place_again():
                 return nomination.entry
+        queues = {nomination.queue for nomination in nominations}
+        overdrawn = {queue for queue in queues if any(map(queue.overdraft, queue.quotas))}
         for nomination in reversed(nominations):
-            if nomination.shortfall():
+            if nomination.queue in overdrawn and nomination.shortfall():
                 return nomination.entry
         return None
 
@@ -200,13 +208,13 @@ class Transaction:
 
     def _withdraw(self, entry: WorkloadInfo) -> bool:
         """Make a nominated or newly admitted Workload pending again. Returns whether that spared any victim."""
+        victims = self._victims_of(entry)
         queue = self._cache.queues[entry.queue]
         self._nominations.close(entry, queue)
         if self.admitted.pop(entry, None):
             self._cache.regrant(entry, None)
             if queue.ledger:
                 queue.ledger.cancel_penalty(entry)
-        victims = dict.fromkeys(cut.holder for cut in self._all_cuts() if cut.preemptor is entry)
         for victim in victims:
             others = [cut for cut in self._cuts[victim] if cut.preemptor is not entry]
             self._set_cuts(victim, _in_a_row(others, self._before[victim].planned))

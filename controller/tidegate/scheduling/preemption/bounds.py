@@ -4,9 +4,8 @@ A bound may be too high, which only costs a search. One that is too low would tu
 """
 
 from itertools import islice
-from typing import NamedTuple
 
-from tidegate.scheduling.amounts import Usage, add_to, combined
+from tidegate.scheduling.amounts import Usage, add_to
 from tidegate.scheduling.memo import remembered
 from tidegate.scheduling.model import Rank, WorkloadInfo
 from tidegate.scheduling.preemption.candidates import Borrower, borrowed_loans, borrowers, borrowers_by_share
@@ -15,34 +14,36 @@ from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.tree import CohortTree
 
 
-class Rights(NamedTuple):
-    """What the bound depends on, of all that is known about a preemptor."""
-
-    priority: int
-    is_barred: bool  # by the history, from preempting in order to borrow
+def effective_priority(priority: int, *, has_reservation: bool) -> int:
+    """With a reservation, a Workload evicts the loans of its own priority, as otherwise only a higher one does."""
+    return priority + 1 if has_reservation else priority
 
 
-def rights_of(entry: WorkloadInfo, queue: Queue, *, has_reservation: bool) -> Rights:
-    # With a reservation it evicts the loans of its own priority, as otherwise only a higher priority does.
-    priority = entry.priority + 1 if has_reservation else entry.priority
-    return Rights(priority, queue.tree.history.is_barred(entry))
+def max_obtainable(queue: Queue, priority: int, *, is_barred: bool) -> Usage:
+    """The most that a Workload of this queue and priority could get, if it preempted all that it might.
+
+    One that `is_barred` by the history may not preempt in order to borrow.
+    """
+    return _max_obtainable(queue.tree, queue, priority, is_barred)
 
 
 @remembered
-def max_obtainable(tree: CohortTree, queue: Queue, rights: Rights) -> Usage:
-    """The most that a Workload of this queue could get, if it preempted all that it might."""
+def _max_obtainable(tree: CohortTree, queue: Queue, priority: int, is_barred: bool) -> Usage:
     reclaims = queue.rules.preemption.reclaim_within_cohort != "Never" and bool(borrowers(tree))
     if reclaims and not _has_a_simple_bound(queue):
         return queue.ceiling
-    loans = _loans_up_to(tree, (queue.rules.priority, rights.priority)) if borrowed_loans(tree) else {}
-    most = {slot: queue.available(slot, PLANNED) + loans.get(slot, 0) for slot in queue.quotas}
-    if reclaims or borrowed_loans(tree):
-        preempts_fairly = reclaims and tree.policy.fair_strategies and not rights.is_barred
-        may_borrow = _fair_borrowing(tree, queue) if preempts_fairly else {}
-        for slot, amount in most.items():
+    has_loans_near = bool(borrowed_loans(tree))
+    loans = _loans_up_to(tree, (queue.rules.priority, priority)) if has_loans_near else {}
+    may_borrow = _fair_borrowing(tree, queue) if reclaims and tree.policy.fair_strategies and not is_barred else {}
+    within = preemptible_within(queue, priority)
+    most = {}
+    for slot in queue.quotas:
+        from_outside = queue.available(slot, PLANNED) + loans.get(slot, 0)
+        if reclaims or has_loans_near:
             unused = -queue.borrowed(slot)  # of its own quota, which borrowers must return
-            most[slot] = max(amount, unused + may_borrow.get(slot, 0))
-    return combined(most, _preemptible_within(queue, rights.priority))
+            from_outside = max(from_outside, unused + may_borrow.get(slot, 0))
+        most[slot] = from_outside + within.get(slot, 0)
+    return most
 
 
 def _has_a_simple_bound(queue: Queue) -> bool:
@@ -97,7 +98,7 @@ def _may_lose(queue: Queue, flavor: str) -> bool:
 
 
 @remembered
-def _preemptible_within(queue: Queue, priority: int) -> Usage:
+def preemptible_within(queue: Queue, priority: int) -> Usage:
     """The most that a Workload of this priority could take from the others in its queue."""
     policy = queue.rules.preemption.within_cluster_queue
 

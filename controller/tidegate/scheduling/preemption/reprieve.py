@@ -7,7 +7,7 @@ from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.preemption.policy import Allowed
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.simulation import Simulation
-from tidegate.scheduling.sizes import Counts
+from tidegate.scheduling.sizes import Counts, Sizes
 
 
 @dataclass(slots=True)
@@ -24,6 +24,10 @@ class Cut:
     @property
     def takes_pods(self) -> bool:
         return self.after < self.before
+
+    @property
+    def sizes_in_between(self) -> Sizes:
+        return self.holder.resizes.above(self.after).below(self.before)
 
 
 class CutSimulation(Simulation, ABC):
@@ -62,7 +66,7 @@ class CutSimulation(Simulation, ABC):
             return self.has_room(cut) and all(each.allowed.holds() for each in rightful if each.takes_pods)
 
         cut_to = cut.after
-        in_between = cut.holder.resizes.above(cut_to).below(cut.before)
+        in_between = cut.sizes_in_between
         if in_between and not can_have(in_between[0]):
             size = cut_to
         elif can_have(cut.before):
