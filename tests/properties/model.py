@@ -48,13 +48,12 @@ class Model:
         nodes = (*self.queues, *self.cohorts)
         return all(self.excess(after, node, slot) <= self.excess(usage, node, slot) for node in nodes for slot in extra)
 
-    def share_a_branch(self, queue, other):
-        """Whether they are the same, or have a cohort in common below the root."""
+    def path(self, node):
+        return [node, *self.path(self.parent(node))] if node else []
 
-        def top(node):
-            return top(self.parent(node)) if self.parent(node) and self.parent(self.parent(node)) else node
-
-        return top(queue) == top(other)
+    def branch(self, queue, *, apart_from):
+        """The queue, and the cohorts above it that are not above the other queue too."""
+        return [node for node in self.path(queue) if node not in self.path(apart_from)]
 
     def borrows(self, usage, queue, slots):
         return any(usage[queue, slot] > self.quota(queue, slot) for slot in slots)

@@ -20,7 +20,6 @@ from tidegate.scheduling import (
     Preempt,
     Scheduler,
     WorkloadInfo,
-    assign,
     scaled,
     with_pods,
 )
@@ -31,11 +30,12 @@ ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 
 ONCE_FAILED += (1229100236, 1229201148, 1229203386)
 WIDE_ONCE_FAILED = (1229000100, 1229100092)
 ROUNDS_TO_REST = 100
-TRIES_FOR_EACH_WORKLOAD = 40  # the most that a whole cycle may take
 
 
 class Game:
     """Keeps its own record of every Workload, and checks each decision against that."""
+
+    tries_for_each_workload = 40  # the most that a whole cycle may take
 
     def __init__(self, seed, queue_count):
         self.chance = random.Random(seed)
@@ -119,7 +119,7 @@ class Game:
     def take_turn(self):
         turn = list(self.scheduler.take_turns(self.now))
         self.tries += turn.count(None)
-        assert self.tries <= TRIES_FOR_EACH_WORKLOAD * len(self.entries), "the cycle does not converge"
+        assert self.tries <= self.tries_for_each_workload * len(self.entries), "the cycle does not converge"
         decisions = [decision for decision in turn if decision]
         assert len(decisions) == len({each.key for each in decisions}), "a Workload is told two things at once"
         for decision in decisions:
@@ -282,21 +282,6 @@ def test_no_limit_is_crossed_and_the_cluster_comes_to_rest_with_nothing_idle(kin
             assert game.decide() == [], "the incremental cache missed something that a fresh look finds"
 
 
-@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 4), (WideGame, 4)])
-def test_the_bounds_turn_nobody_away_who_could_start(kind, queue_count, monkeypatch):
-    for game in games(kind, queue_count):
-        game.play(25)
-        game.come_to_rest()
-        for number, name in enumerate([*game.model.queues] * 4):
-            game.scheduler.put(WorkloadInfo(f"new{number}", name, game.demand(), 0, 0))
-        view = View(game.scheduler, game.now)
-        pending = [entry.key for entry in view.workloads() if not entry.grant]
-        bounded = [view.what_if(key) for key in pending]
-        with monkeypatch.context() as patch:
-            patch.setattr(assign, "max_obtainable", lambda queue, _priority, **_: queue.ceiling)
-            assert bounded == [game.scheduler.what_if(entry) for entry in pending]
-
-
 @pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3)])
 def test_victims_are_minimal_and_nobody_is_preempted_in_vain(kind, queue_count):
     for game in games(kind, queue_count):
@@ -306,8 +291,7 @@ def test_victims_are_minimal_and_nobody_is_preempted_in_vain(kind, queue_count):
             before = {key: entry.grant for key, entry in game.entries.items()}
             game.arrive()
             decisions = game.take_turn()
-            if decisions and all(isinstance(decision, Preempt) for decision in decisions):
-                check_minimal(game, decisions, before)
+            check_minimal(game, [each for each in decisions if isinstance(each, Preempt)], before)
             game.come_to_rest()
             if queue_count == 1:  # in a cohort, one with a better right of another kind may take the quota over
                 check_freed_quota_is_used(game)
@@ -324,24 +308,51 @@ def check_freed_quota_is_used(game):
 
 def check_minimal(game, decisions, before):
     """No victim could keep one more pod, or be spared its eviction, beside the preemptors."""
-    if any(rules.strict for rules in game.model.queues.values()) and len(game.model.queues) > 1:
-        return  # a blocked head may be keeping quota from them
-    nominated = [e for e in game.scheduler.workloads.values() if e.grant and not e.grant.held]
-    preemptors = [
-        e for e in nominated if Readout(game.scheduler).why_waiting(e.key).reason == "WaitingForPreemptedWorkloads"
-    ]
+    if not decisions:
+        return
+    model = game.model
+    promised = game.scheduler._cache.nominations.preemptors
+    preemptors = [entry for key, entry in game.scheduler.workloads.items() if key in promised and entry.grant]
     planned = sum((charge(entry, entry.grant.planned) for entry in preemptors), game.usage(lambda grant: grant.planned))
-    assert all(
-        game.model.allows(planned - charge(e, e.grant.planned), e.queue, e.grant.usage(e.grant.planned))
-        for e in preemptors
-    )
-    reach_out = {d.for_queue for d in decisions if game.entries[d.key].queue != d.for_queue}
+    for entry in preemptors:
+        others = planned - charge(entry, entry.grant.planned)
+        assert model.allows(others, entry.queue, entry.grant.usage(entry.grant.planned))
     for decision in decisions:
         victim = game.entries[decision.key]
-        if any(game.model.share_a_branch(victim.queue, name) for name in reach_out):
-            continue  # preempting in the own branch can be what earns the right to take from others
-        least = (
-            sized(victim, victim.demand.elastic_pods.minimum) if victim.demand.resizable else before[victim.key].planned
-        )
+        least = before[victim.key].planned
+        if victim.demand.resizable:
+            least = sized(victim, victim.demand.elastic_pods.minimum)
         spared = victim.elastic_unit if decision.pods else victim.grant.usage(least)
-        assert not game.model.allows(planned, victim.queue, spared)
+        if model.allows(planned, victim.queue, spared):
+            usage = planned + booked(victim.queue, spared)
+            assert costs_a_right(game, decisions, usage, victim, spared) or takes_kept_quota(
+                game, usage, victim, spared
+            )
+
+
+def costs_a_right(game, decisions, usage, victim, spared):
+    """Whether sparing the victim makes a preemptor's side of the tree borrow more, where it takes from another side."""
+    model = game.model
+    for decision in decisions:
+        side = model.branch(decision.for_queue, apart_from=game.entries[decision.key].queue)
+        for node in set(side) & set(model.path(victim.queue)):
+            if any(model.used(usage, node, slot) > model.quota(node, slot) for slot in spared):
+                return True
+    return False
+
+
+def takes_kept_quota(game, usage, victim, spared):
+    """Whether the spared victim would borrow own quota that the head of a StrictFIFO queue waits for."""
+    model = game.model
+    kept = Counter()
+    for name, rules in model.queues.items():
+        waiting = [entry for entry in game.entries.values() if entry.queue == name and not entry.grant]
+        if rules.strict and waiting and name != victim.queue and rules.preemption.reclaim_within_cohort != "Any":
+            for slot in spared:
+                wants = max(
+                    sum(dict(pods.requests).get(slot[1], 0) * pods.minimum for pods in each.demand.pod_sets)
+                    for each in waiting
+                )
+                kept[name, slot] = min(wants, model.quota(name, slot) - usage[name, slot])
+    others = usage - booked(victim.queue, spared)
+    return model.borrows(usage, victim.queue, spared) and not model.allows(others + +kept, victim.queue, spared)

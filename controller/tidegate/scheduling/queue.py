@@ -176,7 +176,7 @@ class Queue(QuotaNode):
         self.add_usage(grant.stopping, sign, HELD)
         self.add_usage(planned, sign, PLANNED)
         if holder.timing.is_service:
-            self.add_usage(grant.usage(grant.floor), sign, LASTING)
+            self.add_usage(planned, sign, LASTING)
         if self.ledger:
             self.ledger.book(holder.local_queue, held, sign)
 

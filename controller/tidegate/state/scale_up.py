@@ -36,7 +36,7 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
         Demand((pods,), holder.priority),
         queued_at,
         waiting_since=queued_at if may_reserve else math.inf,
-        timing=Timing(backfill=is_loan),
+        timing=Timing(backfill=is_loan, is_service=holder.timing.is_service),
         local_queue=holder.local_queue,
     )
 

@@ -246,14 +246,21 @@ def _info(context: ReconcileContext, queue: str, demand: Demand, since: float, g
 
 def _timing(context: ReconcileContext, queue: str, grant: Grant | None) -> Timing:
     """Read its time limit. That runs from the admission, so it counts as none while a check may put that off."""
-    limit, backfill = context.workload.spec.maximum_execution_time_seconds, bool(context.job and context.job.backfills)
-    if not (limit or backfill or context.status.admission_checks):
+    limit = context.workload.spec.maximum_execution_time_seconds
+    job = context.job
+    backfill = job is not None and job.backfills
+    is_service = job is not None and job.is_service and not limit
+    if not (limit or backfill or is_service or context.status.admission_checks):
         return UNTIMED
     admitted = context.has("Admitted") if grant else None
-    delay = max(0, changed_at(admitted) - grant.since) if grant and admitted else 0
-    if not limit or not (admitted or (grant is None and not context.cluster.has_checks(queue))):
-        return Timing(math.inf, backfill, delay)
-    return Timing(max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0)), backfill, delay)
+    delay = 0.0
+    if grant and admitted:
+        delay = max(0, changed_at(admitted) - grant.since)
+    starts_at_once = grant is None and not context.cluster.has_checks(queue)
+    left = math.inf
+    if limit and (admitted or starts_at_once):
+        left = max(0, limit - (context.status.accumulated_past_execution_time_seconds or 0))
+    return Timing(left, backfill, delay, is_service)
 
 
 def priority_of(context: ReconcileContext) -> int | None:

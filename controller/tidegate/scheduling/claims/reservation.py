@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tidegate.scheduling.amounts import FlavorResource, Usage
+from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.claims.claim import Claim, SetAside
 from tidegate.scheduling.claims.services import minimum_beside_services
 from tidegate.scheduling.memo import remembered
@@ -142,36 +142,27 @@ def _longest_waiting(alike: EquivalenceClass, queue: Queue) -> Iterator[Workload
 
 
 def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation:
-    """End what runs in the order of its limits, until the Workload fits with the loans that it can take back."""
+    """Take back the loans, and then end what runs in the order of its limits, until the Workload fits."""
     tree = queue.tree
     loans = {holder: other for holder, other in loans_near(tree, queue) if other.rank(holder) <= queue.rank(entry)}
     with Simulation() as simulation:
         for holder in queue.with_loans:
             if loans.pop(holder, None):
-                simulation.resize(holder, queue, _without_loan(holder))
+                simulation.resize(holder, queue, _shrunk_towards(holder, 0) if holder.granted.floor else NO_PODS)
+        _take_back_borrowed(loans, queue, preferred, simulation)
         start = tree.now
-        usage = _usage_if_it_fits(entry, queue, preferred, loans)
+        usage = _usage_if_it_fits(entry, queue, preferred)
         for deadline in tree.deadlines:
             if usage and deadline.at > start:
                 break
             start = max(start, deadline.at)
-            loans.pop(deadline.holder, None)
             simulation.resize(deadline.holder, deadline.queue, NO_PODS)
-            usage = usage or _usage_if_it_fits(entry, queue, preferred, loans)
+            usage = usage or _usage_if_it_fits(entry, queue, preferred)
         if not usage:
             return Reservation(entry, queue, preferred, math.inf, {}, {})
-        _take_back_borrowed(loans, queue, usage, simulation)
         simulation.add(queue, usage)
         spare = {other: {slot: other.available(slot, PLANNED) for slot in usage} for other in tree.queues}
         return Reservation(entry, queue, usage, start, spare, _spare_on_nodes(entry, queue, usage))
-
-
-def _without_loan(holder: WorkloadInfo) -> Counts:
-    """The size of a Workload that has returned all that it can of its loan."""
-    grant = holder.granted
-    if not grant.floor:
-        return NO_PODS
-    return _shrunk_towards(holder, 0)
 
 
 def _shrunk_towards(holder: WorkloadInfo, pods: int) -> Counts:
@@ -181,27 +172,18 @@ def _shrunk_towards(holder: WorkloadInfo, pods: int) -> Counts:
     return sizes.rounded_down(pods) if sizes else grant.planned
 
 
-def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans: Loans) -> Usage | None:
+def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Usage | None:
     """The Workload's minimum, on flavors that have room for it in the simulation that is under way."""
-
-    def available(slot: FlavorResource) -> int:
-        return queue.available(slot, PLANNED)
-
-    with Simulation() as simulation:
-        _take_back_borrowed(loans, queue, preferred, simulation)
-        if queue.rules.topologies:
-            return minimum_within(entry.demand, queue, available, "later")
+    if not queue.rules.topologies:
         if queue.fits(preferred, PLANNED):
             return preferred
         if len(preferred) == len(queue.quotas):  # there is no other flavor
             return None
-        return minimum_within(entry.demand, queue, available, "later")
+    return minimum_within(entry.demand, queue, lambda slot: queue.available(slot, PLANNED), "later")
 
 
 def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Simulation) -> None:
-    """Let other queues return loans as far as they borrow what is short. All shrink before any is evicted."""
-    if not loans:
-        return
+    """Let other queues return loans as far as they now borrow what is short. All shrink before any is evicted."""
     needs = {resource: amount for (_, resource), amount in usage.items()}
 
     def borrowed_pods(other: Queue, unit: Usage) -> int:

@@ -1,7 +1,5 @@
 """Whether a claim could ever be met. A service never ends, so its quota comes back only if it is preempted."""
 
-from collections.abc import Iterator
-
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.minimum import minimum_within
 from tidegate.scheduling.model import WorkloadInfo
@@ -9,6 +7,9 @@ from tidegate.scheduling.preemption.policy import Preemptor
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import LASTING
 from tidegate.scheduling.simulation import Simulation
+from tidegate.scheduling.sizes import NO_PODS, Counts
+
+Victims = dict[tuple[WorkloadInfo, Queue], Counts]  # services, and the size that each would keep
 
 
 def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> Usage | None:
@@ -20,30 +21,49 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
     if found is not None:
         return found
     preemptor = Preemptor(entry, queue, {}, at_minimum=True)
-    victims = {holder: queue for holder in queue.services if preemptor.outranks_in_queue(holder)}
-    if victims:
-        found = _minimum_without(victims, entry, queue, most)
-    if found is not None:
-        return found
-    borrowers = {holder: other for holder, other in _borrowing_services(queue) if preemptor.may_reclaim_from(holder)}
-    if not borrowers:
-        return None
-    return _minimum_without(victims | borrowers, entry, queue, most, as_owner=True)
+    loans = _own_loans(preemptor)
+    if loans:
+        found = _minimum_without(loans, entry, queue, most)
+    outranked = _outranked(preemptor)
+    if outranked and found is None:
+        found = _minimum_without(loans | outranked, entry, queue, most if queue.preempts_to_borrow else queue.total)
+    borrowers = _borrowers(preemptor)
+    if borrowers and found is None:
+        found = _minimum_without(loans | outranked | borrowers, entry, queue, most, as_owner=True)
+    return found
 
 
-def _borrowing_services(ours: Queue) -> Iterator[tuple[WorkloadInfo, Queue]]:
-    """The services of the other queues whose services alone take more than those queues own."""
-    for queue in ours.tree.queues:
+def _own_loans(preemptor: Preemptor) -> Victims:
+    """The services of its queue that would shrink to return a loan to it."""
+    queue = preemptor.queue
+    grown = (holder for holder in queue.services if holder in queue.with_loans and holder.granted.floor)
+    return {(holder, queue): holder.granted.floor for holder in grown if preemptor.for_loan(holder, queue)}
+
+
+def _outranked(preemptor: Preemptor) -> Victims:
+    """The services of its queue that it may evict."""
+    queue = preemptor.queue
+    evictable = (holder for holder in queue.services if holder.granted.evictable)
+    return {(holder, queue): NO_PODS for holder in evictable if preemptor.outranks_in_queue(holder)}
+
+
+def _borrowers(preemptor: Preemptor) -> Victims:
+    """The services that it may take its quota back from, in the queues whose services take more than those own."""
+    victims: Victims = {}
+    for queue in preemptor.queue.tree.queues:
         borrows = any(amount > queue.total.get(slot, 0) for slot, amount in queue.used[LASTING].items())
-        if borrows and queue is not ours:
-            for holder in queue.services:
-                yield holder, queue
+        if queue is preemptor.queue or not borrows:
+            continue
+        for holder in queue.services:
+            if holder.granted.evictable and preemptor.may_reclaim_from(holder):
+                victims[holder, queue] = NO_PODS
+    return victims
 
 
 def _minimum_without(
-    victims: dict[WorkloadInfo, Queue], entry: WorkloadInfo, queue: Queue, most: Usage, *, as_owner: bool = False
+    victims: Victims, entry: WorkloadInfo, queue: Queue, most: Usage, *, as_owner: bool = False
 ) -> Usage | None:
-    """The minimum beside all services but the victims. To take quota back `as_owner`, it must not borrow."""
+    """The minimum beside what is left of the services. To take quota back `as_owner`, it must not borrow."""
 
     def limit(slot: FlavorResource) -> int:
         room = min(most[slot], queue.available(slot, LASTING))
@@ -51,7 +71,9 @@ def _minimum_without(
             return min(room, queue.total[slot] - queue.used[LASTING].get(slot, 0))
         return room
 
-    with Simulation() as simulation, queue.nodes.with_services(but=victims):
-        for holder, other in victims.items():
-            simulation.add(other, holder.granted.usage(holder.granted.floor), -1, LASTING)
+    evicted = {holder for (holder, _), keeps in victims.items() if not keeps}
+    with Simulation() as simulation, queue.nodes.with_services(but=evicted):
+        for (holder, other), keeps in victims.items():
+            grant = holder.granted
+            simulation.add(other, grant.change(grant.planned, keeps), book=LASTING)
         return minimum_within(entry.demand, queue, limit, "empty")

@@ -128,7 +128,7 @@ class Nodes:
         else:
             self.replan(holder, grant.planned, NO_PODS)
 
-        stays_for_good = holder.timing.is_service and bool(grant.floor)  # without a floor, all of it is a loan
+        stays_for_good = holder.timing.is_service and bool(grant.planned)
         _list_if(sign > 0 and stays_for_good, holder, self._services)
         is_steady = grant.evictable and grant.held == grant.planned
         lacks_places = any(placed.missing > 0 for placed in grant.places)

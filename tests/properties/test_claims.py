@@ -1,0 +1,191 @@
+"""Quota that is kept for a waiter ends up with somebody, and a reserved start is kept."""
+
+import math
+
+from tests.properties.model import booked
+from tests.properties.timed import SEEDS, Cluster
+from tidegate.scheduling import Admit, Grow
+from tidegate.scheduling.claims.order import claims_of
+
+ONCE_FAILED = ()
+
+
+def contenders(cluster):
+    """The waiting Workloads, but for those behind the head of a StrictFIFO queue."""
+    for name, queue in cluster.scheduler.queues.items():
+        waiting = sorted(queue.pending, key=queue.order)
+        yield from waiting[:1] if cluster.rules[name].strict else waiting
+
+
+def fitting(cluster, entry, usage):
+    """The Workload's minimum in each flavor where it fits beside that usage."""
+    return [need for need in cluster.minimums(entry) if cluster.model.allows(usage, entry.queue, need)]
+
+
+def may_preempt(cluster, entry, holder):
+    policy = cluster.rules[entry.queue].preemption
+    if holder.queue == entry.queue:
+        if policy.within_cluster_queue == "LowerOrNewerEqualPriority":
+            return entry.queue_order() < holder.queue_order()
+        return policy.within_cluster_queue == "LowerPriority" and holder.priority < entry.priority
+    if policy.reclaim_within_cohort == "LowerPriority":
+        return holder.priority < entry.priority or cluster.rank(holder) < cluster.rank(entry)
+    return policy.reclaim_within_cohort == "Any"
+
+
+def can_be_met(cluster, entry):
+    """Whether it fits beside the services that it could not preempt."""
+    staying = [each for each in cluster.holders() if each.timing.is_service and not may_preempt(cluster, entry, each)]
+    return bool(fitting(cluster, entry, cluster.usage(staying, lambda grant: grant.floor)))
+
+
+def could_keep(cluster, claimant, entry, need):
+    """Whether the rules let the claimant keep that quota from the Workload."""
+    if claimant is entry or not can_be_met(cluster, claimant):
+        return False
+    (pods,) = claimant.demand.pod_sets
+    if {name for name, _ in pods.requests}.isdisjoint(name for _, name in need):
+        return False
+    held = cluster.usage(cluster.holders())
+    borrows = cluster.model.borrows(held + booked(entry.queue, need), entry.queue, need)
+    rules = cluster.rules[claimant.queue]
+    is_neighbour = claimant.queue != entry.queue
+    if rules.strict and is_neighbour and borrows and rules.preemption.reclaim_within_cohort != "Any":
+        return True
+    if rules.reserve_after is None or cluster.now < claimant.waiting_since + rules.reserve_after:
+        return False
+    return cluster.rank(entry) <= cluster.rank(claimant) and (borrows or not is_neighbour)
+
+
+def check_somebody_starts(cluster):
+    """Each Workload that fits waits for a claim, and one of those claims is of a Workload that does not fit."""
+    held = cluster.usage(cluster.holders())
+    waiting = list(contenders(cluster))
+    fits = {entry: fitting(cluster, entry, held) for entry in waiting}
+    excused = [entry for entry in waiting if not fits[entry]]
+    for claimant in excused:  # it grows as it is gone through
+        for entry in waiting:
+            if entry not in excused and any(could_keep(cluster, claimant, entry, need) for need in fits[entry]):
+                excused.append(entry)
+    assert [entry.key for entry in waiting if entry not in excused] == []
+
+
+def test_whenever_a_waiting_workload_fits_somebody_starts_unless_a_claim_that_can_be_met_keeps_the_quota():
+    for seed in (*SEEDS[::2], *ONCE_FAILED):
+        cluster = Cluster(seed)
+        for _ in cluster.play(60, arrivals=True):
+            check_somebody_starts(cluster)
+
+
+def test_once_only_services_run_no_claim_keeps_anyone_waiting():
+    for seed in (*SEEDS, *ONCE_FAILED):
+        cluster = Cluster(seed)
+        cluster.share_of_services = 0.3
+        list(cluster.play(30, arrivals=True))
+        while any(list(cluster.play(10, arrivals=False))) or cluster.ends:
+            pass
+        held = cluster.usage(cluster.holders())
+        assert [entry.key for entry in contenders(cluster) if fitting(cluster, entry, held)] == []
+
+
+class Promise:
+    """The reserved start of a tree's first reservation, and what may put it off. It sees only what users would."""
+
+    def __init__(self, cluster, reservation):
+        self.cluster = cluster
+        self.entry = reservation.entry
+        self.start = reservation.start
+        self.slots = reservation.usage.keys()
+        self.running = {each.key: each.grant for each in cluster.holders()}
+
+    def may_be_put_off(self, decisions):
+        cluster = self.cluster
+        admitted = [cluster.entries[each.key] for each in decisions if isinstance(each, Admit)]
+        grown = [cluster.entries[each.key] for each in decisions if isinstance(each, Grow)]
+        started = admitted + self.outbid_by(admitted)
+        return (
+            any(cluster.rank(each) > cluster.rank(self.entry) for each in started + grown)
+            or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
+            or any(self.keeps_its_loan(each) for each in cluster.holders())
+            or self.is_behind_a_head()
+        )
+
+    def outbid_by(self, admitted):
+        """Those that had room in this second, and may have been preempted before they were told of their start."""
+        cluster = self.cluster
+        usage = self.usage_before()
+        had_room = [each for each in cluster.entries.values() if not each.grant and fitting(cluster, each, usage)]
+        return [each for each in had_room if any(may_preempt(cluster, other, each) for other in admitted)]
+
+    def is_owner(self, entry):
+        """Whether it is of another queue, and fits in that queue's own quota beside what ran there before."""
+        cluster = self.cluster
+        usage = self.usage_before()
+        owns = (
+            not cluster.model.borrows(usage + booked(entry.queue, need), entry.queue, need)
+            for need in cluster.minimums(entry)
+        )
+        return entry.queue != self.entry.queue and any(owns)
+
+    def is_ahead(self, entry):
+        """Whether it may have had a reservation that goes first."""
+        rules = self.cluster.rules[entry.queue]
+        by_past_usage = rules.by_usage and entry.queue == self.entry.queue
+        is_first = entry.queue_order() < self.entry.queue_order() or by_past_usage
+        return (
+            is_first and rules.reserve_after is not None and self.cluster.rank(entry) == self.cluster.rank(self.entry)
+        )
+
+    def usage_before(self):
+        """What those use that ran before this second and still do, less their loans."""
+        before = [each for each in self.cluster.holders() if each.key in self.running]
+        return self.cluster.usage(before, lambda grant: grant.floor)
+
+    def keeps_its_loan(self, holder):
+        """Whether a loan in another queue will by then fit in the quota of that queue, or of its side of the tree."""
+        cluster, grant = self.cluster, holder.grant
+        if holder.queue == self.entry.queue or grant.planned == grant.floor:
+            return False
+        others = [each for each in cluster.holders() if each is not holder and each.deadline > self.start]
+        usage = cluster.usage([*others, holder], lambda each: each.floor)
+        model = cluster.model
+        nodes = model.branch(holder.queue, apart_from=self.entry.queue)
+        return any(model.used(usage, node, slot) < model.quota(node, slot) for node in nodes for slot in self.slots)
+
+    def is_behind_a_head(self):
+        """Whether a StrictFIFO head keeps any of the reserved quota, by a claim that comes before the reservation."""
+        for claim in claims_of(self.cluster.scheduler.queues[self.entry.queue].tree):
+            if claim.entry.key == self.entry.key:
+                break
+            if not claim.lends and claim.queue.name != self.entry.queue and self.slots & claim.kept().keys():
+                return True
+        return False
+
+
+def first_reservation(cluster):
+    reservations = (claim for claim in claims_of(cluster.scheduler.queues["q0"].tree) if claim.lends)
+    return next(reservations, None)
+
+
+def play_reservations(seed):
+    """Returns how many Workloads started by their reserved start, and how many were put off for a good reason."""
+    cluster = Cluster(seed)
+    kept = excused = 0
+    promise = None
+    for second in range(150):
+        (decisions,) = cluster.play(1, arrivals=second < 80)
+        reservation = first_reservation(cluster)
+        if promise and promise.start < math.inf:
+            kept += any(isinstance(each, Admit) and each.key == promise.entry.key for each in decisions)
+            still_waits = reservation and reservation.entry is promise.entry
+            if still_waits and (reservation.start > promise.start or cluster.now >= promise.start):
+                assert promise.may_be_put_off(decisions), (cluster.now, promise.entry.key)
+                excused += 1
+        promise = reservation and Promise(cluster, reservation)
+    return kept, excused
+
+
+def test_a_reserved_start_is_put_off_only_by_what_may_pass_the_reservation():
+    played = [play_reservations(seed) for seed in (*SEEDS, *ONCE_FAILED)]
+    print("kept, and put off:", *map(sum, zip(*played, strict=True)))
+    assert sum(kept for kept, _ in played) > len(SEEDS), "too few reservations were put to the test"
