@@ -23,7 +23,6 @@ from tidegate.scheduling import (
     scaled,
     with_pods,
 )
-from tidegate.scheduling.view import Readout, View
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
 ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)

@@ -70,7 +70,7 @@ def at_most(demand: Demand, count: int) -> Demand:
     if count >= pods.wanted:
         return demand
     pod_sets = list(demand.pod_sets)
-    pod_sets[demand.elastic] = pods._replace(wanted=count, minimum=min(count, pods.minimum))
+    pod_sets[demand.elastic] = pods.at_most(count)
     return demand._replace(pod_sets=tuple(pod_sets))
 
 

@@ -41,6 +41,12 @@ class PodSet(NamedTuple):
     minimum: int
     placement: Placement = Placement()
 
+    def at_most(self, count: int) -> "PodSet":
+        """The pod set with no more than that many pods. When fewer than its minimum are left, that is its minimum."""
+        if count >= self.wanted:
+            return self
+        return self._replace(wanted=count, minimum=min(count, self.minimum))
+
 
 class Demand(NamedTuple):
     """What a Workload asks for."""

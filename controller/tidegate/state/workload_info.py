@@ -292,7 +292,7 @@ def _queued_at(context: ReconcileContext) -> float:
 def _with_work_left(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ...]:
     if not context.status.reclaimable_pods:
         return shape.pod_sets
-    return tuple(map(_at_most, shape.pod_sets, map(context.unreclaimed, context.workload.spec.pod_sets)))
+    return tuple(map(PodSet.at_most, shape.pod_sets, map(context.unreclaimed, context.workload.spec.pod_sets)))
 
 
 def _with_work_left_in_job(context: ReconcileContext, shape: Shape) -> tuple[PodSet, ...]:
@@ -301,13 +301,7 @@ def _with_work_left_in_job(context: ReconcileContext, shape: Shape) -> tuple[Pod
     if job is None or len(job.pod_sets) != len(pod_sets):
         return pod_sets
     left = (job.work_left(pods.count, index) for index, pods in enumerate(context.workload.spec.pod_sets))
-    return tuple(map(_at_most, pod_sets, left))
-
-
-def _at_most(pods: PodSet, count: int) -> PodSet:
-    if count >= pods.wanted:
-        return pods
-    return pods._replace(wanted=count, minimum=min(count, pods.minimum))
+    return tuple(map(PodSet.at_most, pod_sets, left))
 
 
 def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
