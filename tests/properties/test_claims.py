@@ -96,7 +96,6 @@ class Promise:
         self.entry = reservation.entry
         self.start = reservation.start
         self.slots = reservation.usage.keys()
-        self.running = {each.key: each.grant for each in cluster.holders()}
 
     def may_be_put_off(self, decisions):
         cluster = self.cluster
@@ -106,7 +105,8 @@ class Promise:
         return (
             any(cluster.rank(each) > cluster.rank(self.entry) for each in started + grown)
             or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
-            or any(self.keeps_its_loan(each) for each in cluster.holders())
+            or any(self.keeps_its_loan(each) for each in cluster.holders() if each.grant.planned > each.grant.floor)
+            or any(self.keeps_its_loan(each) for each in started if each.timing.backfill and not each.grant)
             or self.is_behind_a_head()
         )
 
@@ -115,7 +115,11 @@ class Promise:
         cluster = self.cluster
         usage = self.usage_before()
         had_room = [each for each in cluster.entries.values() if not each.grant and fitting(cluster, each, usage)]
-        return [each for each in had_room if any(may_preempt(cluster, other, each) for other in admitted)]
+        return [each for each in had_room if any(self.may_take_from(other, each) for other in admitted)]
+
+    def may_take_from(self, entry, holder):
+        may_call_in_a_loan = entry.queue != holder.queue or entry.priority > holder.priority
+        return may_preempt(self.cluster, entry, holder) or (holder.timing.backfill and may_call_in_a_loan)
 
     def is_owner(self, entry):
         """Whether it is of another queue, and fits in that queue's own quota beside what ran there before."""
@@ -130,24 +134,24 @@ class Promise:
     def is_ahead(self, entry):
         """Whether it may have had a reservation that goes first."""
         rules = self.cluster.rules[entry.queue]
-        by_past_usage = rules.by_usage and entry.queue == self.entry.queue
-        is_first = entry.queue_order() < self.entry.queue_order() or by_past_usage
-        return (
-            is_first and rules.reserve_after is not None and self.cluster.rank(entry) == self.cluster.rank(self.entry)
-        )
+        if rules.reserve_after is None:
+            return False
+        if rules.by_usage and entry.queue == self.entry.queue:
+            return entry.local_queue != self.entry.local_queue
+        return self.cluster.rank(entry) == self.cluster.rank(self.entry) and entry.queued_at < self.entry.queued_at
 
     def usage_before(self):
-        """What those use that ran before this second and still do, less their loans."""
-        before = [each for each in self.cluster.holders() if each.key in self.running]
-        return self.cluster.usage(before, lambda grant: grant.floor)
+        return self.cluster.usage(self.older_holders(), lambda grant: grant.floor)
+
+    def older_holders(self):
+        """Those that were admitted before this second."""
+        return [each for each in self.cluster.holders() if each.grant.since < self.cluster.now]
 
     def keeps_its_loan(self, holder):
         """Whether a loan in another queue will by then fit in the quota of that queue, or of its side of the tree."""
-        cluster, grant = self.cluster, holder.grant
-        if holder.queue == self.entry.queue or grant.planned == grant.floor:
-            return False
-        others = [each for each in cluster.holders() if each is not holder and each.deadline > self.start]
-        usage = cluster.usage([*others, holder], lambda each: each.floor)
+        cluster = self.cluster
+        staying = [each for each in self.older_holders() if each.deadline > self.start]
+        usage = cluster.usage(staying, lambda grant: grant.floor)
         model = cluster.model
         nodes = model.branch(holder.queue, apart_from=self.entry.queue)
         return any(model.used(usage, node, slot) < model.quota(node, slot) for node in nodes for slot in self.slots)

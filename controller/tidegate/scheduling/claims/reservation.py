@@ -142,24 +142,25 @@ def _longest_waiting(alike: EquivalenceClass, queue: Queue) -> Iterator[Workload
 
 
 def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation:
-    """Take back the loans, and then end what runs in the order of its limits, until the Workload fits."""
+    """End what runs in the order of its limits, until the Workload fits with the loans that it can then take back."""
     tree = queue.tree
     loans = {holder: other for holder, other in loans_near(tree, queue) if other.rank(holder) <= queue.rank(entry)}
     with Simulation() as simulation:
         for holder in queue.with_loans:
             if loans.pop(holder, None):
                 simulation.resize(holder, queue, _shrunk_towards(holder, 0) if holder.granted.floor else NO_PODS)
-        _take_back_borrowed(loans, queue, preferred, simulation)
         start = tree.now
-        usage = _usage_if_it_fits(entry, queue, preferred)
+        usage = _usage_if_it_fits(entry, queue, preferred, loans)
         for deadline in tree.deadlines:
             if usage and deadline.at > start:
                 break
             start = max(start, deadline.at)
+            loans.pop(deadline.holder, None)
             simulation.resize(deadline.holder, deadline.queue, NO_PODS)
-            usage = usage or _usage_if_it_fits(entry, queue, preferred)
+            usage = usage or _usage_if_it_fits(entry, queue, preferred, loans)
         if not usage:
             return Reservation(entry, queue, preferred, math.inf, {}, {})
+        _take_back_borrowed(loans, queue, usage, simulation)
         simulation.add(queue, usage)
         spare = {other: {slot: other.available(slot, PLANNED) for slot in usage} for other in tree.queues}
         return Reservation(entry, queue, usage, start, spare, _spare_on_nodes(entry, queue, usage))
@@ -172,8 +173,12 @@ def _shrunk_towards(holder: WorkloadInfo, pods: int) -> Counts:
     return sizes.rounded_down(pods) if sizes else grant.planned
 
 
-def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Usage | None:
+def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans: Loans) -> Usage | None:
     """The Workload's minimum, on flavors that have room for it in the simulation that is under way."""
+    if loans:
+        with Simulation() as simulation:
+            _take_back_borrowed(loans, queue, preferred, simulation)
+            return _usage_if_it_fits(entry, queue, preferred, {})
     if not queue.rules.topologies:
         if queue.fits(preferred, PLANNED):
             return preferred
@@ -183,7 +188,7 @@ def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Us
 
 
 def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Simulation) -> None:
-    """Let other queues return loans as far as they now borrow what is short. All shrink before any is evicted."""
+    """Let other queues return loans as far as they borrow what is short. All shrink before any is evicted."""
     needs = {resource: amount for (_, resource), amount in usage.items()}
 
     def borrowed_pods(other: Queue, unit: Usage) -> int:
