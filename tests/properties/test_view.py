@@ -9,6 +9,8 @@ import pytest
 
 from tests.properties import generators
 from tests.properties.test_scheduler import FIRST, LAST
+from tests.scheduling.bench import Bench
+from tests.scheduling.bench import queue as bench_queue
 from tidegate.scheduling import (
     Demand,
     NodeInfo,
@@ -241,3 +243,15 @@ def test_the_deepest_tree_can_be_copied():
             parent = name
     cluster.scheduler.configure(queues, cohorts)
     assert len(View(cluster.scheduler, 0).queue("a-01").cohorts) == MAX_DEPTH
+
+
+def test_no_view_is_made_in_the_middle_of_a_cycle(monkeypatch):
+    monkeypatch.setattr("tidegate.scheduling.scheduler.TRIES_IN_A_TURN", 1)
+    bench = Bench(q=bench_queue(4))
+    for number in range(4):
+        bench.waits(f"w{number}", 1)
+    list(bench.scheduler.take_turns(0))
+    with pytest.raises(ValueError, match="middle of a cycle"):
+        View(bench.scheduler, 0)
+    bench.decide()
+    assert [entry.held_pods for entry in View(bench.scheduler, 0).workloads()] == [1, 1, 1, 1]

@@ -63,6 +63,9 @@ def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) 
     free = _idle(queue, state)
     share = largest_share(by_resource(queue, totals.reserved).items(), queue)
     percent = f"{parse_quantity(share) / 1000:.0%}"
+    fair_sharing = None
+    if state.configuration.fair_sharing:
+        fair_sharing = _fair_sharing(state.readout.share(name))
     return ClusterQueueStatus(
         conditions=_cluster_queue_conditions(source, state, now),
         pending_workloads=totals.pending,
@@ -74,7 +77,7 @@ def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) 
         idle=_quantities(free),
         share=share,
         summary=Summary(allocated=summarize(allocated), idle=summarize(free), share=percent),
-        fair_sharing=_fair_sharing(state.readout.share(name)) if state.configuration.fair_sharing else None,
+        fair_sharing=fair_sharing,
     )
 
 
@@ -151,7 +154,10 @@ def _idle(queue: QueueView, state: ClusterState) -> dict[str, int]:
 def _cluster_queue_conditions(source: ClusterQueue, state: ClusterState, now: float) -> Conditions:
     why = state.inactive.get(source.metadata.name)
     conditions = source.status.conditions
-    updates = [ConditionUpdate("Active", False, why.reason, f"It admits nothing: {why.cause}") if why else _READY]
+    activity = _READY
+    if why:
+        activity = ConditionUpdate("Active", False, why.reason, f"It admits nothing: {why.cause}")
+    updates = [activity]
     if state.catalog.queue_priority(source) is None:
         name = source.spec.priority_class_name
         message = f"There is no WorkloadPriorityClass or PriorityClass {name}: its priority is 0"

@@ -17,7 +17,8 @@ const RETRY_PAUSE = 1500;
 
 const $ = (id) => document.getElementById(id);
 const currentView = () => VIEWS.get(route().view) ?? VIEWS.get("");
-let namespaces = [], openJob = "";
+let namespaces = [];
+let openJob = "";
 
 class Refusal extends Error {}
 
@@ -28,16 +29,18 @@ async function get(api, query, signal) {
   return response.json();
 }
 
-/** A function that asks and draws. A new question ends the last, and news during a question is fetched after it. */
+/** Make a function that asks the server and draws the answer. A new question cancels the one under way. */
 function asker(draw) {
-  let asking = null, again = false;
+  let asking = null;
+  let again = false; // the same question came up meanwhile, so there is news to fetch afterwards
   return async function ask(api, query) {
     const question = JSON.stringify([api, query]);
-    if ((again = asking?.question === question)) return;
-    asking?.abort();
-    const mine = (asking = Object.assign(new AbortController(), { question }));
-    const answer = await get(api, query, mine.signal).catch((error) =>
-      error instanceof Refusal && error.status !== 401 ? { refusal: error.message } : null); // `follow` tells of the rest
+    again = asking?.question === question;
+    if (again) return;
+    asking?.controller.abort();
+    const mine = { question, controller: new AbortController() };
+    asking = mine;
+    const answer = await get(api, query, mine.controller.signal).catch(asAnswer);
     if (asking !== mine) return;
     asking = null;
     if (answer) draw(answer, api, query);
@@ -45,14 +48,23 @@ function asker(draw) {
   };
 }
 
+/** A refusal is shown in place of the answer. `follow` tells of a missing token, and of every other error. */
+function asAnswer(error) {
+  if (error instanceof Refusal && error.status !== 401) return { refusal: error.message };
+  return null;
+}
+
 const askView = asker((answer, api) => {
   const { draw } = [...VIEWS.values()].find((view) => view.api === api);
   show($("view"), answer.refusal ? h("section.card", empty("This link cannot be shown", answer.refusal)) : draw(answer));
 });
-const askJob = asker((answer, _, { name }) => name === route().job && show($("job"), job(name, answer)));
+const askJob = asker((answer, _, { name }) => {
+  if (name === route().job) show($("job"), job(name, answer));
+});
 
 function refresh() {
-  const { view, job: name = "", ...query } = route(), { title, api, takes } = currentView();
+  const { view, job: name = "", ...query } = route();
+  const { title, api, takes } = currentView();
   document.title = `${name || title} · Tidegate`;
   show($("tabs"), [...VIEWS].map(([path, each]) =>
     h("a", { href: link({ view: path, limit: "", job: "" }), "aria-current": each.api === api && "page" }, each.title)));
@@ -67,12 +79,15 @@ function refresh() {
   if (name) askJob("job", { name });
 }
 
+/** Open the dialog of that Job. With no name, close it, and give the focus back to the Job's row. */
 function turnTo(name) {
-  const dialog = $("job"), before = openJob;
+  const dialog = $("job");
+  const before = openJob;
   openJob = name;
-  if (name) show(dialog, job(name, null));
-  if (name && !dialog.open) dialog.showModal();
-  if (!name) {
+  if (name) {
+    show(dialog, job(name, null));
+    if (!dialog.open) dialog.showModal();
+  } else {
     dialog.close();
     byKey(before)?.focus();
   }
@@ -86,11 +101,13 @@ function tell(state, words, alert = "") {
 
 /** Ask for each new version in turn. A hidden tab asks for nothing, which lets the server rest. */
 async function follow() {
-  for (let seen = 0; ; ) {
+  let seen = 0;
+  while (true) {
     while (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     try {
       const state = await get("state", { seen });
-      ({ version: seen, namespaces } = state);
+      seen = state.version;
+      namespaces = state.namespaces;
       if (state.trouble) tell("stale", "Out of date", `This is the last that was seen, since ${state.trouble}. Trying again…`);
       else tell("live", "Live");
       show($("notes"), state.notes.map((note) => h("p", note)));
@@ -126,7 +143,8 @@ function takeToken() {
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const next = (localStorage.theme || system) === "dark" ? "light" : "dark";
-  document.documentElement.style.colorScheme = localStorage.theme = next === system ? "" : next;
+  localStorage.theme = next === system ? "" : next; // with none, the page follows the system again
+  document.documentElement.style.colorScheme = localStorage.theme;
 }
 
 function move(steps) {
@@ -134,32 +152,57 @@ function move(steps) {
   stops[Math.max(0, stops.indexOf(document.activeElement) + steps)]?.focus();
 }
 
+function clearChoices() {
+  choose({ search: "", queue: "", series: "" });
+}
+
+/** What each key does while that element has the focus. */
+function keysOn(target) {
+  const down = () => move(1);
+  const up = () => move(-1);
+  if (target === $("namespace")) return {};
+  if (target === $("search")) {
+    const leave = () => {
+      target.blur();
+      clearChoices();
+    };
+    return { ArrowDown: down, Enter: down, Escape: leave };
+  }
+  const keys = { "/": () => $("search").select(), j: down, k: up, t: switchTheme, Escape: clearChoices };
+  [...$("tabs").children].forEach((tab, index) => {
+    keys[index + 1] = () => tab.click();
+  });
+  if (target.matches(".stop")) return { ...keys, ArrowDown: down, ArrowUp: up };
+  return keys;
+}
+
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || $("job").open) return;
-  const clear = () => choose({ search: "", queue: "", series: "" });
-  const onRow = event.target.matches(".stop"), tabs = $("tabs").children;
-  const keys = event.target === $("search") ? { ArrowDown: () => move(1), Enter: () => move(1), Escape: () => ($("search").blur(), clear()) }
-    : event.target === $("namespace") ? {}
-    : {
-      "/": () => $("search").select(), j: () => move(1), k: () => move(-1), t: switchTheme, Escape: clear,
-      ArrowDown: onRow && (() => move(1)), ArrowUp: onRow && (() => move(-1)),
-      1: () => tabs[0].click(), 2: () => tabs[1].click(), 3: () => tabs[2].click(),
-    };
-  if (keys[event.key]) {
+  const action = keysOn(event.target)[event.key];
+  if (action) {
     event.preventDefault();
-    keys[event.key]();
+    action();
   }
 }
 
-const closeJob = () => (location.hash = link({ job: "" }));
+function closeJob() {
+  location.hash = link({ job: "" });
+}
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
 $("search").addEventListener("input", ({ target }) => choose({ search: target.value }));
 $("namespace").addEventListener("change", ({ target }) => choose({ namespace: target.value }));
 $("theme").addEventListener("click", switchTheme);
-$("job").addEventListener("close", () => openJob && !$("job").open && closeJob());
-$("job").addEventListener("click", ({ target }) => target === $("job") && closeJob());
+$("job").addEventListener("close", () => {
+  if (openJob && !$("job").open) closeJob();
+});
+$("job").addEventListener("click", ({ target }) => {
+  if (target === $("job")) closeJob(); // the backdrop, and not the sheet
+});
 addEventListener("keydown", onKey);
-addEventListener("hashchange", () => (takeToken(), refresh()));
+addEventListener("hashchange", () => {
+  takeToken();
+  refresh();
+});
 takeToken();
 follow();

@@ -4,6 +4,8 @@ import { h } from "./dom.js";
 import { counted, due, empty, jobName, percent, span, state } from "./parts.js";
 import { link } from "./route.js";
 
+const NARROWEST_LABELLED = 5; // in percent of the chart's width
+
 export function job(name, answer) {
   const heading = h("div.heading",
     h("h2", { id: "job-name" }, jobName(answer?.name ?? name)),
@@ -28,8 +30,11 @@ function point(words) {
 }
 
 function facts(row, minimum) {
+  let pods = `${row.granted} of ${row.wanted}`;
+  if (minimum < row.wanted) pods += `, at least ${minimum}`;
+  if (row.ready !== null) pods += `; ${row.ready} ready`;
   const pairs = {
-    Pods: `${row.granted} of ${row.wanted}${minimum < row.wanted ? `, at least ${minimum}` : ""}${row.ready === null ? "" : `; ${row.ready} ready`}`,
+    Pods: pods,
     [row.waits ? "Wants" : "Holds"]: row.requests,
     Flavor: row.flavors.join(row.waits ? " or " : ", "),
     Queue: row.queue,
@@ -50,14 +55,21 @@ function history({ history: events, row }) {
   ];
 }
 
-/** A step for each size. That of a Job that has ended stops at its last Event. */
+/** Draw a step for each size, in a box of 100 by 100. The chart of a Job that has ended stops at its last Event. */
 function chart(sizes, row) {
   const most = Math.max(1, row?.wanted ?? 0, ...sizes.map(({ pods }) => pods));
-  const [first, last] = [sizes[0].ago, row ? 0 : sizes.at(-1).ago];
-  const x = (ago) => (100 * (first - ago)) / (first - last || 1), y = (pods) => 100 - (100 * pods) / most;
-  const steps = sizes.map(({ ago, pods }, index) => `${index ? `H${x(ago)}V` : "M0 "}${y(pods)}`).join("") + "H100";
+  const first = sizes[0].ago;
+  const last = row ? 0 : sizes.at(-1).ago;
+  const x = (ago) => (100 * (first - ago)) / (first - last || 1);
+  const y = (pods) => 100 - (100 * pods) / most;
+
+  let steps = `M0 ${y(sizes[0].pods)}`;
+  for (const { ago, pods } of sizes.slice(1)) steps += `H${x(ago)}V${y(pods)}`;
+  steps += "H100";
+
+  const widthOf = (index) => x(sizes[index + 1]?.ago ?? last) - x(sizes[index].ago);
+  const labelled = sizes.filter(({ pods }, index) => pods > 0 && widthOf(index) > NARROWEST_LABELLED);
   const label = `Pods over time: ${sizes.map(({ pods }) => pods).join(", ")}`;
-  const labelled = sizes.filter(({ ago, pods }, index) => pods && x(sizes[index + 1]?.ago ?? last) - x(ago) > 5);
   return h("figure.chart",
     h("p.soft", row ? `wants ${counted(row.wanted, "pod")}` : counted(most, "pod")),
     h("div",

@@ -18,13 +18,24 @@ export function overview({ queues, running, waiting }) {
   ];
 }
 
+/** A tile for each scarce quota of each tree, or none if there are too many. */
 function tiles(roots) {
-  const all = roots.flatMap((root) => root.quotas.filter((quota) => quota.scarce).map((quota) => [root, quota]));
-  return h("div.tiles", all.length <= MOST_TILES && all.map(([root, { flavor, resource, amounts, words }]) =>
-    h("div.card.tile",
-      h("p", h("b", flavor), h("span.soft", ` ${resource}${roots.length > 1 ? ` in ${root.name}` : ""}`)),
-      h("p.figure", words.used, h("span.soft", ` / ${words.nominal}`), h(`span.pill.${amounts.idle ? "good" : "busy"}`, amounts.idle ? `${words.idle} idle` : "full")),
-      h("div.bar", h("i.own", { style: `width:${percent(amounts.used, amounts.nominal)}` })))));
+  const all = [];
+  for (const root of roots) {
+    const where = roots.length > 1 ? ` in ${root.name}` : "";
+    for (const quota of root.quotas) {
+      if (quota.scarce) all.push(tile(quota, where));
+    }
+  }
+  return h("div.tiles", all.length <= MOST_TILES && all);
+}
+
+function tile({ flavor, resource, amounts, words }, where) {
+  const pill = amounts.idle ? h("span.pill.good", `${words.idle} idle`) : h("span.pill.busy", "full");
+  return h("div.card.tile",
+    h("p", h("b", flavor), h("span.soft", ` ${resource}${where}`)),
+    h("p.figure", words.used, h("span.soft", ` / ${words.nominal}`), pill),
+    h("div.bar", h("i.own", { style: `width:${percent(amounts.used, amounts.nominal)}` })));
 }
 
 function trees(roots) {
@@ -37,7 +48,8 @@ function trees(roots) {
 }
 
 function queue({ kind, name, trouble, allocated, quotas, members }) {
-  const chosen = route().queue === name, all = route().resources;
+  const chosen = route().queue === name;
+  const all = route().resources;
   const target = { href: link({ queue: chosen ? "" : name, limit: "" }), "aria-current": chosen && "true", title: "Show its Jobs" };
   return h("li",
     h("h3", kind === "Cohort" ? name : h("a", target, name), h("span.soft", kind)),
@@ -49,7 +61,8 @@ function queue({ kind, name, trouble, allocated, quotas, members }) {
 
 function quota({ flavor, resource, amounts, words }) {
   const whole = Math.max(amounts.capability, amounts.used);
-  const told = Object.entries(words).filter(([name, amount]) => amount !== "0" || name === "used").map(([name, amount]) => `${name} ${amount}`).join(", ");
+  const worthTelling = Object.entries(words).filter(([name, amount]) => amount !== "0" || name === "used");
+  const told = worthTelling.map(([name, amount]) => `${name} ${amount}`).join(", ");
   const part = (look, amount) => h(`i.${look}`, { style: `width:${percent(amount, whole)}` });
   return h("div.quota", { title: told },
     h("span", flavor, h("span.soft", ` ${resource}`)),
@@ -74,13 +87,20 @@ function table(title, { jobs, rows, more: left }, nothing) {
     more(left, "row"));
 }
 
+function placeInLine({ places: [first, last], count }) {
+  if (!first) return "";
+  return count > 1 ? `${first}–${last}` : first;
+}
+
 function row(job) {
-  const [first, last] = job.places, folded = job.count > 1;
+  const folded = job.count > 1;
   const unready = job.ready !== null && job.ready < job.granted;
   const href = link(folded ? { series: job.name, limit: "" } : { job: job.name });
   const about = [job.requests, job.flavors.join(job.waits ? " or " : ", "), `queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
-  return h("li", h("a.row.stop", { href, "data-key": folded ? `${job.name} ${job.state} ${job.priority} ${job.wanted / job.count}` : job.name },
-    job.waits && h("span.place", first ? (folded ? `${first}–${last}` : first) : ""),
+  // One sweep can have several rows, and the focus must stay on the same one.
+  const key = folded ? `${job.name} ${job.state} ${job.priority} ${job.wanted / job.count}` : job.name;
+  return h("li", h("a.row.stop", { href, "data-key": key },
+    job.waits && h("span.place", placeInLine(job)),
     h("span.what",
       h("span.name", jobName(job.name), folded && h("span.count", counted(job.count, "Job"))),
       h("span.about", about.filter(Boolean).join(" · "))),

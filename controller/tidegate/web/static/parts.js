@@ -3,15 +3,19 @@
 import { h } from "./dom.js";
 import { link, route } from "./route.js";
 
-const ROWS = 50, MOST_ROWS = 2000; // as the server has them
+// As the server has them.
+const ROWS = 50;
+const MOST_ROWS = 2000;
 
 export const number = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (part, whole) => `${Math.min(100, (100 * part) / (whole || 1)).toFixed(2)}%`;
 
 export function span(seconds) {
-  const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
-  return `${Math.round(seconds / size)} ${unit}`;
+  for (const [unit, size] of [["d", 86400], ["h", 3600], ["min", 60]]) {
+    if (seconds >= 2 * size) return `${Math.round(seconds / size)} ${unit}`;
+  }
+  return `${Math.round(seconds)} s`;
 }
 
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
@@ -29,13 +33,20 @@ export function jobName(name) {
 }
 
 export function state(row) {
-  const tone = row.hopeless || row.troubled ? "bad" : row.state === "running" ? "good" : row.waits ? "calm" : "busy";
-  const cause = row.hopeless ? row.cause : row.cause && `waits for ${row.cause}`;
-  return h(`span.pill.${tone}`, cause || row.state);
+  const pill = (words) => h(`span.pill.${tone(row)}`, words);
+  if (!row.cause) return pill(row.state);
+  return pill(row.hopeless ? row.cause : `waits for ${row.cause}`);
+}
+
+function tone(row) {
+  if (row.hopeless || row.troubled) return "bad";
+  if (row.state === "running") return "good";
+  return row.waits ? "calm" : "busy";
 }
 
 export function due(row) {
   if (row.due === null) return "";
-  const verb = row.someLater ? (row.waits ? "first starts" : "first ends") : row.waits ? "starts" : "ends";
-  return `${verb} ${row.due ? `in ${span(row.due)}` : "now"}`;
+  const verb = row.waits ? "starts" : "ends";
+  const when = row.due ? `in ${span(row.due)}` : "now";
+  return row.someLater ? `first ${verb} ${when}` : `${verb} ${when}`;
 }

@@ -6,11 +6,14 @@ import { link, route } from "./route.js";
 
 export function racks({ inUse, hidden, racks: shown, more: left }) {
   if (shown.length) return [h("div.racks", shown.map(rack)), more(left, "rack")];
-  return h("section.card",
-    hidden ? empty("The nodes are hidden from you", "Racks need the right to list Nodes, pods and queues in the whole cluster.")
-    : !inUse ? empty("No flavor has a Topology", "Name one in a ResourceFlavor's topologyName, and its racks appear here.")
-    : route().search ? empty("No rack matches", "Search for a rack, a node or a Job.")
-    : empty("No node is in a Topology", "A node belongs to one if it has the label of every level."));
+  return h("section.card", whyNoRacks(inUse, hidden));
+}
+
+function whyNoRacks(inUse, hidden) {
+  if (hidden) return empty("The nodes are hidden from you", "Racks need the right to list Nodes, pods and queues in the whole cluster.");
+  if (!inUse) return empty("No flavor has a Topology", "Name one in a ResourceFlavor's topologyName, and its racks appear here.");
+  if (route().search) return empty("No rack matches", "Search for a rack, a node or a Job.");
+  return empty("No node is in a Topology", "A node belongs to one if it has the label of every level.");
 }
 
 function rack({ path, levels, free, nodes }) {
@@ -27,7 +30,8 @@ function rack({ path, levels, free, nodes }) {
 const taken = ({ jobs }) => jobs.reduce((sum, [, amount]) => sum + amount, 0);
 
 function node(each) {
-  const { name, schedulable, allocatable, used, words, jobs } = each, units = allocatable / 1000;
+  const { name, schedulable, allocatable, used, words, jobs } = each;
+  const units = allocatable / 1000;
   const width = (amount) => `width:${percent(amount, allocatable)}`;
   return h("div.quota",
     h("span", name),
@@ -37,7 +41,9 @@ function node(each) {
     h(`span.amount.${schedulable ? "" : "soft"}`, { title: !schedulable && "Not Ready, or cordoned" }, schedulable ? words : "off"));
 }
 
-/** The same hue for a Job wherever it is. */
+/** Pick a hue from the name, so that a Job has the same one wherever it is. */
 function colour(name) {
-  return `--hue:${[...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0) * 137) % 360, 0)}`;
+  let hue = 0;
+  for (const letter of name) hue = (hue * 31 + letter.codePointAt(0) * 137) % 360;
+  return `--hue:${hue}`;
 }
