@@ -43,6 +43,10 @@ class Nodes:
         self._topologies: dict[Levels, DomainTree] = {}
         self._rooms: dict[tuple[NodeNeeds, When], Room] = {}  # the least recently used first
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave the domains and rooms out of a copy. They are quicker to work out again, if anyone asks."""
+        return vars(self) | {"_topologies": {}, "_rooms": {}}
+
     def put(self, info: NodeInfo) -> bool:
         """Add or update a node. Returns whether anything changed."""
         node = self._node(info.name)
