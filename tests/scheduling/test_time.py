@@ -20,10 +20,14 @@ class Timed(Bench):
         since = self.entries[key].waiting_since if since is None else since
         self._restate(key, timing=Timing(limit, backfill), local_queue=local, waiting_since=since)
 
-    def runs(self, key, pods, queue="q", *, limit=math.inf, local="", loan=False, **shape):
+    def runs(
+        self, key, pods, queue="q", *, limit=math.inf, local="", loan=False, service=False, evictable=True, **shape
+    ):
         super().runs(key, pods, queue, **shape)
-        grant = self.entries[key].grant._replace(since=0)
-        self._restate(key, timing=Timing(limit), local_queue=local, grant=grant.as_loan() if loan else grant)
+        grant = self.entries[key].grant._replace(since=0, evictable=evictable)
+        self._restate(
+            key, timing=Timing(limit, is_service=service), local_queue=local, grant=grant.as_loan() if loan else grant
+        )
 
     def _restate(self, key, **changes):
         self.scheduler.put(replace(self.entries[key], **changes))
@@ -241,3 +245,30 @@ def test_a_strict_queue_gets_a_new_head_as_usage_builds_up():
     bench.waits("b", 1, local="b")
     assert bench.decide() == {}
     assert bench.decide(NOW + 50) == {"b": 1}
+
+
+def test_a_loan_preempts_nobody():
+    bench = Timed(q=queue(6, reserve_after=10, preemption=LOWER))
+    bench.runs("first", 3, priority=1)
+    bench.runs("low", 2)
+    bench.waits("big", 6, priority=1)
+    bench.waits("eager", 3, priority=1, backfill=True)
+    assert bench.decide() == {}
+
+
+def test_the_limit_of_a_workload_that_cannot_be_evicted_gives_no_reserved_start():
+    bench = reserving(limit=500, evictable=False)
+    bench.waits("brief", 1, limit=1)
+    assert bench.decide() == {}
+    assert "with no start time" in bench.why("big").message
+
+
+def test_an_admission_that_is_undone_within_its_cycle_counts_as_no_usage():
+    by_usage = UsageRules(100, 10, {}, {"a": 1, "b": 1})
+    bench = Timed(q=queue(2, by_usage=by_usage, preemption=LOWER))
+    bench.waits("low", 2, local="a")
+    bench.waits("high", 2, local="b", priority=1)
+    bench.scheduler.mark_preemptor("low")  # so that it is admitted first
+    assert bench.decide() == {"high": 2}
+    ledger = bench.scheduler.queues["q"].ledger
+    assert ledger.score("a") == 0 < ledger.score("b")

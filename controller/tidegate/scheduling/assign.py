@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar, cast
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.flavors import Choices, EligibleFlavors, Option, with_shared_flavors
 from tidegate.scheduling.model import Grant, WorkloadInfo
-from tidegate.scheduling.preemption.bounds import effective_priority, max_obtainable
+from tidegate.scheduling.preemption.bounds import max_obtainable
 from tidegate.scheduling.preemption.policy import Preemptor
 from tidegate.scheduling.preemption.reprieve import Cut
 from tidegate.scheduling.preemption.search import find_victims
@@ -310,8 +310,7 @@ class FlavorAssigner:
     def _fit_by_preempting(self, usage: Usage, counts: Counts, places: Places) -> Fit | None:
         queue = self._queue
         terms = self._terms
-        priority = effective_priority(self._entry.priority, has_reservation=terms.has_reservation)
-        most = max_obtainable(queue, priority, is_barred=queue.tree.history.is_barred(self._entry))
+        most = max_obtainable(queue, self._entry.priority, is_barred=queue.tree.history.is_barred(self._entry))
         for slot, amount in usage.items():
             if amount > most[slot] or amount > queue.ceiling[slot]:
                 return None

@@ -5,7 +5,7 @@ from collections import deque
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.model import Demand
 from tidegate.scheduling.pending import EquivalenceClass, are_within
-from tidegate.scheduling.preemption.bounds import effective_priority, max_obtainable
+from tidegate.scheduling.preemption.bounds import max_obtainable
 from tidegate.scheduling.queue import Queue
 
 FAILURES_REMEMBERED = 8
@@ -13,7 +13,7 @@ FAILURES_REMEMBERED = 8
 
 def nobody_can_start(queue: Queue) -> bool:
     """Whether the most that any of the queue's Workloads could get is less than the least that any needs."""
-    top_priority = _priority(queue.pending.classes[0].first.priority, queue)
+    top_priority = queue.pending.classes[0].first.priority
     all_are_barred = queue.tree.history.bars(queue.name, queue.last_queued_at)
     return _is_too_little(max_obtainable(queue, top_priority, is_barred=all_are_barred), queue)
 
@@ -32,13 +32,8 @@ def _is_too_little(most: Usage, queue: Queue) -> bool:
 def is_out_of_reach(alike: EquivalenceClass, queue: Queue) -> bool:
     """Whether the class needs more than it could get, in every flavor of some resource group."""
     entry = alike.first
-    most = max_obtainable(queue, _priority(entry.priority, queue), is_barred=queue.tree.history.is_barred(entry))
+    most = max_obtainable(queue, entry.priority, is_barred=queue.tree.history.is_barred(entry))
     return not are_within(queue.needs_of(alike), most)
-
-
-def _priority(priority: int, queue: Queue) -> int:
-    """The priority to take for the bounds, since any of the queue's Workloads may have its reservation."""
-    return effective_priority(priority, has_reservation=queue.rules.reserve_after is not None)
 
 
 class Failures:

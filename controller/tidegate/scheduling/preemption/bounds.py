@@ -14,11 +14,6 @@ from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.tree import CohortTree
 
 
-def effective_priority(priority: int, *, has_reservation: bool) -> int:
-    """With a reservation, a Workload evicts the loans of its own priority, as otherwise only a higher one does."""
-    return priority + 1 if has_reservation else priority
-
-
 def max_obtainable(queue: Queue, priority: int, *, is_barred: bool) -> Usage:
     """The most that a Workload of this queue and priority could get, if it preempted all that it might.
 
@@ -33,7 +28,7 @@ def _max_obtainable(tree: CohortTree, queue: Queue, priority: int, is_barred: bo
     if reclaims and not _has_a_simple_bound(queue):
         return queue.ceiling
     has_loans_near = bool(borrowed_loans(tree))
-    loans = _loans_up_to(tree, (queue.rules.priority, priority)) if has_loans_near else {}
+    loans = _loans_up_to(tree, (queue.rules.priority, priority), _may_reserve(queue)) if has_loans_near else {}
     may_borrow = _fair_borrowing(tree, queue) if reclaims and tree.policy.fair_strategies and not is_barred else {}
     within = preemptible_within(queue, priority)
     most = {}
@@ -54,12 +49,12 @@ def _has_a_simple_bound(queue: Queue) -> bool:
 
 
 @remembered
-def _loans_up_to(tree: CohortTree, rank: Rank) -> Usage:
+def _loans_up_to(tree: CohortTree, rank: Rank, may_reserve: bool) -> Usage:
     """What borrowers would return of their loans to a Workload of this rank."""
     usage: Usage = {}
     for holder, queue in borrowed_loans(tree):
         if queue.rank(holder) <= rank:
-            add_to(usage, _loan_of(holder, may_evict=queue.rank(holder) < rank))
+            add_to(usage, _loan_of(holder, may_evict=may_reserve or queue.rank(holder) < rank))
     return usage
 
 
@@ -114,8 +109,13 @@ def preemptible_within(queue: Queue, priority: int) -> Usage:
         add_to(usage, holder.granted.usage(holder.granted.planned))
     for holder in queue.with_loans:
         if holder.priority <= priority and not is_outranked(holder):
-            add_to(usage, _loan_of(holder, may_evict=holder.priority < priority))
+            add_to(usage, _loan_of(holder, may_evict=_may_reserve(queue) or holder.priority < priority))
     return usage
+
+
+def _may_reserve(queue: Queue) -> bool:
+    """Whether a Workload of the queue may have a reservation, with which it evicts the loans of its own rank too."""
+    return queue.rules.reserve_after is not None
 
 
 def _loan_of(holder: WorkloadInfo, *, may_evict: bool) -> Usage:

@@ -1,0 +1,68 @@
+"""Reservations and blocked StrictFIFO heads are in one order, and only a claim that can be met keeps quota."""
+
+import pytest
+
+from tests.scheduling.bench import LOWER, RECLAIM, queue
+from tests.scheduling.test_time import Timed
+
+
+@pytest.mark.parametrize("arrivals", [("big", "head"), ("head", "big")])
+def test_a_reservation_and_a_head_that_must_both_borrow_do_not_wait_for_each_other(arrivals):
+    bench = Timed(strict=queue(4, strict=True), other=queue(1, reserve_after=1))
+    bench.runs("running", 1, "strict")
+    bench.runs("brief", 1, "other")
+    for key in arrivals:
+        bench.waits(key, 4, "strict" if key == "head" else "other")
+    assert bench.decide() == {}
+    bench.scheduler.remove("brief")
+    assert list(bench.decide().values()) == [4]
+
+
+def test_a_head_keeps_its_own_quota_from_an_older_reservation_of_a_higher_rank():
+    bench = Timed(strict=queue(4, strict=True), other=queue(0, reserve_after=1, priority=1))
+    bench.runs("borrower", 2, "other")
+    bench.waits("reserved", 2, "other")
+    bench.waits("head", 4, "strict")
+    assert bench.decide() == {}
+    bench.scheduler.remove("borrower")
+    assert bench.decide() == {"head": 4}
+
+
+def passes_beside_a_service(home, **rules):
+    """`big` needs all of its queue, where a Job runs too. Returns whether `small` may start on the rest."""
+    bench = Timed(q=queue(4, reserve_after=1, **rules), other=queue(0))
+    bench.runs("service", 1, home, service=True)
+    bench.runs("job", 1, priority=1)
+    bench.waits("big", 4, priority=1)
+    bench.waits("small", 2, priority=1)
+    return bench.decide() == {"small": 2}
+
+
+@pytest.mark.parametrize("home", ["q", "other"])
+def test_no_reservation_is_held_for_quota_that_a_service_never_gives_back(home):
+    assert passes_beside_a_service(home)
+
+
+@pytest.mark.parametrize(("home", "policy"), [("q", LOWER), ("other", RECLAIM)])
+def test_a_reservation_counts_on_a_service_that_it_may_preempt(home, policy):
+    assert not passes_beside_a_service(home, preemption=policy)
+
+
+def test_the_reservation_goes_to_the_next_that_fits_beside_the_services():
+    bench = Timed(q=queue(4, reserve_after=1))
+    bench.runs("service", 1, service=True)
+    bench.runs("job", 1)
+    bench.waits("hopeless", 4)
+    bench.waits("big", 3)
+    bench.waits("small", 1)
+    assert bench.decide() == {}
+    assert "reserved for Workload big" in bench.why("small").message
+
+
+@pytest.mark.parametrize(("service", "decided"), [(True, {"borrower": 3}), (False, {})])
+def test_a_head_that_can_never_start_beside_a_service_keeps_nothing_from_borrowers(service, decided):
+    bench = Timed(strict=queue(4, strict=True), other=queue(0))
+    bench.runs("running", 1, "strict", service=service)
+    bench.waits("head", 4, "strict")
+    bench.waits("borrower", 3, "other")
+    assert bench.decide() == decided
