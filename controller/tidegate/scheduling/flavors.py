@@ -43,15 +43,21 @@ class EligibleFlavors(NamedTuple):
 
     def unit_with(self, flavor: str) -> Usage:
         """One pod's usage on that flavor if it may have it, and otherwise on the first that it may."""
-        choices = (_only(self, flavor).combinations or self.combinations or ((),))[0]
-        return {slot: amount for options in choices for slot, amount in options[0].unit.items()}
+        combinations = _only(self, flavor).combinations or self.combinations
+        unit: Usage = {}
+        if combinations:
+            for options in combinations[0]:
+                unit.update(options[0].unit)
+        return unit
 
 
 def eligible_flavors(
     pods: PodSet, groups: tuple[FlavorGroup, ...], topologies: Mapping[str, Levels] | None = None
 ) -> EligibleFlavors:
+    """Find the flavors of these resource groups that suit the pods."""
     covered = {resource for group in groups for resource in group.resources}
-    if lacking := [resource for resource, _ in pods.requests if resource not in covered]:
+    lacking = [resource for resource, _ in pods.requests if resource not in covered]
+    if lacking:
         return EligibleFlavors(misfit=f"has no quota for {', '.join(lacking)}")
     requests = dict(pods.requests) | {PODS_RESOURCE: ONE_POD}
     topologies = topologies or {}
@@ -76,7 +82,7 @@ def eligible_flavors(
             causes = _listed(objections) or "none has a Topology"
             return EligibleFlavors(misfit=f"has no flavor that suits the pods' topology request: {causes}")
     if len(choices) < 2:
-        return EligibleFlavors(tuple(choices), "", (tuple(choices),))
+        return EligibleFlavors(tuple(choices), combinations=(tuple(choices),))
     labels = {name: flavor.node_labels for group in groups for name, flavor in group.flavors.items()}
     return _combine(tuple(choices), labels, pods.placement)._replace(quota_only=frozenset(quota_only))
 
@@ -90,7 +96,9 @@ def _is_quota_only(pods: PodSet, group: FlavorGroup, topologies: Mapping[str, Le
 
 def _objections(pods: PodSet, group: FlavorGroup, topologies: Mapping[str, Levels]) -> dict[str, str]:
     """For each flavor of the group, why the pods cannot have it, or ""."""
-    request = None if _is_quota_only(pods, group, topologies) else pods.placement.topology
+    request = pods.placement.topology
+    if _is_quota_only(pods, group, topologies):
+        request = None
     has_a_choice = not all(name in topologies for name in group.flavors)
     return {
         name: _objection(pods.placement, flavor)
@@ -125,47 +133,93 @@ def _free_of_charge(
 
 def with_shared_flavors(demand: Demand, flavors: list[EligibleFlavors]) -> list[list[EligibleFlavors]] | None:
     """Each way to narrow the pod sets' flavors so that those of a group share one, or None if there is no group."""
-    names = [pods.placement.topology.group if pods.placement.topology else "" for pods in demand.pod_sets]
-    shared: dict[str, list[str]] = {}
-    for group, eligible in zip(names, flavors, strict=True):
-        own = [option.flavor for option in chain(*eligible.choices) if option.flavor not in eligible.quota_only]
-        shared[group] = [flavor for flavor in shared.get(group, own) if flavor in own]
-    shared.pop("", None)
-    ways = (dict(zip(shared, way, strict=True)) for way in islice(product(*shared.values()), MAX_COMBINATIONS))
-    narrowed = [[_only(each, way.get(group)) for group, each in zip(names, flavors, strict=True)] for way in ways]
-    return narrowed if shared else None
+    groups = [_pod_set_group(pods) for pods in demand.pod_sets]
+    shared: dict[str, list[str]] = {}  # by group: the flavors that suit all its pod sets
+    for group, eligible in zip(groups, flavors, strict=True):
+        if group:
+            own = [option.flavor for option in chain(*eligible.choices) if option.flavor not in eligible.quota_only]
+            shared[group] = [flavor for flavor in shared.get(group, own) if flavor in own]
+    if not shared:
+        return None
+    ways = []
+    for picked in islice(product(*shared.values()), MAX_COMBINATIONS):
+        flavor_of = dict(zip(shared, picked, strict=True))
+        ways.append([_only(eligible, flavor_of.get(group)) for group, eligible in zip(groups, flavors, strict=True)])
+    return ways
+
+
+def _pod_set_group(pods: PodSet) -> str:
+    request = pods.placement.topology
+    return request.group if request else ""
 
 
 def _only(eligible: EligibleFlavors, flavor: str | None) -> EligibleFlavors:
-    """The same with no other flavor in that flavor's resource group."""
-    combinations = tuple(
-        tuple(tuple(each for each in options if each.flavor == flavor) or options for options in choices)
-        for choices in eligible.combinations
-        if any(option.flavor == flavor for option in chain(*choices))
-    )
-    return eligible._replace(combinations=combinations) if flavor else eligible
+    """Keep the combinations that have that flavor, and in them drop the other flavors of its resource group."""
+    if not flavor:
+        return eligible
+    combinations = []
+    for choices in eligible.combinations:
+        if any(option.flavor == flavor for option in chain(*choices)):
+            combinations.append(tuple(_narrowed_to(flavor, options) for options in choices))
+    return eligible._replace(combinations=tuple(combinations))
+
+
+def _narrowed_to(flavor: str, options: tuple[Option, ...]) -> tuple[Option, ...]:
+    """That flavor's option alone, or all the options if it is not among them."""
+    return tuple(option for option in options if option.flavor == flavor) or options
 
 
 def _combine(choices: Choices, labels: Mapping[str, dict[str, str]], placement: Placement) -> EligibleFlavors:
     """Split the choices by the values of the labels that two resource groups set, or that the affinity tests."""
-    groups_with = Counter(key for options in choices for key in {k for name, _ in options for k in labels[name]})
-    tested = {key for key, *_ in chain(*placement.affinity)}
-    shared = {key for key, groups in groups_with.items() if groups > 1} | tested
-    labels = {name: {key: value for key, value in own.items() if key in shared} for name, own in labels.items()}
-    nodes: list[dict[str, str]] = [{}]
+    labels = _deciding_labels(choices, labels, placement)
+    nodes: list[dict[str, str]] = [{}]  # each set of labels that the resource groups so far can agree on
     for options in choices:
-        agreeing = (node | labels[name] for node in nodes for name, _ in options if not _differ(node, labels[name]))
-        nodes = list({frozenset(node.items()): node for node in agreeing if _has_affinity(placement, node)}.values())
+        nodes = _extended(nodes, [labels[option.flavor] for option in options], placement)
         if not nodes:
-            names = ", ".join(name for name, _ in chain(*choices))
+            names = ", ".join(option.flavor for option in chain(*choices))
             return EligibleFlavors(misfit=f"has no flavors whose node labels go together for the pods, among {names}")
         if len(nodes) > MAX_COMBINATIONS:
             return EligibleFlavors(misfit=f"has flavors whose node labels combine in more than {MAX_COMBINATIONS} ways")
-    combinations = tuple(
-        tuple(tuple(each for each in options if labels[each.flavor].items() <= node.items()) for options in choices)
-        for node in nodes
-    )
-    return EligibleFlavors(choices, "", combinations)
+    combinations = []
+    for node in nodes:
+        combinations.append(tuple(_matching(node, options, labels) for options in choices))
+    return EligibleFlavors(choices, combinations=tuple(combinations))
+
+
+def _deciding_labels(
+    choices: Choices, labels: Mapping[str, dict[str, str]], placement: Placement
+) -> dict[str, dict[str, str]]:
+    """Of each flavor's labels, those that two resource groups set or that the affinity tests."""
+    groups_with: Counter[str] = Counter()
+    for options in choices:
+        groups_with.update({key for option in options for key in labels[option.flavor]})
+    keys = {key for key, groups in groups_with.items() if groups > 1}
+    keys.update(key for key, _, _ in chain(*placement.affinity))
+    deciding = {}
+    for flavor, own in labels.items():
+        deciding[flavor] = {key: value for key, value in own.items() if key in keys}
+    return deciding
+
+
+def _extended(
+    nodes: list[dict[str, str]], additions: list[dict[str, str]], placement: Placement
+) -> list[dict[str, str]]:
+    """Each distinct union of a node's labels with an addition that agrees with them, if it passes the affinity."""
+    distinct = {}
+    for node, addition in product(nodes, additions):
+        if _differ(node, addition):
+            continue
+        union = node | addition
+        if _has_affinity(placement, union):
+            distinct[frozenset(union.items())] = union
+    return list(distinct.values())
+
+
+def _matching(
+    node: dict[str, str], options: tuple[Option, ...], labels: Mapping[str, dict[str, str]]
+) -> tuple[Option, ...]:
+    """The options all of whose labels the node has."""
+    return tuple(option for option in options if labels[option.flavor].items() <= node.items())
 
 
 def _option(flavor: str, asked: dict[str, int]) -> Option:
@@ -191,10 +245,13 @@ def _differ(ours: dict[str, str], theirs: dict[str, str]) -> bool:
 
 def _has_affinity(placement: Placement, labels: dict[str, str]) -> bool:
     """Whether the labels pass the pods' node affinity. Tests of other labels are left to kube-scheduler."""
-    return not placement.affinity or any(
-        all(Requirement(key=k, operator=op, values=values).matches(labels) for k, op, values in term if k in labels)
-        for term in placement.affinity
-    )
+    if not placement.affinity:
+        return True
+    for term in placement.affinity:
+        tests = (Requirement(key=key, operator=op, values=values) for key, op, values in term if key in labels)
+        if all(test.matches(labels) for test in tests):
+            return True
+    return False
 
 
 def _tolerations(placement: Placement, flavor: ResourceFlavorSpec) -> Iterator[Toleration]:

@@ -15,7 +15,7 @@ _IMPLICIT = CohortRules()  # a cohort needs no object of its own
 def link(
     queues: Iterable[Queue], cohorts: Mapping[str, CohortRules], policy: Policy
 ) -> tuple[list[CohortTree], dict[str, QuotaNode]]:
-    """Returns the trees, and the cohorts by name. A queue below a faulty cohort is a tree of its own."""
+    """Build the trees, and return them with the cohorts by name. A queue below a faulty cohort is a tree of its own."""
     nodes: dict[str, QuotaNode] = {}
 
     def node_for(name: str) -> QuotaNode:
@@ -48,14 +48,16 @@ def changed_trees(
     """The queues and the cohorts that share a tree, before or after, with anything that has changed."""
     queues = {name for name in {*old_queues, *new_queues} if not _same(old_queues.get(name), new_queues.get(name))}
     found = [name for name in {*old_cohorts, *new_cohorts} if old_cohorts.get(name) != new_cohorts.get(name)]
-    found += [rules[name].cohort for rules in (old_queues, new_queues) for name in queues if name in rules]
+    for version in (old_queues, new_queues):
+        found += [version[name].cohort for name in queues if name in version]
     neighbours: dict[str, list[str]] = defaultdict(list)
     for name, cohort in (*old_cohorts.items(), *new_cohorts.items()):
         neighbours[name].append(cohort.parent)
         neighbours[cohort.parent].append(name)
     cohorts: set[str] = set()
     while found:
-        if (name := found.pop()) and name not in cohorts:
+        name = found.pop()
+        if name and name not in cohorts:
             cohorts.add(name)
             found += neighbours[name]
     return queues | {name for name, rules in new_queues.items() if rules.cohort in cohorts}, cohorts
@@ -64,16 +66,24 @@ def changed_trees(
 def _same(old: QueueRules | None, new: QueueRules | None) -> bool:
     if old is new or not old or not new:
         return old is new
-    # Mappings are equal in any order, but the order of flavors is a rule.
-    orders = [[*rules.quotas, *(name for group in rules.groups for name in group.flavors)] for rules in (old, new)]
-    return old == new and orders[0] == orders[1]
+    return old == new and _flavor_order(old) == _flavor_order(new)
+
+
+def _flavor_order(rules: QueueRules) -> list[object]:
+    """The keys of the quotas and flavors. Mappings are equal in any order, but the order of flavors is a rule."""
+    order: list[object] = list(rules.quotas)
+    for group in rules.groups:
+        order.extend(group.flavors)
+    return order
 
 
 def fault_above(cohort: str, cohorts: Mapping[str, CohortRules]) -> str:
+    """What is wrong with that cohort or with one above it, or ""."""
     seen: list[str] = []
     while cohort:
         if cohort in seen:
-            return f"its cohorts form a cycle: {' -> '.join([*seen[seen.index(cohort) :], cohort])}"
+            cycle = [*seen[seen.index(cohort) :], cohort]
+            return f"its cohorts form a cycle: {' -> '.join(cycle)}"
         if len(seen) == MAX_DEPTH:
             return f"its cohorts nest deeper than the limit of {MAX_DEPTH}"
         rules = cohorts.get(cohort, _IMPLICIT)
@@ -85,7 +95,9 @@ def fault_above(cohort: str, cohorts: Mapping[str, CohortRules]) -> str:
 
 
 def _root(node: QuotaNode) -> QuotaNode:
-    return _root(node.parent) if node.parent else node
+    while node.parent:
+        node = node.parent
+    return node
 
 
 def _tree(root: QuotaNode, queues: list[Queue], policy: Policy) -> CohortTree:

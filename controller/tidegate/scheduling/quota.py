@@ -82,7 +82,9 @@ class QuotaNode:
             self.height = max(self.height, child.height + 1)
             for slot, amount in child.total.items():
                 self.total[slot] = self.total.get(slot, 0) + amount - child._kept.get(slot, 0)
-        for slot, quota in self.quotas.items() if self.parent else ():
+        if self.parent is None:  # a root has nobody to lend to or borrow from
+            return
+        for slot, quota in self.quotas.items():
             if quota.lending_limit is not None:
                 self._kept[slot] = max(0, self.total[slot] - quota.lending_limit)
             if quota.borrowing_limit is not None:
@@ -90,7 +92,8 @@ class QuotaNode:
 
     def _hand_down(self) -> None:
         self.ceiling = self.total
-        if parent := self.parent:
+        parent = self.parent
+        if parent:
             self.path = (self, *parent.path)
             self.ceiling = {slot: self.available(slot, HELD) for slot in parent.ceiling}
             for (_, resource), amount in parent.ceiling.items():
@@ -108,7 +111,8 @@ class QuotaNode:
                 used[slot] = before + change
                 if book == PLANNED:
                     node._share = node._borrowing = None
-                if kept := node._kept.get(slot):
+                kept = node._kept.get(slot)
+                if kept:  # the parent sees only the usage above this
                     change = max(before + change, kept) - max(before, kept)
                 node = node.parent
 
@@ -131,7 +135,9 @@ class QuotaNode:
     def free(self, slot: FlavorResource) -> int:
         """What a newcomer can have at once."""
         planned = self.available(slot, PLANNED)
-        return planned and min(planned, self.available(slot, HELD))
+        if not planned:
+            return 0
+        return min(planned, self.available(slot, HELD))
 
     def fits(self, usage: Usage, book: Book) -> bool:
         for slot, amount in usage.items():  # noqa: SIM110 (on the hottest path, where all() costs double)
@@ -153,7 +159,9 @@ class QuotaNode:
         """The overdraft of each slot that has one, and of which the usage has any."""
         found = {}
         for slot, amount in usage.items():
-            overdraft = self.overdraft(slot) if amount else 0
+            if not amount:
+                continue
+            overdraft = self.overdraft(slot)
             if overdraft:
                 found[slot] = overdraft
         return found
@@ -165,8 +173,12 @@ class QuotaNode:
     def borrowing(self) -> Usage:
         """All that it borrows. Do not change the result."""
         if self._borrowing is None:
-            total, planned = self.total, self.used[PLANNED].items()
-            self._borrowing = {slot: over for slot, used in planned if (over := used - total.get(slot, 0)) > 0}
+            borrowing = {}
+            for slot, used in self.used[PLANNED].items():
+                over = used - self.total.get(slot, 0)
+                if over > 0:
+                    borrowing[slot] = over
+            self._borrowing = borrowing
         return self._borrowing
 
     def unused(self) -> Usage:
@@ -191,35 +203,45 @@ class QuotaNode:
         return self._share
 
     def share_with(self, extra: Usage) -> Share:
+        """Its dominant resource share if it had that usage on top."""
         by_slot = self.borrowing()
         if extra:
             by_slot = by_slot | {slot: self.borrowed(slot) + amount for slot, amount in extra.items()}
         borrowed: dict[str, int] = {}
         for slot, amount in by_slot.items():
             if amount > 0 and slot in self.total:
-                borrowed[slot[1]] = borrowed.get(slot[1], 0) + amount
-        part, whole = 0, 1  # the largest fraction, in integers since those are much quicker
+                _, resource = slot
+                borrowed[resource] = borrowed.get(resource, 0) + amount
+        # The largest fraction is part / whole, in integers since those are much quicker.
+        part = 0
+        whole = 1
         for resource, amount in borrowed.items():
-            if (pool := self._pool.get(resource)) and amount * whole > part * pool:
-                part, whole = amount, pool
+            pool = self._pool.get(resource)
+            if pool and amount * whole > part * pool:
+                part = amount
+                whole = pool
         if not part:
             return NO_SHARE
-        if weight := self.weight:
-            part, whole = part * weight.denominator, whole * weight.numerator
-        return _share(not weight, part, whole)
+        weight = self.weight
+        if not weight:
+            return _share(True, part, whole)
+        return _share(False, part * weight.denominator, whole * weight.numerator)
 
     def borrowing_at(self, share: Share, resource: str) -> int:
         """The most of a resource that it can borrow without a share above the given one."""
-        pool, exact, weight = self._pool.get(resource, 0), share.exact, self.weight
         if share.weightless:
             return sys.maxsize  # not just the pool: more is in use after a cut in quota
-        return pool * exact.numerator * weight.numerator // (exact.denominator * weight.denominator)
+        numerator = share.exact.numerator * self.weight.numerator
+        denominator = share.exact.denominator * self.weight.denominator
+        return self._pool.get(resource, 0) * numerator // denominator
 
     def branches_to(self, other: "QuotaNode") -> tuple[tuple["QuotaNode", ...], tuple["QuotaNode", ...]]:
         """The paths up from this node and from the other, each ending just below the cohort where they meet."""
         if self.parent is other.parent and self is not other:
             return (self,), (other,)
-        mine, theirs = self.path, other.path
+        mine = self.path
+        theirs = other.path
         while mine and theirs and mine[-1] is theirs[-1]:
-            mine, theirs = mine[:-1], theirs[:-1]
+            mine = mine[:-1]
+            theirs = theirs[:-1]
         return mine, theirs

@@ -26,17 +26,20 @@ def is_request(key: str) -> bool:
 
 def workload_key(key: str) -> str:
     """The key of the Workload, given its own or its request's."""
-    return key.removesuffix(_SUFFIX) if is_request(key) else key
+    if is_request(key):
+        return key.removesuffix(_SUFFIX)
+    return key
 
 
 def narrowed(groups: tuple[FlavorGroup, ...], names: frozenset[str]) -> tuple[FlavorGroup, ...]:
     """The resource groups with only those flavors, or with all if none is named."""
     if not names:
         return groups
-    return tuple(
-        group._replace(flavors={name: spec for name, spec in group.flavors.items() if name in names})
-        for group in groups
-    )
+    kept = []
+    for group in groups:
+        flavors = {name: spec for name, spec in group.flavors.items() if name in names}
+        kept.append(group._replace(flavors=flavors))
+    return tuple(kept)
 
 
 def as_stored(decision: Decision, workloads: Mapping[str, WorkloadInfo]) -> Decision:

@@ -39,14 +39,17 @@ class UsageLedger:
 
     def configure(self, rules: UsageRules) -> None:
         """Take new rules, and forget what is held, which is booked again. Stored usage counts until the first cycle."""
-        self._rules, self._sampled_at = rules, -math.inf
+        self._rules = rules
+        self._sampled_at = -math.inf
         for name in self._accounts.keys() - rules.weights.keys():
             del self._accounts[name]
         for name in rules.weights:
             account = self._accounts[name]
             account.held.clear()
-            if account.seen is None and (stored := rules.stored.get(name)):
-                account.consumed, account.sampled_at = dict(stored.resources), stored.at
+            stored = rules.stored.get(name)
+            if stored and account.seen is None:
+                account.consumed = dict(stored.resources)
+                account.sampled_at = stored.at
         self._changed = set(self._accounts)
         self._scores.clear()
 
@@ -69,9 +72,11 @@ class UsageLedger:
 
     def sample(self, now: float) -> None:
         """Take the samples that are due, and note what is held from now on."""
-        if (at := now - now % self._rules.interval) != self._sampled_at:
+        at = self._last_sample_time(now)
+        if at != self._sampled_at:
             for account in self._accounts.values():
-                account.consumed, account.sampled_at = self._consumed(account, at), at
+                account.consumed = self._consumed(account, at)
+                account.sampled_at = at
             self._sampled_at = at
             self._scores.clear()
             self._penalties.clear()
@@ -80,23 +85,33 @@ class UsageLedger:
             account.seen = dict(account.held)
 
     def consumption(self, local_queue: str, now: float) -> Consumption:
-        at = now - now % self._rules.interval
-        return Consumption(self._consumed(self._accounts.get(local_queue) or _Account(), at), at)
+        at = self._last_sample_time(now)
+        account = self._accounts.get(local_queue) or _Account()
+        return Consumption(self._consumed(account, at), at)
+
+    def _last_sample_time(self, now: float) -> float:
+        return now - now % self._rules.interval
 
     def score(self, local_queue: str) -> float:
-        """The lowest goes first."""
-        if (score := self._scores.get(local_queue)) is None:
-            score = self._scores[local_queue] = self._score(local_queue, self._accounts[local_queue].consumed.items())
+        """The LocalQueue's weighted consumption. The lowest goes first."""
+        score = self._scores.get(local_queue)
+        if score is None:
+            score = self._score(local_queue, self._accounts[local_queue].consumed.items())
+            self._scores[local_queue] = score
         return score
 
     def interleave(self, ordered: list[tuple[WorkloadInfo, Usage]]) -> list[tuple[WorkloadInfo, Usage]]:
         """The order in which pending Workloads would go, as each admission adds to its LocalQueue's score."""
-        part, reached, scores = self._part(self._rules.interval), dict[str, float](), {}
+        part = self._part(self._rules.interval)
+        reached: dict[str, float] = {}  # each LocalQueue's score after its admissions so far
+        scores: dict[WorkloadInfo, float] = {}
         for entry, usage in ordered:
             name = entry.local_queue
-            scores[entry] = reached[name] if name in reached else self.score(name)
+            if name not in reached:
+                reached[name] = self.score(name)
+            scores[entry] = reached[name]
             penalty = ((resource, part * amount) for (_, resource), amount in usage.items())
-            reached[name] = scores[entry] + self._score(name, penalty)
+            reached[name] += self._score(name, penalty)
         return sorted(ordered, key=lambda each: scores[each[0]])
 
     def _score(self, local_queue: str, amounts: Iterable[tuple[str, float]]) -> float:
@@ -106,7 +121,8 @@ class UsageLedger:
 
     def _weighted(self, resource: str, amount: float) -> float:
         """What the amount counts for: with no weights set, its share of the quota, so that bytes compare with GPUs."""
-        if weights := self._rules.resource_weights:
+        weights = self._rules.resource_weights
+        if weights:
             return weights.get(resource, 1) * amount
         quota = self._quota[resource]
         return amount / quota if quota else 0
@@ -114,7 +130,8 @@ class UsageLedger:
     def add_penalty(self, entry: WorkloadInfo) -> None:
         """Count one sample of an admission at once, so that a burst cannot outrun the samples."""
         self.cancel_penalty(entry)
-        grant, part = entry.granted, self._part(self._rules.interval)
+        grant = entry.granted
+        part = self._part(self._rules.interval)
         penalty = self._penalties[entry.key] = defaultdict(float)
         for (_, resource), amount in grant.usage(grant.held).items():
             penalty[resource] += part * amount
@@ -130,12 +147,20 @@ class UsageLedger:
         self._scores.pop(local_queue, None)
 
     def _consumed(self, account: _Account, at: float) -> dict[str, float]:
-        since = self._sampled_at if account.sampled_at is None else account.sampled_at
-        part = self._part(at - since) if -math.inf < since < at else 0
-        before, held = account.consumed, account.held if account.seen is None else account.seen
+        """The account's consumption once the samples up to that time are taken."""
+        since = account.sampled_at
+        if since is None:
+            since = self._sampled_at
+        part = 0.0
+        if -math.inf < since < at:
+            part = self._part(at - since)
+        before = account.consumed
+        held = account.held if account.seen is None else account.seen
         return {name: (1 - part) * before.get(name, 0) + part * held.get(name, 0) for name in {**before, **held}}
 
     def _part(self, seconds: float) -> float:
         """How much of the consumption is replaced in that time."""
         half_life = self._rules.half_life
-        return 1 - math.pow(0.5, seconds / half_life) if half_life else 1
+        if not half_life:
+            return 1
+        return 1 - math.pow(0.5, seconds / half_life)

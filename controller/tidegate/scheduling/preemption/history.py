@@ -23,22 +23,26 @@ MAX_ROUNDS = 2  # one round can be two teams that arrive in turn
 class PreemptionHistory:
     def __init__(self) -> None:
         self.losses: Counter[str] = Counter()  # how often each has lost its quota in this cycle
-        self._victims: dict[str, set[str]] = defaultdict(set)
-        self._barred: dict[str, set[str]] = defaultdict(set)
+        self._victims: dict[str, set[str]] = defaultdict(set)  # by preemptor
+        self._barred: dict[str, set[str]] = defaultdict(set)  # the victims of each preemptor that was then evicted
         self._have_taken: set[str] = set()  # the queues that have preempted for fair sharing since their last loss
-        self._rounds: Counter[str] = Counter()
+        self._rounds: Counter[str] = Counter()  # by queue: how often it has preempted so and then lost a Workload
         self._barred_queues: dict[str, float] = {}  # the last `queued_at` that is barred in each
 
     def __bool__(self) -> bool:
         return bool(self._barred or self._barred_queues)
 
     def note(self, preemptor: str, victim: str, evicted: bool) -> None:
+        """Record a preemption. An evicted victim that has preempted others is barred from now on."""
         self._victims[preemptor].add(victim)
         if evicted and victim in self._victims:
             self._barred[victim] |= self._victims.pop(victim)
 
     def note_queues(self, ours: str, theirs: str, reason: Reason, evicted: bool, last_queued_at: float) -> None:
-        """Note the same preemption for the preemptor's queue and the victim's, whose newest Workload is that old."""
+        """Record a preemption for the preemptor's queue (`ours`) and the victim's (`theirs`).
+
+        `last_queued_at` is when the newest Workload of the victim's queue was queued. A bar reaches up to that one.
+        """
         if reason == "InCohortFairSharing":
             self._have_taken.add(ours)
         if evicted and theirs != ours and theirs in self._have_taken:
@@ -52,11 +56,11 @@ class PreemptionHistory:
         return entry.key in self._barred or self.bars(entry.queue, entry.queued_at)
 
     def bars(self, queue: str, queued_at: float) -> bool:
-        """Whether all that were queued there by then are barred."""
+        """Whether the queue's bar covers a Workload that was queued at that time."""
         return queue in self._barred_queues and queued_at <= self._barred_queues[queue]
 
     def barred_to(self, preemptor: str) -> Set[str]:
-        """Those whom it preempted before it was evicted itself."""
+        """The keys of the Workloads that it preempted before it was evicted itself."""
         return self._barred.get(preemptor, frozenset())
 
     def is_exempt(self, key: str) -> bool:
