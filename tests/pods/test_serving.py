@@ -192,3 +192,11 @@ def test_only_a_deployments_pod_asks_again_after_a_rejection_and_ever_more_slowl
     assert story.charged() == 0
     story.wait(5)
     assert story.charged() == comes_back
+
+
+def test_a_job_that_cannot_fit_beside_a_set_reserves_nothing(story):
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec={"reserveAfterSeconds": 0})
+    story.stateful_set("db", 1)
+    story.submit("big", 4)
+    story.submit("small", 3)
+    assert (story.job("big").spec.suspend, story.job("small").spec.suspend) == (True, False)
