@@ -19,7 +19,8 @@ from tidegate.api.writes import Write
 from tidegate.runtime.process import COLLECTOR_THRESHOLDS
 from tidegate.scheduling.view import Readout
 from tidegate.state.cluster import ClusterState
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
+from tidegate.state.tasks import Task
 
 GPU, LEVELS = "nvidia.com/gpu", ("block", "rack", names.HOSTNAME_LABEL)
 REQUESTS: tuple[Json, ...] = ({"required": "block"}, {"preferred": "rack"}, {"unconstrained": True})

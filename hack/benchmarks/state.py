@@ -21,7 +21,8 @@ from tidegate.api.timestamps import from_seconds
 from tidegate.api.writes import Write, merged
 from tidegate.runtime.process import COLLECTOR_THRESHOLDS
 from tidegate.state.cluster import ClusterState
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
+from tidegate.state.tasks import Task
 
 NOW = 1_800_000_000.0
 BATCH = 100  # Jobs that arrive together

@@ -18,8 +18,9 @@ from tidegate.runtime.install import Installer
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.process import supervised
 from tidegate.state.cluster import ClusterState
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
 from tidegate.state.store import WorkloadState
+from tidegate.state.tasks import Task
 from tidegate.status import queues
 
 

@@ -39,7 +39,7 @@ def finished(**settings):
 @pytest.mark.parametrize("cpu", [0, 4], ids=["waiting", "running"])
 def test_a_job_is_trimmed_once_its_workload_has_the_whole_template_and_is_never_read(cpu, monkeypatch):
     story, parameter = Story(cpu), {"provreq.kueue.x-k8s.io/Note": "z" * 100}
-    monkeypatch.setattr("tidegate.state.reconciler.Reread", None)
+    monkeypatch.setattr("tidegate.state.tasks.Reread", None)
     story.submit("job", 4, template=LARGE, annotations=APPLIED | parameter)
     assert copied(story)["template"] == LARGE
     assert kept(story).metadata.annotations == parameter

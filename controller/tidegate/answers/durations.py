@@ -19,7 +19,8 @@ from tidegate.playback.work import FixedTime, Work, work_of
 from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant
 from tidegate.scheduling.view import WorkloadView
-from tidegate.state.workload_info import pending_info, shape_of
+from tidegate.state.shape import shape_of
+from tidegate.state.workload_info import pending_info
 
 
 class DurationSources:

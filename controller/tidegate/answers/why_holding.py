@@ -17,7 +17,7 @@ from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text, scale_up_key
 from tidegate.scheduling.view import WorkloadView
-from tidegate.state.workload_info import growth_limit
+from tidegate.state.growth import growth_limit
 
 
 def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext, model: Model) -> None:

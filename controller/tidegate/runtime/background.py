@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from tidegate.runtime.event_queue import Update
 from tidegate.runtime.executor import Executor, Request
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
+from tidegate.state.tasks import Task
 from tidegate.status.pending import PendingReasonWriter
 from tidegate.status.queue_writer import QueueStatusWriter
 

@@ -1,6 +1,7 @@
 """The loop of rounds: apply the queued updates, let the pure core decide, and send what it asks for."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Coroutine, Iterable, Iterator
@@ -23,7 +24,8 @@ from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.provisioning import ProvisioningWatches
 from tidegate.scheduling import CycleError
 from tidegate.state.cluster import ClusterState
-from tidegate.state.reconciler import ReconcileError, Reconciler, Task
+from tidegate.state.reconciler import ReconcileError, Reconciler
+from tidegate.state.tasks import Task
 from tidegate.status.queues import reports
 
 REQUESTS_AT_ONCE = 32
@@ -41,7 +43,8 @@ class Controller:
         self.state = ClusterState(configuration)
         self.synced = asyncio.Event()
         self.leading = asyncio.Event()
-        self._client, self._metrics = client, metrics
+        self._client = client
+        self._metrics = metrics
         self._reconciler = Reconciler(self.state)
         self._queue = EventQueue()
         self._executor = Executor(client, self._reconciler, metrics)
@@ -64,7 +67,9 @@ class Controller:
     def stalled_for(self) -> float:
         """For how many seconds an update has waited for its round."""
         since = self._queue.unattended_since
-        return 0.0 if since is None else time.monotonic() - since
+        if since is None:
+            return 0.0
+        return time.monotonic() - since
 
     async def watch(self) -> NoReturn:
         """Watch the cluster and run rounds. Until `lead` runs too, they only keep the state current."""
@@ -103,9 +108,11 @@ class Controller:
         for old in self._watches:
             old.cancel()
         self._provisioning.stop()
-        self._handlers, self._watches = [], []
+        self._handlers = []
+        self._watches = []
         for kind in kinds.KINDS:
-            self._start_watch(kind, POD_SET_LABEL if kind is kinds.POD else "")
+            selector = POD_SET_LABEL if kind is kinds.POD else ""
+            self._start_watch(kind, selector)
         for integration in self.state.catalog.frameworks.watched:
             if integration.kind is not kinds.JOB:
                 self._start_watch(integration.kind, integration.label_selector, optional=True)
@@ -127,17 +134,20 @@ class Controller:
 
     def _start_watch(self, kind: Kind[Any], selector: str, *, optional: bool = False) -> None:
         assert self._watching
-        self._handlers.append(handler := WatchHandler(kind, self._queue, self._reconciler))
+        handler = WatchHandler(kind, self._queue, self._reconciler)
+        self._handlers.append(handler)
         refused = handler.refused if optional else None
         watching = watch(self._client, kind, handler, label_selector=selector, refused=refused)
         self._watches.append(self._watching.create_task(watching))
 
     def _next_wake(self) -> float:
-        if not self.leading.is_set():
-            return self.state.next_wake if self._has_listed() else float("inf")
+        """When the next round is due, if no update comes first."""
         state = self.state
-        timers = state.next_wake, state.scheduler.next_wake, state.store.unlabelled.due_at, self._background.due_at
-        return 0.0 if self.state.store.dirty else min(timers)
+        if not self.leading.is_set():
+            return state.next_wake if self._has_listed() else math.inf
+        if state.store.dirty:
+            return 0.0
+        return min(state.next_wake, state.scheduler.next_wake, state.store.unlabelled.due_at, self._background.due_at)
 
     def _has_listed(self) -> bool:
         return all(handler.has_listed for handler in self._handlers)
@@ -150,7 +160,8 @@ class Controller:
         self._provisioning.follow(self._watching)
         if not self.leading.is_set() and not await self._take_over():
             return
-        scheduler, began = self.state.scheduler, time.monotonic()
+        scheduler = self.state.scheduler
+        began = time.monotonic()
         attempts = scheduler.cycles
         admitted = await self._work_through(self._reconciler.advance(self._now()))
         self._follow_topologies()
@@ -158,8 +169,14 @@ class Controller:
             self._metrics.attempt(time.monotonic() - began, admitted)
         if self._senders:
             self._background.throttle.note_urgent_work(self._now())
+        self._send_background_writes()
+
+    def _send_background_writes(self) -> None:
         try:
-            while self._may_write and (request := self._background.next(self._now())):
+            while self._may_write:
+                request = self._background.next(self._now())
+                if request is None:
+                    break
                 self._spawn(self._deliver(request)).add_done_callback(self._queue.wake)
         except Exception:  # that one object is skipped, and the next round goes on with the rest
             log.exception("cannot work out a status")
@@ -169,7 +186,9 @@ class Controller:
         return time.monotonic() + self._offset
 
     def _follow_the_clock(self) -> None:
-        step, self._offset = self._client.clock.offset - self._offset, self._client.clock.offset
+        offset = self._client.clock.offset
+        step = offset - self._offset
+        self._offset = offset
         if abs(step) >= SMALLEST_STEP:
             log.info("following the API server's clock", step_seconds=round(step))
             self.state.clock_stepped(step)
@@ -205,10 +224,12 @@ class Controller:
         """Send each task, and let other work in now and then. Returns whether anything was decided."""
         decided = False
         for step in steps:
-            while ended := self._reconciler.accounts.records:
+            ended = self._reconciler.accounts.records
+            while ended:
                 log.info(RECORD_EVENT, **dump(ended.pop()))
             if isinstance(step, Task):
-                decided |= bool(step.decisions)
+                if step.decisions:
+                    decided = True
                 self._send(step)
             elif isinstance(step, CycleError):
                 log.error("cannot schedule a cohort tree", root=step.key, exc_info=step.error)
@@ -241,5 +262,6 @@ class Controller:
             self._senders -= 1
 
     async def _deliver(self, request: Request) -> None:
-        if update := await request:
+        update = await request
+        if update:
             self._queue.put(update)

@@ -19,7 +19,8 @@ from tidegate.kube.watch import list_all
 from tidegate.runtime.event_queue import Update
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.write_reports import report_changes
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
+from tidegate.state.tasks import Task
 
 Request = Coroutine[Any, Any, Update | None]
 

@@ -7,7 +7,7 @@ from tidegate.api.workload import EvictionCount, Workload
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
 from tidegate.runtime.metrics import Metrics
 from tidegate.scheduling import Decision, Grow, Preempt
-from tidegate.state.reconciler import Task
+from tidegate.state.tasks import Task
 
 log = structlog.get_logger()
 

@@ -8,7 +8,7 @@ from tidegate.api.workload import PodSet, Workload, WorkloadSpec
 from tidegate.integrations.generic import GenericJob
 from tidegate.state.catalog import Catalog
 from tidegate.state.cluster import ClusterState
-from tidegate.state.workload_info import shape_of
+from tidegate.state.shape import shape_of
 
 
 def known_in(catalog: Catalog) -> Known:

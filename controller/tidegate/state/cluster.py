@@ -10,15 +10,13 @@ from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
 from tidegate.api.configuration import Configuration
-from tidegate.api.core import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, find_condition
-from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.api.topology import Topology
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event
-from tidegate.integrations.generic import GenericJob, earlier_job_uids
+from tidegate.integrations.generic import earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess
 from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
@@ -27,22 +25,34 @@ from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workl
 from tidegate.scheduling.view import Readout
 from tidegate.state import scale_up, workload_info
 from tidegate.state.counters import Contribution, QueueCounters
+from tidegate.state.dependents import mark_dependents
+from tidegate.state.obstacles import obstacle, why_inactive
 from tidegate.state.places import PlaceReader, is_on_nodes
 from tidegate.state.queue_rules import InactiveReason, RuleCache
+from tidegate.state.served_job import job_served_by
+from tidegate.state.shape import Shape, shape_of
 from tidegate.state.store import Identity, Store, WorkloadState
-from tidegate.state.workload_info import Shape
 
 UNWRITABLE_AFTER = 60.0
 FOUND_RUNNING_DELAY = 1.5
 
 
+def _policy(configuration: Configuration) -> Policy:
+    fair = configuration.fair_sharing
+    readiness = configuration.wait_for_pods_ready
+    strategies = fair.preemption_strategies if fair else ()
+    return Policy(strategies, bool(readiness and readiness.block_admission))
+
+
 class ClusterState:
+    """The stored objects, and the scheduler and counters that follow them."""
+
     def __init__(self, configuration: Configuration) -> None:
-        self.configuration, self.store = configuration, Store(configuration)
+        self.configuration = configuration
+        self.store = Store(configuration)
         self.catalog = self.store.catalog
-        fair, readiness = configuration.fair_sharing, configuration.wait_for_pods_ready
-        policy = Policy(fair.preemption_strategies if fair else (), bool(readiness and readiness.block_admission))
-        self.scheduler, self.counters = Scheduler(policy), QueueCounters()
+        self.scheduler = Scheduler(_policy(configuration))
+        self.counters = QueueCounters()
         self.readout = Readout(self.scheduler)  # all that `status` may read of it
         self.store.nodes.ledger = self.scheduler.nodes
         self.inactive: dict[str, InactiveReason] = {}  # by ClusterQueue
@@ -53,7 +63,10 @@ class ClusterState:
 
     @property
     def next_wake(self) -> float:
-        return self._timers[0][0] if self._timers else math.inf
+        if not self._timers:
+            return math.inf
+        at, _ = self._timers[0]
+        return at
 
     @property
     def needs_nodes(self) -> bool:
@@ -73,10 +86,12 @@ class ClusterState:
                 record.pods_added_at += seconds
             record.job_failing_since += seconds
             record.noticed.update({name: Noticed(state, at + seconds) for name, (state, at) in record.noticed.items()})
-        self._timers, timers = [], self._timers
-        for _, key in timers:
-            if timed := self.store.records.get(key):
-                timed.wake_at, self.store.dirty[key] = math.inf, None
+        for _, key in self._timers:
+            timed = self.store.records.get(key)
+            if timed:
+                timed.wake_at = math.inf
+                self.store.dirty[key] = None
+        self._timers = []
         self.newly_waiting.update({key: since + seconds for key, since in self.newly_waiting.items()})
         for kind in {*kinds.KUEUE_KINDS} - {kinds.WORKLOAD}:
             self.store.touched.update((kind.model, key) for key in self.catalog.all(kind))
@@ -84,9 +99,10 @@ class ClusterState:
     def changes(self, now: float) -> Iterator[WorkloadState]:
         """Yield the records that have changed or whose timer is due. Call `sync` on each."""
         store = self.store
-        while self._timers and self._timers[0][0] <= now:
+        while self._timers and self.next_wake <= now:
             at, key = heapq.heappop(self._timers)
-            if (record := store.records.get(key)) and record.wake_at == at:
+            record = store.records.get(key)
+            if record and record.wake_at == at:
                 record.wake_at = math.inf
                 store.dirty[key] = None
         # To read a group again after each answer to a step of many writes would take quadratic time.
@@ -94,9 +110,12 @@ class ClusterState:
         if store.redefined:
             self._redefine(store.redefined)
             store.redefined = set()  # only now, so that nothing is decided on rules that were left half built
-        dirty, store.dirty = store.dirty, {}
+        dirty = store.dirty
+        store.dirty = {}
         for key in dirty:
-            yield store.records.get(key) or store.records.setdefault(key, WorkloadState(key))
+            if key not in store.records:
+                store.records[key] = WorkloadState(key)
+            yield store.records[key]
         if self.scheduler.nodes.changed:  # the reasons of those that wait have numbers of nodes in them
             queues = self.scheduler.queues.values()
             self.counters.changed_cluster_queues.update(queue.name for queue in queues if queue.rules.topologies)
@@ -108,8 +127,9 @@ class ClusterState:
         self.restore_preemptors()
 
     def context(self, record: WorkloadState, workload: Workload, now: float) -> ReconcileContext:
+        """Gather all that the lifecycle may know of one Workload."""
         uid = self.catalog.frameworks.job_uid_of(workload)
-        job = self._job_served_by(record, uid)
+        job = job_served_by(self.store, record, uid)
         pods = self.store.pods.of(record.key, uid, now, earlier_job_uids(workload))
         if isinstance(job, PodGroup):
             job = job.served_by(workload, partial(self.catalog.pod_requests, job.metadata.namespace))
@@ -117,7 +137,8 @@ class ClusterState:
         context = ReconcileContext(workload, job, self.catalog, now, pods, record.recounted, record.pods_added_at)
         context.refused_creation = record.refused_creation
         context.gated_pods = self.store.nodes.pods_of(record.key)
-        context.noticed, context.refusal = record.noticed, record.refusal
+        context.noticed = record.noticed
+        context.refusal = record.refusal
         context.is_unwritable = now - record.job_failing_since >= UNWRITABLE_AFTER
         if job:
             context.children = self.store.children.of(job.metadata)
@@ -141,31 +162,46 @@ class ClusterState:
 
     def _event_about(self, key: str) -> Event | None:
         """An empty Event about that Workload's job, or else about the Workload."""
-        workload = self.store.records[key].workload if key in self.store.records else None
-        if workload is None:
+        record = self.store.records.get(key)
+        if record is None or record.workload is None:
             return None
-        job = self.store.jobs.by_uid.get(self.catalog.frameworks.job_uid_of(workload))
-        return Event(job.kind, job.subject, "", "") if job else Event(kinds.WORKLOAD, workload.metadata, "", "")
+        job = self.store.jobs.by_uid.get(self.catalog.frameworks.job_uid_of(record.workload))
+        if job:
+            return Event(job.kind, job.subject, "", "")
+        return Event(kinds.WORKLOAD, record.workload.metadata, "", "")
 
     def sync(self, record: WorkloadState, now: float) -> None:
         """Tell the scheduler and the counters what is now stored of one Workload."""
         if record.writing_decisions:
             return
-        context = self.context(record, record.workload, now) if record.workload else None
-        info, contribution = self._read(record, context) if context and not context.has("Finished") else (None, None)
+        context = info = contribution = request = None
+        if record.workload:
+            context = self.context(record, record.workload, now)
+            if not context.has("Finished"):
+                info, contribution = self._read(record, context)
         self._read_places(record, context, info)
-        request = scale_up.request_of(context, info, self.scheduler) if context and info else None
-        facts = (*info.facts(), request and request.facts()) if info else ()
-        if facts != record.facts:
-            record.facts, record.decisions = facts, ()
-            if info:
-                self.scheduler.put(info)
-            else:
-                self.scheduler.remove(record.key)
-            self.scheduler.put_scale_up(record.key, request)
+        if context and info:
+            request = scale_up.request_of(context, info, self.scheduler)
+        self._tell_scheduler(record, info, request)
         self._count(record, contribution, now)
         if context:
             self.wake(record, context.wake_at)
+
+    def _tell_scheduler(self, record: WorkloadState, info: WorkloadInfo | None, request: WorkloadInfo | None) -> None:
+        """Pass on the Workload and its scale-up request if they have changed, which voids its unsent decisions."""
+        facts: tuple[object, ...] = ()
+        if info:
+            request_facts = request.facts() if request else None
+            facts = (*info.facts(), request_facts)
+        if facts == record.facts:
+            return
+        record.facts = facts
+        record.decisions = ()
+        if info:
+            self.scheduler.put(info)
+        else:
+            self.scheduler.remove(record.key)
+        self.scheduler.put_scale_up(record.key, request)
 
     def restore_preemptors(self) -> None:
         """Tell the scheduler, after a restart, for which Workloads quota was freed."""
@@ -177,8 +213,11 @@ class ClusterState:
             reserved = find_condition(status.conditions, "QuotaReserved")
             if reserved and reserved.reason == "WaitingForPreemptedWorkloads":
                 self.scheduler.mark_preemptor(key)
-            taker = (status.resize.for_workload or "") if status.resize else ""
-            if status.resize and (other := records.get(workload_key(taker))) and other.workload:
+            if not status.resize:
+                continue
+            taker = status.resize.for_workload or ""
+            other = records.get(workload_key(taker))
+            if other and other.workload:
                 # If it has been evicted since, it has had what was freed for it.
                 evicted = true_condition(other.workload.status.conditions, "Evicted")
                 if changed_at(evicted) <= seconds_of(status.resize.since):
@@ -189,51 +228,43 @@ class ClusterState:
         if self.configuration.admission_fair_sharing:
             self._configure({LocalQueue: set(self.catalog.local_queues)})
 
-    def _job_served_by(self, record: WorkloadState, uid: str) -> GenericJob | None:
-        """The managed job of that uid, unless it has a better Workload: unfinished, with quota, matching, or older."""
-        job = self.store.jobs.by_uid.get(uid)
-        if job is None or job.is_gone or not self.catalog.manages(job):
-            return None
-        keys = self.store.jobs.workloads_of(uid)
-        same_namespace = record.key.partition("/")[0] == job.metadata.namespace
-        return job if same_namespace and (len(keys) == 1 or record.key == min(keys, key=self._seniority)) else None
-
-    def _seniority(self, key: str) -> tuple[object, ...]:
-        workload = self.store.records[key].workload
-        assert workload
-        finished = true_condition(workload.status.conditions, "Finished") is not None
-        job = self.store.jobs.by_uid[self.catalog.frameworks.job_uid_of(workload)]
-        differs = [pods.count for pods in workload.spec.pod_sets] != [pods.wanted for pods in job.pod_sets]
-        return finished, workload.status.admission is None, differs, workload.metadata.creation_timestamp, key
-
     def shape(self, record: WorkloadState, workload: Workload) -> Shape:
-        record.shape = record.shape or workload_info.shape_of(workload, self.catalog)
+        if record.shape is None:
+            record.shape = shape_of(workload, self.catalog)
         return record.shape
 
     def _read(
         self, record: WorkloadState, context: ReconcileContext
     ) -> tuple[WorkloadInfo | None, Contribution | None]:
-        workload, writable = context.workload, context.check_timer(record.retry_at)
-        shape, queue = self.shape(record, workload), self.catalog.cluster_queue_name(workload)
-        part = partial(Contribution, f"{workload.metadata.namespace}/{workload.spec.queue_name}", queue)
-        info: WorkloadInfo | None
+        """Read an unfinished Workload: what the scheduler should know of it, and what it adds to its queues' totals."""
+        workload = context.workload
+        writable = context.check_timer(record.retry_at)
+        shape = self.shape(record, workload)
+        queue = self.catalog.cluster_queue_name(workload)
+        local_queue = f"{workload.metadata.namespace}/{workload.spec.queue_name}"
         record.obstacle = None
-        if admission := workload.status.admission:
-            info = workload_info.reserving_info(context, shape, admission, writable=writable)
+        if workload.status.admission:
+            info = workload_info.reserving_info(context, shape, workload.status.admission, writable=writable)
             short = sum(context.unreclaimed(pods) - context.charged(pods) for pods in workload.spec.pod_sets)
             usage = combined(info.granted.usage(info.granted.held), info.granted.stopping)
-            return info, part("admitted" if context.has("Admitted") else "reserved", usage, short)
+            is_admitted = context.has("Admitted")
+            return info, Contribution(local_queue, queue, "admitted" if is_admitted else "reserved", usage, short)
         ended = context.job.outcome if context.job else context.is_abandoned
         if ended or workload.metadata.deletion_timestamp:
             return None, None
         if context.job and context.job.was_found_running:
             # Those that are found together join the queue together, so that the oldest goes first.
-            writable &= context.check_timer(seconds_of(workload.metadata.creation_timestamp) + FOUND_RUNNING_DELAY)
-        aside = workload_info.why_inactive(context)
-        record.obstacle = aside or workload_info.obstacle(context, shape, self.catalog, self.inactive)
-        stopped = (local := self.catalog.local_queue_of(workload)) and local.spec.stop_policy != "None"
-        info = workload_info.pending_info(context, shape, queue) if writable and not record.obstacle else None
-        return info, part("aside" if aside or stopped else "pending")
+            joins_at = seconds_of(workload.metadata.creation_timestamp) + FOUND_RUNNING_DELAY
+            if not context.check_timer(joins_at):
+                writable = False
+        aside = why_inactive(context)
+        record.obstacle = aside or obstacle(context, shape, self.catalog, self.inactive)
+        local = self.catalog.local_queue_of(workload)
+        is_stopped = local is not None and local.spec.stop_policy != "None"
+        contribution = Contribution(local_queue, queue, "aside" if aside or is_stopped else "pending")
+        if record.obstacle or not writable:
+            return None, contribution
+        return workload_info.pending_info(context, shape, queue), contribution
 
     def _read_places(self, record: WorkloadState, context: ReconcileContext | None, info: WorkloadInfo | None) -> None:
         """Add its places on nodes, if it has any, to a grant."""
@@ -246,7 +277,9 @@ class ClusterState:
         info.grant = info.granted._replace(places=reader.book(earlier))
 
     def _count(self, record: WorkloadState, new: Contribution | None, now: float) -> None:
-        old, record.contribution = record.contribution, new
+        """Replace the Workload's contribution in the counters and in the lists of those that wait."""
+        old = record.contribution
+        record.contribution = new
         if old != new:
             self.counters.move(old, new)
             if old and old.usage is None:
@@ -264,32 +297,27 @@ class ClusterState:
         for model, key in changed:
             names.setdefault(model, set()).add(key)
         for name in sorted(names.get(ClusterQueue, set()) | self._configure(names)):
-            holders = queue.holders if (queue := self.scheduler.queues.get(name)) else []
-            self.store.mark((*self.waiting.get(name, ()), *(holder.key for holder in holders)))
+            self.store.mark(self.waiting.get(name, ()))
+            queue = self.scheduler.queues.get(name)
+            if queue:
+                self.store.mark(holder.key for holder in queue.holders)
         if ResourceFlavor in names or Topology in names:  # those that run may have got a Topology, or lost it
             self.store.mark(key for key, entry in self.scheduler.workloads.items() if entry.grant)
-        classes = names.get(WorkloadPriorityClass, set()) | names.get(PriorityClass, set())
-        namespaces = names.get(Namespace, set()) | {key.partition("/")[0] for key in names.get(LimitRange, ())}
-        local, reshaped = names.get(LocalQueue, set()), RuntimeClass in names or LimitRange in names
-        for key, record in self.store.records.items() if classes or namespaces or local or reshaped else ():
-            part, ref = record.contribution, record.workload and record.workload.spec.priority_class_ref
-            if RuntimeClass in names or (namespaces and key.partition("/")[0] in namespaces):
-                record.shape = None if reshaped else record.shape
-                self.store.dirty[key] = None
-            elif part and (part.local_queue in local or (ref and ref.name in classes)):
-                self.store.dirty[key] = None
-        for uid, job in self.store.jobs.by_uid.items() if namespaces else ():
-            if job.metadata.namespace in namespaces:
-                self.store.mark(self.store.jobs.keys_of(uid))
+        mark_dependents(self.store, names)
 
     def _configure(self, changed: Mapping[type[Object], set[str]]) -> set[str]:
         """Give the scheduler its rules. Return the ClusterQueues whose reason to be inactive has changed."""
         rules = self._rules
-        if not (read := rules.follow(changed)) and Cohort not in changed:
+        reread = rules.follow(changed)
+        if not reread and Cohort not in changed:
             return set()
-        self.counters.changed_cluster_queues.update(read, self.scheduler.configure(rules.queues, rules.cohorts))
-        before, self.inactive = self.inactive, {}
-        for name, inactive in rules.inactive.items():
-            if inactive or (fault := self.scheduler.queues[name].fault):
-                self.inactive[name] = inactive or InactiveReason("InvalidCohort", fault)
+        relinked = self.scheduler.configure(rules.queues, rules.cohorts)
+        self.counters.changed_cluster_queues.update(reread, relinked)
+        before = self.inactive
+        self.inactive = {}
+        for name, reason in rules.inactive.items():
+            if reason:
+                self.inactive[name] = reason
+            elif self.scheduler.queues[name].fault:
+                self.inactive[name] = InactiveReason("InvalidCohort", self.scheduler.queues[name].fault)
         return {name for name, _ in before.items() ^ self.inactive.items()}

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from tidegate.api.quantity import format_quantity
 from tidegate.scheduling import FlavorResource, Usage, units_to_cover
 from tidegate.scheduling.view import QueueView
-from tidegate.state.workload_info import Shape
+from tidegate.state.shape import Shape
 
 
 class Contribution(NamedTuple):
@@ -35,12 +35,14 @@ class QueueTotals:
         if part.phase == "pending":
             self.pending += sign
         elif part.phase != "aside":
-            admitted = part.phase == "admitted"
+            usage = part.usage or {}
             self.reserving += sign
-            self.admitted += sign * admitted
-            for key, amount in (part.usage or {}).items():
-                self.reserved[key] += sign * amount
-                self.used[key] += sign * amount * admitted
+            for slot, amount in usage.items():
+                self.reserved[slot] += sign * amount
+            if part.phase == "admitted":
+                self.admitted += sign
+                for slot, amount in usage.items():
+                    self.used[slot] += sign * amount
 
 
 class QueueCounters:
@@ -63,8 +65,8 @@ class QueueCounters:
 def by_resource(queue: QueueView, amounts: Mapping[FlavorResource, int]) -> dict[str, int]:
     """The amounts summed over the queue's flavors, with a zero for each covered resource that has nothing."""
     totals: dict[str, int] = {}
-    for key in queue.rules.quotas:
-        totals[key[1]] = totals.get(key[1], 0) + amounts.get(key, 0)
+    for flavor, resource in queue.rules.quotas:
+        totals[resource] = totals.get(resource, 0) + amounts.get((flavor, resource), 0)
     return totals
 
 
@@ -76,5 +78,10 @@ def largest_share(amounts: Iterable[tuple[str, int]], queue: QueueView) -> str:
 
 
 def pod_share(shape: Shape, queue: QueueView | None) -> str | None:
-    asked = (request for pods in shape.pod_sets for request in pods.requests if request[0] in ("cpu", "memory"))
-    return largest_share(asked, queue) if queue else None
+    """The largest fraction of the queue's cpu or memory that one of the pods asks for."""
+    if queue is None:
+        return None
+    asked = []
+    for pods in shape.pod_sets:
+        asked += [(resource, amount) for resource, amount in pods.requests if resource in ("cpu", "memory")]
+    return largest_share(asked, queue)

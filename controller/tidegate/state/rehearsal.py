@@ -19,8 +19,8 @@ from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo
 from tidegate.scheduling.view import View
 from tidegate.state.cluster import ClusterState
 from tidegate.state.queue_rules import InactiveReason
+from tidegate.state.shape import Shape
 from tidegate.state.store import WorkloadState
-from tidegate.state.workload_info import Shape
 
 _HIDDEN_HOLDERS = "hidden:"
 

@@ -13,7 +13,10 @@ NodeTest = tuple[str, str, tuple[str, ...]]
 def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Scheduler) -> WorkloadInfo | None:
     """The request, or None if there is none that could be granted now."""
     grant = holder.grant
-    if grant is None or not (asked := context.has(SCALE_UP)):
+    if grant is None:
+        return None
+    asked = context.has(SCALE_UP)
+    if not asked:
         return None
     more = pods_asked_for(context)
     if not more or not _may_grow(context, grant):
@@ -25,7 +28,8 @@ def request_of(context: ReconcileContext, holder: WorkloadInfo, scheduler: Sched
         flavors=frozenset(flavor for flavor, _ in holder.elastic_unit),
     )
     in_slices = placement.topology is not None and bool(placement.topology.slices)
-    pods = pods._replace(wanted=more, minimum=more if in_slices else 1, placement=placement)
+    minimum = more if in_slices else 1
+    pods = pods._replace(wanted=more, minimum=minimum, placement=placement)
     # It must never preempt its own Workload: not as the older of two, nor as a reservation that calls in a loan.
     queued_at = max(changed_at(asked), holder.queued_at)
     is_loan = bool(context.resize.backfill)
@@ -68,7 +72,8 @@ def _required_domain(grant: Grant, scheduler: Scheduler) -> tuple[tuple[str, str
     if placed.request.level not in levels:
         return ()
     depth = levels.index(placed.request.level) + 1
-    path = scheduler.nodes.path_of(levels, placed.nodes[0][0]) or ()
+    first_node, _ = placed.nodes[0]
+    path = scheduler.nodes.path_of(levels, first_node) or ()
     return tuple(zip(levels[:depth], path, strict=False))
 
 
@@ -78,6 +83,10 @@ def _away_from_own(placement: Placement, grant: Grant, scheduler: Scheduler) -> 
         return placement.affinity
     nodes = (scheduler.nodes.by_name.get(name) for name, _ in grant.places[0].nodes)
     labels = [node.info.labels for node in nodes if node and node.info]
-    taken = {key: sorted({each[key] for each in labels if key in each}) for key in placement.apart}
-    tests = tuple((key, "NotIn", tuple(values)) for key, values in taken.items())
-    return tuple((*term, *tests) for term in placement.affinity or ((),))
+    tests: list[NodeTest] = []
+    for key in dict.fromkeys(placement.apart):
+        taken = {of_node[key] for of_node in labels if key in of_node}
+        tests.append((key, "NotIn", tuple(sorted(taken))))
+    if not placement.affinity:
+        return (tuple(tests),)
+    return tuple((*term, *tests) for term in placement.affinity)

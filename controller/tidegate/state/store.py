@@ -26,9 +26,9 @@ from tidegate.state.counters import Contribution
 from tidegate.state.events import REPEAT_AFTER
 from tidegate.state.jobs import JobIndex
 from tidegate.state.pods import PodIndex
+from tidegate.state.shape import Shape
 from tidegate.state.trimming import is_stub, share_templates, stub_of, trimmed_job
 from tidegate.state.unlabelled import UnlabelledJobs
-from tidegate.state.workload_info import Shape
 
 DELETIONS_REMEMBERED = 8192
 REFUSALS_TRIED = 3

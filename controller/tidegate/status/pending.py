@@ -15,8 +15,9 @@ from tidegate.scheduling import PodSet
 from tidegate.scheduling.view import Wait
 from tidegate.state.counters import pod_share
 from tidegate.state.events import REPEAT_AFTER
-from tidegate.state.reconciler import Reconciler, Task
+from tidegate.state.reconciler import Reconciler
 from tidegate.state.store import WorkloadState
+from tidegate.state.tasks import Task
 
 PATIENCE = 1.0  # before the first reason is written
 REFRESHES_PER_SECOND = 20  # the numbers in all reasons of a tree can change with every admission

@@ -19,7 +19,9 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.playback.simulation.submission import TIMINGS, Submission
 from tidegate.scheduling import UNTIMED, Demand, Timing
 from tidegate.state.cluster import ClusterState
-from tidegate.state.workload_info import obstacle, pending_info, shape_of, why_inactive
+from tidegate.state.obstacles import obstacle, why_inactive
+from tidegate.state.shape import shape_of
+from tidegate.state.workload_info import pending_info
 
 _ACTIVE = (Condition(type="Active", status="True"),)
 _OURS = (names.GROUP, names.OWN_GROUP)
