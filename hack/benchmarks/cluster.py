@@ -31,7 +31,9 @@ LOADS = {
 
 
 async def measure(load: str, scale: float, command: str, settings: Json, folder: Path) -> Figures:
-    async with running(folder, FLOOR if load == "floor" else command, settings, pods=load == "elastic") as rig:
+    if load == "floor":
+        command = FLOOR
+    async with running(folder, command, settings, pods=load == "elastic") as rig:
         return await LOADS[load](rig, scale)
 
 
@@ -43,12 +45,15 @@ def main() -> None:
     parser.add_argument("--config", type=json.loads, default={}, help="settings of its Configuration, as JSON")
     parser.add_argument("--logs", type=Path, help="a folder in which to keep the logs")
     options = parser.parse_args()
-    if unknown := [name for name in options.loads if name not in LOADS]:
-        parser.error(f"there is no load {unknown[0]}; there are {', '.join(LOADS)}")
+    for load in options.loads:
+        if load not in LOADS:
+            parser.error(f"there is no load {load}; there are {', '.join(LOADS)}")
     configure_logging("error", as_json=False)  # a watch warns when a load restarts the API server
     for load in options.loads or LOADS:
         with tempfile.TemporaryDirectory(prefix=f"{load}-") as scratch:
-            folder = Path(tempfile.mkdtemp(prefix=f"{load}-", dir=options.logs) if options.logs else scratch)
+            folder = Path(scratch)
+            if options.logs:
+                folder = Path(tempfile.mkdtemp(prefix=f"{load}-", dir=options.logs))
             figures = uvloop.run(measure(load, options.scale, options.controller or TIDEGATE, options.config, folder))
         print(json.dumps({"load": load} | {name: round(value, 2) for name, value in figures.items()}), flush=True)
 

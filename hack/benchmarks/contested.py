@@ -1,5 +1,6 @@
 """Times `tidegate simulate` on a contested cohort: fair sharing, three flavors, and 30 unlike Jobs for each queue."""
 
+import argparse
 import json
 import os
 import random
@@ -33,9 +34,13 @@ def cohort(queues: int) -> Iterator[Json]:
 
 
 def job(name: str, queues: int, chance: random.Random) -> Json:
-    pods, queue, priority = chance.choice((1, 2, 4, 8)), chance.randrange(queues), chance.randrange(3)
+    pods = chance.choice((1, 2, 4, 8))
+    queue = chance.randrange(queues)
+    priority = chance.randrange(3)
     labels = {names.QUEUE_LABEL: f"q{queue}", names.PRIORITY_CLASS_LABEL: f"p{priority}"}
-    annotations = {names.RUN_SECONDS_ANNOTATION: "60"} | ({names.MIN_PARALLELISM_ANNOTATION: "2"} if pods == 8 else {})
+    annotations = {names.RUN_SECONDS_ANNOTATION: "60"}
+    if pods == 8:
+        annotations[names.MIN_PARALLELISM_ANNOTATION] = "2"
     requests = {"cpu": f"{chance.randrange(1000, 6000)}m", "memory": f"{chance.randrange(2000, 30000)}Mi"}
     pod = {
         "restartPolicy": "Never",
@@ -65,6 +70,14 @@ def play(queues: int, seed: int) -> None:
     )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--queues", type=int, nargs="+", default=[6, 10, 30], help="the sizes of the cohort")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="each gives other Jobs")
+    options = parser.parse_args()
+    for queues, seed in product(options.queues, options.seeds):
+        play(queues, seed)
+
+
 if __name__ == "__main__":
-    for count, seed in product((6, 10, 30), (1, 2, 3)):
-        play(count, seed)
+    main()

@@ -30,7 +30,8 @@ from tidegate.scheduling import (
 )
 from tidegate.scheduling.view import View, WorkloadView
 
-CPU, GIB = 1000, 1000 * 2**30
+CPU = 1000
+GIB = 1000 * 2**30
 GROUP = FlavorGroup(("cpu", "memory"), {"any": ResourceFlavorSpec()})
 FAIR = Policy(("LessThanOrEqualToFinalShare", "LessThanInitialShare"))
 PREEMPTING = Preemption(within_cluster_queue="LowerPriority", reclaim_within_cohort="Any")
@@ -68,7 +69,8 @@ class Cluster:
 
     def arrive(self, queue: str = "") -> None:
         self.arrivals += 1
-        queue, demand = queue or self.chance.choice(self.queues), self.chance.choice(SHAPES)
+        queue = queue or self.chance.choice(self.queues)
+        demand = self.chance.choice(SHAPES)
         self.scheduler.put(WorkloadInfo(f"w{self.arrivals}", queue, demand, self.arrivals, self.arrivals))
 
     def finish(self) -> None:
@@ -78,7 +80,8 @@ class Cluster:
 
     def settle(self) -> int:
         """Decide until nothing is left to decide, with pods that stop at once. Returns the admissions."""
-        admissions, victims = 0, []
+        admissions = 0
+        victims = []
         began = time.perf_counter()
         for decision in self.scheduler.decide(self.arrivals):
             self.longest_step = max(self.longest_step, time.perf_counter() - began)
@@ -90,11 +93,15 @@ class Cluster:
             began = time.perf_counter()
         for key in dict.fromkeys(victims):
             old = self.scheduler.workloads[key]
-            grant = old.granted._replace(held=old.granted.planned, freed_for="") if old.granted.planned else None
+            grant = None
+            if old.granted.planned:
+                grant = old.granted._replace(held=old.granted.planned, freed_for="")
             self.scheduler.put(WorkloadInfo(key, old.queue, old.demand, old.queued_at, old.waiting_since, grant))
             if grant is None:
                 self.running.remove(key)
-        return admissions + (self.settle() if victims else 0)
+        if victims:
+            admissions += self.settle()
+        return admissions
 
     def milliseconds(self, change: Callable[[], None], times: int) -> float:
         """The mean cost of the change together with all that is decided because of it."""
@@ -116,7 +123,8 @@ def throughput(queues: int, waiting: int) -> None:
     for _ in range(admissions):  # so that the stated number is waiting
         cluster.arrive()
     cluster.settle()
-    arrival, finish = cluster.milliseconds(cluster.arrive, 1000), cluster.milliseconds(cluster.finish, 1000)
+    arrival = cluster.milliseconds(cluster.arrive, 1000)
+    finish = cluster.milliseconds(cluster.finish, 1000)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         f"{queues:>6,} queues, {waiting:>9,} waiting: {rate:6,.0f} admissions/s, "
@@ -134,7 +142,8 @@ def contention(queues: int, waiting: int) -> None:
         began = time.perf_counter()
         admissions = cluster.settle()
     storm = f"{admissions:,} admissions by reclaiming in {time.perf_counter() - began:.1f} s"
-    arrival, finish = cluster.milliseconds(cluster.arrive, 200), cluster.milliseconds(cluster.finish, 50)
+    arrival = cluster.milliseconds(cluster.arrive, 200)
+    finish = cluster.milliseconds(cluster.finish, 50)
     print(
         f"{queues:>6,} queues, {waiting:>9,} waiting, preemption and fair sharing in one cohort: "
         f"{storm}, longest step {1000 * cluster.longest_step:.1f} ms, arrival {arrival:.2f} ms, finish {finish:.1f} ms"
@@ -143,20 +152,25 @@ def contention(queues: int, waiting: int) -> None:
 
 def distinct_shapes(queues: int, *, fair: bool) -> None:
     """One cohort that preempts is filled from 30 Workloads in each queue, no two alike, on three flavors."""
-    cluster, flavors = Cluster(0, 1, 0, contested=fair), dict.fromkeys("abc", ResourceFlavorSpec())
+    cluster = Cluster(0, 1, 0, contested=fair)
+    flavors = dict.fromkeys("abc", ResourceFlavorSpec())
     quotas = {(f, name): Quota(n) for f in flavors for name, n in (("cpu", 16 * CPU), ("memory", 64 * GIB))}
-    groups, chance = (FlavorGroup(("cpu", "memory"), flavors),), cluster.chance
+    groups = (FlavorGroup(("cpu", "memory"), flavors),)
+    chance = cluster.chance
     rules = QueueRules(cohort="all", groups=groups, quotas=quotas, preemption=PREEMPTING)
     cluster.scheduler.configure({f"q{n}": rules for n in range(queues)}, {})
     for number in range(30 * queues):
         pods = chance.choice((1, 2, 4, 8))
         requests = ("cpu", chance.randrange(CPU, 6 * CPU)), ("memory", chance.randrange(2 * GIB, 30 * GIB))
-        demand = Demand((PodSet(requests, pods, 2 if pods == 8 else pods),), chance.randrange(3), pods == 8)
+        resizable = pods == 8
+        minimum = 2 if resizable else pods
+        demand = Demand((PodSet(requests, pods, minimum),), chance.randrange(3), resizable)
         cluster.scheduler.put(WorkloadInfo(f"w{number}", f"q{chance.randrange(queues)}", demand, number, number))
     began = time.process_time()
     admissions = cluster.settle()
+    policy = " with fair sharing" if fair else ""
     print(
-        f"{queues:>6,} queues, {30 * queues:>9,} waiting, all different, in one cohort{' with fair sharing' * fair}: "
+        f"{queues:>6,} queues, {30 * queues:>9,} waiting, all different, in one cohort{policy}: "
         f"{admissions:,} admissions, of which {len(cluster.running):,} stay, in {time.process_time() - began:.1f} s"
     )
 
@@ -192,14 +206,16 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies the queues and the Workloads")
     scale = parser.parse_args().scale
     gc.set_threshold(*COLLECTOR_THRESHOLDS)
-    queues = round(1000 * scale)
+    queues = max(2, round(1000 * scale))  # it takes two to contend
     throughput(queues, 10 * queues)
     throughput(queues, 100 * queues)
-    contention(100, 100 * queues)
+    cohort_size = min(100, queues)
+    contention(cohort_size, 100 * queues)
     for preempting in (False, True):
-        estimates(100, 10 * queues, preempting=preempting)
-    for count, fair in product((10, 30, 100), (False, True)):
-        distinct_shapes(count, fair=fair)
+        estimates(cohort_size, 10 * queues, preempting=preempting)
+    sizes = sorted({min(size, queues) for size in (10, 30, 100)})
+    for size, fair in product(sizes, (False, True)):
+        distinct_shapes(size, fair=fair)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ RAW_JOB = kinds.unstructured("batch/v1", "Job", "jobs")
 
 
 async def admit(client: Client, job: Unstructured) -> None:
-    namespace, name, queue = job.metadata.namespace, job.metadata.name, job.metadata.labels[names.QUEUE_LABEL]
+    namespace = job.metadata.namespace
+    name = job.metadata.name
+    queue = job.metadata.labels[names.QUEUE_LABEL]
     spec = {"queueName": queue, "podSets": [{"name": "main", "count": 1, "template": job.spec["template"]}]}
     workload = {"apiVersion": names.API_VERSION, "kind": "Workload", "metadata": {"name": name}, "spec": spec}
     true = {"status": "True", "reason": "Admitted", "message": "", "lastTransitionTime": from_seconds(time.time())}
@@ -45,9 +47,13 @@ async def run(kubeconfig: Path) -> None:
             while True:
                 await admit(client, await jobs.get())
 
+        def enqueue_if_suspended(job: Unstructured) -> None:
+            if job.spec["suspend"]:
+                jobs.put_nowait(job)
+
         for _ in range(REQUESTS_AT_ONCE):
             tasks.create_task(work())
-        await watch(client, RAW_JOB, Changes(lambda job: jobs.put_nowait(job) if job.spec["suspend"] else None))
+        await watch(client, RAW_JOB, Changes(enqueue_if_suspended))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count
 from operator import sub
 from statistics import mean, median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.rig import NAMESPACE, PATIENCE, Figures, Rig, holds, in_parallel, queue_spec, template, total
 from tidegate.api import kinds, names
@@ -32,9 +32,16 @@ def scaled(number: int, scale: float) -> int:
 
 async def burst(rig: Rig, scale: float) -> Figures:
     """100 Jobs one by one, then 2,000 at once. All fit."""
-    singles, jobs, delays = scaled(100, scale), scaled(2000, scale), []
+    singles = scaled(100, scale)
+    jobs = scaled(2000, scale)
+    delays = []
     started = defaultdict[str, asyncio.Event](asyncio.Event)
-    rig.observe(kinds.JOB, lambda job: None if job.spec.suspend else started[job.metadata.name].set())
+
+    def note_start(job: Any) -> None:
+        if not job.spec.suspend:
+            started[job.metadata.name].set()
+
+    rig.observe(kinds.JOB, note_start)
     await rig.queue("wide", queue_spec({"nominalQuota": singles + jobs}))
     for n in range(singles):
         await asyncio.sleep(0.1)
@@ -71,22 +78,28 @@ class Owner:
         self.admitted_at: dict[str, float] = {}  # for the last time
         self.evictions = 0
         self.all_finished = asyncio.Event()
-        self._rig, self._workloads = rig, workloads
+        self._rig = rig
+        self._workloads = workloads
         self._finished: set[str] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     def changed(self, workload: Unstructured) -> None:
-        name, now = workload.metadata.name, time.monotonic()
-        if timer := self._timers.pop(name, None):
+        name = workload.metadata.name
+        now = time.monotonic()
+        timer = self._timers.pop(name, None)
+        if timer:
             timer.cancel()
-        if (size := SIZES.get(name.partition("-")[0])) is None:
+        size = SIZES.get(name.partition("-")[0])
+        if size is None:
             return
         if holds(workload, "Finished"):
             self._finished.add(name)
             if len(self._finished) == self._workloads:
                 self.all_finished.set()
         elif holds(workload, "Evicted") and holds(workload, "QuotaReserved"):
-            self.evictions += self.admitted_at.pop(name, None) is not None
+            if name in self.admitted_at:
+                del self.admitted_at[name]
+                self.evictions += 1
             released = {"QuotaReserved": ("False", "Pending"), "Admitted": ("False", "NoReservation")}
             self._set(workload, released, admission=None)
         elif holds(workload, "Admitted"):
@@ -111,18 +124,21 @@ class Owner:
 
 async def churn(rig: Rig, scale: float) -> Figures:
     """15,000 Workloads of three sizes arrive within a minute, in 5 cohorts of 6 queues that borrow and preempt."""
-    queues, due = [f"q{n}" for n in range(30)], defaultdict[str, dict[str, float]](dict)
+    queues = [f"q{n}" for n in range(30)]
+    due = defaultdict[str, dict[str, float]](dict)
     quota = {"nominalQuota": 20, "borrowingLimit": 100}
     preemption = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     for n, queue in enumerate(queues):
         await rig.queue(queue, queue_spec(quota, cohortName=f"c{n // 6}", preemption=preemption))
     workloads = len(queues) * sum(scaled(size.per_queue, scale) for size in SIZES.values())
-    rig.observe(RAW_WORKLOAD, (owner := Owner(rig, workloads)).changed)
+    owner = Owner(rig, workloads)
+    rig.observe(RAW_WORKLOAD, owner.changed)
 
     async def send(queue: str, label: str, size: Size) -> None:
         began = time.monotonic()
         for n in range(scaled(size.per_queue, scale)):
-            name, at = f"{label}-{queue}-{n}", began + n * size.arrives_every
+            name = f"{label}-{queue}-{n}"
+            at = began + n * size.arrives_every
             due[label][name] = at  # a wait counts from here, so holding up the sender gains nothing
             await asyncio.sleep(at - time.monotonic())
             await rig.workload(name, queue, size.cpu, size.priority)
@@ -155,7 +171,8 @@ async def relist(rig: Rig, scale: float) -> Figures:
     figures: Figures = {"jobs": await _send_heavy_jobs(rig, scale)}
     watching = r'apiserver_longrunning_requests\{.*resource="(?:jobs|workloads)".*verb="WATCH".*'
     listed = r'apiserver_request_total\{code="200".*resource="jobs".*verb="LIST".*'
-    cpu, serial = rig.cpu_seconds(), count()
+    cpu = rig.cpu_seconds()
+    serial = count()
     async with rig.stalls(figures):
         rig.plane.processes.restart(API_SERVER)
         await rig.plane.ready()
@@ -181,13 +198,15 @@ async def _send_heavy_jobs(rig: Rig, scale: float) -> int:
         await rig.job(f"heavy-{n}", "full", annotations=applied, template=pod)
 
     await rig.queue("full", queue_spec({"nominalQuota": 0}))
-    await in_parallel(jobs := scaled(3000, scale), send, senders=8)
+    jobs = scaled(3000, scale)
+    await in_parallel(jobs, send, senders=8)
     await rig.until_counted(jobs)
     return jobs
 
 
 async def _restart(rig: Rig) -> Figures:
-    async with rig.stalls(figures := Figures(), restarts=True):
+    figures = Figures()
+    async with rig.stalls(figures, restarts=True):
         figures |= {"restart_seconds": await rig.restart(), "restart_cpu_seconds": rig.cpu_seconds()}
         await asyncio.sleep(SETTLING)
         figures["resident_mib"] = rig.resident_mib()
@@ -198,18 +217,23 @@ async def scrape(rig: Rig, scale: float) -> Figures:
     """Tidegate's metrics are read five times, with 300 queues of 30 flavors."""
     for n in range(1, 30):
         await rig.create(kinds.RESOURCE_FLAVOR, f"f{n}", {})
-    spec, queues = partial(queue_spec, {"nominalQuota": 8}, flavors=30), scaled(300, scale)
+    spec = partial(queue_spec, {"nominalQuota": 8}, flavors=30)
+    queues = scaled(300, scale)
     await in_parallel(queues, lambda n: rig.queue(f"q{n}", spec(cohortName=f"c{n // 10}")))
     await rig.writes_once_quiet()
-    async with rig.stalls(figures := Figures()):
-        cpu, sizes = rig.cpu_seconds(), [len(await rig.controller_metrics()) for _ in range(5)]
+    figures = Figures()
+    async with rig.stalls(figures):
+        cpu = rig.cpu_seconds()
+        sizes = [len(await rig.controller_metrics()) for _ in range(5)]
         figures |= {"mib": max(sizes) / 2**20, "cpu_seconds": (rig.cpu_seconds() - cpu) / len(sizes)}
     return {"queues": queues} | figures | {"resident_mib": rig.resident_mib()}
 
 
 async def elastic(rig: Rig, scale: float) -> Figures:
     """Four wide Jobs that can do with fewer pods share 40 cpu with eight urgent ones."""
-    cpu, completions, chance = 40, max(24, scaled(48, scale)), random.Random(7)
+    cpu = 40
+    completions = max(24, scaled(48, scale))
+    chance = random.Random(7)
     await rig.queue("shared", queue_spec({"nominalQuota": cpu}, preemption={"withinClusterQueue": "LowerPriority"}))
     for name, value in ("wide", 1), ("urgent", 9):
         head = {"apiVersion": names.API_VERSION, "kind": "WorkloadPriorityClass", "metadata": {"name": name}}
@@ -218,28 +242,29 @@ async def elastic(rig: Rig, scale: float) -> Figures:
     lifetimes: dict[str, list[float]] = {"Succeeded": [], "Failed": []}
 
     def follow(pod: Unstructured) -> None:
-        uid, phase = pod.metadata.uid, pod.status["phase"]
+        uid = pod.metadata.uid
+        phase = pod.status["phase"]
         if phase == "Running" and pod.metadata.labels["job-name"].startswith(("wide", "urgent")):
             running_since.setdefault(uid, time.monotonic())
         elif phase in lifetimes and uid in running_since:
             lifetimes[phase].append(time.monotonic() - running_since.pop(uid))
 
     async def send(priority: str, n: int, pods: int, work: int, seconds: int, annotations: Json) -> int:
-        pod, labels = (
-            template(annotations={names.RUN_SECONDS_ANNOTATION: str(seconds)}),
-            {names.PRIORITY_CLASS_LABEL: priority},
-        )
+        pod = template(annotations={names.RUN_SECONDS_ANNOTATION: str(seconds)})
+        labels = {names.PRIORITY_CLASS_LABEL: priority}
         await rig.job(
             f"{priority}-{n}", "shared", labels, annotations, parallelism=pods, completions=work, template=pod
         )
         return work
 
     rig.observe(QUEUED_POD, follow)
-    began, least = time.monotonic(), {names.MIN_PARALLELISM_ANNOTATION: "2"}
+    began = time.monotonic()
+    least = {names.MIN_PARALLELISM_ANNOTATION: "2"}
     wanted = sum([await send("wide", n, pods=24, work=completions, seconds=20, annotations=least) for n in range(4)])
     for n in range(scaled(8, scale)):
         await asyncio.sleep(chance.uniform(8, 16))
-        wanted += await send("urgent", n, pods=(pods := chance.randint(3, 10)), work=pods, seconds=6, annotations={})
+        pods = chance.randint(3, 10)
+        wanted += await send("urgent", n, pods=pods, work=pods, seconds=6, annotations={})
     while len(lifetimes["Succeeded"]) < wanted:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     seconds = time.monotonic() - began
@@ -249,8 +274,15 @@ async def elastic(rig: Rig, scale: float) -> Figures:
 
 async def group(rig: Rig, scale: float) -> Figures:
     """A waiting group of 500 pods gets its queue, in turns with a script that only ungates as many."""
-    pods, spec, ungated = scaled(500, scale), template()["spec"], defaultdict[str, asyncio.Event](asyncio.Event)
-    rig.observe(QUEUED_POD, lambda pod: None if "schedulingGates" in pod.spec else ungated[pod.metadata.name].set())
+    pods = scaled(500, scale)
+    spec = template()["spec"]
+    ungated = defaultdict[str, asyncio.Event](asyncio.Event)
+
+    def note_ungating(pod: Unstructured) -> None:
+        if "schedulingGates" not in pod.spec:
+            ungated[pod.metadata.name].set()
+
+    rig.observe(QUEUED_POD, note_ungating)
 
     def meters() -> list[float]:
         return [time.monotonic(), rig.cpu_seconds(), rig.cpu_seconds(API_SERVER)]
@@ -271,7 +303,8 @@ async def group(rig: Rig, scale: float) -> Figures:
         return await cost_of_ungating(name, lambda: in_parallel(pods, lambda n: rig.client.patch(paths[n], patch), 32))
 
     async def by_controller(name: str) -> list[float]:
-        labels, size = {names.QUEUE_LABEL: name, names.POD_GROUP_LABEL: name}, {names.GROUP_TOTAL_ANNOTATION: str(pods)}
+        labels = {names.QUEUE_LABEL: name, names.POD_GROUP_LABEL: name}
+        size = {names.GROUP_TOTAL_ANNOTATION: str(pods)}
         await in_parallel(pods, lambda n: rig.create(QUEUED_POD, f"{name}-{n}", spec, labels=labels, annotations=size))
         return await cost_of_ungating(name, lambda: rig.queue(name, queue_spec({"nominalQuota": pods})))
 

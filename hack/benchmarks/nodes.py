@@ -22,7 +22,8 @@ from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import Reconciler
 from tidegate.state.tasks import Task
 
-GPU, LEVELS = "nvidia.com/gpu", ("block", "rack", names.HOSTNAME_LABEL)
+GPU = "nvidia.com/gpu"
+LEVELS = ("block", "rack", names.HOSTNAME_LABEL)
 REQUESTS: tuple[Json, ...] = ({"required": "block"}, {"preferred": "rack"}, {"unconstrained": True})
 
 
@@ -43,9 +44,12 @@ class Cluster:
     """One queue with quota for everything, so that only the nodes limit it. Every write succeeds."""
 
     def __init__(self, nodes: int) -> None:
-        self.nodes, self.longest_step, self.version = nodes, 0.0, 0
+        self.nodes = nodes
+        self.longest_step = 0.0
+        self.version = 0
         self.reconciler = Reconciler(ClusterState(Configuration()))
-        self.store, self.scheduler = self.reconciler.state.store, self.reconciler.state.scheduler
+        self.store = self.reconciler.state.store
+        self.scheduler = self.reconciler.state.scheduler
         self.workloads: dict[str, Json] = {}
         quotas = [{"name": name, "nominalQuota": "1E"} for name in ("cpu", GPU)]
         groups = [{"coveredResources": ["cpu", GPU], "flavors": [{"name": "gpu", "resources": quotas}]}]
@@ -58,7 +62,8 @@ class Cluster:
 
     def put(self, kind: Kind[Any], name: str, **body: Any) -> None:
         self.version += 1
-        metadata: Json = {"name": name, "namespace": "team" * kind.namespaced, "resourceVersion": str(self.version)}
+        namespace = "team" if kind.namespaced else ""
+        metadata: Json = {"name": name, "namespace": namespace, "resourceVersion": str(self.version)}
         if kind is kinds.CLUSTER_QUEUE:  # without it, the queue admits nothing
             metadata["finalizers"] = [names.FINALIZER]
         self.store.put(parse(kind.model, body | {"metadata": metadata}))
@@ -84,10 +89,13 @@ class Cluster:
 
     def timed(self, steps: Iterator[object]) -> list[Task]:
         """Run the steps, between any two of which the event loop has a turn."""
-        tasks, began = [], time.process_time()
+        tasks = []
+        began = time.process_time()
         for step in steps:
-            tasks += [step] if isinstance(step, Task) else []
-            self.longest_step, began = max(self.longest_step, time.process_time() - began), time.process_time()
+            if isinstance(step, Task):
+                tasks.append(step)
+            self.longest_step = max(self.longest_step, time.process_time() - began)
+            began = time.process_time()
         return tasks
 
     def round(self) -> list[Task]:
@@ -98,7 +106,8 @@ class Cluster:
         while tasks or self.store.dirty or self.store.redefined or self.scheduler.next_wake <= 1:
             for task in tasks:
                 assert isinstance(task.request, Write)
-                stored = self.workloads[name := task.request.target.name]
+                name = task.request.target.name
+                stored = self.workloads[name]
                 stored["status"] = stored.get("status", {}) | task.request.body["status"]
                 self.put(kinds.WORKLOAD, name, **stored)
                 self.reconciler.succeeded(task, None, 1.0)
@@ -112,14 +121,16 @@ def milliseconds(action: Callable[..., object], *arguments: object) -> float:
 
 
 def measure(nodes: int) -> None:
-    memory_before, cluster = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, Cluster(nodes)
+    memory_before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    cluster = Cluster(nodes)
     cluster.list_all()
     gc.freeze()  # as the controller does after its first list
 
     def place(number: int) -> float:
         """Each has pods of a new size, for which no room has been counted yet."""
         cluster.submit(f"large-{number}", 512, REQUESTS[number % 3], {"cpu": f"{1000 + number}m", GPU: 1})
-        began, tasks = time.process_time(), cluster.round()
+        began = time.process_time()
+        tasks = cluster.round()
         took = 1000 * (time.process_time() - began)
         assert tasks[0].decisions
         cluster.settle(tasks)
@@ -128,7 +139,9 @@ def measure(nodes: int) -> None:
         return took
 
     def change(kind: Kind[Any], event: str, ends: bool = False) -> None:
-        cluster.see(kind, [event.replace("Running", "Succeeded") if ends else event])
+        if ends:
+            event = event.replace("Running", "Succeeded")
+        cluster.see(kind, [event])
         cluster.round()
 
     placing = [place(number) for number in range(9)]
@@ -146,7 +159,10 @@ def measure(nodes: int) -> None:
 def contend(cluster: Cluster) -> None:
     """Fill every node with a Workload of its own, let 100 more wait, and then preempt."""
     for number in range(cluster.nodes + 100):
-        cluster.submit(f"small-{number}", 1 + number // cluster.nodes * (number % 10), REQUESTS[0], {GPU: 8})
+        pods = 1
+        if number >= cluster.nodes:  # those that wait are of ten sizes
+            pods += number % 10
+        cluster.submit(f"small-{number}", pods, REQUESTS[0], {GPU: 8})
     cluster.longest_step = 0
     filling = milliseconds(cluster.settle) / cluster.nodes
 
@@ -168,7 +184,8 @@ def preempt(cluster: Cluster, size: str, pods: int, cpu: int, **more: int) -> No
     """Time a preemptor that needs one block, with pods of a size not seen before."""
     cluster.submit(f"urgent-{pods}", pods, REQUESTS[0], {GPU: 1, "cpu": cpu}, priority=9, **more)
     cluster.longest_step = 0
-    began, tasks = time.process_time(), cluster.round()
+    began = time.process_time()
+    tasks = cluster.round()
     print(
         f"{'':>6} for {size}: {len(tasks)} victims chosen in {1000 * (time.process_time() - began):.0f} ms, "
         f"longest step {1000 * cluster.longest_step:.0f} ms"

@@ -44,7 +44,9 @@ _LOOP_LAGS = "tidegate_event_loop_lag_seconds"
 def template(cpu: int = 1, annotations: Json | None = None, volumes: list[Json] | None = None, **more: object) -> Json:
     """A pod template. `more` are fields of its one container."""
     container = {"name": "main", "image": "none", "resources": {"requests": {"cpu": str(cpu)}}} | more
-    spec = {"restartPolicy": "Never", "containers": [container]} | ({"volumes": volumes} if volumes else {})
+    spec: Json = {"restartPolicy": "Never", "containers": [container]}
+    if volumes:
+        spec["volumes"] = volumes
     return {"metadata": {"annotations": annotations or {}}, "spec": spec}
 
 
@@ -72,9 +74,12 @@ class Changes:
 
 class Rig:
     def __init__(self, plane: Plane, tasks: asyncio.TaskGroup, command: str, settings: Json) -> None:
-        self.plane, self.client, self.tasks = plane, plane.client, tasks
+        self.plane = plane
+        self.client = plane.client
+        self.tasks = tasks
         self._watches: list[asyncio.Task[None]] = []
-        self._serial, self._own_writes = count(), 0
+        self._serial = count()
+        self._own_writes = 0
         self.client.before_write = self._count_own_write
         config = plane.folder / "configuration.yaml"
         config.write_text(json.dumps({"apiVersion": f"config.{names.API_VERSION}", "kind": "Configuration"} | settings))
@@ -190,18 +195,22 @@ class Rig:
     async def writes_once_quiet(self) -> float:
         """The writes so far that are not the load's own."""
         before = -1.0
-        while (now := total(await self.server_metrics(), _WRITES)) != before:
-            before = now
+        while True:
+            writes = total(await self.server_metrics(), _WRITES)
+            if writes == before:
+                return writes - self._own_writes
+            before = writes
             await asyncio.sleep(QUIET)
-        return now - self._own_writes
 
     @contextlib.asynccontextmanager
     async def costs(self, items: int) -> AsyncIterator[Figures]:
         """Time a block, and count what it costs for each item, writes that were put off included."""
-        figures, processes = Figures(), {"cpu_ms": CONTROLLER, "apiserver_cpu_ms": API_SERVER, "etcd_cpu_ms": ETCD}
+        figures = Figures()
+        processes = {"cpu_ms": CONTROLLER, "apiserver_cpu_ms": API_SERVER, "etcd_cpu_ms": ETCD}
         writes = await self.writes_once_quiet()
         async with self.webhook_times(figures), self.stalls(figures):
-            cpu, began = {name: self.cpu_seconds(process) for name, process in processes.items()}, time.monotonic()
+            cpu = {name: self.cpu_seconds(process) for name, process in processes.items()}
+            began = time.monotonic()
             yield figures
             figures["seconds"] = time.monotonic() - began
             figures["writes"] = (await self.writes_once_quiet() - writes) / items
@@ -213,15 +222,19 @@ class Rig:
         """Add the times of a block's webhook calls, as the API server took them."""
         before = _buckets(await self.server_metrics(), _WEBHOOK_TIMES)
         yield
-        if calls := _buckets(await self.server_metrics(), _WEBHOOK_TIMES) - before:
+        calls = _buckets(await self.server_metrics(), _WEBHOOK_TIMES) - before
+        if calls:
             figures |= {"webhook_calls": max(calls.values()), "webhook_p99_under_ms": _bound_ms(calls, 0.99)}
 
     @contextlib.asynccontextmanager
     async def stalls(self, figures: Figures, *, restarts: bool = False) -> AsyncIterator[None]:
         """Add how long Tidegate's event loop stood during a block, or since the restart in it."""
-        before = _buckets("" if restarts else await self.controller_metrics(), _LOOP_LAGS)
+        before = Counter[float]()
+        if not restarts:
+            before = _buckets(await self.controller_metrics(), _LOOP_LAGS)
         yield
-        if lags := _buckets(await self.controller_metrics(), _LOOP_LAGS) - before:
+        lags = _buckets(await self.controller_metrics(), _LOOP_LAGS) - before
+        if lags:
             figures |= {"stalls_under_ms": _bound_ms(lags, 1), "stalls_over_50_ms": max(lags.values()) - lags[0.05]}
 
 
@@ -262,7 +275,8 @@ async def running(folder: Path, command: str, settings: Json, *, pods: bool) -> 
                 plane.processes.check()
                 await asyncio.sleep(1)
 
-        rig, supervisor = Rig(plane, tasks, command, settings), tasks.create_task(supervise())
+        rig = Rig(plane, tasks, command, settings)
+        supervisor = tasks.create_task(supervise())
         await rig.start()
         yield rig
         rig.stop_observing()

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import json
+import math
 import resource
 import sys
 import time
@@ -35,14 +36,18 @@ class Cluster:
         self.reconciler = Reconciler(ClusterState(Configuration()))
         self.reconciler.take_over()
         self.objects: dict[tuple[Kind[Any], str], Json] = {}
-        self.requests, self.seconds = 0, 0.0  # the core's alone, with its parsing
+        self.requests = 0
+        self.seconds = 0.0  # the core's alone, with its parsing
         self._versions = count(1)
 
     def store(self, kind: Kind[Any], name: str, changes: Json, answering: Task | None = None) -> None:
-        metadata = {"name": name, "namespace": "team" * kind.namespaced, "creationTimestamp": from_seconds(NOW)}
+        namespace = "team" if kind.namespaced else ""
+        metadata = {"name": name, "namespace": namespace, "creationTimestamp": from_seconds(NOW)}
         old = self.objects.get((kind, name)) or {"metadata": metadata | {"uid": str(uuid.uuid4())}}
         new = merged(merged(old, changes), {"metadata": {"resourceVersion": str(next(self._versions))}})
-        self.objects[kind, name], raw, began = new, json.dumps(new), time.process_time()
+        self.objects[kind, name] = new
+        raw = json.dumps(new)
+        began = time.process_time()
         if answering:
             self.reconciler.succeeded(answering, parse_json(kind.model, raw), NOW)
         self.reconciler.state.store.put(parse_json(kind.model, raw))
@@ -97,12 +102,18 @@ def heavy_job(name: str) -> Json:
 
 def size_of(root: object) -> int:
     """The bytes of all data that it leads to, each object counted once and rounded up as Python's allocator does."""
-    seen, unvisited, total = set(), [root], 0
+    seen = set()
+    unvisited = [root]
+    total = 0
     while unvisited:
-        if id(obj := unvisited.pop()) not in seen and not isinstance(obj, type | ModuleType | FunctionType):
-            seen.add(id(obj))
-            total += -(-sys.getsizeof(obj) // 16) * 16
-            unvisited += [*gc.get_referents(obj), *(obj if isinstance(obj, dict) else ())]
+        obj = unvisited.pop()
+        if id(obj) in seen or isinstance(obj, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(obj))
+        total += 16 * math.ceil(sys.getsizeof(obj) / 16)
+        unvisited += gc.get_referents(obj)
+        if isinstance(obj, dict):  # keys that are strings are not among its referents
+            unvisited += obj.keys()
     return total
 
 
@@ -111,12 +122,16 @@ def cost_of_a_job(jobs: int, phase: str) -> None:
     cluster.store(kinds.RESOURCE_FLAVOR, "f0", {})
     cluster.add_queue("q", "", flavors=1, cpu=0 if phase == "waiting" else jobs)
     cluster.settle()
-    empty, cluster.seconds = size_of(cluster.reconciler), 0
+    empty = size_of(cluster.reconciler)
+    cluster.seconds = 0
     complete = {"type": "Complete", "status": "True", "lastTransitionTime": from_seconds(NOW)}
     resumed = complete | {"type": "Suspended", "status": "False", "reason": "JobResumed", "message": "Job resumed"}
     started = {"active": 1, "startTime": from_seconds(NOW), "conditions": [resumed]}
-    statuses: list[Json] = [started, {"ready": 1}] * (phase != "waiting")
-    statuses += [{"active": 0, "ready": 0, "succeeded": 1, "conditions": [complete]}] * (phase == "finished")
+    statuses: list[Json] = []
+    if phase != "waiting":
+        statuses += [started, {"ready": 1}]
+    if phase == "finished":
+        statuses.append({"active": 0, "ready": 0, "succeeded": 1, "conditions": [complete]})
     for first in range(0, jobs, BATCH):
         batch = [f"train-{number}" for number in range(first, first + BATCH)]
         for name in batch:
@@ -137,7 +152,8 @@ def hold_a_backlog(jobs: int) -> None:
     def peak_mib() -> float:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    cluster, empty = Cluster(), peak_mib()
+    cluster = Cluster()
+    empty = peak_mib()
     cluster.store(kinds.RESOURCE_FLAVOR, "f0", {})
     cluster.add_queue("q", "", flavors=1, cpu=0)
     marks: list[float] = []  # the start and the stop of each collection
@@ -149,7 +165,8 @@ def hold_a_backlog(jobs: int) -> None:
         cluster.objects.clear()
     gc.callbacks.pop()
     longest = max((stop - start for start, stop in zip(marks[::2], marks[1::2], strict=True)), default=0)
-    peak, began = peak_mib(), time.process_time()
+    peak = peak_mib()
+    began = time.process_time()
     gc.collect()
     print(
         f"{jobs:>9,} waiting Jobs with 10 KB templates: the process grows from {empty:.0f} to {peak:.0f} MiB; "
@@ -160,7 +177,8 @@ def hold_a_backlog(jobs: int) -> None:
 
 
 def edit_a_queue(queues: int, cohort_size: int) -> None:
-    cluster, times = Cluster(), []
+    cluster = Cluster()
+    times = []
     for number in range(30):
         cluster.store(kinds.RESOURCE_FLAVOR, f"f{number}", {})
     for number in range(queues):

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import shutil
 import socket
 import time
@@ -20,8 +21,11 @@ from tidegate.api.meta import Object, ObjectMeta
 from tidegate.web.live import Live
 from tidegate.web.server import HOST, serving
 
-TEAMS, GPUS_EACH, TRIES = 20, 32, 5
+TEAMS = 20
+GPUS_EACH = 32
+TRIES = 5
 GPU = "nvidia.com/gpu"
+CHROMIUM = shutil.which(os.environ.get("TIDEGATE_CHROMIUM", "chromium"))  # None means Playwright's own
 ONLY_LOOPBACK = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
 
 
@@ -63,10 +67,12 @@ async def no_history(_: ObjectMeta) -> list[Json]:
 
 async def load(page: Page, link: str, shown: str) -> str:
     """What it takes from loading the link afresh until the page shows something."""
-    wall, cpu = [], []
+    wall = []
+    cpu = []
     for _ in range(TRIES):
         await page.goto("about:blank")
-        began, used = time.monotonic(), time.process_time()
+        began = time.monotonic()
+        used = time.process_time()
         await page.goto(link)
         await page.wait_for_selector(shown)
         wall.append(time.monotonic() - began)
@@ -75,11 +81,12 @@ async def load(page: Page, link: str, shown: str) -> str:
 
 
 async def measure(jobs: int) -> None:
-    cluster, began = snapshot(jobs), time.process_time()
+    cluster = snapshot(jobs)
+    began = time.process_time()
     live = Live(ClusterReading(cluster, []))
     print(f"web: a reading of {jobs:,} Jobs takes {time.process_time() - began:.1f} s of CPU")
     async with serving(live, no_history, socket.create_server((HOST, 0))) as link, async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[ONLY_LOOPBACK])
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=[ONLY_LOOPBACK])
         page = await browser.new_page()
         last = f"team-{(jobs - 1) % TEAMS}/run{jobs - 1}x"
         for what, query, shown in (
