@@ -40,6 +40,11 @@ _WRITES = (
 _WEBHOOK_TIMES = "apiserver_admission_webhook_admission_duration_seconds"
 _LOOP_LAGS = "tidegate_event_loop_lag_seconds"
 
+# Indexes among the fields of /proc/PID/stat that follow the command's name.
+_USER_TICKS = 11
+_SYSTEM_TICKS = 12
+_RESIDENT_PAGES = 21
+
 
 def template(cpu: int = 1, annotations: Json | None = None, volumes: list[Json] | None = None, **more: object) -> Json:
     """A pod template. `more` are fields of its one container."""
@@ -170,10 +175,13 @@ class Rig:
     # Meters
 
     def resident_mib(self) -> float:
-        return int(self._stat(CONTROLLER)[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        pages = int(self._stat(CONTROLLER)[_RESIDENT_PAGES])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
     def cpu_seconds(self, process: str = CONTROLLER) -> float:
-        return sum(map(int, self._stat(process)[11:13])) / os.sysconf("SC_CLK_TCK")
+        fields = self._stat(process)
+        ticks = int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def _stat(self, process: str) -> list[str]:
         return Path(f"/proc/{self.plane.processes[process].pid}/stat").read_text().rpartition(")")[2].split()
