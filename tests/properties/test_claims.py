@@ -7,7 +7,7 @@ from tests.properties.timed import SEEDS, Cluster
 from tidegate.scheduling import Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
-ONCE_FAILED = ()
+ONCE_FAILED = (441, 1293)
 
 
 def contenders(cluster):
@@ -105,7 +105,7 @@ class Promise:
         return (
             any(cluster.rank(each) > cluster.rank(self.entry) for each in started + grown)
             or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
-            or any(self.keeps_its_loan(each) for each in cluster.holders() if each.grant.planned > each.grant.floor)
+            or any(self.keeps_its_loan(each) for each in cluster.holders() if self.had_a_loan(each, admitted))
             or any(self.keeps_its_loan(each) for each in started if each.timing.backfill and not each.grant)
             or self.is_behind_a_head()
         )
@@ -146,6 +146,13 @@ class Promise:
     def older_holders(self):
         """Those that were admitted before this second."""
         return [each for each in self.cluster.holders() if each.grant.since < self.cluster.now]
+
+    def had_a_loan(self, holder, admitted):
+        """Whether it has a loan, or had room to grow in this second and may have lost that to one that started."""
+        grant = holder.grant
+        could_grow = holder.demand.resizable and grant.held[0] < holder.demand.elastic_pods.wanted
+        had_room = self.cluster.model.allows(self.usage_before(), holder.queue, holder.elastic_unit)
+        return grant.planned > grant.floor or bool(could_grow and had_room and admitted)
 
     def keeps_its_loan(self, holder):
         """Whether a loan in another queue will by then fit in the quota of that queue, or of its side of the tree."""

@@ -57,7 +57,7 @@ def turn_off_shortcuts(patch):
 
 
 def shorten_turns(patch):
-    patch.setattr(scheduler, "TRIES_IN_A_TURN", 7)
+    patch.setattr(scheduler, "TRIES_IN_A_TURN", 1)
 
 
 def game_of(kind, queue_count):

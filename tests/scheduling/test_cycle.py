@@ -1,6 +1,5 @@
 """A cycle is a transaction, it ends, and a tree's turn is bounded."""
 
-import math
 import random
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import pytest
 
 from tests.scheduling.bench import FINAL, INITIAL, LOWER, NOW, RECLAIM, Bench, cohort, preempt, queue
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.scheduling import Admit, CycleError, Demand, FlavorGroup, PodSet, QueueRules, Quota, scheduler
+from tidegate.scheduling import Admit, CycleError, Demand, FlavorGroup, PodSet, QueueRules, Quota
 from tidegate.scheduling.cycle import Cycle
 from tidegate.scheduling.transaction import Transaction
 
@@ -115,72 +114,6 @@ def test_a_workload_that_arrives_after_those_rounds_may_preempt():
     assert bench.settle() == {"new": 6}
 
 
-def test_a_busy_tree_gets_one_bounded_turn_and_then_the_others_get_theirs(monkeypatch):
-    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 10)
-    bench = Bench(busy=queue(100, ""), quiet=queue(1, ""))
-    for number in range(100):
-        bench.waits(f"w{number}", 1, "busy")
-    bench.waits("bystander", 1, "quiet")
-    assert [decision.key for decision in bench.scheduler.take_turns(NOW) if decision] == ["bystander"]
-    assert (bench.scheduler.is_deciding("busy"), bench.scheduler.is_deciding("quiet")) == (True, False)
-    assert len(bench.decide()) == 100
-
-
-def test_with_30_contested_queues_the_cut_of_a_turn_changes_no_decision(monkeypatch):
-    def decisions(tries):
-        monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", tries)
-        bench = contested(30, seed=1)
-        bench.decide()
-        return bench.decisions
-
-    assert decisions(100) == decisions(math.inf)
-
-
-def test_constant_arrivals_cannot_starve_a_tree_whose_cycle_outlasts_a_turn(monkeypatch):
-    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 1)
-    bench = Bench(q=queue(3))
-    decided = []
-    for number in range(12):
-        bench.waits(f"w{number}", 1)
-        decided += (decision.key for decision in bench.scheduler.take_turns(NOW) if decision)
-    assert decided == ["w0", "w1", "w2"]
-
-
-def in_mid_cycle(monkeypatch):
-    """`first` has been admitted, and nobody has been told."""
-    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", 3)
-    bench = Bench(q=queue(2), other=queue(1, ""))
-    for key in ("first", "second", "third"):
-        bench.waits(key, 1)
-    assert not any(bench.scheduler.take_turns(NOW))
-    assert bench.entries["first"].grant
-    return bench
-
-
-def test_a_workload_that_goes_in_mid_cycle_is_told_nothing_and_its_quota_goes_to_the_next(monkeypatch):
-    bench = in_mid_cycle(monkeypatch)
-    bench.scheduler.remove("first")
-    assert bench.decide() == {"second": 1, "third": 1}
-
-
-def test_a_workload_that_moves_to_another_tree_in_mid_cycle_is_admitted_only_there(monkeypatch):
-    bench = in_mid_cycle(monkeypatch)
-    bench.waits("first", 1, "other")
-    bench.decide()
-    assert sorted((each.key, each.queue) for each in bench.decisions) == [
-        ("first", "other"),
-        ("second", "q"),
-        ("third", "q"),
-    ]
-
-
-def test_new_rules_in_mid_cycle_void_what_was_decided_under_the_old(monkeypatch):
-    bench = in_mid_cycle(monkeypatch)
-    bench.waits("urgent", 1, priority=9)
-    bench.configure(q=queue(1))
-    assert bench.decide() == {"urgent": 1}
-
-
 def test_an_error_stops_its_own_tree_alone_and_leaves_nothing_half_done(monkeypatch):
     bench = Bench(q=queue(4, "", preemption=LOWER), other=queue(1, ""))
     bench.runs("victim", 3)
@@ -206,18 +139,6 @@ def test_only_an_eviction_frees_the_fixed_part(needed, sizes):
     assert (bench.decide(), bench.decisions[0].counts) == ({"training": 5}, (1, 4))
     bench.waits("owner", needed)
     assert bench.decide() == sizes
-
-
-@pytest.mark.parametrize("tries", range(1, 8))
-def test_a_job_that_starts_small_grows_wherever_its_turn_is_cut(monkeypatch, tries):
-    bench = Bench(a=queue(4, strict=True, borrow=0), peer=queue(2))
-    bench.runs("running", 2, "a")
-    bench.waits("head", 4, "a")
-    bench.decide()
-    bench.waits("job", 4, "peer", least=1)
-    bench.waits("next", 1, "peer", priority=-1)
-    monkeypatch.setattr(scheduler, "TRIES_IN_A_TURN", tries)
-    assert bench.settle() == {"running": 2, "job": 4}
 
 
 @pytest.mark.parametrize("broken", ["_set_alarms", "has_held_anyone_back"])

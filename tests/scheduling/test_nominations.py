@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.scheduling.bench import LOWER, RECLAIM, Bench, preempt, queue
+from tests.scheduling.bench import LOWER, NOW, RECLAIM, Bench, preempt, queue
+from tidegate.scheduling.view import View
 
 
 @pytest.fixture
@@ -145,3 +146,12 @@ def test_a_blocked_head_keeps_nothing_of_another_queues_own_quota():
     bench.decide()
     bench.waits("owner", 4, "other", least=1, resizable=False)
     assert bench.decide() == {"owner": 2}
+
+
+def test_quota_that_waits_for_a_preemptor_is_not_shown_as_used():
+    bench = Bench(q=queue(8, "", preemption=LOWER))
+    bench.runs("wide", 6, least=2)
+    bench.waits("urgent", 3, priority=1)
+    assert bench.decide() == {"wide": 5}
+    view = View(bench.scheduler, NOW)
+    assert view.quota_tree(view.queue("q").tree).used == {("any", "cpu"): 6000}

@@ -270,5 +270,5 @@ def test_an_admission_that_is_undone_within_its_cycle_counts_as_no_usage():
     bench.waits("high", 2, local="b", priority=1)
     bench.scheduler.mark_preemptor("low")  # so that it is admitted first
     assert bench.decide() == {"high": 2}
-    ledger = bench.scheduler.queues["q"].ledger
+    ledger = bench.scheduler.queues["q"].past_usage
     assert ledger.score("a") == 0 < ledger.score("b")

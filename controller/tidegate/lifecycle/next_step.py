@@ -11,7 +11,7 @@ Each change is first written as intent on the Workload's status, then carried ou
 Every rule returns a step, or nothing if it has no work. Rules are joined by `or`, so the first with work wins and
 their order is their priority. The reconciler sends that step and asks again once it is answered, until none has work.
 A rule that waits for a time calls `context.check_timer`; one that waits for pods is run again when they change.
-The rules here hold for every kind. A job's `own_step` adds those of its own kind, after them.
+The rules here hold for every kind. A job's `own_step` adds those of its own kind, after those that start and stop.
 """
 
 from tidegate.api.kinds import WORKLOAD

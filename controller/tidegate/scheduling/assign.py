@@ -96,7 +96,7 @@ def _unrestricted(_fit: Fit) -> bool:
     return True
 
 
-def _borrows_nothing(fit: Fit) -> bool:
+def borrows_nothing(fit: Fit) -> bool:
     return not fit.borrowing_height
 
 
@@ -200,7 +200,7 @@ class FlavorAssigner:
         if restriction is not _unrestricted:
             return None
         # Borrowing in one resource group can cost the right to preempt in another. So try to do without either.
-        return self._assign(counts, flavors, test, _borrows_nothing) or self._assign(
+        return self._assign(counts, flavors, test, borrows_nothing) or self._assign(
             counts, flavors, test, _preempts_nobody
         )
 

@@ -31,18 +31,26 @@ class Cycle:
         self._nominations = cache.nominations
         self.tree = tree
         self._now = now
+        self._resumed_at = -1  # the tree's version at the end of the last pause
         self._nominated_before = set(cache.nominations.of(tree))
         self.transaction = Transaction(cache, tree)
         self.tries = self._passes()
 
-    def commit(self) -> list[Decision]:
+    def resume(self) -> None:
+        """Go on after a pause, in which other trees and other pods may have taken room on the nodes."""
+        self.tree.memo.clear()
+        self._resumed_at = self.tree.version
+
+    def commit(self, without: list[WorkloadInfo]) -> list[Decision]:
+        """The decisions, `without` those for or about the Workloads whose facts have changed during a pause."""
+        self.transaction.leave_out([entry for entry in without if self._cache.tree_of(entry) is self.tree])
         self.tree.advance_to(self._now)  # so that past usage counts what is held from now on
         self._set_alarms()
         return self.transaction.commit()
 
     def has_held_anyone_back(self) -> bool:
         """Whether the committed cycle refused something that the next one would allow."""
-        if self.transaction.had_exempt:
+        if self.transaction.had_exempt or self.transaction.left_out:
             return True
         return bool(self.transaction.admitted) and any(map(next_growth, self.tree.growers))
 
@@ -60,7 +68,7 @@ class Cycle:
 
     def _pass(self) -> Tries:
         tree = self.tree
-        self._nominations.close_tentative(tree)
+        self._nominations.close_tentative(tree)  # those that count on others' stops compete for that quota anew
         if tree.has_changed:
             yield from self._review_nominations()
             queues = tree.queues
@@ -72,7 +80,7 @@ class Cycle:
         tree.pass_began_at = tree.version
         line = Line(tree)
         for queue in queues:
-            yield from self._find_head(queue, line, its_turn=False)
+            yield from self._find_head(queue, line, is_first_in_line=False)
         if groups:
             top_rank = max(group.queue.rank(tree.growers[group][0]) for group in groups)
             while line.begins_with_head_of(top_rank):  # it goes before any growth, and often leaves no room for one
@@ -83,7 +91,7 @@ class Cycle:
             yield from self._let_go(line.pop(), line)
 
     def _review_nominations(self) -> Tries:
-        """Nominate the preemptors that are not, and admit the nominated whose victims have stopped."""
+        """Withdraw the nominations that no longer fit, renew those that are missing, and admit those that are ready."""
         self.transaction.withdraw_overdrawn()
         for entry in self._cache.pending_preemptors(self.tree):
             if entry.key in self._nominations.preemptors:  # an earlier one may have displaced it
@@ -108,10 +116,10 @@ class Cycle:
         else:
             del self._nominations.preemptors[entry.key]
 
-    def _find_head(self, queue: Queue, line: Line, *, its_turn: bool) -> Tries:
+    def _find_head(self, queue: Queue, line: Line, *, is_first_in_line: bool) -> Tries:
         if not self._cache.may_start:
             return
-        head = yield from next_head(queue, self._nominations, its_turn=its_turn)
+        head = yield from next_head(queue, is_first_in_line=is_first_in_line)
         if head:
             line.add_head(head)
             yield None
@@ -126,17 +134,27 @@ class Cycle:
         """Take the first in line a step further. One that was found before the last change is found anew."""
         if isinstance(contender, Growth):
             if contender.found_at == self.tree.version:
-                self.transaction.grow(contender.entry, contender.size)
+                self._grow(contender)
             self._find_growth(contender.group, line)
             yield None
         elif isinstance(contender, Head) and contender.found_at == self.tree.version and self._cache.may_start:
-            self._start(contender.entry, contender.queue, contender.assignment)
-            yield from self._find_head(contender.queue, line, its_turn=False)
+            self._start(contender)
+            yield from self._find_head(contender.queue, line, is_first_in_line=False)
         else:
-            yield from self._find_head(contender.queue, line, its_turn=True)
+            yield from self._find_head(contender.queue, line, is_first_in_line=True)
 
-    def _start(self, entry: WorkloadInfo, queue: Queue, assignment: Assignment | None) -> None:
+    def _grow(self, found: Growth) -> None:
+        growth = next_growth(found.group) if found.found_at == self._resumed_at else found
+        if growth and growth.entry is found.entry:
+            self.transaction.grow(growth.entry, growth.size)
+
+    def _start(self, head: Head) -> None:
         """Admit the Workload if its quota is free, and otherwise nominate it."""
+        entry = head.entry
+        queue = head.queue
+        assignment: Assignment | None = head.assignment
+        if head.found_at == self._resumed_at and head.assignment.fit.places:
+            assignment = completed(assign(entry, queue))  # with no further pause, so that the places are sure
         while assignment and self.transaction.undo_preemptions_of_victims(assignment):
             assignment = completed(assign(entry, queue))
         if assignment is None:
@@ -151,5 +169,5 @@ class Cycle:
         tree = self.tree
         for queue in tree.claimants:
             tree.wake_by(next_reservation_at(queue))
-            if queue.ledger and len(queue.pending.classes) > 1:
-                tree.wake_by(queue.ledger.next_sample)
+            if queue.past_usage and len(queue.pending.classes) > 1:
+                tree.wake_by(queue.past_usage.next_sample)

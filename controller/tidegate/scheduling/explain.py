@@ -53,7 +53,7 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
         if entry.key in cache.nominations.preemptors:
             return Wait("WaitingForPreemptedWorkloads", f"Quota is kept for {size}; the preempted pods are stopping")
         return Wait("WaitingForQuota", f"There is room for {size} once the pods that are stopping have stopped")
-    if ahead := strictly_ahead(entry, queue, cache.nominations):
+    if ahead := strictly_ahead(entry, queue):
         return Wait("WaitingForQuota", f"Waiting behind Workload {ahead.key} in StrictFIFO ClusterQueue {queue.name}")
     return _wait_for_room(entry, queue)
 

@@ -36,7 +36,7 @@ def next_growth(group: GrowthGroup) -> Growth | None:
     if not (in_quota and queue.active):
         return None
     growers = queue.tree.growers.get(group, [])
-    if queue.ledger:
+    if queue.past_usage:
         growers = sorted(growers, key=queue.order)
     for entry in growers:
         held = entry.granted.held

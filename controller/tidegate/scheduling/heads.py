@@ -7,10 +7,9 @@ from typing import NamedTuple
 from tidegate.scheduling import shortcuts
 from tidegate.scheduling.assign import Assignment, Pausable
 from tidegate.scheduling.claims.order import claims_over
-from tidegate.scheduling.claims.reservation import Reservation, holder_of_reservation
+from tidegate.scheduling.claims.reservation import Reservation, reserved_workload
 from tidegate.scheduling.claims.respect import assign
 from tidegate.scheduling.model import WorkloadInfo
-from tidegate.scheduling.nominations import Nominations
 from tidegate.scheduling.pending import EquivalenceClass, are_within
 from tidegate.scheduling.preemption.bounds import preemptible_within
 from tidegate.scheduling.queue import Queue
@@ -25,21 +24,21 @@ class Head(NamedTuple):
 
 
 class Prospect(NamedTuple):
-    """A head that plainly fits. It gets its size and flavors only when its turn comes, as others may go first."""
+    """A head that plainly fits. It gets its size and flavors only once it is first in line, as others may go first."""
 
     entry: WorkloadInfo
     queue: Queue
     must_borrow: bool  # if not, it may still turn out to
 
 
-def next_head(queue: Queue, nominations: Nominations, *, its_turn: bool) -> Pausable[Head | Prospect | None]:
-    """Find the queue's first Workload that could start. Unless it is `its_turn`, a Prospect will do."""
+def next_head(queue: Queue, *, is_first_in_line: bool) -> Pausable[Head | Prospect | None]:
+    """Find the queue's first Workload that could start. Unless it `is_first_in_line`, a Prospect will do."""
     failures = shortcuts.Failures(queue)
     head = None
-    for alike in _classes_to_try(queue, nominations):
+    for alike in _classes_to_try(queue):
         if head and queue.order(head.entry) < queue.order(alike.first):
             break
-        if not its_turn and _plainly_fits(alike, queue):
+        if not is_first_in_line and _plainly_fits(alike, queue):
             return Prospect(alike.first, queue, _must_borrow(alike, queue))
         version = queue.tree.version
         if failures.rule_out(alike):
@@ -71,13 +70,13 @@ def _must_borrow(alike: EquivalenceClass, queue: Queue) -> bool:
     return not are_within(queue.needs_of(alike), own)
 
 
-def _classes_to_try(queue: Queue, nominations: Nominations) -> Iterator[EquivalenceClass]:
+def _classes_to_try(queue: Queue) -> Iterator[EquivalenceClass]:
     """Yield the classes that have a chance, in order. One that has failed in this pass is not tried again."""
     if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
         return
     classes = queue.classes_in_order()
     if queue.rules.strict:
-        if strictly_ahead(classes[0].first, queue, nominations):
+        if strictly_ahead(classes[0].first, queue):
             return
         classes = classes[:1]
     tree = queue.tree
@@ -108,7 +107,7 @@ def _worth_trying(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInf
     gaps = sorted(claim.gap for claim in claims_over(alike.first, queue) if isinstance(claim, Reservation))
     if not gaps:
         return
-    reserved = holder_of_reservation(queue)
+    reserved = reserved_workload(queue)
     has_the_reserved = reserved is not None and queue.pending.class_of(reserved) is alike
     if not (has_the_reserved or alike.any_backfills or alike.shortest_limit <= gaps[-1]):
         return
@@ -125,13 +124,12 @@ def _worth_trying(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInf
     alike.recount_timings()
 
 
-def strictly_ahead(entry: WorkloadInfo, queue: Queue, nominations: Nominations) -> WorkloadInfo | None:
+def strictly_ahead(entry: WorkloadInfo, queue: Queue) -> WorkloadInfo | None:
     """The Workload that this one must wait behind, if the queue is StrictFIFO."""
     if not queue.rules.strict:
         return None
-    nominated = [each.entry for each in nominations.of(queue.tree).values() if each.queue is queue]
     first_pending = [other for alike in queue.classes_in_order()[:2] for other in alike.entries[:2]]
-    for other in nominated + first_pending:
+    for other in (*queue.nominated, *first_pending):
         if other.key != entry.key and queue.order(other) < queue.order(entry):
             return other
     return None

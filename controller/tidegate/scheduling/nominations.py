@@ -64,9 +64,11 @@ class Nomination:
         return True
 
     def secure(self, usage: Usage) -> None:
-        self.queue.add_usage(self.secured, -1, HELD)
+        """Book that much as held, in place of what was secured before."""
+        for amounts, sign in ((self.secured, -1), (usage, +1)):
+            self.queue.add_usage(amounts, sign, HELD)
+            add_to(self.queue.secured, amounts, sign)
         self.secured = usage
-        self.queue.add_usage(usage, +1, HELD)
 
     def _move_to(self, places: Places) -> None:
         self.assignment = self.assignment.with_places(places)

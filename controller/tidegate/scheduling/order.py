@@ -169,7 +169,7 @@ class Line:
         """The first growth. Sort keys compare queues, so within one that goes by past usage, that usage decides."""
         best_key, best = self._growths.peek()
         queue = best.queue
-        if not queue.ledger:
+        if not queue.past_usage:
             return best_key, best
         peers = [
             (key, growth)

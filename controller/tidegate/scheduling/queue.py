@@ -3,6 +3,7 @@
 import math
 from bisect import insort
 
+from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.flavors import EligibleFlavors, eligible_flavors
 from tidegate.scheduling.memo import Memo
 from tidegate.scheduling.model import Grant, PodSet, QueueOrder, Rank, WorkloadInfo
@@ -26,9 +27,11 @@ class Queue(QuotaNode):
         self.pending = Pending(by_local_queue=False)
         self.holders: list[WorkloadInfo] = []  # in victim order
         self.with_loans: dict[WorkloadInfo, None] = {}
+        self.nominated: dict[WorkloadInfo, None] = {}
+        self.secured: Usage = {}  # the part of its held usage that is free, and waits for a nominated preemptor
         self.services: dict[WorkloadInfo, None] = {}
         self.last_queued_at = -math.inf  # of any Workload that it has had
-        self.ledger: UsageLedger | None = None
+        self.past_usage: UsageLedger | None = None
         self.configure(QueueRules(active=False))
         self.join(CohortTree(self, Policy()))
 
@@ -39,15 +42,15 @@ class Queue(QuotaNode):
         self.fault = ""  # what is wrong with the cohorts above it
         self.memo = Memo()  # until one of its grants changes
         self._flavors: dict[PodSet, EligibleFlavors] = {}
-        if self.ledger and rules.by_usage:
-            self.ledger.configure(rules.by_usage)
-        elif self.ledger or rules.by_usage:
+        if self.past_usage and rules.by_usage:
+            self.past_usage.configure(rules.by_usage)
+        elif self.past_usage or rules.by_usage:
             self._switch_order()
 
     def _switch_order(self) -> None:
         """Begin or cease to go by past usage."""
         by_usage = self.rules.by_usage
-        self.ledger = UsageLedger(by_usage) if by_usage else None
+        self.past_usage = UsageLedger(by_usage) if by_usage else None
         entries = list(self.pending)
         self.pending = Pending(by_local_queue=by_usage is not None)
         for entry in entries:
@@ -57,9 +60,9 @@ class Queue(QuotaNode):
         """Become a part of a new tree, whose claimants are already listed."""
         self.tree = tree
         tree.queues.append(self)
-        if self.ledger:
+        if self.past_usage:
             tree.by_usage.append(self)
-            self.ledger.set_quota({slot: self.ceiling.get(slot, 0) for slot in self.quotas})
+            self.past_usage.set_quota({slot: self.ceiling.get(slot, 0) for slot in self.quotas})
         for alike in self.pending.classes:
             alike.failed_at = -1
             alike.needs = None
@@ -95,15 +98,15 @@ class Queue(QuotaNode):
 
     def order(self, entry: WorkloadInfo) -> tuple[float, QueueOrder]:
         """A sort key among its Workloads. Past usage changes with time, so no list is kept in this order."""
-        past_usage = self.ledger.score(entry.local_queue) if self.ledger else 0
+        past_usage = self.past_usage.score(entry.local_queue) if self.past_usage else 0
         return past_usage, entry.queue_order()
 
     def classes_in_order(self) -> list[EquivalenceClass]:
         """The classes of pending Workloads, in the `order` of the first of each."""
-        ledger = self.ledger
-        if ledger is None:
+        past_usage = self.past_usage
+        if past_usage is None:
             return self.pending.classes
-        return sorted(self.pending.classes, key=lambda alike: ledger.score(alike.first.local_queue))
+        return sorted(self.pending.classes, key=lambda alike: past_usage.score(alike.first.local_queue))
 
     def protected_until(self, holder: WorkloadInfo) -> float:
         """When its minimum run time is up. A nominated Workload has none."""
@@ -177,8 +180,8 @@ class Queue(QuotaNode):
         self.add_usage(planned, sign, PLANNED)
         if holder.timing.is_service:
             self.add_usage(planned, sign, LASTING)
-        if self.ledger:
-            self.ledger.book(holder.local_queue, held, sign)
+        if self.past_usage:
+            self.past_usage.book(holder.local_queue, held, sign)
 
     def _index(self, holder: WorkloadInfo) -> None:
         if _could_grow(holder):
@@ -187,6 +190,8 @@ class Queue(QuotaNode):
             self.tree.add_deadline(holder, self)
         if _has_loan(holder):
             self.with_loans[holder] = None
+        if not holder.granted.held:
+            self.nominated[holder] = None
         if holder.timing.is_service:
             self.services[holder] = None
         if holder.granted.lingers:
@@ -198,6 +203,7 @@ class Queue(QuotaNode):
         if self.tree.claimants and _has_deadline(holder):
             self.tree.remove_deadline(holder)
         self.with_loans.pop(holder, None)
+        self.nominated.pop(holder, None)
         self.services.pop(holder, None)
         self.tree.lingering.pop(holder, None)
 

@@ -1,8 +1,9 @@
 """The arithmetic of a quota tree, whose leaves are ClusterQueues and whose other nodes are cohorts.
 
 A node keeps the part of its quota that it does not lend, and its parent sees only the usage above that part.
-Usage is booked twice, and a Workload starts only if it fits both ways: HELD is what pods occupy now, and PLANNED
-is what they will occupy once the stopping ones have stopped and the nominated Workloads have started.
+Usage is booked twice, and a Workload starts only if it fits both ways: HELD is what pods occupy now, with the free
+quota that is secured for a nominated preemptor, and PLANNED is what they will occupy once the stopping ones have
+stopped and the nominated Workloads have started.
 A third book, LASTING, has only what services use, since that never comes back by itself.
 """
 

@@ -1,4 +1,4 @@
-"""The scheduler's front door: tell it what is, and ask it what should be."""
+"""The Scheduler: tell it what is, and ask it what should be."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -32,7 +32,7 @@ class Scheduler:
     about nodes, and about the pods on them that have no place of ours, are stated to `nodes`.
 
     A long cycle takes several turns, so that the other trees get theirs. Facts about its Workloads wait until it has
-    ended. So it decides what it would have decided in one go.
+    ended, so that the pause changes no decision.
     """
 
     def __init__(self, policy: Policy) -> None:
@@ -73,7 +73,7 @@ class Scheduler:
         stale_queues, stale_cohorts = changed_trees(self._queue_rules, rules, self._cohort_rules, cohorts)
         self._queue_rules = {}  # so that after an error here, all is built anew
         for tree in dict.fromkeys(queue.tree for name, queue in cache.queues.items() if name in stale_queues):
-            self._give_up(tree)
+            self._take_apart(tree)
         cache.queues = {name: cache.queues.get(name) or Queue(name, self.nodes) for name in rules}
         rebuilt = [queue for name, queue in cache.queues.items() if name in stale_queues]
         for queue in rebuilt:
@@ -89,6 +89,9 @@ class Scheduler:
 
     def put(self, entry: WorkloadInfo) -> None:
         """State a fact. It replaces whatever was known or assumed about that Workload."""
+        if self.is_deciding(entry.queue) and _needs_room_on_nodes(entry):
+            self._give_up(self.cache.tree_of(entry))
+            self._state_postponed()
         self._state(entry.key, entry)
 
     def remove(self, key: str) -> None:
@@ -163,7 +166,8 @@ class Scheduler:
                 if tries >= TRIES_IN_A_TURN:
                     self._suspended[tree] = cycle
                     return
-            decisions = cycle.commit()
+            outdated = [self.workloads[key] for key in self._postponed if key in self.workloads]
+            decisions = cycle.commit(without=outdated)
             if cycle.has_held_anyone_back():
                 self._wake(tree)
         except Exception as error:
@@ -173,17 +177,15 @@ class Scheduler:
             yield CycleError(tree.root.name, error)
         else:
             tree.failed_at = -math.inf
-            for decision in decisions:
-                if decision.key not in self._postponed:  # otherwise it was made on what is no longer so
-                    yield decision
+            yield from (each for each in decisions if each.key not in self._postponed)  # such as lingering ones
         self._end(cycle)
 
     def _cycle_of(self, tree: CohortTree, now: float) -> Cycle:
         """The tree's suspended cycle, or else a new one."""
         if tree in self._suspended:
-            if tree in self._on_nodes:  # others may have taken the places that its heads were going to get
-                tree.note_change()
-            return self._suspended[tree]
+            cycle = self._suspended[tree]
+            cycle.resume()
+            return cycle
         self.cycles += 1
         del self._due[tree]
         return Cycle(self._cache, tree, now)
@@ -199,6 +201,8 @@ class Scheduler:
                 if other is not tree:
                     self._wake(other)
         if was_suspended:
+            if tree in self._due:  # it was woken meanwhile
+                tree.note_change()
             self._state_postponed()
 
     def _roll_back(self, cycle: Cycle) -> None:
@@ -208,13 +212,19 @@ class Scheduler:
             self._wake_all_unless_blocked()
 
     def _give_up(self, tree: CohortTree) -> None:
-        """Drop all that was assumed about a tree whose rules change."""
+        """Undo the tree's suspended cycle, if it has one."""
         cycle = self._suspended.pop(tree, None)
-        if tree in self._on_nodes and (cycle or self._cache.nominations.of(tree)):
-            self.nodes.changed = True  # their places are free
         if cycle:
             self._roll_back(cycle)
-        self._cache.nominations.close_all(tree)
+            self._due[tree] = None
+            self.nodes.changed |= tree in self._on_nodes  # the places that it gave are free
+
+    def _take_apart(self, tree: CohortTree) -> None:
+        """Drop all that was assumed about a tree whose rules change."""
+        self._give_up(tree)
+        nominations = self.cache.nominations
+        self.nodes.changed |= any(nomination.places for nomination in nominations.of(tree).values())
+        nominations.close_all(tree)
 
     def _follow_trees(self, new_trees: list[CohortTree]) -> None:
         """Forget the trees that were taken apart, and give the new ones a cycle."""
@@ -274,7 +284,9 @@ class Scheduler:
         """Find places for the pods that have none, as after the loss of a node, before any cycle takes that room."""
         for holder in list(self.nodes.incomplete):
             tree = self._cache.tree_of(holder)
-            if tree not in self._due or tree in self._suspended:
+            if tree not in self._due or holder.key in self._postponed:
+                continue
+            if tree in self._suspended and self._suspended[tree].transaction.has_changed(holder):
                 continue
             grant = holder.granted
             try:
@@ -296,8 +308,9 @@ class Scheduler:
 
     def _wake(self, tree: CohortTree) -> None:
         """Ask for a cycle that tries every Workload of the tree again."""
-        tree.note_change()
         self._due[tree] = None
+        if tree not in self._suspended:  # or constant changes could keep its cycle from ever ending
+            tree.note_change()
 
     def fork(self, queue_name: str, now: float) -> "Scheduler":
         """Make a scheduler of that queue's tree alone, as a new leader would. Pods are ready at once in it."""
@@ -322,7 +335,12 @@ class Scheduler:
 def _rules_to_copy(queue: Queue, now: float) -> QueueRules:
     """Return the queue's rules, with its past usage as if the last leader had stored it."""
     by_usage = queue.rules.by_usage
-    if queue.ledger is None or by_usage is None:
+    if queue.past_usage is None or by_usage is None:
         return queue.rules
-    stored = {name: queue.ledger.consumption(name, now) for name in by_usage.weights}
+    stored = {name: queue.past_usage.consumption(name, now) for name in by_usage.weights}
     return replace(queue.rules, by_usage=by_usage._replace(stored=stored))
+
+
+def _needs_room_on_nodes(entry: WorkloadInfo) -> bool:
+    """Whether its pods have lost places, or go where kube-scheduler puts them. No cycle may give that room away."""
+    return entry.has_places and any(placed.missing > 0 or placed.observed for placed in entry.granted.places)

@@ -45,7 +45,7 @@ class Failures:
 
     def add(self, alike: EquivalenceClass) -> None:
         queue = self._queue
-        if queue.ledger or queue.tree.history.is_barred(alike.first):
+        if queue.past_usage or queue.tree.history.is_barred(alike.first):
             return  # a later Workload may have more rights
         if queue.rules.topologies or queue.tree.claimants:
             return  # nodes and claims can refuse a smaller Workload, and let a larger one pass

@@ -35,6 +35,7 @@ class Transaction:
         self.admitted: dict[WorkloadInfo, Assignment] = {}
         self.gains = 0  # how often a Workload was admitted or grown, or took quota from another
         self.had_exempt = False
+        self.left_out: list[WorkloadInfo] = []
 
     def admit(self, entry: WorkloadInfo, queue: Queue, assignment: Assignment) -> None:
         self.gains += 1
@@ -44,8 +45,8 @@ class Transaction:
         if self._tree.policy.one_start_at_a_time:
             grant = grant._replace(is_starting=True)
         self._cache.regrant(entry, grant)
-        if queue.ledger:
-            queue.ledger.add_penalty(entry)
+        if queue.past_usage:
+            queue.past_usage.add_penalty(entry)
         self.admitted[entry] = assignment
 
     def grow(self, entry: WorkloadInfo, size: Counts) -> None:
@@ -94,6 +95,26 @@ class Transaction:
             cuts = [cut for cut in self._cuts[victim] if cut.takes_pods]
             if not cuts or cuts[-1].after != size:
                 self._set_cuts(victim, cuts)
+
+    def has_changed(self, holder: WorkloadInfo) -> bool:
+        return holder in self._before or holder in self.admitted
+
+    def leave_out(self, entries: list[WorkloadInfo]) -> None:
+        """Undo all that was decided for these Workloads or about them. A preemptor keeps the right that it had."""
+        for entry in entries:
+            if entry in self._before:
+                self._cuts.pop(entry, None)
+                self._cache.regrant(entry, self._before.pop(entry))
+            elif entry.grant and self._has_no_pods(entry):
+                self._withdraw(entry)
+                if entry.key in self._preemptors_before:
+                    self._nominations.preemptors[entry.key] = None
+            else:
+                continue
+            self.left_out.append(entry)
+        if self.left_out:
+            self.withdraw_overdrawn()
+            self.reprieve()
 
     def commit(self) -> list[Decision]:
         """The decisions, at most one for each Workload."""
@@ -213,8 +234,8 @@ class Transaction:
         self._nominations.close(entry, queue)
         if self.admitted.pop(entry, None):
             self._cache.regrant(entry, None)
-            if queue.ledger:
-                queue.ledger.cancel_penalty(entry)
+            if queue.past_usage:
+                queue.past_usage.cancel_penalty(entry)
         for victim in victims:
             others = [cut for cut in self._cuts[victim] if cut.preemptor is not entry]
             self._set_cuts(victim, _in_a_row(others, self._before[victim].planned))

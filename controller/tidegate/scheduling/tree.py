@@ -73,8 +73,8 @@ class CohortTree:
     def advance_to(self, now: float) -> None:
         self.now = now
         for queue in self.by_usage:
-            assert queue.ledger
-            queue.ledger.sample(now)
+            assert queue.past_usage
+            queue.past_usage.sample(now)
         if self.claimants:  # who has a claim, and for when, depends on the time
             self.note_change()
 

@@ -89,9 +89,9 @@ class Readout:
     def consumption(self, queue: str, local_queue: str, now: float) -> Consumption | None:
         """Return a LocalQueue's past usage, if its ClusterQueue goes by that."""
         found = self._scheduler.queues.get(queue)
-        if found is None or found.ledger is None:
+        if found is None or found.past_usage is None:
             return None
-        return found.ledger.consumption(local_queue, now)
+        return found.past_usage.consumption(local_queue, now)
 
     def is_deciding(self, queue: str) -> bool:
         """Whether the queue's tree is in the middle of a cycle, so that `why_waiting` should be put off."""
@@ -212,7 +212,7 @@ class View(Readout):
         real = cache.workloads[key]
         entry = replace(real, queue=queue or real.queue, demand=demand or real.demand, timing=timing or real.timing)
         target = cache.queues[entry.queue]
-        if not cache.may_start or not target.active or strictly_ahead(entry, target, cache.nominations):
+        if not cache.may_start or not target.active or strictly_ahead(entry, target):
             return None
         assignment = completed(assign(entry, target))
         if assignment is None:
@@ -293,7 +293,9 @@ def _quota_view(node: QuotaNode) -> QuotaView:
 def _held_by_queues(node: QuotaNode) -> Counter[FlavorResource]:
     """Sum what the queues below hold. A cohort's own count leaves out the quota that its members do not lend."""
     if isinstance(node, Queue):
-        return Counter(node.used[HELD])
+        held = Counter(node.used[HELD])
+        held.subtract(node.secured)  # no pod is on that yet
+        return held
     held = Counter[FlavorResource]()
     for child in node.children:
         held.update(_held_by_queues(child))

@@ -68,4 +68,4 @@ def _with_minimums(queue: Queue) -> list[tuple[WorkloadInfo, Usage]]:
         if need is not None:
             found += [(entry, need) for entry in alike.entries]
     found.sort(key=lambda each: each[0].queue_order())
-    return queue.ledger.interleave(found) if queue.ledger else found
+    return queue.past_usage.interleave(found) if queue.past_usage else found

@@ -235,33 +235,33 @@ class PodGroup(GenericJob):
 
     @cached_property
     def _waiting(self) -> Mapping[str, list[Member]]:
-        """The gated pods that have a place, by pod set."""
+        """The gated pods that fill a vacancy, by pod set."""
         free = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - self.count("running", "succeeded")
-        placed = defaultdict(list)
+        matched = defaultdict(list)
         for pod in self.gated:
             for pods in self._pod_sets_for(pod):
                 if free[pods.name] and self._fits(pod, pods.template):
                     free[pods.name] -= 1
-                    placed[pods.name].append(pod)
+                    matched[pods.name].append(pod)
                     break
-        return placed
+        return matched
 
     @property
-    def unplaced(self) -> list[Member]:
-        """The gated pods for which its Workload has no place."""
-        placed = set(chain.from_iterable(self._waiting.values()))
-        return [pod for pod in self.gated if pod not in placed]
+    def unmatched(self) -> list[Member]:
+        """The gated pods for which its Workload has no vacancy."""
+        matched = set(chain.from_iterable(self._waiting.values()))
+        return [pod for pod in self.gated if pod not in matched]
 
     @property
     def surplus(self) -> list[Member]:
         """The pods to delete. One that has a controller waits instead, as that would only make it again."""
         if not self._has_begun and (self._incomplete or self._is_prebuilt):
             return []  # pods that do not fit may be the first of a changed group
-        return [pod for pod in self.unplaced if pod.metadata.controller is None]
+        return [pod for pod in self.unmatched if pod.metadata.controller is None]
 
     @property
     def replaced(self) -> Iterator[Member]:
-        """The failed pods whose places others have taken."""
+        """The failed pods that others have replaced."""
         taken = self.count("running", "succeeded") + Counter({name: len(p) for name, p in self._waiting.items()})
         vacant = Counter({pods.name: pods.wanted for pods in self.pod_sets}) - taken
         for pod in reversed(self.by_state["failed"]):

@@ -34,7 +34,7 @@ def follow_members(context: JobContext, group: "PodGroup") -> Step | None:
         or _report_missing(context, group)
         or _release_idle(context, group)
         or _ask_again(context, group)
-        or report_unplaced(context, group)
+        or report_unmatched(context, group)
     )
 
 
@@ -98,14 +98,14 @@ def _ask_again(context: JobContext, group: "PodGroup") -> Write | None:
     return patch(WORKLOAD, workload.metadata, {"spec": {"active": True}}, told)
 
 
-def report_unplaced(context: JobContext, group: "PodGroup") -> Event | None:
+def report_unmatched(context: JobContext, group: "PodGroup") -> Event | None:
     """Tell of a gated pod that cannot start while the others run."""
-    if not (group.running and group.unplaced):
+    if not (group.running and group.unmatched):
         return None
     cause = "asks for other resources or nodes than were admitted"
     if group.is_group:
         cause = f"has no place in its group: that is full, or the pod {cause}"
-    message = f"The pod {group.unplaced[0].metadata.name} {cause}"
+    message = f"The pod {group.unmatched[0].metadata.name} {cause}"
     return context.event("Pending", message, warning=True, topic="stuck")
 
 

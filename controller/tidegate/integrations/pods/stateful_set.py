@@ -168,7 +168,7 @@ class StatefulSetPods(PodGroup):
         return {pods.name: sorted(alike, key=self.index_of)}
 
     @property
-    def unplaced(self) -> list[Member]:
+    def unmatched(self) -> list[Member]:
         alike = set(self._waiting[self.pod_sets[0].name])
         return [pod for pod in self._wanted_gated if pod not in alike]
 
@@ -214,7 +214,7 @@ class StatefulSetPods(PodGroup):
         (info,) = infos
         if self.suspended and info.charged < min(info.granted, self.size):  # it gave quota back while scaled to 0
             return context.evict("OutOfSync", group_rules.OUTGROWN)
-        if self.unplaced and self.has_been_ready and not self.ready_pods:  # no timeout ends this, and nothing is lost
+        if self.unmatched and self.has_been_ready and not self.ready_pods:  # no timeout ends this, and nothing is lost
             return context.evict("OutOfSync", "Its pod template has changed, so it queues again")
         indexes_covered = min(info.granted, info.charged)
         covered = [pod for pod in self._waiting[self.pod_sets[0].name] if self.index_of(pod) < indexes_covered]
@@ -222,7 +222,9 @@ class StatefulSetPods(PodGroup):
 
     def own_step(self, context: JobContext) -> Step | None:
         return (
-            self._delete_outdated(context) or self._count_adopted(context) or group_rules.report_unplaced(context, self)
+            self._delete_outdated(context)
+            or self._count_adopted(context)
+            or group_rules.report_unmatched(context, self)
         )
 
     def _delete_outdated(self, context: JobContext) -> list[Write]:

@@ -81,5 +81,4 @@ def _is_blocked(entry: WorkloadInfo, queue: Queue) -> bool:
     """Whether its minimum is not free, or it waits behind a nominated Workload."""
     if minimum_within(entry.demand, queue, queue.free, "now") is None:
         return True
-    nominated = (holder for holder in queue.holders if not holder.granted.held)
-    return any(queue.order(holder) < queue.order(entry) for holder in nominated)
+    return any(queue.order(holder) < queue.order(entry) for holder in queue.nominated)

@@ -73,7 +73,7 @@ class _Chosen(NamedTuple):
     usage: Usage
 
 
-def holder_of_reservation(queue: Queue) -> WorkloadInfo | None:
+def reserved_workload(queue: Queue) -> WorkloadInfo | None:
     if queue.rules.reserve_after is None:
         return None
     chosen = _choose(queue.tree, queue)
@@ -81,8 +81,8 @@ def holder_of_reservation(queue: Queue) -> WorkloadInfo | None:
 
 
 def has_reservation(entry: WorkloadInfo, queue: Queue) -> bool:
-    holder = holder_of_reservation(queue)
-    return holder is not None and holder.key == entry.key
+    reserved = reserved_workload(queue)
+    return reserved is not None and reserved.key == entry.key
 
 
 def reservation_of(queue: Queue) -> Reservation | None:

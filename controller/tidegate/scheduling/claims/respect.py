@@ -3,9 +3,18 @@
 from collections.abc import Callable
 
 from tidegate.scheduling.amounts import Usage
-from tidegate.scheduling.assign import Assignment, Fit, FlavorAssigner, Mode, Pausable, Terms, completed
+from tidegate.scheduling.assign import (
+    Assignment,
+    Fit,
+    FlavorAssigner,
+    Mode,
+    Pausable,
+    Terms,
+    borrows_nothing,
+    completed,
+)
 from tidegate.scheduling.claims.claim import Claim, SetAside
-from tidegate.scheduling.claims.order import claims_over
+from tidegate.scheduling.claims.order import binding, claims_in, claims_over
 from tidegate.scheduling.claims.reservation import has_reservation
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
@@ -13,11 +22,17 @@ from tidegate.scheduling.queue import Queue
 
 def assign(entry: WorkloadInfo, queue: Queue) -> Pausable[Assignment | None]:
     """How a pending Workload could start, or None if it could not."""
-    claims = claims_over(entry, queue)
-    if not claims:
+    own = binding(claims_in(queue.tree, queue), entry, queue)
+    if own:
+        found = _beside(own, entry, queue)
+    else:
         terms = Terms(has_reservation=has_reservation(entry, queue))
-        return (yield from FlavorAssigner(entry, queue, terms).soonest())
-    return _beside(claims, entry, queue) or _as_owner(claims, entry, queue) or _as_loan(claims, entry, queue)
+        found = yield from FlavorAssigner(entry, queue, terms).soonest()
+    if found and (found.fit.borrowing_height or found.fit.places):  # only then do other queues' claims matter
+        claims = claims_over(entry, queue)
+        if len(claims) > len(own):
+            found = _beside(claims, entry, queue) or _beside(own, entry, queue, only=borrows_nothing)
+    return found or _as_loan(entry, queue)
 
 
 def assign_preemptor(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
@@ -26,19 +41,14 @@ def assign_preemptor(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
     return completed(FlavorAssigner(entry, queue, terms).largest())
 
 
-def _as_owner(claims: list[Claim], entry: WorkloadInfo, queue: Queue) -> Assignment | None:
-    """Within its own queue's quota, a Workload need not respect the claims of other queues."""
-    own = [claim for claim in claims if claim.queue is queue]
-    if len(own) == len(claims):
-        return None
-    return _beside(own, entry, queue, only=lambda fit: not fit.borrowing_height)
-
-
-def _as_loan(claims: list[Claim], entry: WorkloadInfo, queue: Queue) -> Assignment | None:
+def _as_loan(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
     """A backfill Workload may borrow reserved quota. It preempts nobody for that, or two could take turns."""
     if not entry.timing.backfill:
         return None
+    claims = claims_over(entry, queue)
     unlent = [claim for claim in claims if not claim.lends]
+    if len(unlent) == len(claims):
+        return None
     found = _beside(unlent, entry, queue, only=lambda fit: fit.mode is Mode.FREE)
     return found._replace(loan=True) if found else None
 

@@ -29,26 +29,30 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
         found = _minimum_without(loans | outranked, entry, queue, most if queue.preempts_to_borrow else queue.total)
     borrowers = _borrowers(preemptor)
     if borrowers and found is None:
-        found = _minimum_without(loans | outranked | borrowers, entry, queue, most, as_owner=True)
+        found = _minimum_without(loans | outranked | borrowers, entry, queue, most, within_own_quota=True)
     return found
 
 
 def _own_loans(preemptor: Preemptor) -> Victims:
     """The services of its queue that would shrink to return a loan to it."""
     queue = preemptor.queue
-    grown = (holder for holder in queue.services if holder in queue.with_loans and holder.granted.floor)
+    grown = (holder for holder in queue.with_loans if holder.timing.is_service and holder.granted.floor)
     return {(holder, queue): holder.granted.floor for holder in grown if preemptor.for_loan(holder, queue)}
 
 
 def _outranked(preemptor: Preemptor) -> Victims:
     """The services of its queue that it may evict."""
     queue = preemptor.queue
+    if queue.rules.preemption.within_cluster_queue == "Never":
+        return {}
     evictable = (holder for holder in queue.services if holder.granted.evictable)
     return {(holder, queue): NO_PODS for holder in evictable if preemptor.outranks_in_queue(holder)}
 
 
 def _borrowers(preemptor: Preemptor) -> Victims:
     """The services that it may take its quota back from, in the queues whose services take more than those own."""
+    if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
+        return {}
     victims: Victims = {}
     for queue in preemptor.queue.tree.queues:
         borrows = any(amount > queue.total.get(slot, 0) for slot, amount in queue.used[LASTING].items())
@@ -61,13 +65,13 @@ def _borrowers(preemptor: Preemptor) -> Victims:
 
 
 def _minimum_without(
-    victims: Victims, entry: WorkloadInfo, queue: Queue, most: Usage, *, as_owner: bool = False
+    victims: Victims, entry: WorkloadInfo, queue: Queue, most: Usage, *, within_own_quota: bool = False
 ) -> Usage | None:
-    """The minimum beside what is left of the services. To take quota back `as_owner`, it must not borrow."""
+    """The minimum beside what is left of the services. To take quota back `within_own_quota`, it must not borrow."""
 
     def limit(slot: FlavorResource) -> int:
         room = min(most[slot], queue.available(slot, LASTING))
-        if as_owner:
+        if within_own_quota:
             return min(room, queue.total[slot] - queue.used[LASTING].get(slot, 0))
         return room
 

@@ -6,7 +6,7 @@ a queue's own policy at priority, so A may preempt B, B C, and C A. Three rules 
 - Within a cycle, a Workload loses its quota at most twice. So a cycle ends.
 - A Workload that has preempted and is then evicted itself does not preempt in order to borrow, until some Workload
   in the tree ends. It may still take back its queue's own quota, or replace a new victim in its own queue.
-- A queue with many Workloads could send a fresh one into each round. So once it has twice preempted for fair sharing
+- A queue with many Workloads could send a fresh one into each lap. So once it has twice preempted for fair sharing
   and then lost a Workload to another queue, all that it has by then are barred in the same way.
 """
 
@@ -17,7 +17,7 @@ from tidegate.scheduling.decisions import Reason
 from tidegate.scheduling.model import WorkloadInfo
 
 MAX_LOSSES = 2  # with 1, a contested cohort evicts twice as many Workloads just after their admission
-MAX_ROUNDS = 2  # one round can be two teams that arrive in turn
+MAX_LAPS = 2  # one lap can be two teams that arrive in turn
 
 
 class PreemptionHistory:
@@ -26,7 +26,7 @@ class PreemptionHistory:
         self._victims: dict[str, set[str]] = defaultdict(set)  # by preemptor
         self._barred: dict[str, set[str]] = defaultdict(set)  # the victims of each preemptor that was then evicted
         self._have_taken: set[str] = set()  # the queues that have preempted for fair sharing since their last loss
-        self._rounds: Counter[str] = Counter()  # by queue: how often it has preempted so and then lost a Workload
+        self._laps: Counter[str] = Counter()  # by queue: how often it has preempted so and then lost a Workload
         self._barred_queues: dict[str, float] = {}  # the last `queued_at` that is barred in each
 
     def __bool__(self) -> bool:
@@ -47,8 +47,8 @@ class PreemptionHistory:
             self._have_taken.add(ours)
         if evicted and theirs != ours and theirs in self._have_taken:
             self._have_taken.remove(theirs)
-            self._rounds[theirs] += 1
-            if self._rounds[theirs] >= MAX_ROUNDS:
+            self._laps[theirs] += 1
+            if self._laps[theirs] >= MAX_LAPS:
                 self._barred_queues[theirs] = last_queued_at
 
     def is_barred(self, entry: WorkloadInfo) -> bool:
@@ -75,5 +75,5 @@ class PreemptionHistory:
 
     def forget(self) -> None:
         """Lift all bars, since a Workload has ended."""
-        for facts in (self._victims, self._barred, self._have_taken, self._rounds, self._barred_queues):
+        for facts in (self._victims, self._barred, self._have_taken, self._laps, self._barred_queues):
             facts.clear()

@@ -110,7 +110,7 @@ class Preemptor(NamedTuple):
                 return True
         return False
 
-    def as_owner(self, neighbour: Neighbour) -> Allowed | None:
+    def within_own_quota(self, neighbour: Neighbour) -> Allowed | None:
         """Whether it takes back quota that its own branch of the tree has lent."""
         if not self.stays_within(neighbour.ours):
             return None
@@ -131,14 +131,14 @@ class Preemptor(NamedTuple):
         theirs = queue.rank(holder)
         if ours > theirs or (ours == theirs and self.at_minimum):
             return LOAN
-        return self._for_loan_as_owner(queue)
+        return self._for_loan_within_own_quota(queue)
 
     def for_whole_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
         """Whether a holder that started as a loan is evicted for it. At equal rank that takes a reservation."""
         if holder.granted.floor or not holder.granted.evictable or queue.tree.history.is_exempt(holder.key):
             return None
         if self.queue.rank(self.entry) == queue.rank(holder) and not self.has_reservation:
-            return self._for_loan_as_owner(queue)
+            return self._for_loan_within_own_quota(queue)
         return self.for_loan(holder, queue)
 
     def for_any_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
@@ -147,7 +147,7 @@ class Preemptor(NamedTuple):
             return self.for_loan(holder, queue)
         return self.for_whole_loan(holder, queue)
 
-    def _for_loan_as_owner(self, queue: Queue) -> Allowed | None:
+    def _for_loan_within_own_quota(self, queue: Queue) -> Allowed | None:
         if queue is self.queue or not self.stays_within((self.queue,)):
             return None
         return Allowed("Loan", lambda: self.stays_within((self.queue,)))
@@ -197,11 +197,11 @@ def _across_queues(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour
         return Refused.NOT_BORROWING
     if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
         return Refused.RECLAIM_POLICY
-    as_owner = preemptor.as_owner(theirs)
-    if (as_owner or tree.policy.fair_strategies) and not preemptor.may_reclaim_from(victim):
+    within_own_quota = preemptor.within_own_quota(theirs)
+    if (within_own_quota or tree.policy.fair_strategies) and not preemptor.may_reclaim_from(victim):
         return Refused.RECLAIM_POLICY
-    if as_owner:
-        return as_owner
+    if within_own_quota:
+        return within_own_quota
     if tree.history.is_barred(preemptor.entry):
         return Refused.RING
     if tree.policy.fair_strategies:

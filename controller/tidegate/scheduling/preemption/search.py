@@ -165,10 +165,10 @@ class _Search:
     def _within_reach(self) -> list[Queue]:
         """The borrowers that are worth a look. This only saves time: `may_preempt` would refuse the others' holders."""
         queue = self._queue
-        is_owner = self._preemptor.stays_within(queue.path[:-1])
+        is_within_own_quota = self._preemptor.stays_within(queue.path[:-1])
         if not self._strategies:
-            return self._borrowers if is_owner or queue.preempts_to_borrow else []
-        if is_owner:
+            return self._borrowers if is_within_own_quota or queue.preempts_to_borrow else []
+        if is_within_own_quota:
             return [each.queue for each in self._by_share]
         if queue.tree.history.is_barred(self._preemptor.entry):
             return []
@@ -192,7 +192,7 @@ class _Search:
         """Take from whoever has the highest share, a little at a time."""
         ours = self._preemptor
         neighbours = self._borrowing_what_is_short(queues)
-        rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.as_owner(each)]
+        rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.within_own_quota(each)]
         while rivals and not self._done:
             for richest in self._richest_first(rivals):
                 candidates = _candidates(self._victims(richest))
