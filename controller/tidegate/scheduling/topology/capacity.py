@@ -1,4 +1,4 @@
-"""RoomCounts a domain's room for one pod set, and spreads the pods over the domain's nodes."""
+"""Counts a domain's room for one pod set, and spreads the pods over the domain's nodes."""
 
 from collections.abc import Iterator
 from operator import attrgetter
