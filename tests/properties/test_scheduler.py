@@ -310,7 +310,7 @@ def check_minimal(game, decisions, before):
     if not decisions:
         return
     model = game.model
-    promised = game.scheduler._cache.nominations.preemptors
+    promised = game.scheduler.cache.nominations.preemptors
     preemptors = [entry for key, entry in game.scheduler.workloads.items() if key in promised and entry.grant]
     planned = sum((charge(entry, entry.grant.planned) for entry in preemptors), game.usage(lambda grant: grant.planned))
     for entry in preemptors:

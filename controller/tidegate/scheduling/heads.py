@@ -74,11 +74,9 @@ def _classes_to_try(queue: Queue) -> Iterator[EquivalenceClass]:
     """Yield the classes that have a chance, in order. One that has failed in this pass is not tried again."""
     if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
         return
-    classes = queue.classes_in_order()
-    if queue.rules.strict:
-        if strictly_ahead(classes[0].first, queue):
-            return
-        classes = classes[:1]
+    classes = queue.contending_classes()
+    if strictly_ahead(classes[0].first, queue):
+        return
     tree = queue.tree
     for alike in classes:
         if alike.failed_at >= tree.pass_began_at:

@@ -30,7 +30,7 @@ class Nomination:
 
     def shortfall(self) -> int:
         """By how much the limits that it depends on are crossed, summed over its resources."""
-        return sum(self.queue.overdraft(slot) for slot, amount in self.assignment.usage.items() if amount)
+        return sum(self.queue.overdrafts(self.assignment.usage).values())
 
     def is_ready(self) -> bool:
         """Whether enough pods have stopped."""

@@ -108,6 +108,13 @@ class Queue(QuotaNode):
             return self.pending.classes
         return sorted(self.pending.classes, key=lambda alike: past_usage.score(alike.first.local_queue))
 
+    def contending_classes(self) -> list[EquivalenceClass]:
+        """The classes, in order, whose Workloads may have a try. Under StrictFIFO that is only the first."""
+        if not self.active:
+            return []
+        classes = self.classes_in_order()
+        return classes[:1] if self.rules.strict else classes
+
     def protected_until(self, holder: WorkloadInfo) -> float:
         """When its minimum run time is up. A nominated Workload has none."""
         if self.rules.min_run and holder.granted.held:

@@ -39,8 +39,8 @@ class Scheduler:
         self.policy = policy
         self.cohorts: dict[str, QuotaNode] = {}
         self.cycles = 0
-        self._cache = Cache()
-        self.nodes = self._cache.nodes
+        self.cache = Cache()  # all that it knows, which the `view` reads too
+        self.nodes = self.cache.nodes
         self._queue_rules: Mapping[str, QueueRules] = {}
         self._cohort_rules: Mapping[str, CohortRules] = {}
         self._on_nodes: list[CohortTree] = []  # the trees that have a flavor with a Topology
@@ -50,24 +50,19 @@ class Scheduler:
         self._postponed: dict[str, WorkloadInfo | None] = {}  # the facts that wait for those cycles, by key
 
     @property
-    def cache(self) -> Cache:
-        """All that it knows, for the `view` to read."""
-        return self._cache
-
-    @property
     def queues(self) -> Mapping[str, Queue]:
-        return self._cache.queues
+        return self.cache.queues
 
     @property
     def workloads(self) -> Mapping[str, WorkloadInfo]:
-        return self._cache.workloads
+        return self.cache.workloads
 
     def configure(self, queues: Mapping[str, QueueRules], cohorts: Mapping[str, CohortRules]) -> list[str]:
         """Replace all rules. Workloads stay, and a queue that has gone stays too, inactive, while it has any.
 
         Only the trees in which something has changed are built anew. Returns the names of their queues.
         """
-        cache = self._cache
+        cache = self.cache
         in_use = {name: _UNKNOWN for name, queue in cache.queues.items() if queue.pending or queue.holders}
         rules = dict(sorted((in_use | dict(queues)).items()))
         stale_queues, stale_cohorts = changed_trees(self._queue_rules, rules, self._cohort_rules, cohorts)
@@ -103,10 +98,10 @@ class Scheduler:
 
     def mark_preemptor(self, key: str) -> None:
         """Say that others were preempted for this pending Workload, so that it gets what they free."""
-        entry = self._cache.workloads.get(key)
+        entry = self.cache.workloads.get(key)
         if entry and entry.grant is None:
-            self._cache.nominations.preemptors[key] = None
-            self._wake(self._cache.tree_of(entry))
+            self.cache.nominations.preemptors[key] = None
+            self._wake(self.cache.tree_of(entry))
 
     def is_deciding(self, queue: str) -> bool:
         """Whether the queue's tree is in the middle of a cycle. Its state is then neither what is, nor what will be."""
@@ -188,7 +183,7 @@ class Scheduler:
             return cycle
         self.cycles += 1
         del self._due[tree]
-        return Cycle(self._cache, tree, now)
+        return Cycle(self.cache, tree, now)
 
     def _end(self, cycle: Cycle) -> None:
         tree = cycle.tree
@@ -206,7 +201,7 @@ class Scheduler:
             self._state_postponed()
 
     def _roll_back(self, cycle: Cycle) -> None:
-        was_blocked = not self._cache.may_start
+        was_blocked = not self.cache.may_start
         cycle.transaction.roll_back()
         if was_blocked:
             self._wake_all_unless_blocked()
@@ -239,7 +234,7 @@ class Scheduler:
 
     def _state(self, key: str, entry: WorkloadInfo | None) -> None:
         """State what a Workload is now, or with None that it is gone."""
-        cache = self._cache
+        cache = self.cache
         known = cache.workloads.get(key)
         self._postponed.pop(key, None)
         versions = [each for each in (known, entry) if each]
@@ -272,7 +267,7 @@ class Scheduler:
         self.nodes.clear_change()
         for tree in self._on_nodes:
             self._wake(tree)
-        self._due = {tree: None for tree in self._on_nodes if self._cache.nominations.of(tree)} | self._due
+        self._due = {tree: None for tree in self._on_nodes if self.cache.nominations.of(tree)} | self._due
 
     def _follow_alarms(self, now: float) -> None:
         for tree in [tree for tree in self._alarms if tree.wake_at <= now]:
@@ -283,7 +278,7 @@ class Scheduler:
     def _replace_missing_places(self) -> Iterator[Reassign | CycleError]:
         """Find places for the pods that have none, as after the loss of a node, before any cycle takes that room."""
         for holder in list(self.nodes.incomplete):
-            tree = self._cache.tree_of(holder)
+            tree = self.cache.tree_of(holder)
             if tree not in self._due or holder.key in self._postponed:
                 continue
             if tree in self._suspended and self._suspended[tree].transaction.has_changed(holder):
@@ -295,14 +290,14 @@ class Scheduler:
                 yield CycleError(tree.root.name, error)
                 continue
             if found:
-                self._cache.regrant(holder, grant._replace(places=found))
+                self.cache.regrant(holder, grant._replace(places=found))
                 yield Reassign(holder.key, found)
             elif not any(placed.provisioned for placed in grant.places):
-                self._cache.regrant(holder, grant._replace(evictable=False))  # until we are told what became of it
+                self.cache.regrant(holder, grant._replace(evictable=False))  # until we are told what became of it
                 yield Reassign(holder.key, grant.places)
 
     def _wake_all_unless_blocked(self) -> None:
-        if self._cache.may_start:
+        if self.cache.may_start:
             for queue in self.queues.values():
                 self._wake(queue.tree)
 
@@ -318,7 +313,7 @@ class Scheduler:
         copy = Scheduler(self.policy._replace(one_start_at_a_time=False))
         copy.configure({queue.name: _rules_to_copy(queue, now) for queue in tree.queues}, self._cohort_rules)
         copy.queues[tree.queues[0].name].tree.history = deepcopy(tree.history)
-        nominated = self._cache.nominations.of(tree)
+        nominated = self.cache.nominations.of(tree)
         if tree in self._on_nodes:
             copy.nodes.copy_from(self.nodes, (holder for queue in tree.queues for holder in queue.holders))
         for queue in tree.queues:
@@ -326,8 +321,8 @@ class Scheduler:
                 grant = None
                 if entry.grant and entry.key not in nominated:
                     grant = entry.grant._replace(is_starting=False)
-                copy._cache.add(replace(entry, grant=grant))
-        for key in self._cache.nominations.preemptors:
+                copy.cache.add(replace(entry, grant=grant))
+        for key in self.cache.nominations.preemptors:
             copy.mark_preemptor(key)
         return copy
 

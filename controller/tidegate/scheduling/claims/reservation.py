@@ -94,13 +94,12 @@ def reservation_of(queue: Queue) -> Reservation | None:
 
 def next_reservation_at(queue: Queue) -> float:
     """When the next of the queue's Workloads will have waited long enough for a reservation."""
-    wait = queue.rules.reserve_after
-    if wait is None:
+    if queue.rules.reserve_after is None:
         return math.inf
     moment = math.inf
-    for alike in _contending_classes(queue):
+    for alike in queue.contending_classes():
         for entry in _longest_waiting(alike, queue):
-            due = entry.waiting_since + wait
+            due = _due_at(entry, queue)
             if due <= queue.tree.now:
                 break
             moment = min(moment, due)
@@ -110,13 +109,11 @@ def next_reservation_at(queue: Queue) -> float:
 @remembered
 def _choose(tree: CohortTree, queue: Queue) -> _Chosen | None:
     """The queue's first Workload that has waited long enough, and could start beside the services."""
-    assert queue.rules.reserve_after is not None
-    waiting_since = tree.now - queue.rules.reserve_after
     chosen = None
-    for alike in _contending_classes(queue):
+    for alike in queue.contending_classes():
         if chosen and queue.order(chosen.entry) < queue.order(alike.first):
             break
-        entry = next((each for each in _longest_waiting(alike, queue) if each.waiting_since <= waiting_since), None)
+        entry = next((each for each in _longest_waiting(alike, queue) if _due_at(each, queue) <= tree.now), None)
         if entry is None or (chosen and queue.order(chosen.entry) < queue.order(entry)):
             continue
         usage = minimum_beside_services(entry, queue, queue.ceiling)
@@ -125,11 +122,10 @@ def _choose(tree: CohortTree, queue: Queue) -> _Chosen | None:
     return chosen
 
 
-def _contending_classes(queue: Queue) -> list[EquivalenceClass]:
-    if not queue.active:
-        return []
-    classes = queue.classes_in_order()
-    return classes[:1] if queue.rules.strict else classes
+def _due_at(entry: WorkloadInfo, queue: Queue) -> float:
+    """When the Workload will have waited long enough for a reservation."""
+    assert queue.rules.reserve_after is not None
+    return entry.waiting_since + queue.rules.reserve_after
 
 
 def _longest_waiting(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInfo]:
