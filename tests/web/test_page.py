@@ -47,8 +47,9 @@ async def test_a_sweep_is_one_row_that_unfolds_and_the_keyboard_leads_to_a_jobs_
     await page.keyboard.press("Escape")
     await page.keyboard.press("/")
     await page.keyboard.type("SWEEP-030 a100")
-    await expect(page.locator(".row")).to_have_count(1)
     await page.keyboard.press("Enter")
+    await expect(row(page, "default/sweep-030")).to_be_focused()
+    await expect(page.locator(".row")).to_have_count(1)
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("dialog")).to_contain_text("number 15 in line, behind 14 of sweep-*")
     await page.keyboard.press("Escape")
@@ -56,6 +57,25 @@ async def test_a_sweep_is_one_row_that_unfolds_and_the_keyboard_leads_to_a_jobs_
     await expect(row(page, "sweep-030")).to_be_focused()
     await page.keyboard.press("3")
     await expect(page.locator("main")).to_contain_text("No flavor has a Topology")
+
+
+async def test_enter_in_the_search_waits_for_the_rows_that_were_searched_for(page, serve):
+    site = await serve(cluster(queue(2), job("first"), job("second")))
+    await page.goto(site.link)
+    await expect(page.locator(".row")).to_have_count(2)
+    entered = asyncio.Event()
+
+    async def answer_late(route):
+        await entered.wait()
+        await route.continue_()
+
+    await page.route("**/api/overview?search=*", answer_late)
+    await page.get_by_role("searchbox").fill("second")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("searchbox")).to_be_focused()
+    entered.set()
+    await expect(page.locator(".row")).to_have_count(1)
+    await expect(row(page, "second")).to_be_focused()
 
 
 async def test_a_link_has_no_token_and_works_once_its_reader_has_their_own(page, serve):

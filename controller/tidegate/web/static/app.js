@@ -19,6 +19,7 @@ const $ = (id) => document.getElementById(id);
 const currentView = () => VIEWS.get(route().view) ?? VIEWS.get("");
 let namespaces = [];
 let openJob = "";
+let choiceDrawn = Promise.resolve(); // settles once the view shows the answer to the last choice
 
 class Refusal extends Error {}
 
@@ -62,6 +63,7 @@ const askJob = asker((answer, _, { name }) => {
   if (name === route().job) show($("job"), job(name, answer));
 });
 
+/** Ask again for all that the address names. Returns a promise that the view has been drawn. */
 function refresh() {
   const { view, job: name = "", ...query } = route();
   const { title, api, takes } = currentView();
@@ -74,9 +76,10 @@ function refresh() {
     $(id).hidden = !takes.includes(id);
     if ($(id).value !== (query[id] ?? "")) $(id).value = query[id] ?? "";
   }
-  askView(api, query);
+  const drawn = askView(api, query);
   if (name !== openJob) turnTo(name);
   if (name) askJob("job", { name });
+  return drawn;
 }
 
 /** Open the dialog of that Job. With no name, close it, and give the focus back to the Job's row. */
@@ -130,7 +133,7 @@ function lock() {
 
 function choose(changes) {
   history.replaceState(null, "", link({ ...changes, limit: "" }));
-  refresh();
+  choiceDrawn = refresh();
 }
 
 /** Keep the token out of the address, so that the address can be shared. */
@@ -166,7 +169,9 @@ function keysOn(target) {
       target.blur();
       clearChoices();
     };
-    return { ArrowDown: down, Enter: down, Escape: leave };
+    // Until the answer comes, the rows are those of an earlier search.
+    const toFirstRow = () => choiceDrawn.then(down);
+    return { ArrowDown: toFirstRow, Enter: toFirstRow, Escape: leave };
   }
   const keys = { "/": () => $("search").select(), j: down, k: up, t: switchTheme, Escape: clearChoices };
   [...$("tabs").children].forEach((tab, index) => {
