@@ -7,7 +7,7 @@ from tests.properties.timed import SEEDS, Cluster
 from tidegate.scheduling import Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
-ONCE_FAILED = (441, 1293)
+ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484)
 
 
 def contenders(cluster):
@@ -115,16 +115,21 @@ class Promise:
         cluster = self.cluster
         usage = self.usage_before()
         had_room = [each for each in cluster.entries.values() if not each.grant and fitting(cluster, each, usage)]
-        return [each for each in had_room if any(self.may_take_from(other, each) for other in admitted)]
+        takers = list(admitted)
+        for taker in takers:  # it grows, since one that took the room may have lost it in turn
+            takers += [each for each in had_room if each not in takers and self.may_take_from(taker, each)]
+        return takers[len(admitted) :]
 
     def may_take_from(self, entry, holder):
         may_call_in_a_loan = entry.queue != holder.queue or entry.priority > holder.priority
         return may_preempt(self.cluster, entry, holder) or (holder.timing.backfill and may_call_in_a_loan)
 
     def is_owner(self, entry):
-        """Whether it is of another queue, and fits in that queue's own quota beside what ran there before."""
+        """Whether it is of another queue, and fits in that queue's own quota beside what it may not preempt there."""
         cluster = self.cluster
-        usage = self.usage_before()
+        peers = (each for each in self.older_holders() if each.queue == entry.queue)
+        staying = [each for each in peers if not may_preempt(cluster, entry, each)]
+        usage = cluster.usage(staying, lambda grant: grant.floor)
         owns = (
             not cluster.model.borrows(usage + booked(entry.queue, need), entry.queue, need)
             for need in cluster.minimums(entry)
@@ -136,8 +141,8 @@ class Promise:
         rules = self.cluster.rules[entry.queue]
         if rules.reserve_after is None:
             return False
-        if rules.by_usage and entry.queue == self.entry.queue:
-            return entry.local_queue != self.entry.local_queue
+        if rules.by_usage and entry.queue == self.entry.queue and entry.local_queue != self.entry.local_queue:
+            return True
         return self.cluster.rank(entry) == self.cluster.rank(self.entry) and entry.queued_at < self.entry.queued_at
 
     def usage_before(self):

@@ -19,6 +19,7 @@ from tidegate.lifecycle.refused_places import PATIENCE
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-5").split("-"))
 ONCE_FAILED = (20, 1229000653)
+FUSSY_ONCE_FAILED = (1240000049,)
 SLICES = {f"{names.GROUP}/podset-slice-required-topology": HOST, f"{names.GROUP}/podset-slice-size": "2"}
 REQUESTS = ({}, {REQUIRED: RACK}, {REQUIRED: RACK} | SLICES, {f"{names.GROUP}/podset-preferred-topology": RACK})
 
@@ -226,7 +227,7 @@ class FussyGame(Game):
 
 
 GAMES = [(Game, seed) for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED)]
-GAMES += [(FussyGame, seed) for seed in range(FIRST, LAST + 1)]
+GAMES += [(FussyGame, seed) for seed in (*range(FIRST, LAST + 1), *FUSSY_ONCE_FAILED)]
 
 
 @pytest.mark.parametrize(("rules", "seed"), GAMES)

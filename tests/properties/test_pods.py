@@ -44,6 +44,8 @@ class PodGame(Game):
 
     def submit(self):
         chance, name = self.chance, f"run{self.api.version}"
+        while name in self.sets or name in self.groups:  # what was refused has left the version as it was
+            name += "a"
         options = {"queue": chance.choice([*QUOTAS]), "labels": {names.PRIORITY_CLASS_LABEL: f"p{chance.randrange(3)}"}}
         match chance.choice(["job", "pod", "set", "set", "group", "group"]):
             case "job":
@@ -239,7 +241,7 @@ class PodGame(Game):
                 assert name.startswith(("job", "bare")) or is_record
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 1231000089])
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 1231000089, 1240000144])
 def test_no_workload_has_more_pods_than_its_grant_and_in_the_end_no_pod_waits_or_lingers_in_vain(seed, monkeypatch):
     monkeypatch.setattr(test_controller, "Api", PodApi)
     game = PodGame(seed)

@@ -27,7 +27,7 @@ from tidegate.scheduling import (
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-79").split("-"))
 ONCE_FAILED = (241, 663, 847, 854, 1276, 4146, 4209, 4852, 10441, 20106, 20461, 21206, 21939)
 ONCE_FAILED += (1229100236, 1229201148, 1229203386)
-WIDE_ONCE_FAILED = (1229000100, 1229100092)
+WIDE_ONCE_FAILED = (1229000100, 1229100092, 1240000100)
 ROUNDS_TO_REST = 100
 
 
@@ -145,7 +145,7 @@ class Game:
                 assert more > 0
                 assert count <= entry.demand.elastic_pods.wanted
                 assert self.model.allows(held, entry.queue, scaled(entry.elastic_unit, more))
-                entry.grant = entry.grant.grown(sized(entry, count))
+                entry.grant = entry.grant.running_at(sized(entry, count))
             case Preempt(pods=left, for_key=key):
                 self.check_victim(entry, decision)
                 entry.grant = entry.grant.preempted(sized(entry, left), key)

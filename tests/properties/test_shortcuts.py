@@ -12,7 +12,7 @@ from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.topology.nodes import Nodes
 
 SEEDS = test_scheduler.FIRST, test_scheduler.LAST + 1
-ONCE_FAILED = ()
+ONCE_FAILED = (1240000104, 1240000788)
 
 
 def after(first, method):
@@ -36,7 +36,7 @@ def forget_needs(queue):
 
 
 def turn_off_caches(patch):
-    patch.setattr(Memo, "__contains__", lambda *_: False)
+    patch.setattr(Memo, "get", lambda _memo, _key, default: default)
     patch.setattr(QuotaNode, "share", after(forget_usage, QuotaNode.share))
     patch.setattr(QuotaNode, "borrowing", after(forget_usage, QuotaNode.borrowing))
     patch.setattr(Queue, "needs_of", after(forget_needs, Queue.needs_of))
@@ -49,7 +49,7 @@ def turn_off_shortcuts(patch):
     patch.setattr(shortcuts, "nobody_can_start", lambda _: False)
     patch.setattr(shortcuts, "is_out_of_reach", lambda *_: False)
     patch.setattr(shortcuts.Failures, "rule_out", lambda *_: False)
-    patch.setattr(assign, "max_obtainable", lambda queue, *_, **__: queue.ceiling)
+    patch.setattr(assign, "max_obtainable", lambda _tree, queue, *_: queue.ceiling)
     patch.setattr(assign.FlavorAssigner, "_lowest_cost", lambda *_: (0, -1))
     patch.setattr(search._Search, "_within_reach", lambda self: self._borrowers)
     patch.setattr(search, "_holds_for_the_rest", lambda *_: False)

@@ -1,10 +1,13 @@
 """What a waiting Workload is told."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.scheduling.bench import LOWER, Bench, queue
+from tests.scheduling.bench import LOWER, NOW, Bench, queue
 from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling import Demand, Placement, PodSet
+from tidegate.scheduling.view import Readout, View
 
 CPU = (("cpu", 1000),)
 
@@ -44,3 +47,32 @@ def test_one_that_has_quota_kept_for_it_is_not_told_that_it_can_never_fit():
     bench.put("job", "q", Demand((PodSet(CPU, 1, 1), PodSet(CPU, 4, 4)), priority=1))
     assert bench.decide() == {"victim": 0}
     assert bench.why("job").reason == "WaitingForPreemptedWorkloads"
+
+
+@pytest.mark.parametrize(("priority", "returned"), [(0, 2), (1, 4)])
+def test_a_whole_loan_is_said_to_come_back_only_as_far_as_it_would(priority, returned):
+    bench = Bench(q=queue(4))
+    bench.runs("backfill", 4, least=2)
+    entry = bench.entries["backfill"]
+    bench.scheduler.put(replace(entry, grant=entry.grant.as_loan()))
+    bench.waits("job", 4, priority=priority)
+    view = View(bench.scheduler, NOW)
+    (need,) = view.needs("job")
+    assert [holding.loan for holding in view.holdings("job", need)] == [returned]
+
+
+def test_workloads_are_active_until_they_are_tried_and_again_once_quota_is_freed():
+    bench = Bench(q=queue(2), other=queue(0))
+    readout = Readout(bench.scheduler)
+    bench.runs("small", 1)
+    bench.runs("tiny", 1)
+    bench.waits("job", 2)
+    assert readout.untried("q") == 1
+    bench.decide()
+    assert readout.untried("q") == 0
+    bench.waits("neighbour", 2, "other")
+    assert (readout.untried("q"), readout.untried("other")) == (0, 1)
+    bench.scheduler.remove("tiny")
+    assert readout.untried("q") == 1
+    bench.decide()
+    assert readout.untried("q") == 0

@@ -20,7 +20,7 @@ def once_down_to(
 ) -> Step | None:
     """Return the step as soon as the job, or one pod set `of` it, surely has no more than that many pods.
 
-    Quota moves only through here. The watch and a fresh count must agree, and the job's status too unless it lags long.
+    The watch and a fresh count must agree, and the job's status too unless it lags long.
     """
 
     def is_down(counts: PodCounts) -> bool:

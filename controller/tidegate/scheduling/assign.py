@@ -193,8 +193,9 @@ class FlavorAssigner:
                 return None
             usage = usage | chosen.usage
             units.append(chosen.unit)
-        was_one_choice = len(flavors) == 1 and len(flavors[0].choices) == 1
-        overall = chosen.fit if chosen and was_one_choice else fit(usage, {})
+            overall: Fit | None = chosen.fit
+        if len(flavors) > 1 or len(flavors[0].choices) != 1:  # each choice was tested alone
+            overall = fit(usage, {})  # all pod sets have their units, so there is none to add
         if overall:
             return Assignment(counts, tuple(units), usage, overall)
         if restriction is not _unrestricted:
@@ -310,7 +311,7 @@ class FlavorAssigner:
     def _fit_by_preempting(self, usage: Usage, counts: Counts, places: Places) -> Fit | None:
         queue = self._queue
         terms = self._terms
-        most = max_obtainable(queue, self._entry.priority, is_barred=queue.tree.history.is_barred(self._entry))
+        most = max_obtainable(queue.tree, queue, self._entry.priority, queue.tree.history.is_barred(self._entry))
         for slot, amount in usage.items():
             if amount > most[slot] or amount > queue.ceiling[slot]:
                 return None

@@ -3,6 +3,7 @@
 from tidegate.scheduling.model import Grant, WorkloadInfo
 from tidegate.scheduling.nominations import Nominations
 from tidegate.scheduling.queue import Queue
+from tidegate.scheduling.scale_up import is_request
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.tree import CohortTree
 
@@ -30,8 +31,8 @@ class Cache:
     def replace(self, known: WorkloadInfo | None, entry: WorkloadInfo | None) -> None:
         """Replace what was known of a Workload. With no `entry`, it is gone."""
         if known:
-            if known.grant and entry is None:
-                self.tree_of(known).history.forget()  # a Workload has ended
+            if _has_ended(known, entry):
+                self.tree_of(known).history.forget()
             still_waits = entry is not None and entry.grant is None and entry.queue == known.queue
             if not still_waits:
                 self.nominations.preemptors.pop(known.key, None)
@@ -65,3 +66,12 @@ class Cache:
             self._starting.add(key)
         else:
             self._starting.discard(key)
+
+
+def _has_ended(known: WorkloadInfo, entry: WorkloadInfo | None) -> bool:
+    """Whether this change is the end of a Workload that ran. A victim that is gone may only be on hold, and return."""
+    if known.grant is None or is_request(known.key):
+        return False
+    if entry:
+        return entry.grant is not None and entry.grant.lingers
+    return bool(known.grant.planned) or not known.grant.freed_for

@@ -31,7 +31,7 @@ class Cycle:
         self._nominations = cache.nominations
         self.tree = tree
         self._now = now
-        self._resumed_at = -1  # the tree's version at the end of the last pause
+        self._paused_version = -1  # the tree's version during the last pause
         self._nominated_before = set(cache.nominations.of(tree))
         self.transaction = Transaction(cache, tree)
         self.tries = self._passes()
@@ -39,7 +39,7 @@ class Cycle:
     def resume(self) -> None:
         """Go on after a pause, in which other trees and other pods may have taken room on the nodes."""
         self.tree.memo.clear()
-        self._resumed_at = self.tree.version
+        self._paused_version = self.tree.version
 
     def commit(self, without: list[WorkloadInfo]) -> list[Decision]:
         """The decisions, `without` those for or about the Workloads whose facts have changed during a pause."""
@@ -48,10 +48,12 @@ class Cycle:
         self._set_alarms()
         return self.transaction.commit()
 
-    def has_held_anyone_back(self) -> bool:
+    def has_held_anyone_back(self, decisions: list[Decision]) -> bool:
         """Whether the committed cycle refused something that the next one would allow."""
-        if self.transaction.had_exempt or self.transaction.left_out:
+        if self.transaction.left_out:
             return True
+        if self.transaction.had_exempt:
+            return bool(decisions)  # with none, the next cycle would go round the same ring
         return bool(self.transaction.admitted) and any(map(next_growth, self.tree.growers))
 
     def has_dropped_nominations(self) -> bool:
@@ -68,7 +70,8 @@ class Cycle:
 
     def _pass(self) -> Tries:
         tree = self.tree
-        self._nominations.close_tentative(tree)  # those that count on others' stops compete for that quota anew
+        # Those that count on others' stops compete for that quota anew. If there are any, that changes the tree.
+        self._nominations.close_tentative(tree)
         if tree.has_changed:
             yield from self._review_nominations()
             queues = tree.queues
@@ -76,8 +79,7 @@ class Cycle:
         else:  # all but the newcomers have been tried in vain on the tree as it is
             queues = list(tree.arrivals)
             groups = []
-        tree.arrivals.clear()
-        tree.pass_began_at = tree.version
+        tree.begin_pass()
         line = Line(tree)
         for queue in queues:
             yield from self._find_head(queue, line, is_first_in_line=False)
@@ -143,8 +145,12 @@ class Cycle:
         else:
             yield from self._find_head(contender.queue, line, is_first_in_line=True)
 
+    def _may_predate_a_pause(self, found: Head | Growth) -> bool:
+        """Whether its places may have been taken since. A change of the nodes during a pause makes no new version."""
+        return found.found_at == self._paused_version
+
     def _grow(self, found: Growth) -> None:
-        growth = next_growth(found.group) if found.found_at == self._resumed_at else found
+        growth = next_growth(found.group) if self._may_predate_a_pause(found) else found
         if growth and growth.entry is found.entry:
             self.transaction.grow(growth.entry, growth.size)
 
@@ -153,7 +159,7 @@ class Cycle:
         entry = head.entry
         queue = head.queue
         assignment: Assignment | None = head.assignment
-        if head.found_at == self._resumed_at and head.assignment.fit.places:
+        if self._may_predate_a_pause(head) and head.assignment.fit.places:
             assignment = completed(assign(entry, queue))  # with no further pause, so that the places are sure
         while assignment and self.transaction.undo_preemptions_of_victims(assignment):
             assignment = completed(assign(entry, queue))

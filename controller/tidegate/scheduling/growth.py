@@ -30,7 +30,7 @@ class Growth(NamedTuple):
 
 
 def next_growth(group: GrowthGroup) -> Growth | None:
-    """The first of the group that can grow into free quota. A growth is a loan, so claims do not stop it."""
+    """The first of the group that can grow into free quota. A growth is a loan, so claimed quota will do."""
     queue = group.queue
     in_quota = _pods_that_fit(group)
     if not (in_quota and queue.active):

@@ -1,7 +1,7 @@
 """Finds a queue's head: the first of its Workloads that could start."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from tidegate.scheduling import shortcuts
@@ -14,6 +14,7 @@ from tidegate.scheduling.pending import EquivalenceClass, are_within
 from tidegate.scheduling.preemption.bounds import preemptible_within
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import PLANNED
+from tidegate.scheduling.tree import CohortTree
 
 
 class Head(NamedTuple):
@@ -40,13 +41,12 @@ def next_head(queue: Queue, *, is_first_in_line: bool) -> Pausable[Head | Prospe
             break
         if not is_first_in_line and _plainly_fits(alike, queue):
             return Prospect(alike.first, queue, _must_borrow(alike, queue))
-        version = queue.tree.version
         if failures.rule_out(alike):
-            alike.failed_at = version
+            _note_failure(alike, queue.tree)
             continue
         found = yield from _first_that_starts(alike, queue)
         if found is None:
-            alike.failed_at = version
+            _note_failure(alike, queue.tree)
             failures.add(alike)
         elif found.entry is alike.first:
             return found
@@ -79,12 +79,17 @@ def _classes_to_try(queue: Queue) -> Iterator[EquivalenceClass]:
         return
     tree = queue.tree
     for alike in classes:
-        if alike.failed_at >= tree.pass_began_at:
+        if alike.failed_in_pass == tree.passes:
             continue
-        if shortcuts.is_out_of_reach(alike, queue):
-            alike.failed_at = tree.version
+        if alike.failed_at == tree.version or shortcuts.is_out_of_reach(alike, queue):
+            _note_failure(alike, tree)
         else:
             yield alike
+
+
+def _note_failure(alike: EquivalenceClass, tree: CohortTree) -> None:
+    alike.failed_at = tree.version
+    alike.failed_in_pass = tree.passes
 
 
 def _first_that_starts(alike: EquivalenceClass, queue: Queue) -> Pausable[Head | None]:
@@ -98,21 +103,20 @@ def _first_that_starts(alike: EquivalenceClass, queue: Queue) -> Pausable[Head |
 
 
 def _worth_trying(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInfo]:
-    """Yield the first of the class, and then each one that a reservation might treat better than all before it."""
+    """Yield the first of the class, and then each that a reservation or a bar treats unlike all before it."""
     yield alike.first
     if queue.rules.strict:
         return
+    history = queue.tree.history
     gaps = sorted(claim.gap for claim in claims_over(alike.first, queue) if isinstance(claim, Reservation))
-    if not gaps:
+    if not (history.is_barred(alike.first) or _may_pass_reservations(alike, queue, gaps)):
         return
     reserved = reserved_workload(queue)
-    has_the_reserved = reserved is not None and queue.pending.class_of(reserved) is alike
-    if not (has_the_reserved or alike.any_backfills or alike.shortest_limit <= gaps[-1]):
-        return
 
-    def treatment(entry: WorkloadInfo) -> tuple[int, bool, bool]:
+    def treatment(entry: WorkloadInfo) -> Hashable:
         reservations_outlasted = bisect_left(gaps, entry.timing.limit)
-        return reservations_outlasted, entry.timing.backfill, entry is reserved
+        bars = history.is_barred(entry), frozenset(history.barred_to(entry.key))
+        return reservations_outlasted, entry.timing.backfill, entry is reserved, bars
 
     tried = {treatment(alike.first)}
     for entry in alike.entries:
@@ -120,6 +124,15 @@ def _worth_trying(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInf
             tried.add(treatment(entry))
             yield entry
     alike.recount_timings()
+
+
+def _may_pass_reservations(alike: EquivalenceClass, queue: Queue, gaps: list[float]) -> bool:
+    """Whether any of the class has the reservation, takes loans, or could end within one of these gaps."""
+    if not gaps:
+        return False
+    reserved = reserved_workload(queue)
+    has_the_reserved = reserved is not None and queue.pending.class_of(reserved) is alike
+    return has_the_reserved or alike.any_backfills or alike.shortest_limit <= gaps[-1]
 
 
 def strictly_ahead(entry: WorkloadInfo, queue: Queue) -> WorkloadInfo | None:

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_UNKNOWN = object()
+
 
 class Memo(dict[Hashable, Any]):
     """Results, by function and arguments."""
@@ -23,8 +25,9 @@ def remembered(function: Function) -> Function:
     def recall(owner: Any, *arguments: Hashable) -> Any:
         memo = owner.memo
         key = function, arguments
-        if key not in memo:
-            memo[key] = function(owner, *arguments)
-        return memo[key]
+        result = memo.get(key, _UNKNOWN)
+        if result is _UNKNOWN:
+            result = memo[key] = function(owner, *arguments)
+        return result
 
     return cast("Function", recall)

@@ -12,7 +12,7 @@ from tidegate.scheduling.topology.flavors import to_place
 from tidegate.scheduling.topology.model import Places
 from tidegate.scheduling.topology.placement import can_place
 
-Limit = Callable[[FlavorResource], int]
+Limit = Callable[[FlavorResource], int]  # how much a queue can have of each slot
 
 
 class Minimum(NamedTuple):

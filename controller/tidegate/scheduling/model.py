@@ -88,7 +88,7 @@ class Grant(NamedTuple):
     evictable: bool = True
     places: Places = ()
     excess: Usage = {}  # noqa: RUF012 (what its pods use beyond their units, until it is evicted)
-    stopping: Usage = {}  # noqa: RUF012 (held besides, by stopping pods that others have replaced)
+    stopping: Usage = {}  # noqa: RUF012 (beyond `held`: old pods that stop beside their replacements)
     resumable: bool = True  # if not, an eviction ends it
     lingers: bool = False
     is_starting: bool = False  # its pods are not ready, and under `blockAdmission` nobody else starts until they are
@@ -130,7 +130,7 @@ class Grant(NamedTuple):
     def as_loan(self) -> "Grant":
         return self._replace(floor=NO_PODS)
 
-    def grown(self, counts: Counts) -> "Grant":
+    def running_at(self, counts: Counts) -> "Grant":
         return self._replace(held=counts, planned=counts)
 
     def preempted(self, counts: Counts, for_key: str) -> "Grant":
@@ -209,6 +209,12 @@ class WorkloadInfo:
         pods = demand.elastic_pods
         most = max(pods.wanted, planned[demand.elastic])
         return Sizes(planned, demand.elastic, range(max(1, pods.minimum), most + 1))
+
+    def after_returning_loan(self, down_to: int) -> Counts:
+        """The size nearest to that many elastic pods to which it can shrink by returning its loan."""
+        grant = self.granted
+        sizes = self.resizes.below(grant.planned).at_least(self.elastic_pods_in(grant.floor))
+        return sizes.rounded_down(down_to) if sizes else grant.planned
 
     @property
     def admitted_at(self) -> float:

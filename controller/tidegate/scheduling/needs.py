@@ -1,22 +1,20 @@
 """What a Workload lacks of quota and of room on nodes, who holds that, and whether they may be preempted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tidegate.api.quantity import by_scarcity
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.claims.order import claims_over
 from tidegate.scheduling.claims.reservation import Reservation, has_reservation
-from tidegate.scheduling.minimum import minimum_on_nodes, minimum_usage
+from tidegate.scheduling.minimum import Limit, minimum_on_nodes, minimum_usage
 from tidegate.scheduling.model import Demand, WorkloadInfo
 from tidegate.scheduling.preemption.policy import Neighbour, Preemptor, Refused, may_preempt
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.topology.domains import When
 from tidegate.scheduling.topology.explain import LackOfRoom, lack_of_room
-
-_Limit = Callable[[FlavorResource], int]  # how much a queue can have of each slot
 
 
 class Need(NamedTuple):
@@ -59,7 +57,7 @@ def needs_of(entry: WorkloadInfo, queue: Queue) -> list[Need]:
     ]
 
 
-def shortfalls(demand: Demand, queue: Queue, limit: _Limit) -> list[Need]:
+def shortfalls(demand: Demand, queue: Queue, limit: Limit) -> list[Need]:
     """List what each flavor lacks within the limit, in the first resource group where no flavor has enough."""
     needs = []
     for slot, amount in minimum_usage(demand.pod_sets, queue, limit).lacking.items():
@@ -69,7 +67,7 @@ def shortfalls(demand: Demand, queue: Queue, limit: _Limit) -> list[Need]:
     return needs
 
 
-def _unavoidable_use(slot: FlavorResource, demand: Demand, queue: Queue, limit: _Limit) -> int:
+def _unavoidable_use(slot: FlavorResource, demand: Demand, queue: Queue, limit: Limit) -> int:
     """Sum what those pod sets would take of the slot that fit no other flavor."""
     flavor, _ = slot
     total = 0
@@ -81,7 +79,7 @@ def _unavoidable_use(slot: FlavorResource, demand: Demand, queue: Queue, limit: 
     return total
 
 
-def _is_within(unit: Usage, times: int, limit: _Limit) -> bool:
+def _is_within(unit: Usage, times: int, limit: Limit) -> bool:
     return all(amount * times <= limit(slot) for slot, amount in unit.items())
 
 
@@ -136,8 +134,8 @@ def _holding(holder: WorkloadInfo, amount: int, neighbour: Neighbour, preemptor:
     queue = neighbour.queue
     verdict = may_preempt(preemptor, holder, neighbour, preemptor.usage)
     loan = 0
-    if holder in queue.with_loans and preemptor.for_any_loan(holder, queue) and verdict is not Refused.NOT_BORROWING:
-        loan = sum(holder.granted.planned) - sum(holder.granted.floor)
+    if holder in queue.with_loans and verdict is not Refused.NOT_BORROWING:
+        loan = sum(holder.granted.planned) - sum(preemptor.size_left_to(holder, queue))
     return Holding(
         key=holder.key,
         queue=holder.queue,

@@ -80,10 +80,14 @@ class Nominations:
 
     A preemptor's is a promise. Any other is tentative: its Workload counts on pods that were not stopped for it, and
     competes for their quota anew in each pass.
+
+    A pending Workload is one of the `preemptors` from the moment that a victim is cut for it. One that was found
+    running is too, since it also goes first. It ceases to be when it is admitted or leaves its queue, when the cuts
+    for it are undone, when another takes its quota, or when no assignment is found for it any more.
     """
 
     def __init__(self) -> None:
-        self.preemptors: dict[str, None] = {}  # by key. One with no nomination, as after a restart, is assigned first
+        self.preemptors: dict[str, None] = {}  # by key. One with no nomination, as after a restart, goes first
         self._by_tree: dict[CohortTree, dict[str, Nomination]] = defaultdict(dict)
         self._stopping_for: dict[str, dict[str, Grant]] = {}  # by the preemptor's key, and then the victim's
 

@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 
 class BranchShares(list[Share]):
-    """The shares that a queue and the cohorts above it would have with some new usage, from the top down."""
+    """The shares that a queue and the cohorts above it would have with some new usage, from the top down.
+
+    `cohorts_borrow` says for each of those cohorts whether it would borrow any of that usage.
+    """
 
     __slots__ = ("cohorts_borrow", "nodes")
 
@@ -41,7 +44,12 @@ class SortKey(NamedTuple):
     queue_order: QueueOrder
 
     def at_depth(self, depth: int) -> tuple[object, ...]:
-        """The key by which it is compared with one whose branch parts from its own at that depth of the tree."""
+        """The key by which it is compared with one whose branch parts from its own at that depth of the tree.
+
+        Take the queues root/lab/vision and root/web. They part at depth 0, so vision stands there with the share of
+        lab, and borrows only if lab does. The node of web at that depth is the queue itself, whose assignment has
+        said whether it borrows.
+        """
         assert self.shares
         cohorts_borrow = self.shares.cohorts_borrow
         borrows = cohorts_borrow[depth] if depth < len(cohorts_borrow) else bool(self.borrowing_height)
@@ -134,7 +142,10 @@ class Line:
         return head.queue.rank(head.entry) >= rank
 
     def pop(self) -> Head | Prospect | Growth:
-        """Take the first in order. But a head goes before a growth of no higher rank, and before a head's loan."""
+        """Take the first in order, with two exceptions.
+
+        A growth waits for the heads of at least its rank. Heads that would start as a loan go after the other heads.
+        """
         if not self._growths.items:
             return self._pop_head(self._first_head())
         key, growth = self._first_growth()

@@ -16,11 +16,12 @@ Needs = list[list[Usage]]  # for each pod set and resource group: what its minim
 class EquivalenceClass:
     """The pending Workloads of one queue with equal demands, oldest first. If the first does not fit, none does."""
 
-    __slots__ = ("any_backfills", "entries", "failed_at", "needs", "shortest_limit")
+    __slots__ = ("any_backfills", "entries", "failed_at", "failed_in_pass", "needs", "shortest_limit")
 
     def __init__(self) -> None:
         self.entries: list[WorkloadInfo] = []
         self.failed_at = -1  # the tree's version in which none of them could start
+        self.failed_in_pass = -1
         self.needs: Needs | None = None  # see `Queue.needs_of`
 
         # What could get one of them past a reservation. These may still tell of a Workload that has left.
@@ -33,6 +34,10 @@ class EquivalenceClass:
 
     def queue_order(self) -> QueueOrder:
         return self.entries[0].queue_order()
+
+    def forget_failure(self) -> None:
+        self.failed_at = -1
+        self.failed_in_pass = -1
 
     def note_timing(self, entry: WorkloadInfo) -> None:
         self.shortest_limit = min(self.shortest_limit, entry.timing.limit)
@@ -63,8 +68,8 @@ class Pending:
     def class_of(self, entry: WorkloadInfo) -> EquivalenceClass:
         return self._by_key[self._key(entry)]
 
-    def add(self, entry: WorkloadInfo) -> bool:
-        """Add a Workload. Returns whether it is the first of its class, and so has yet to be tried."""
+    def add(self, entry: WorkloadInfo) -> EquivalenceClass:
+        """Add a Workload, and return its class."""
         key = self._key(entry)
         alike = self._by_key.get(key)
         if alike is None:
@@ -73,29 +78,27 @@ class Pending:
         alike.note_timing(entry)
         if alike.entries and alike.queue_order() < entry.queue_order():
             insort(alike.entries, entry, key=WorkloadInfo.queue_order)
-            return False
+            return alike
         if alike.entries:
             delete_sorted(self.classes, alike, EquivalenceClass.queue_order)
         alike.entries.insert(0, entry)
-        alike.failed_at = -1
         insort(self.classes, alike, key=EquivalenceClass.queue_order)
-        return True
+        return alike
 
-    def remove(self, entry: WorkloadInfo) -> bool:
-        """Remove a Workload. Returns whether another has become the first of its class."""
+    def remove(self, entry: WorkloadInfo) -> EquivalenceClass | None:
+        """Remove a Workload. Returns its class, if another has become the first of that."""
         key = self._key(entry)
         alike = self._by_key[key]
         if entry is not alike.first:
             delete_sorted(alike.entries, entry, WorkloadInfo.queue_order)
-            return False
+            return None
         delete_sorted(self.classes, alike, EquivalenceClass.queue_order)
         del alike.entries[0]
         if not alike.entries:
             del self._by_key[key]
-            return False
-        alike.failed_at = -1
+            return None
         insort(self.classes, alike, key=EquivalenceClass.queue_order)
-        return True
+        return alike
 
     def _key(self, entry: WorkloadInfo) -> tuple[Demand, str]:
         return entry.demand, entry.local_queue if self._by_local_queue else ""

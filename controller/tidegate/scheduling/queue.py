@@ -64,7 +64,7 @@ class Queue(QuotaNode):
             tree.by_usage.append(self)
             self.past_usage.set_quota({slot: self.ceiling.get(slot, 0) for slot in self.quotas})
         for alike in self.pending.classes:
-            alike.failed_at = -1
+            alike.forget_failure()
             alike.needs = None
         for holder in self.holders:
             self._book(holder, +1)
@@ -74,11 +74,10 @@ class Queue(QuotaNode):
     def active(self) -> bool:
         return self.rules.active and not self.fault
 
-    @property
-    def untried(self) -> int:
-        """How many of its pending Workloads are not known to be inadmissible."""
+    def untried(self, *, is_due: bool) -> int:
+        """How many of its pending Workloads are not known to be inadmissible, given whether a cycle `is_due`."""
         waiting = sum(len(alike.entries) for alike in self.pending.classes)
-        if self in self.tree.arrivals:
+        if is_due and (self.tree.has_changed or self in self.tree.arrivals):
             return waiting
         if self.rules.strict and waiting:
             return waiting - len(self.classes_in_order()[0].entries)  # those behind the head never get a try
@@ -145,7 +144,9 @@ class Queue(QuotaNode):
     def add(self, entry: WorkloadInfo) -> None:
         self.last_queued_at = max(self.last_queued_at, entry.queued_at)
         if entry.grant is None:
-            self._note_line_change(has_new_first=self.pending.add(entry))
+            alike = self.pending.add(entry)
+            may_do_better = entry is alike.first or self.tree.history.is_barred(alike.first)
+            self._note_line_change(alike if may_do_better else None)
             return
         insort(self.holders, entry, key=WorkloadInfo.victim_order)
         self._book(entry, +1)
@@ -155,7 +156,7 @@ class Queue(QuotaNode):
 
     def remove(self, entry: WorkloadInfo) -> None:
         if entry.grant is None:
-            self._note_line_change(has_new_first=self.pending.remove(entry))
+            self._note_line_change(self.pending.remove(entry))
             return
         delete_sorted(self.holders, entry, WorkloadInfo.victim_order)
         self._book(entry, -1)
@@ -168,12 +169,13 @@ class Queue(QuotaNode):
         entry.grant = grant
         self.add(entry)
 
-    def _note_line_change(self, *, has_new_first: bool) -> None:
-        """Note that a Workload has begun or ceased to wait. Only through a claim can that matter to the others."""
+    def _note_line_change(self, to_try_again: EquivalenceClass | None) -> None:
+        """Note that a Workload has begun or ceased to wait. Only through a claim can that matter to other classes."""
+        if to_try_again:
+            to_try_again.forget_failure()
+            self.tree.arrivals[self] = None
         if self.tree.claimants:
             self.tree.note_change()
-        elif has_new_first:
-            self.tree.arrivals[self] = None
 
     def _book(self, holder: WorkloadInfo, sign: int) -> None:
         """Add a grant to the usage, or with -1 take it out."""

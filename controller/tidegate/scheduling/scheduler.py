@@ -107,6 +107,10 @@ class Scheduler:
         """Whether the queue's tree is in the middle of a cycle. Its state is then neither what is, nor what will be."""
         return queue in self.queues and self.queues[queue].tree in self._suspended
 
+    def is_due(self, queue: str) -> bool:
+        """Whether the queue's tree waits for a cycle, or for the rest of one."""
+        return self.queues[queue].tree in self._due or self.is_deciding(queue)
+
     @property
     def next_wake(self) -> float:
         """When `take_turns` has work to do, if no new fact comes first."""
@@ -163,7 +167,7 @@ class Scheduler:
                     return
             outdated = [self.workloads[key] for key in self._postponed if key in self.workloads]
             decisions = cycle.commit(without=outdated)
-            if cycle.has_held_anyone_back():
+            if cycle.has_held_anyone_back(decisions):
                 self._wake(tree)
         except Exception as error:
             self._roll_back(cycle)

@@ -15,7 +15,7 @@ def nobody_can_start(queue: Queue) -> bool:
     """Whether the most that any of the queue's Workloads could get is less than the least that any needs."""
     top_priority = queue.pending.classes[0].first.priority
     all_are_barred = queue.tree.history.bars(queue.name, queue.last_queued_at)
-    return _is_too_little(max_obtainable(queue, top_priority, is_barred=all_are_barred), queue)
+    return _is_too_little(max_obtainable(queue.tree, queue, top_priority, all_are_barred), queue)
 
 
 def _is_too_little(most: Usage, queue: Queue) -> bool:
@@ -31,8 +31,9 @@ def _is_too_little(most: Usage, queue: Queue) -> bool:
 
 def is_out_of_reach(alike: EquivalenceClass, queue: Queue) -> bool:
     """Whether the class needs more than it could get, in every flavor of some resource group."""
-    entry = alike.first
-    most = max_obtainable(queue, entry.priority, is_barred=queue.tree.history.is_barred(entry))
+    tree = queue.tree
+    all_are_barred = tree.history.bars(queue.name, alike.entries[-1].queued_at)
+    most = max_obtainable(tree, queue, alike.first.priority, all_are_barred)
     return not are_within(queue.needs_of(alike), most)
 
 

@@ -54,7 +54,7 @@ class Transaction:
         grant = entry.granted
         self._before.setdefault(entry, grant)
         places = grown(self._cache.nodes, grant.places, size) if grant.places else ()
-        self._cache.regrant(entry, grant.grown(size)._replace(places=places))
+        self._cache.regrant(entry, grant.running_at(size)._replace(places=places))
 
     def nominate(self, entry: WorkloadInfo, queue: Queue, assignment: Assignment) -> None:
         """Cut the assignment's victims, and book its quota for the Workload."""
@@ -139,7 +139,7 @@ class Transaction:
         decisions += self._stop_lingering()
         for cut in chain.from_iterable(self._cuts.values()):
             self._note(cut)
-        self._end_history()
+        self.had_exempt = self._tree.history.end_cycle()
         return decisions
 
     def roll_back(self) -> None:
@@ -151,11 +151,8 @@ class Transaction:
         for entry, before in self._before.items():
             self._cache.regrant(entry, before)
         self._nominations.preemptors.update(dict.fromkeys(self._preemptors_before))
-        self._end_history()
+        self._tree.history.end_cycle()
         self._tree.note_change()
-
-    def _end_history(self) -> None:
-        self.had_exempt = self._tree.history.end_cycle()
 
     def _is_ours(self, key: str) -> bool:
         return self._cache.tree_of(self._cache.workloads[key]) is self._tree
@@ -194,7 +191,7 @@ class Transaction:
         before = self._before.setdefault(victim, victim.granted)
         if cut.after >= before.planned:
             places = trimmed(victim.granted.places, cut.after, kept=before.places)
-            self._cache.regrant(victim, victim.granted.grown(cut.after)._replace(places=places))
+            self._cache.regrant(victim, victim.granted.running_at(cut.after)._replace(places=places))
         else:
             of_running_pods = replace(cut, before=min(cut.before, before.planned))
             self._set_cuts(victim, [*self._cuts.get(victim, ()), of_running_pods])

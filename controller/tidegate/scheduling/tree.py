@@ -49,6 +49,7 @@ class CohortTree:
 
         self.version = 0  # rises with every change that could let a Workload start or grow
         self.memo = Memo()  # of this version
+        self.passes = 0
         self.pass_began_at = -1  # the version with which the last pass began
         self.arrivals: dict[Queue, None] = {}  # the queues that Workloads have joined since then
 
@@ -69,6 +70,11 @@ class CohortTree:
     def has_changed(self) -> bool:
         """Whether anything but arrivals has happened since the last pass began."""
         return self.version != self.pass_began_at
+
+    def begin_pass(self) -> None:
+        self.passes += 1
+        self.pass_began_at = self.version
+        self.arrivals.clear()
 
     def advance_to(self, now: float) -> None:
         self.now = now

@@ -81,7 +81,7 @@ class Readout:
 
     def untried(self, queue: str) -> int:
         """Count the pending Workloads that have not been turned down since the queue's tree last changed."""
-        return self._scheduler.queues[queue].untried
+        return self._scheduler.queues[queue].untried(is_due=self._scheduler.is_due(queue))
 
     def has_holders(self, queue: str) -> bool:
         return bool(self._scheduler.queues[queue].holders)

@@ -1,7 +1,7 @@
 """Tells the scheduler's ledger of the nodes and of every pod on them, and keeps the pods that have places."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -119,6 +119,14 @@ class NodeIndex:
         named = [BoundPod(pod.pod_set, pod.node, pod.requests) for pod in self.pods_of(workload) if pod.node]
         return [*named, *self._of_job.get(job, {}).values()]
 
+    def _sent_pods(self, workload: str, pod_sets: Collection[str]) -> Iterator[BoundPod]:
+        """The pods of these pod sets that were sent to a node, and may be bound there until they are deleted."""
+        for pod in self.pods_of(workload):
+            host = pod.selector.get(names.HOSTNAME_LABEL)
+            if host and pod.pod_set in pod_sets and not (pod.node or pod.is_gated or pod.stopping):
+                for node in self.ledger.topology((names.HOSTNAME_LABEL,)).members((host,)):
+                    yield BoundPod(pod.pod_set, node.name, pod.requests)
+
     def drop_places(self, workload: str) -> None:
         self.placed.discard(workload)
         self.count_unplaced(workload, {})
@@ -154,7 +162,7 @@ class NodeIndex:
         beyond = Counter[tuple[str, Requests]]()
         for pod in self._of_job.get(job, {}).values():
             beyond[pod.node, pod.requests] -= 1  # it was booked as one of the others
-        for pod in self.bound_pods(workload, job):
+        for pod in (*self.bound_pods(workload, job), *self._sent_pods(workload, places)):
             if spare[pod.pod_set, pod.node] <= 0:
                 beyond[pod.node, pod.requests] += 1
                 continue

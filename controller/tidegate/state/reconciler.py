@@ -248,10 +248,10 @@ class Reconciler:
             return [ReconcileError(record.key, error)]
         if is_paused:  # the job takes no writes, but its Workload must go on telling the truth
             tasks = [task for task in tasks if not self._is_for_a_job(task)]
-        record.in_flight = len(tasks)
-        record.writing_decisions = any(task.decisions for task in tasks)
         if record.workload or not tasks:  # a create that fails is sent again
             self._trim(record, now)
+        record.in_flight = len(tasks)
+        record.writing_decisions = any(task.decisions for task in tasks)
         return tasks
 
     def _is_for_a_job(self, task: Task) -> bool:

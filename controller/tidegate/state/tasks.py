@@ -63,13 +63,8 @@ class TaskPlanner:
         if context.job is None and self._is_unlisted(context.owner):
             return []
         missed_end = self._accounts.missed_end(context, self._store.jobs.by_uid.get(context.job_uid))
-        step = None
-        # Before an admission the Workload is made true to its job, which may void the decision.
-        if not record.decisions or isinstance(record.decisions[0], Admit):
-            step = next_step(context)
+        step = self._step(record, context)
         self._state.wake(record, context.wake_at)
-        if not record.decisions and (not step or isinstance(step, Event)):
-            step = self._tidy(record, context.job_uid, now) or step or self._name_taken(record)
         if isinstance(step, Write):
             step = metered(step, context, missed_end)
             if step.kind is WORKLOAD and _removes_finalizer(step):
@@ -80,6 +75,16 @@ class TaskPlanner:
         if queue:
             return self._protect(queue, record)
         return [self._decided(record, context)]
+
+    def _step(self, record: WorkloadState, context: ReconcileContext) -> Step | None:
+        """The step of the lifecycle. If there is none, the scheduler's decision is written."""
+        if record.decisions:
+            # Before an admission the Workload is made true to its job, which may void the decision.
+            return next_step(context) if isinstance(record.decisions[0], Admit) else None
+        step = next_step(context)
+        if step and not isinstance(step, Event):
+            return step
+        return self._tidy(record, context.job_uid, context.now) or step or self._name_taken(record)
 
     def _unprotected_queue(self, decision: Decision) -> ClusterQueue | None:
         """The ClusterQueue of an admission, if it still lacks the finalizer that keeps it while it is in use."""

@@ -2,6 +2,12 @@
 
 Members come and go, so they say what the Workload is to ask for only while none of them has started. From then on the
 Workload's pod sets are the group's, and each gated member is matched to one of them: see `served_by`.
+
+A group that lacks pods is in one of three states, and `lacking` has the reason in each:
+
+    no pod runs or has succeeded  `_incomplete` says why it gets no Workload, or no quota
+    still starting                a fast or prebuilt group is admitted before all its pods exist
+    after its pods have run       it `awaits_replacements` for those that failed or were deleted
 """
 
 from collections import Counter, defaultdict
@@ -150,7 +156,7 @@ class PodGroup(GenericJob):
     def _incomplete(self) -> str:
         """Why its gated pods are not all that a new Workload needs, or ""."""
         if not self.gated or (len(self.gated) < self._total and not self._is_fast):
-            return self._lacks(len(self.gated), self._total)
+            return self._missing_pods_text(len(self.gated), self._total)
         for role, pods in self._roles.items():
             for pod in pods:
                 mismatch = self._mismatch(pod, role)
@@ -174,11 +180,12 @@ class PodGroup(GenericJob):
             return f"{pair} have the role {role}, but other requests or node selectors"
         return ""
 
-    def _lacks(self, present: int, total: int) -> str:
+    def _missing_pods_text(self, present: int, total: int) -> str:
         return f"The pod group {self.metadata.name} has {present} of its {total} pods, and waits for the rest"
 
     @cached_property
     def lacking(self) -> str:
+        """Why it does not have all the pods that it needs, or ""."""
         if self._is_prebuilt and self.gated and not self._has_begun:
             if self._workload is None or self._waiting:
                 return ""
@@ -188,7 +195,7 @@ class PodGroup(GenericJob):
         present = len(self.running) + len(self.by_state["succeeded"]) + sum(map(len, self._waiting.values()))
         if present >= self.total or (self._starts_in_parts and self.gated):
             return ""
-        return self._lacks(present, self.total)
+        return self._missing_pods_text(present, self.total)
 
     @property
     def _starts_in_parts(self) -> bool:
@@ -432,7 +439,7 @@ class PlainPod(PodGroup):
             return "Its StatefulSet is gone, so it waits for a new one to adopt it"
         return super().lacking
 
-    def _lacks(self, present: int, total: int) -> str:
+    def _missing_pods_text(self, present: int, total: int) -> str:
         return "The pod was not created with Tidegate's scheduling gate"
 
 

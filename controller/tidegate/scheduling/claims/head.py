@@ -31,11 +31,15 @@ class BlockedHead(Claim):
         return {slot: min(amount, unused[slot]) for slot, amount in self.usage.items() if amount and slot in unused}
 
     def set_aside(self, entry: WorkloadInfo, queue: Queue, simulation: SetAside) -> None:
-        """Take what is kept, as far as it is free. Where it is on loan, nobody else may take that loan over."""
+        """Take what is kept, as far as it is free. Where it is on loan, nobody else may take that loan over.
+
+        Nothing is kept out of the other queue's own quota, so that counts as in use here. Say that the head keeps 4,
+        the cohort has 5 free, and 3 of those are the other queue's. Then only 2 are taken.
+        """
         kept = self.kept()
         simulation.loans.update(self.loans(simulation.loans))
-        with Simulation() as owner:
-            owner.add(queue, queue.unused())  # nothing is kept from a Workload that stays within its own quota
+        with Simulation() as filled:
+            filled.add(queue, queue.unused())
             free = {slot: min(amount, self.queue.available(slot, PLANNED)) for slot, amount in kept.items()}
         simulation.add(self.queue, free)
 

@@ -21,7 +21,7 @@ from tidegate.scheduling.preemption.policy import Neighbour
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.simulation import Simulation
-from tidegate.scheduling.sizes import NO_PODS, Counts
+from tidegate.scheduling.sizes import NO_PODS
 from tidegate.scheduling.topology.placement import place
 from tidegate.scheduling.tree import CohortTree
 
@@ -74,8 +74,6 @@ class _Chosen(NamedTuple):
 
 
 def reserved_workload(queue: Queue) -> WorkloadInfo | None:
-    if queue.rules.reserve_after is None:
-        return None
     chosen = _choose(queue.tree, queue)
     return chosen.entry if chosen else None
 
@@ -86,8 +84,6 @@ def has_reservation(entry: WorkloadInfo, queue: Queue) -> bool:
 
 
 def reservation_of(queue: Queue) -> Reservation | None:
-    if queue.rules.reserve_after is None:
-        return None
     chosen = _choose(queue.tree, queue)
     return _reserve(chosen.entry, queue, chosen.usage) if chosen else None
 
@@ -109,6 +105,8 @@ def next_reservation_at(queue: Queue) -> float:
 @remembered
 def _choose(tree: CohortTree, queue: Queue) -> _Chosen | None:
     """The queue's first Workload that has waited long enough, and could start beside the services."""
+    if queue.rules.reserve_after is None:
+        return None
     chosen = None
     for alike in queue.contending_classes():
         if chosen and queue.order(chosen.entry) < queue.order(alike.first):
@@ -144,7 +142,9 @@ def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation
     with Simulation() as simulation:
         for holder in queue.with_loans:
             if loans.pop(holder, None):
-                simulation.resize(holder, queue, _shrunk_towards(holder, 0) if holder.granted.floor else NO_PODS)
+                simulation.resize(
+                    holder, queue, holder.after_returning_loan(down_to=0) if holder.granted.floor else NO_PODS
+                )
         start = tree.now
         usage = _usage_if_it_fits(entry, queue, preferred, loans)
         for deadline in tree.deadlines:
@@ -160,13 +160,6 @@ def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation
         simulation.add(queue, usage)
         spare = {other: {slot: other.available(slot, PLANNED) for slot in usage} for other in tree.queues}
         return Reservation(entry, queue, usage, start, spare, _spare_on_nodes(entry, queue, usage))
-
-
-def _shrunk_towards(holder: WorkloadInfo, pods: int) -> Counts:
-    """The size nearest to that many elastic pods that a Workload reaches by returning its loan."""
-    grant = holder.granted
-    sizes = holder.resizes.below(grant.planned).at_least(holder.elastic_pods_in(grant.floor))
-    return sizes.rounded_down(pods) if sizes else grant.planned
 
 
 def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans: Loans) -> Usage | None:
@@ -199,7 +192,7 @@ def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Si
         borrowed = borrowed_pods(other, holder.elastic_unit)
         if borrowed > 0:
             planned = holder.elastic_pods_in(holder.granted.planned)
-            simulation.resize(holder, other, _shrunk_towards(holder, planned - borrowed))
+            simulation.resize(holder, other, holder.after_returning_loan(down_to=planned - borrowed))
     for holder, other in loans.items():
         grant = holder.granted
         if not grant.floor and borrowed_pods(other, grant.usage(grant.planned)) > 0:

@@ -14,16 +14,12 @@ from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.tree import CohortTree
 
 
-def max_obtainable(queue: Queue, priority: int, *, is_barred: bool) -> Usage:
+@remembered
+def max_obtainable(tree: CohortTree, queue: Queue, priority: int, is_barred: bool) -> Usage:
     """The most that a Workload of this queue and priority could get, if it preempted all that it might.
 
     One that `is_barred` by the history may not preempt in order to borrow.
     """
-    return _max_obtainable(queue.tree, queue, priority, is_barred)
-
-
-@remembered
-def _max_obtainable(tree: CohortTree, queue: Queue, priority: int, is_barred: bool) -> Usage:
     reclaims = queue.rules.preemption.reclaim_within_cohort != "Never" and bool(borrowers(tree))
     if reclaims and not _has_a_simple_bound(queue):
         return queue.ceiling

@@ -1,6 +1,6 @@
 """Whom a pending Workload may preempt, and why not. Every test expects the preemptor to be added in a simulation."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import QuotaNode, Share
 from tidegate.scheduling.simulation import Simulation
+from tidegate.scheduling.sizes import NO_PODS, Counts
 
 
 @dataclass(slots=True)
@@ -56,6 +57,16 @@ class Neighbour(NamedTuple):
     def borrowed(self, slot: FlavorResource) -> int:
         """How much it borrows from outside its branch. What a cohort lends within itself is not ours to take."""
         return min([node.borrowed(slot) for node in self.theirs])
+
+    def borrows_any(self, slots: Iterable[FlavorResource]) -> bool:
+        """Whether it has `borrowed` any of these."""
+        for slot in slots:  # plain loops, since each possible victim is put to this test
+            for node in self.theirs:
+                if slot not in node.borrowing():
+                    break
+            else:
+                return True
+        return False
 
     def borrowed_pods(self, unit: Usage, short: Usage) -> int:
         """For how many such pods it borrows, of what is short."""
@@ -141,11 +152,13 @@ class Preemptor(NamedTuple):
             return self._for_loan_within_own_quota(queue)
         return self.for_loan(holder, queue)
 
-    def for_any_loan(self, holder: WorkloadInfo, queue: Queue) -> Allowed | None:
-        """Whether the holder must return any of its loan to it."""
-        if holder.demand.resizable:
-            return self.for_loan(holder, queue)
-        return self.for_whole_loan(holder, queue)
+    def size_left_to(self, holder: WorkloadInfo, queue: Queue) -> Counts:
+        """The holder's size once it has returned all of its loan that it must."""
+        if self.for_whole_loan(holder, queue):
+            return NO_PODS
+        if self.for_loan(holder, queue):
+            return holder.after_returning_loan(down_to=0)
+        return holder.granted.planned
 
     def _for_loan_within_own_quota(self, queue: Queue) -> Allowed | None:
         if queue is self.queue or not self.stays_within((self.queue,)):
@@ -193,9 +206,9 @@ def may_preempt(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, s
 
 def _across_queues(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage) -> Allowed | Refused:
     tree = preemptor.queue.tree
-    if all(theirs.borrowed(slot) <= 0 for slot in short):
+    if not theirs.borrows_any(short):
         return Refused.NOT_BORROWING
-    if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
+    if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":  # no search gets here, but `why` does
         return Refused.RECLAIM_POLICY
     within_own_quota = preemptor.within_own_quota(theirs)
     if (within_own_quota or tree.policy.fair_strategies) and not preemptor.may_reclaim_from(victim):

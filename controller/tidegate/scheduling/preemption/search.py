@@ -12,7 +12,7 @@ from tidegate.api.configuration import PreemptionStrategy
 from tidegate.scheduling.amounts import Usage, pods_to_cover
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.preemption.candidates import InQueue, borrowers, borrowers_by_share, loans_near, victim_order
-from tidegate.scheduling.preemption.policy import FOR_FAIRNESS, Allowed, Neighbour, Preemptor, Refused, may_preempt
+from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor, Refused, may_preempt
 from tidegate.scheduling.preemption.reprieve import Cut, CutSimulation
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import NO_SHARE, Share
@@ -155,12 +155,9 @@ class _Search:
     def _take_from_neighbours(self) -> bool:
         if self._queue.rules.preemption.reclaim_within_cohort == "Never":
             return False
-        queues = self._within_reach()
-        if not queues:
-            return False
         if not self._strategies:
-            return self._take_by_rank(queues)
-        return any(self._take_by_share(strategy, queues) for strategy in self._strategies)
+            return self._take_by_rank()
+        return any(map(self._take_by_share, self._strategies))
 
     def _within_reach(self) -> list[Queue]:
         """The borrowers that are worth a look. This only saves time: `may_preempt` would refuse the others' holders."""
@@ -180,18 +177,18 @@ class _Search:
             richer.append(each.queue)
         return richer
 
-    def _take_by_rank(self, queues: list[Queue]) -> bool:
-        by_queue = [self._victims(neighbour) for neighbour in self._borrowing_what_is_short(queues)]
+    def _take_by_rank(self) -> bool:
+        by_queue = [self._victims(neighbour) for neighbour in self._borrowing_what_is_short()]
         for candidate in _candidates(heapq.merge(*by_queue, key=victim_order)):
             self._preempt(candidate)
             if self._done:
                 return True
         return False
 
-    def _take_by_share(self, strategy: PreemptionStrategy, queues: list[Queue]) -> bool:
+    def _take_by_share(self, strategy: PreemptionStrategy) -> bool:
         """Take from whoever has the highest share, a little at a time."""
         ours = self._preemptor
-        neighbours = self._borrowing_what_is_short(queues)
+        neighbours = self._borrowing_what_is_short()
         rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.within_own_quota(each)]
         while rivals and not self._done:
             for richest in self._richest_first(rivals):
@@ -220,19 +217,14 @@ class _Search:
                 return 0, victim_order((holder, neighbour.queue))
         return (1,)
 
-    def _borrowing_what_is_short(self, queues: list[Queue]) -> list[Neighbour]:
+    def _borrowing_what_is_short(self) -> list[Neighbour]:
         short = self._simulation.short.keys()
         ours = self._queue
-        return [
-            Neighbour.of(ours, each) for each in queues if each is not ours and not short.isdisjoint(each.borrowing())
-        ]
+        others = (queue for queue in self._within_reach() if queue is not ours)
+        return [Neighbour.of(ours, queue) for queue in others if not short.isdisjoint(queue.borrowing())]
 
     def _victims(self, neighbour: Neighbour) -> Iterator[InQueue]:
         return possible_victims(self._preemptor, neighbour, self._simulation)
-
-    def _verdict(self, candidate: Candidate, neighbour: Neighbour) -> Allowed | Refused:
-        """Ask the policies again just before a cut, since earlier cuts have changed who borrows."""
-        return may_preempt(self._preemptor, candidate.holder, neighbour, self._simulation.short)
 
     def _cut(self, candidate: Candidate, allowed: Allowed) -> None:
         size = self._size_after(candidate)
@@ -244,23 +236,23 @@ class _Search:
         size = self._size_after(candidate)
         if size is None:
             return False
-        verdict = self._verdict(candidate, Neighbour.of(self._queue, candidate.queue))
+        # The policies are asked again, since earlier cuts have changed who borrows.
+        neighbour = Neighbour.of(self._queue, candidate.queue)
+        verdict = may_preempt(self._preemptor, candidate.holder, neighbour, self._simulation.short)
         if isinstance(verdict, Refused):
             return False
         self._simulation.cut(candidate, size, verdict)
         return True
 
     def _preempt_fairly(self, candidate: Candidate, other: Neighbour, rule: PreemptionStrategy, rivals: int) -> bool:
-        """Cut the candidate as far as the strategy allows. Returns whether it was cut."""
+        """Cut one of the `possible_victims` as far as the strategy allows. Returns whether it was cut."""
         # Among several rivals, small steps keep their shares level.
         size = self._size_after(candidate, steps=2 * rivals if rivals > 1 else 1)
         if size is None:
             return False
-        verdict = self._verdict(candidate, other)
-        if isinstance(verdict, Refused):
-            return False
-        if verdict is not FOR_FAIRNESS:
-            self._simulation.cut(candidate, size, verdict)
+        reclaiming = self._preemptor.within_own_quota(other)
+        if reclaiming:
+            self._simulation.cut(candidate, size, reclaiming)
             return True
         holder = candidate.holder
         has = self._simulation.size_of(holder)

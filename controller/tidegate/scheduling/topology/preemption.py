@@ -169,7 +169,7 @@ def _possible_victims(preemptor: Preemptor, places: Places, most: int | None) ->
             possible[holder] = _PossibleVictim(harm, evicted_pods)
 
         for holder, queue in loans:
-            if simulation.helps(holder) and preemptor.for_any_loan(holder, queue):
+            if simulation.helps(holder) and preemptor.size_left_to(holder, queue) < holder.granted.planned:
                 harm = _Harm(_Source.LOAN, queue.rank(holder), is_eviction=False)
                 possible[holder] = _PossibleVictim(harm, evicted_pods=0)
     return possible
