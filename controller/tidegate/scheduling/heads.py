@@ -34,6 +34,8 @@ class Prospect(NamedTuple):
 
 def next_head(queue: Queue, *, is_first_in_line: bool) -> Pausable[Head | Prospect | None]:
     """Find the queue's first Workload that could start. Unless it `is_first_in_line`, a Prospect will do."""
+    if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
+        return None
     failures = shortcuts.Failures(queue)
     head = None
     for alike in _classes_to_try(queue):
@@ -72,8 +74,6 @@ def _must_borrow(alike: EquivalenceClass, queue: Queue) -> bool:
 
 def _classes_to_try(queue: Queue) -> Iterator[EquivalenceClass]:
     """Yield the classes that have a chance, in order. One that has failed in this pass is not tried again."""
-    if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
-        return
     classes = queue.contending_classes()
     if strictly_ahead(classes[0].first, queue):
         return

@@ -6,6 +6,7 @@ Pods that are already stopping come before all of those, because planned usage n
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from tidegate.api.configuration import PreemptionStrategy
@@ -15,7 +16,7 @@ from tidegate.scheduling.preemption.candidates import InQueue, borrowers, borrow
 from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor, Refused, may_preempt
 from tidegate.scheduling.preemption.reprieve import Cut, CutSimulation
 from tidegate.scheduling.queue import Queue
-from tidegate.scheduling.quota import NO_SHARE, Share
+from tidegate.scheduling.quota import NO_SHARE
 from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes, with_pods
 from tidegate.scheduling.topology.model import Places
 
@@ -189,7 +190,7 @@ class _Search:
         """Take from whoever has the highest share, a little at a time."""
         ours = self._preemptor
         neighbours = self._borrowing_what_is_short()
-        rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.within_own_quota(each)]
+        rivals = [each for each in neighbours if ours.has_smaller_share_than(each) or ours.stays_within(each.ours)]
         while rivals and not self._done:
             for richest in self._richest_first(rivals):
                 candidates = _candidates(self._victims(richest))
@@ -200,12 +201,10 @@ class _Search:
 
     def _richest_first(self, neighbours: list[Neighbour]) -> Iterator[Neighbour]:
         """By share, and between equal shares by the rank of each one's first victim."""
-
-        def shares(neighbour: Neighbour) -> list[Share]:
-            return [node.share() for node in neighbour.queue.from_the_top]
-
-        for _, group in groupby(sorted(neighbours, key=shares, reverse=True), key=shares):
-            tied = list(group)
+        by_shares = [([node.share() for node in each.queue.from_the_top], each) for each in neighbours]
+        by_shares.sort(key=itemgetter(0), reverse=True)
+        for _, group in groupby(by_shares, key=itemgetter(0)):
+            tied = [neighbour for _, neighbour in group]
             if len(tied) > 1:
                 tied.sort(key=self._first_victim)
             yield from tied
