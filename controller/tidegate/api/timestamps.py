@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 
 
 def to_seconds(text: str) -> float:
@@ -14,7 +15,12 @@ def to_seconds(text: str) -> float:
 
 def from_seconds(seconds: float) -> str:
     """The timestamp, rounded down to a whole second as in Kubernetes."""
-    return datetime.fromtimestamp(seconds // 1, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return _from_whole_seconds(seconds // 1)
+
+
+@lru_cache(64)  # a busy controller writes the same second hundreds of times
+def _from_whole_seconds(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def latest(values: Iterable[object]) -> float:

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import aiohttp
@@ -67,8 +67,13 @@ class ServerClock:
     def observe(self, date: str, sent_at: float, received_at: float) -> None:
         """Take in an answer's `Date`, with the monotonic times of its request. An unreadable one is ignored."""
         with contextlib.suppress(ValueError):
-            seconds = parsedate_to_datetime(date).timestamp()
+            seconds = _seconds_of(date)
             self.offset = min(max(self.offset, seconds - received_at), seconds + 1 - sent_at)
+
+
+@lru_cache(4)  # all answers of one second have the same
+def _seconds_of(date: str) -> float:
+    return parsedate_to_datetime(date).timestamp()
 
 
 class Client:

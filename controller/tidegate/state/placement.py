@@ -22,14 +22,17 @@ def placement_of(workload: Workload, pods: PodSet, catalog: Catalog) -> Placemen
     requests = catalog.node_requests(namespace, pods.template)
     exclusive = port_requests(spec) | anti_affinity_requests(workload, pods)
     is_as_charged = not exclusive and requests == charged(requests, catalog.configuration.resources)
-    on_node = Counter(requests | exclusive) + Counter(_added_on_node(workload, pods, catalog))
+    on_node = None
+    if not is_as_charged:
+        amounts = Counter(requests | exclusive) + Counter(_added_on_node(workload, pods, catalog))
+        on_node = tuple(sorted(amounts.items()))
     topology = None if catalog.ignores_nodes else _request_of(pods)
     return Placement(
         selector=tuple(sorted((spec.node_selector | added.node_selector).items())),
         affinity=_node_terms(spec),
         tolerations=tuple((t.key, t.operator, t.value, t.effect) for t in (*spec.tolerations, *added.tolerations)),
         topology=topology,
-        on_node=None if is_as_charged else tuple(sorted(on_node.items())),
+        on_node=on_node,
         zero_requests=zero_requests(spec, requests),
         apart=() if topology and topology.slices else labels_apart(pods, namespace),
     )
