@@ -125,10 +125,14 @@ class Promise:
         return may_preempt(self.cluster, entry, holder) or (holder.timing.backfill and may_call_in_a_loan)
 
     def is_owner(self, entry):
-        """Whether it is of another queue, and fits in that queue's own quota beside what it may not preempt there."""
+        """Whether it is of another queue, and fits in that queue's own quota beside what ran there before.
+
+        A victim does not count if it was spared only because it ends first.
+        """
         cluster = self.cluster
         peers = (each for each in self.older_holders() if each.queue == entry.queue)
-        staying = [each for each in peers if not may_preempt(cluster, entry, each)]
+        end = max(self.start, cluster.now + entry.timing.limit)
+        staying = [each for each in peers if each.deadline > end or not may_preempt(cluster, entry, each)]
         usage = cluster.usage(staying, lambda grant: grant.floor)
         owns = (
             not cluster.model.borrows(usage + booked(entry.queue, need), entry.queue, need)

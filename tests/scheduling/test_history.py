@@ -19,8 +19,7 @@ def bench():
     bench.settle()
     bench.waits("owner", 4, "c")
     assert bench.settle() == {"ns/elsewhere": 1, "owner": 4}
-    bench.scheduler.put(replace(bench.entries["owner"], grant=None))
-    bench.scheduler.remove("owner")
+    bench.scheduler.keep_out("owner")
     bench.scheduler.remove("first")
     bench.runs("borrower", 4, "b")
     assert bench.decide() == {}
@@ -44,11 +43,13 @@ def test_a_bar_is_lifted_when_a_job_ends_and_its_pods_linger(bench):
     assert bench.decide() == {"borrower": 0}
 
 
-def test_a_bar_stays_when_a_victim_is_kept_out_of_its_queue(bench):
+@pytest.mark.parametrize(("what", "decided"), [("keep_out", {}), ("remove", {"borrower": 0})])
+def test_a_victim_that_leaves_lifts_a_bar_only_if_it_has_ended(bench, what, decided):
     entry = bench.entries["ns/elsewhere"]
     bench.scheduler.put(replace(entry, grant=entry.grant.preempted((), "somebody")))
-    bench.scheduler.remove("ns/elsewhere")
-    assert bench.decide() == {}
+    getattr(bench.scheduler, what)("ns/elsewhere")
+    assert "ns/elsewhere" not in bench.entries
+    assert bench.decide() == decided
 
 
 def test_a_bar_stays_when_a_scale_up_becomes_a_part_of_its_workload(bench):

@@ -272,3 +272,15 @@ def test_an_admission_that_is_undone_within_its_cycle_counts_as_no_usage():
     assert bench.decide() == {"high": 2}
     ledger = bench.scheduler.queues["q"].past_usage
     assert ledger.score("a") == 0 < ledger.score("b")
+
+
+@pytest.mark.parametrize(("limit", "evicted"), [(150, {"large"}), (math.inf, {"large", "peer"})])
+def test_an_owners_victim_is_spared_with_reserved_quota_only_if_it_ends_by_the_reserved_start(limit, evicted):
+    bench = Timed(q=queue(2, reserve_after=10), owner=queue(2, preemption=LOWER), third=queue(4, preemption=LOWER))
+    bench.runs("first", 2, limit=200)
+    bench.runs("peer", 2, "owner", limit=limit, priority=-1)
+    bench.runs("large", 4, "third", priority=-1)
+    bench.waits("reserved", 5)
+    bench.waits("replaces-peer", 2, "owner")
+    bench.waits("replaces-large", 1, "third")
+    assert {key for key, pods in bench.decide().items() if not pods} == evicted

@@ -69,9 +69,7 @@ class Cache:
 
 
 def _has_ended(known: WorkloadInfo, entry: WorkloadInfo | None) -> bool:
-    """Whether this change is the end of a Workload that ran. A victim that is gone may only be on hold, and return."""
-    if known.grant is None or is_request(known.key):
+    """Whether this change is the end of a Workload that ran."""
+    if not (known.grant and known.grant.held) or known.grant.lingers or is_request(known.key):
         return False
-    if entry:
-        return entry.grant is not None and entry.grant.lingers
-    return bool(known.grant.planned) or not known.grant.freed_for
+    return entry is None or (entry.grant is not None and entry.grant.lingers)

@@ -90,6 +90,13 @@ class Scheduler:
         self._state(entry.key, entry)
 
     def remove(self, key: str) -> None:
+        """State that a Workload has ended, or is gone."""
+        self._state(key, None)
+
+    def keep_out(self, key: str) -> None:
+        """State that a Workload has no quota, and may not ask for any now. It has not ended, so it lifts no bar."""
+        if key in self.workloads:
+            self._state(key, replace(self.workloads[key], grant=None))
         self._state(key, None)
 
     def put_scale_up(self, key: str, request: WorkloadInfo | None) -> None:

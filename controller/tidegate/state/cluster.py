@@ -182,12 +182,14 @@ class ClusterState:
         self._read_places(record, context, info)
         if context and info:
             request = scale_up.request_of(context, info, self.scheduler)
-        self._tell_scheduler(record, info, request)
+        self._tell_scheduler(record, info, request, has_ended=contribution is None)
         self._count(record, contribution, now)
         if context:
             self.wake(record, context.wake_at)
 
-    def _tell_scheduler(self, record: WorkloadState, info: WorkloadInfo | None, request: WorkloadInfo | None) -> None:
+    def _tell_scheduler(
+        self, record: WorkloadState, info: WorkloadInfo | None, request: WorkloadInfo | None, *, has_ended: bool
+    ) -> None:
         """Pass on the Workload and its scale-up request if they have changed, which voids its unsent decisions."""
         facts: tuple[object, ...] = ()
         if info:
@@ -199,8 +201,10 @@ class ClusterState:
         record.decisions = ()
         if info:
             self.scheduler.put(info)
-        else:
+        elif has_ended:
             self.scheduler.remove(record.key)
+        else:
+            self.scheduler.keep_out(record.key)
         self.scheduler.put_scale_up(record.key, request)
 
     def restore_preemptors(self) -> None:

@@ -119,13 +119,16 @@ class NodeIndex:
         named = [BoundPod(pod.pod_set, pod.node, pod.requests) for pod in self.pods_of(workload) if pod.node]
         return [*named, *self._of_job.get(job, {}).values()]
 
-    def _sent_pods(self, workload: str, pod_sets: Collection[str]) -> Iterator[BoundPod]:
-        """The pods of these pod sets that were sent to a node, and may be bound there until they are deleted."""
+    def _turned_down_pods(self, workload: str, places: Mapping[str, PlacedPods]) -> Iterator[BoundPod]:
+        """The pods that still wait for a node that has refused them. They may be bound there until they are deleted."""
         for pod in self.pods_of(workload):
-            host = pod.selector.get(names.HOSTNAME_LABEL)
-            if host and pod.pod_set in pod_sets and not (pod.node or pod.is_gated or pod.stopping):
-                for node in self.ledger.topology((names.HOSTNAME_LABEL,)).members((host,)):
-                    yield BoundPod(pod.pod_set, node.name, pod.requests)
+            placed = places.get(pod.pod_set)
+            if placed is None or pod.node or pod.is_gated or pod.stopping:
+                continue
+            host = pod.selector.get(names.HOSTNAME_LABEL, "")
+            if (names.HOSTNAME_LABEL, host) in placed.needs.avoided:
+                for node in self.ledger.topology((names.HOSTNAME_LABEL,)).members((host,))[:1]:
+                    yield BoundPod(pod.pod_set, node.name, placed.needs.requests)
 
     def drop_places(self, workload: str) -> None:
         self.placed.discard(workload)
@@ -162,7 +165,7 @@ class NodeIndex:
         beyond = Counter[tuple[str, Requests]]()
         for pod in self._of_job.get(job, {}).values():
             beyond[pod.node, pod.requests] -= 1  # it was booked as one of the others
-        for pod in (*self.bound_pods(workload, job), *self._sent_pods(workload, places)):
+        for pod in (*self.bound_pods(workload, job), *self._turned_down_pods(workload, places)):
             if spare[pod.pod_set, pod.node] <= 0:
                 beyond[pod.node, pod.requests] += 1
                 continue

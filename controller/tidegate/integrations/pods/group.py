@@ -3,7 +3,7 @@
 Members come and go, so they say what the Workload is to ask for only while none of them has started. From then on the
 Workload's pod sets are the group's, and each gated member is matched to one of them: see `served_by`.
 
-A group that lacks pods is in one of three states, and `lacking` has the reason in each:
+A group that lacks pods is in one of three states. `lacking` has the reason, unless gated pods can start all the same:
 
     no pod runs or has succeeded  `_incomplete` says why it gets no Workload, or no quota
     still starting                a fast or prebuilt group is admitted before all its pods exist

@@ -37,11 +37,15 @@ function asker(draw) {
   return async function ask(api, query) {
     const question = JSON.stringify([api, query]);
     again = asking?.question === question;
-    if (again) return;
+    if (again) {
+      await asking.answer;
+      return;
+    }
     asking?.controller.abort();
-    const mine = { question, controller: new AbortController() };
+    const controller = new AbortController();
+    const mine = { question, controller, answer: get(api, query, controller.signal).catch(asAnswer) };
     asking = mine;
-    const answer = await get(api, query, mine.controller.signal).catch(asAnswer);
+    const answer = await mine.answer;
     if (asking !== mine) return;
     asking = null;
     if (answer) draw(answer, api, query);
@@ -170,7 +174,11 @@ function keysOn(target) {
       clearChoices();
     };
     // Until the answer comes, the rows are those of an earlier search.
-    const toFirstRow = () => choiceDrawn.then(down);
+    const toFirstRow = async () => {
+      const awaited = choiceDrawn;
+      await awaited;
+      if (awaited === choiceDrawn && document.activeElement === target) down();
+    };
     return { ArrowDown: toFirstRow, Enter: toFirstRow, Escape: leave };
   }
   const keys = { "/": () => $("search").select(), j: down, k: up, t: switchTheme, Escape: clearChoices };
