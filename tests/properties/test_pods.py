@@ -19,6 +19,7 @@ from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
+ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045)
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
 EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 
@@ -241,7 +242,7 @@ class PodGame(Game):
                 assert name.startswith(("job", "bare")) or is_record
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 1231000089, 1240000144])
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), *ONCE_FAILED])
 def test_no_workload_has_more_pods_than_its_grant_and_in_the_end_no_pod_waits_or_lingers_in_vain(seed, monkeypatch):
     monkeypatch.setattr(test_controller, "Api", PodApi)
     game = PodGame(seed)

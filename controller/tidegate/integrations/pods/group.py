@@ -25,7 +25,15 @@ from tidegate.api.meta import Condition, Object, ObjectMeta, Unstructured, find_
 from tidegate.api.pod import PodTemplate
 from tidegate.api.workload import MAX_POD_SETS, PodSet, Workload
 from tidegate.api.writes import Step, Write, delete
-from tidegate.integrations.generic import GenericJob, JobContext, JobPodSet, PodSetInfo, Replacement, index_of
+from tidegate.integrations.generic import (
+    GenericJob,
+    JobContext,
+    JobPodSet,
+    PodSetInfo,
+    Replacement,
+    earlier_job_uids,
+    index_of,
+)
 from tidegate.integrations.pod_templates import requesting_parts
 from tidegate.integrations.pods import group_rules
 from tidegate.integrations.pods.ending import last_end
@@ -391,7 +399,7 @@ class PodGroup(GenericJob):
         started_for = pod.metadata.labels.get(names.JOB_UID_LABEL)
         if started_for is None:  # as on Kueue's pods. Only a Workload shows that such a pod was ever admitted.
             return self._workload is not None
-        return started_for == self.metadata.uid
+        return started_for in (self.metadata.uid, *earlier_job_uids(self._workload))
 
     def own_step(self, context: JobContext) -> Step | None:
         return group_rules.follow_members(context, self)

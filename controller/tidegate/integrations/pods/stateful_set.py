@@ -21,6 +21,7 @@ from tidegate.integrations.generic import (
     PodSetInfo,
     Replacement,
     SizeChange,
+    earlier_job_uids,
     owner_references,
     read_count,
     read_flag,
@@ -255,10 +256,12 @@ class StatefulSetPods(PodGroup):
         for uid in earlier_uids:
             for workload in workloads_of(uid):
                 if _is_orphaned(workload) and workload.metadata.namespace == self.metadata.namespace:
+                    # A pod that we have yet to see as adopted may have the label of a still earlier set.
+                    all_earlier = dict.fromkeys((*earlier_job_uids(workload), *earlier_uids))
                     metadata = {
                         "ownerReferences": owner_references(self, self.members),
                         "labels": {names.JOB_UID_LABEL: self.metadata.uid},
-                        "annotations": {names.EARLIER_JOBS_ANNOTATION: " ".join(earlier_uids)},
+                        "annotations": {names.EARLIER_JOBS_ANNOTATION: " ".join(all_earlier)},
                     }
                     return [patch(kinds.WORKLOAD, workload.metadata, {"metadata": metadata})]
         return []
