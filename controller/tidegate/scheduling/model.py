@@ -201,14 +201,17 @@ class WorkloadInfo:
 
     @property
     def resizes(self) -> Sizes:
-        """The sizes to which it can shrink or grow. There are none unless it is resizable."""
+        """The sizes to which it can shrink or grow."""
+        return self.resizes_from(self.granted.planned)
+
+    def resizes_from(self, size: Counts) -> Sizes:
+        """The sizes to which it could go from that one. There are none unless it is resizable, and has pods."""
         demand = self.demand
-        planned = self.granted.planned
-        if not (demand.resizable and planned):
-            return Sizes(planned, demand.elastic, range(0))
+        if not (demand.resizable and size):
+            return Sizes(size, demand.elastic, range(0))
         pods = demand.elastic_pods
-        most = max(pods.wanted, planned[demand.elastic])
-        return Sizes(planned, demand.elastic, range(max(1, pods.minimum), most + 1))
+        most = max(pods.wanted, size[demand.elastic])
+        return Sizes(size, demand.elastic, range(max(1, pods.minimum), most + 1))
 
     def after_returning_loan(self, down_to: int) -> Counts:
         """The size nearest to that many elastic pods to which it can shrink by returning its loan."""

@@ -27,7 +27,7 @@ class Cut:
 
     @property
     def sizes_in_between(self) -> Sizes:
-        return self.holder.resizes.above(self.after).below(self.before)
+        return self.holder.resizes_from(self.before).above(self.after).below(self.before)
 
 
 class CutSimulation(Simulation, ABC):
