@@ -227,6 +227,9 @@ class Cluster(PodStory, KindsStory):
     def play_to_the_end(self):
         while True:
             times_left = [self.state.scheduler.next_wake - self.api.now]
+            grants = [entry.grant for entry in self.state.scheduler.workloads.values() if entry.grant]
+            if any(grant.planned < grant.held for grant in grants):  # the controller is about to settle a stop
+                times_left.append(1)
             for job in self.jobs:
                 if workers := len(self.workers(job)):
                     times_left.append((job.run * job.size - job.done) / workers)
@@ -270,7 +273,7 @@ def with_arrivals(seed):
 FEW_SEEDS = SEEDS[: max(1, len(SEEDS) // 5)]
 
 
-@pytest.mark.parametrize("seed", [*FEW_SEEDS, 103, 190])
+@pytest.mark.parametrize("seed", [*FEW_SEEDS, 103, 190, 1242001002])
 def test_a_simulation_of_other_kinds_comes_true_under_the_controller(seed):
     cluster = with_arrivals(seed)
     ends = simulate(cluster, began=cluster.api.now - GAP * len(cluster.jobs))
@@ -278,7 +281,7 @@ def test_a_simulation_of_other_kinds_comes_true_under_the_controller(seed):
     assert ends == {job.name: close_to(job.end) for job in cluster.jobs}
 
 
-@pytest.mark.parametrize("seed", [*FEW_SEEDS, 190, 3035, 3141])
+@pytest.mark.parametrize("seed", [*FEW_SEEDS, 190, 3035, 3141, 1242001002])
 def test_every_estimate_for_another_kind_comes_true_under_the_controller(seed):
     cluster = with_arrivals(seed)
     cluster.restart()  # who has preempted whom is not stored, so the commands know as little of that as a new leader
