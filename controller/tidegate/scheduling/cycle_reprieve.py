@@ -28,9 +28,8 @@ class CycleReprieve(CutSimulation):
         self._reservations = [claim for claim in claims_of(tree) if claim.lends]
         self._nominated_on: dict[str, list[Nomination]] = defaultdict(list)  # by node
         for nomination in nominations:
-            for placed in nomination.places:
-                for name in placed.node_names:
-                    self._nominated_on[name].append(nomination)
+            for name in nomination.node_names:
+                self._nominated_on[name].append(nomination)
 
     def give_back(self, cut: Cut, rightful: list[Cut]) -> bool:
         in_between = cut.sizes_in_between

@@ -58,10 +58,12 @@ class Nomination:
         places = place(nodes, pods)
         if places is None:
             places = old_places if old_places_will_be_free else place(nodes, pods, "later")
-        if places is None:
-            return False
-        self._move_to(places)
-        return True
+        self._move_to(places or old_places)
+        return places is not None
+
+    @property
+    def node_names(self) -> set[str]:
+        return {name for placed in self.places for name in placed.node_names}
 
     def secure(self, usage: Usage) -> None:
         """Book that much as held, in place of what was secured before."""

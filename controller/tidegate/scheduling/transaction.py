@@ -170,11 +170,14 @@ class Transaction:
         return [each for each in holders if any(cut.preemptor is entry for cut in self._cuts.get(each, ()))]
 
     def _first_misfit(self) -> WorkloadInfo | None:
-        """A nominated Workload that has lost its room on the nodes, or else the newest that has lost its quota."""
+        """The newest nominated Workload on nodes where one has lost its room, or else that has lost its quota."""
         nominations = self._nominations.of(self._tree).values()
         for nomination in nominations:
             if nomination.places and not nomination.place_again():
-                return nomination.entry
+                nodes = nomination.node_names
+                newest = next(each for each in reversed(nominations) if each is nomination or nodes & each.node_names)
+                self._tree.history.losses[newest.entry.key] += 1
+                return newest.entry
         queues = {nomination.queue for nomination in nominations}
         overdrawn = {queue for queue in queues if any(map(queue.overdraft, queue.quotas))}
         for nomination in reversed(nominations):

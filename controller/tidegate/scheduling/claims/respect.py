@@ -22,6 +22,8 @@ from tidegate.scheduling.queue import Queue
 
 def assign(entry: WorkloadInfo, queue: Queue) -> Pausable[Assignment | None]:
     """How a pending Workload could start, or None if it could not."""
+    if queue.tree.history.sits_out(entry.key):
+        return None
     own = binding(claims_in(queue.tree, queue), entry, queue)
     if own:
         found = _beside(own, entry, queue)

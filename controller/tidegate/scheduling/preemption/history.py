@@ -3,7 +3,8 @@
 Each policy is sound alone, but they share no order. Reclaiming looks at one flavor, fair sharing at all of them, and
 a queue's own policy at priority, so A may preempt B, B C, and C A. Three rules end such a ring:
 
-- Within a cycle, a Workload loses its quota at most twice. So a cycle ends.
+- Within a cycle, others take a Workload's quota at most twice. If it then loses its room on the nodes too, it waits
+  for the next cycle. So a cycle ends.
 - A Workload that has preempted and is then evicted itself does not preempt in order to borrow, until some Workload
   in the tree ends. It may still take back its queue's own quota, or replace a new victim in its own queue.
 - A queue with many Workloads could send a fresh one into each lap. So once it has twice preempted for fair sharing
@@ -66,6 +67,10 @@ class PreemptionHistory:
     def is_exempt(self, key: str) -> bool:
         """Whether it keeps whatever quota it has until the cycle ends."""
         return self.losses.get(key, 0) >= MAX_LOSSES
+
+    def sits_out(self, key: str) -> bool:
+        """Whether it gets no further try in this cycle. Only a lack of room on nodes makes one lose so often."""
+        return self.losses.get(key, 0) > MAX_LOSSES
 
     def end_cycle(self) -> bool:
         """Forget the losses of this cycle. Returns whether they had made anyone exempt."""
