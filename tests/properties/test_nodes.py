@@ -14,7 +14,7 @@ from tidegate.scheduling import WHOLE, Admit, Grow, NodeInfo, Placement, Preempt
 LEVELS = ("block", "rack", "host")
 FLAVORS = {"a": ResourceFlavorSpec(), "b": ResourceFlavorSpec(node_labels={"block": "b"})}  # they overlap
 PORT = "host port 80/TCP"
-ONCE_FAILED = (1229300816, 1242000220)
+ONCE_FAILED = (1229300816, 1242000220, 1243000702)
 
 
 class NodeGame(Game):

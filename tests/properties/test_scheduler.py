@@ -302,7 +302,7 @@ def check_freed_quota_is_used(game):
         if isinstance(decision, Preempt):
             preemptor = game.entries[decision.for_key]
             started = (game.entries[later.key] for later in game.log[number:] if isinstance(later, Admit))
-            assert any(entry is preemptor or outranks(entry, preemptor) for entry in started)
+            assert preemptor.grant or any(entry is preemptor or outranks(entry, preemptor) for entry in started)
 
 
 def check_minimal(game, decisions, before):

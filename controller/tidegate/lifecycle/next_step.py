@@ -154,6 +154,7 @@ def _with_quota(context: ReconcileContext, job: GenericJob) -> Step | None:
         _cause_to_stop(context)
         or excess.enforce_grant(context, job)
         or running.shrink_to_wanted(context, job)
+        or running.follow_scaling_back(context, job)
         or _follow_grant(context, job)
         or running.report_progress(context, job)
         or workload_sync.update(context, job)

@@ -9,7 +9,14 @@ from dataclasses import replace
 from tidegate.api import names
 from tidegate.api.workload import PodSet, PodSetUpdate
 from tidegate.api.writes import Event, Step, Write, patch, set_status
-from tidegate.integrations.generic import GenericJob, PodCounts, PodSetInfo, SuspendableJob, wanted_parallelism_patch
+from tidegate.integrations.generic import (
+    GenericJob,
+    PodCounts,
+    PodSetInfo,
+    SizeChange,
+    SuspendableJob,
+    wanted_parallelism_patch,
+)
 from tidegate.integrations.pod_templates import TopologyGate
 from tidegate.lifecycle import admission, topology, workload_sync
 from tidegate.lifecycle.charge import unit_of
@@ -147,6 +154,18 @@ def shrink_to_wanted(context: ReconcileContext, job: GenericJob) -> Write | None
         for_workload = context.resize.for_workload
     event = context.resize_event("Shrunk", f"Shrunk to {pods_text(job.size)}, as its owner asked", job.size)
     return set_status(context.workload, admission.shrinking(context, job.size, for_workload), event)
+
+
+def follow_scaling_back(context: ReconcileContext, job: GenericJob) -> Write | None:
+    """Raise a shrink's target if the owner has scaled the job up again, since nothing will stop those pods now."""
+    target = context.resize.target
+    if target is None or job.size_change is not SizeChange.SCALES:
+        return None
+    staying = min(job.size, context.pods.running, context.granted)
+    if staying <= target:
+        return None
+    resize = replace(context.resize, target=staying, loan_above=staying)
+    return set_status(context.workload, replace(context.status, resize=resize))
 
 
 def settle_shrink(context: ReconcileContext, job: GenericJob) -> Step | None:
