@@ -59,7 +59,7 @@ class CycleReprieve(CutSimulation):
         """
         holder = cut.holder
         queue = cut.queue
-        if holder.queue != cut.preemptor.queue:
+        if not self._reservations or holder.queue != cut.preemptor.queue:
             return True
         borrows = any(queue.borrowed(slot) > 0 for slot in returned)
         starting_now = replace(holder, timing=Timing(limit=holder.deadline - queue.tree.now // 1))

@@ -142,9 +142,8 @@ def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation
     with Simulation() as simulation:
         for holder in queue.with_loans:
             if loans.pop(holder, None):
-                simulation.resize(
-                    holder, queue, holder.after_returning_loan(down_to=0) if holder.granted.floor else NO_PODS
-                )
+                keeps = holder.after_returning_loan(down_to=0) if holder.granted.floor else NO_PODS
+                simulation.resize(holder, queue, keeps)
         start = tree.now
         usage = _usage_if_it_fits(entry, queue, preferred, loans)
         for deadline in tree.deadlines:

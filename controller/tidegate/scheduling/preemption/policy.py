@@ -1,6 +1,6 @@
 """Whom a pending Workload may preempt, and why not. Every test expects the preemptor to be added in a simulation."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -57,16 +57,6 @@ class Neighbour(NamedTuple):
     def borrowed(self, slot: FlavorResource) -> int:
         """How much it borrows from outside its branch. What a cohort lends within itself is not ours to take."""
         return min([node.borrowed(slot) for node in self.theirs])
-
-    def borrows_any(self, slots: Iterable[FlavorResource]) -> bool:
-        """Whether it has `borrowed` any of these."""
-        for slot in slots:  # plain loops, since each possible victim is put to this test
-            for node in self.theirs:
-                if slot not in node.borrowing():
-                    break
-            else:
-                return True
-        return False
 
     def borrowed_pods(self, unit: Usage, short: Usage) -> int:
         """For how many such pods it borrows, of what is short."""
@@ -206,7 +196,7 @@ def may_preempt(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, s
 
 def _across_queues(preemptor: Preemptor, victim: WorkloadInfo, theirs: Neighbour, short: Usage) -> Allowed | Refused:
     tree = preemptor.queue.tree
-    if not theirs.borrows_any(short):
+    if all(theirs.borrowed(slot) <= 0 for slot in short):
         return Refused.NOT_BORROWING
     if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":  # no search gets here, but `why` does
         return Refused.RECLAIM_POLICY
