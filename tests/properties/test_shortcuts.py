@@ -12,7 +12,7 @@ from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.topology.nodes import Nodes
 
 SEEDS = test_scheduler.FIRST, test_scheduler.LAST + 1
-ONCE_FAILED = (1240000104, 1240000788)
+ONCE_FAILED = (1240000104, 1240000788, 1244000068)
 
 
 def after(first, method):

@@ -72,14 +72,16 @@ class Cycle:
         tree = self.tree
         # Those that count on others' stops compete for that quota anew. If there are any, that changes the tree.
         self._nominations.close_tentative(tree)
-        if tree.has_changed:
+        has_changed = tree.has_changed
+        arrivals = list(tree.arrivals)
+        tree.begin_pass()
+        if has_changed:
             yield from self._review_nominations()
             queues = tree.queues
             groups = list(tree.growers)
         else:  # all but the newcomers have been tried in vain on the tree as it is
-            queues = list(tree.arrivals)
+            queues = arrivals
             groups = []
-        tree.begin_pass()
         line = Line(tree)
         for queue in queues:
             yield from self._find_head(queue, line, is_first_in_line=False)
