@@ -256,8 +256,9 @@ class StatefulSetPods(PodGroup):
         for uid in earlier_uids:
             for workload in workloads_of(uid):
                 if _is_orphaned(workload) and workload.metadata.namespace == self.metadata.namespace:
-                    # A pod that we have yet to see as adopted may have the label of a still earlier set.
-                    all_earlier = dict.fromkeys((*earlier_job_uids(workload), *earlier_uids))
+                    # A pod that we have yet to see as adopted may have the label of any set that the Workload served.
+                    last_uid = workload.metadata.labels.get(names.JOB_UID_LABEL, uid)
+                    all_earlier = dict.fromkeys((*earlier_job_uids(workload), last_uid, *earlier_uids))
                     metadata = {
                         "ownerReferences": owner_references(self, self.members),
                         "labels": {names.JOB_UID_LABEL: self.metadata.uid},
