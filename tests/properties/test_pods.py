@@ -19,7 +19,7 @@ from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
-ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321)
+ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321, 1247001173)
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
 EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 

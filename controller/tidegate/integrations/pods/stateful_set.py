@@ -255,7 +255,7 @@ class StatefulSetPods(PodGroup):
         earlier_uids = dict.fromkeys(pod.metadata.labels[names.JOB_UID_LABEL] for pod in self.adopted)
         for uid in earlier_uids:
             for workload in workloads_of(uid):
-                if _is_orphaned(workload) and workload.metadata.namespace == self.metadata.namespace:
+                if _is_orphan_for(self.metadata, workload):
                     # A pod that we have yet to see as adopted may have the label of any set that the Workload served.
                     last_uid = workload.metadata.labels.get(names.JOB_UID_LABEL, uid)
                     all_earlier = dict.fromkeys((*earlier_job_uids(workload), last_uid, *earlier_uids))
@@ -268,9 +268,11 @@ class StatefulSetPods(PodGroup):
         return []
 
 
-def _is_orphaned(workload: Workload) -> bool:
-    """Whether it was a set's, and still holds quota. Our copy may not yet show that its owner is gone."""
+def _is_orphan_for(heir: ObjectMeta, workload: Workload) -> bool:
+    """Whether it was another set's, and still holds quota. Our copy may not yet show that its owner is gone."""
     metadata = workload.metadata
+    if metadata.namespace != heir.namespace or metadata.labels.get(names.JOB_UID_LABEL) == heir.uid:
+        return False
     if metadata.deletion_timestamp or any(owner.kind != STATEFUL_SET.kind for owner in metadata.owner_references):
         return False
     return workload.status.admission is not None and not is_true(workload.status.conditions, "Finished")
