@@ -215,6 +215,20 @@ def test_pods_that_run_are_not_stopped_for_one_that_is_turned_down():
     assert (story.places("job"), story.sent()) == ({"a1": 1, "a2": 1}, {"x": "a1"})
 
 
+def test_nor_are_they_stopped_when_the_node_that_turned_it_down_is_cordoned_while_it_awaits_another():
+    story = Refusing({"a1": 2})
+    story.admit("job", 2)
+    story.make("x")
+    story.make("y")
+    story.bind(x="a1")
+    refused = {"hosts": ["host-a1"], "message": "", "since": from_seconds(story.api.now)}
+    refused["until"] = from_seconds(story.api.now + REMEMBERED)
+    story.edit_workload("job", status={"refusedPlaces": refused, "unhealthyNodes": [{"name": "host-a1"}]})
+    story.edit(kinds.NODE, "a1", spec={"unschedulable": True})
+    story.restart()
+    assert (story.places("job"), story.condition("job", "Evicted")) == ({"a1": 2}, None)
+
+
 def test_a_pod_is_left_if_room_is_being_made_or_no_node_would_help_or_nobody_would_make_another():
     story = Refusing({"a1": 3, "a2": 4})
     story.admit("job", 3)

@@ -19,7 +19,7 @@ from tidegate.lifecycle.refused_places import PATIENCE
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-5").split("-"))
 ONCE_FAILED = (20, 1229000653)
-FUSSY_ONCE_FAILED = (1240000049,)
+FUSSY_ONCE_FAILED = (1240000049, 1247001303)
 SLICES = {f"{names.GROUP}/podset-slice-required-topology": HOST, f"{names.GROUP}/podset-slice-size": "2"}
 REQUESTS = ({}, {REQUIRED: RACK}, {REQUIRED: RACK} | SLICES, {f"{names.GROUP}/podset-preferred-topology": RACK})
 
@@ -167,9 +167,10 @@ class Game(OnNodes):
         for name in self.api.objects[kinds.JOB]:
             own = [pod for pod in self.pods.values() if job_of(pod) == self.job(name).metadata.uid]
             if not self.job(name).status.conditions:
-                assert Counter(map(node_of, own)) == self.places(name), name
+                places = Counter(self.places(name))
+                assert Counter(filter(None, map(node_of, own))) <= places and len(own) == places.total(), name
             if own and REQUIRED in own[0]["metadata"]["annotations"]:
-                assert len({node_of(pod)[0] for pod in own}) == 1, name
+                assert len({node[0] for node in map(node_of, own) if node}) == 1, name
         before = self.api.version
         self.restart()
         self.step(1)
@@ -187,7 +188,7 @@ class FussyGame(Game):
         return self.chance.choice([merged(apart(), plain), merged(plain, port), merged(plain, volume), plain])
 
     def schedule(self, name, pod):
-        if self.can_mount(pod):
+        if self.can_mount(pod, node_of(pod)):
             super().schedule(name, pod)
         elif "status" not in pod:
             refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
@@ -197,8 +198,8 @@ class FussyGame(Game):
                 kinds.ANY_POD, name, {"metadata": {"ownerReferences": owners}, "status": {"conditions": [refusal]}}
             )
 
-    def can_mount(self, pod):
-        return "volumes" not in pod["spec"] or node_of(pod)[1] in "246"
+    def can_mount(self, pod, node):
+        return "volumes" not in pod["spec"] or node[1] in "246"
 
     def step(self, reliability):
         super().step(reliability)
@@ -221,9 +222,12 @@ class FussyGame(Game):
         raise AssertionError("it never comes to rest")
 
     def may_wait(self, pod):
-        """A pod that was turned down stays only beside others of its Job that run."""
-        others = (each for each in self.pods.values() if job_of(each) == job_of(pod))
-        return node_of(pod) and not self.can_mount(pod) and any("nodeName" in each["spec"] for each in others)
+        """A pod whose place was turned down stays only beside others of its Job that run."""
+        others = [each for each in self.pods.values() if job_of(each) == job_of(pod)]
+        places = self.places(pod["metadata"]["name"].rpartition("-")[0])
+        left_for_it = [node_of(pod)] if node_of(pod) else Counter(places) - Counter(map(node_of, others))
+        is_turned_down = bool(left_for_it) and not any(self.can_mount(pod, node) for node in left_for_it)
+        return is_turned_down and any("nodeName" in each["spec"] for each in others)
 
 
 GAMES = [(Game, seed) for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED)]

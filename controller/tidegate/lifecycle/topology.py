@@ -113,10 +113,7 @@ def waits_for_room(context: ReconcileContext) -> bool:
     if context.replacement.others_go_on:
         return True
     refused = context.status.refused_places
-    failed: set[str] = set()
-    for seen in context.on_nodes.values():
-        failed.update(host for *_, host in seen.unusable)
-    return refused is not None and unhealthy <= set(refused.hosts) - failed
+    return refused is not None and unhealthy <= set(refused.hosts)
 
 
 def _has_running_pods(seen: PodsOnNodes) -> bool:
