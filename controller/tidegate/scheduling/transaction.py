@@ -70,12 +70,12 @@ class Transaction:
         So nobody is evicted for a Workload that does not start. Returns True if one was undone, and the assignment
         must be found again.
         """
-        evicted = [cut.holder for cut in assignment.fit.cuts if not cut.after]
-        preemptors = [holder for holder in evicted if self._victims_of(holder)]
-        for preemptor in preemptors:
-            if preemptor.grant:  # it may have lost its quota along with an earlier one
-                self._displace(preemptor)
-        return bool(preemptors)
+        evictions = [cut for cut in assignment.fit.cuts if not cut.after]
+        of_preemptors = [cut for cut in evictions if self._victims_of(cut.holder)]
+        for cut in of_preemptors:
+            if cut.holder.grant:  # it may have lost its quota along with an earlier one
+                self._cut_before_its_start(cut)
+        return bool(of_preemptors)
 
     def withdraw_overdrawn(self) -> None:
         """Close the tentative nominations, and then those that no longer fit, the newest first."""
