@@ -284,3 +284,13 @@ def test_an_owners_victim_is_spared_with_reserved_quota_only_if_it_ends_by_the_r
     bench.waits("replaces-peer", 2, "owner")
     bench.waits("replaces-large", 1, "third")
     assert {key for key, pods in bench.decide().items() if not pods} == evicted
+
+
+@pytest.mark.parametrize(("owned", "started"), [(2, {}), (3, {"small": 1})])
+def test_a_reservation_counts_on_the_loan_of_another_queues_service_as_far_as_that_is_borrowed(owned, started):
+    bench = Timed(q=queue(4, reserve_after=10), other=queue(owned), idle=queue(3 - owned))
+    bench.runs("service", 3, "other", least=2, floor=2, service=True)
+    bench.runs("first", 2, limit=NOW + 100)
+    bench.waits("big", 5)
+    bench.waits("small", 1)
+    assert bench.decide() == started

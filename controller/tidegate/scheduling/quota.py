@@ -167,9 +167,9 @@ class QuotaNode:
                 found[slot] = overdraft
         return found
 
-    def borrowed(self, slot: FlavorResource) -> int:
-        """Planned usage above its own quota. Negative while some of that is unused."""
-        return self.used[PLANNED].get(slot, 0) - self.total.get(slot, 0)
+    def borrowed(self, slot: FlavorResource, book: Book = PLANNED) -> int:
+        """Usage above its own quota. Negative while some of that is unused."""
+        return self.used[book].get(slot, 0) - self.total.get(slot, 0)
 
     def borrowing(self) -> Usage:
         """All that it borrows. Do not change the result."""

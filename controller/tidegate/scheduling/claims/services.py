@@ -3,7 +3,8 @@
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.minimum import minimum_within
 from tidegate.scheduling.model import WorkloadInfo
-from tidegate.scheduling.preemption.policy import Preemptor
+from tidegate.scheduling.preemption.candidates import InQueue, borrowed_loans
+from tidegate.scheduling.preemption.policy import Neighbour, Preemptor
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import LASTING
 from tidegate.scheduling.simulation import Simulation
@@ -76,8 +77,28 @@ def _minimum_without(
         return room
 
     evicted = {holder for (holder, _), keeps in victims.items() if not keeps}
+    loans = [each for each in _loans_of_neighbours(entry, queue) if each not in victims]
     with Simulation() as simulation, queue.nodes.with_services(but=evicted):
         for (holder, other), keeps in victims.items():
             grant = holder.granted
             simulation.add(other, grant.change(grant.planned, keeps), book=LASTING)
+        for holder, other in loans:
+            simulation.add(other, _borrowed_part(holder, Neighbour.of(queue, other)), -1, LASTING)
         return minimum_within(entry.demand, queue, limit, "empty")
+
+
+def _loans_of_neighbours(entry: WorkloadInfo, queue: Queue) -> list[InQueue]:
+    """The services of other queues that have grown, and whose rank would not let them keep that loan."""
+    loans = []
+    for holder, other in borrowed_loans(queue.tree):
+        is_grown_service = holder.timing.is_service and holder.granted.floor
+        if is_grown_service and other is not queue and other.rank(holder) <= queue.rank(entry):
+            loans.append((holder, other))
+    return loans
+
+
+def _borrowed_part(holder: WorkloadInfo, theirs: Neighbour) -> Usage:
+    """How much of a service's loan its queue would still borrow with only services left. It keeps the rest."""
+    grant = holder.granted
+    loan = grant.change(grant.floor, grant.planned)
+    return {slot: min(amount, max(0, theirs.borrowed(slot, LASTING))) for slot, amount in loan.items()}

@@ -10,7 +10,7 @@ from tidegate.scheduling.amounts import FlavorResource, Usage, pods_to_cover
 from tidegate.scheduling.decisions import Reason
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
-from tidegate.scheduling.quota import QuotaNode, Share
+from tidegate.scheduling.quota import PLANNED, Book, QuotaNode, Share
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.sizes import NO_PODS, Counts
 
@@ -54,9 +54,9 @@ class Neighbour(NamedTuple):
     def of(cls, ours: Queue, theirs: Queue) -> "Neighbour":
         return cls(theirs, *ours.branches_to(theirs))
 
-    def borrowed(self, slot: FlavorResource) -> int:
+    def borrowed(self, slot: FlavorResource, book: Book = PLANNED) -> int:
         """How much it borrows from outside its branch. What a cohort lends within itself is not ours to take."""
-        return min([node.borrowed(slot) for node in self.theirs])
+        return min([node.borrowed(slot, book) for node in self.theirs])
 
     def borrowed_pods(self, unit: Usage, short: Usage) -> int:
         """For how many such pods it borrows, of what is short."""
