@@ -101,7 +101,7 @@ def simulated(story, jobs):
     return sorted((e.at / SECOND, name, e.what, e.pods) for name, e in events if e.what != "Finished")
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), 31733, 1229001248])
+@pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), 31733, 1229001248, 1249000221, 1249000370])
 def test_the_controller_and_simulate_decide_alike(seed):
     chance = random.Random(seed)
     story = Replay(**chance.choice([{}, {"fair_sharing": {"preemptionStrategies": STRATEGIES}}]))

@@ -43,7 +43,7 @@ class PlayedWorkload:
     """Takes the scheduler's decisions and the passing of time, and says what the controller would then report."""
 
     __slots__ = (
-        "_admitted_at", "_demand", "_local_queue", "_queued_at", "_script", "_stopped_at", "_stopping", "_time_left",
+        "_admitted_at", "_demand", "_local_queue", "_queued_at", "_script", "_stopped_at", "_time_left",
         "_timed_out", "_waiting_since", "grant", "has_given_back", "key", "milestones", "queue", "state", "work",
     )  # fmt: skip
 
@@ -63,13 +63,16 @@ class PlayedWorkload:
         self._time_left = min(script.limit, entry.timing.limit) * SECOND  # as of its last admission
         self._admitted_at = 0
         self._timed_out = False
-        self._stopping = 0  # how many workers have been told to stop, and have not
         self._stopped_at = NEVER
 
     @property
     def next_change(self) -> float:
         """When `advance` next has something to do."""
         return min(self.work.next_change, self._stopped_at, self._deadline)
+
+    @property
+    def _are_pods_stopping(self) -> bool:
+        return self._stopped_at < NEVER
 
     @property
     def _deadline(self) -> float:
@@ -152,7 +155,6 @@ class PlayedWorkload:
         self.milestones.append(Milestone(now, what, workers, for_job, reason))
         self.work.advance(now)
         if self.work.running > workers:
-            self._stopping += self.work.running - workers
             self._stopped_at = now + self._script.stop
         self.work.scale(workers, now)
 
@@ -170,9 +172,8 @@ class PlayedWorkload:
         held = self.grant.held
         if self._stopped_at <= now:
             self._stopped_at = NEVER
-            self._stopping = 0
             held = self.grant.planned
-        if self.work.running or self._stopped_at < NEVER:
+        if self.work.running or self._are_pods_stopping:
             needed = self._without_idle_workers(held)
             self.has_given_back |= needed != held
             self.grant = self.grant.released(needed)
@@ -180,10 +181,10 @@ class PlayedWorkload:
             self._release(self.grant, now)
 
     def _without_idle_workers(self, held: Counts) -> Counts:
-        """The counts less the workers that are gone and for which no work is left."""
+        """The counts less the workers for which no work is left. As under the controller, that waits for a stop."""
         pod_set = self.work.pod_set
-        needed = max(self.work.wanted, self.work.running + self._stopping)
-        if pod_set is None or needed >= held[pod_set]:
+        needed = max(self.work.wanted, self.work.running)
+        if pod_set is None or self._are_pods_stopping or needed >= held[pod_set]:
             return held
         return with_pods(held, pod_set, int(needed))
 
