@@ -7,7 +7,7 @@ from tests.properties.timed import SEEDS, Cluster
 from tidegate.scheduling import Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
-ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271)
+ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271, 1250001480)
 
 
 def contenders(cluster):

@@ -26,10 +26,11 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
     if loans:
         found = _minimum_without(loans, entry, queue, most)
     outranked = _outranked(preemptor)
-    if outranked and found is None:
-        found = _minimum_without(loans | outranked, entry, queue, most if queue.preempts_to_borrow else queue.total)
+    unbarred = _unbarred(outranked, preemptor)
+    if unbarred and found is None:
+        found = _minimum_without(loans | unbarred, entry, queue, most if queue.preempts_to_borrow else queue.total)
     borrowers = _borrowers(preemptor)
-    if borrowers and found is None:
+    if (outranked or borrowers) and found is None:
         found = _minimum_without(loans | outranked | borrowers, entry, queue, most, within_own_quota=True)
     return found
 
@@ -48,6 +49,12 @@ def _outranked(preemptor: Preemptor) -> Victims:
         return {}
     evictable = (holder for holder in queue.services if holder.granted.evictable)
     return {(holder, queue): NO_PODS for holder in evictable if preemptor.outranks_in_queue(holder)}
+
+
+def _unbarred(victims: Victims, preemptor: Preemptor) -> Victims:
+    """Those that it may evict in order to borrow. A ring's bar is never lifted if only services run."""
+    barred = preemptor.queue.tree.history.barred_to(preemptor.entry.key)
+    return {(holder, queue): keeps for (holder, queue), keeps in victims.items() if holder.key not in barred}
 
 
 def _borrowers(preemptor: Preemptor) -> Victims:
