@@ -4,7 +4,7 @@ from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import FINALIZER
 from tidegate.api.writes import Event, Step, Write, delete, patch, set_finalizer, set_status
-from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.generic import GenericJob, PodCounts
 from tidegate.lifecycle import admission, eviction, excess, stopping, topology, workload_sync
 from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
 from tidegate.lifecycle.context import ReconcileContext
@@ -82,15 +82,19 @@ def job_gone(context: ReconcileContext) -> Step | None:
 
 
 def _charge_remaining(context: ReconcileContext) -> Step | None:
+    """Lower the charge to the pods that remain. A fresh count may find as many as the watch, but of other pod sets."""
+    if _charged_for(context, context.pods) is None:
+        return None
+    return once_down_to(context, context.pods.live, lambda: _charged_for(context, context.recounted or context.pods))
+
+
+def _charged_for(context: ReconcileContext, counts: PodCounts) -> Write | None:
     status = context.status
     for pods in context.workload.spec.pod_sets:
-        left = context.live(context.pods, pods)
+        left = context.live(counts, pods)
         if left < context.charged(pods):
             status = admission.with_work_left(status, pods.name, pods.count, left)
-    write = set_status(context.workload, topology.trimmed(context, status))
-    if write is None:
-        return None
-    return once_down_to(context, context.pods.live, lambda: write)
+    return set_status(context.workload, topology.trimmed(context, status))
 
 
 def discard(context: ReconcileContext, job: GenericJob) -> Step | None:
