@@ -143,7 +143,7 @@ class PlayedWorkload:
         """Tell some or all of its pods to stop. Their quota stays charged until they have."""
         what: Happening = "Shrunk" if grant.planned else "Preempted"
         self._follow(grant, now, what, decision.for_key, decision.reason)
-        if self._stopped_at == NEVER:  # the pods that it gives up had not started
+        if not self._are_pods_stopping:  # the pods that it gives up had not started
             self._stopped_at = now
         if not grant.planned:
             self._note_eviction(now)

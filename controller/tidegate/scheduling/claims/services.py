@@ -63,7 +63,7 @@ def _borrowers(preemptor: Preemptor) -> Victims:
         return {}
     victims: Victims = {}
     for queue in preemptor.queue.tree.queues:
-        borrows = any(amount > queue.total.get(slot, 0) for slot, amount in queue.used[LASTING].items())
+        borrows = any(queue.borrowed(slot, LASTING) > 0 for slot in queue.used[LASTING])
         if queue is preemptor.queue or not borrows:
             continue
         for holder in queue.services:
@@ -80,7 +80,7 @@ def _minimum_without(
     def limit(slot: FlavorResource) -> int:
         room = min(most[slot], queue.available(slot, LASTING))
         if within_own_quota:
-            return min(room, queue.total[slot] - queue.used[LASTING].get(slot, 0))
+            return min(room, -queue.borrowed(slot, LASTING))
         return room
 
     evicted = {holder for (holder, _), keeps in victims.items() if not keeps}
