@@ -8,6 +8,7 @@ from tidegate.scheduling import Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
 ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271, 1250001480)
+ONCE_FAILED += (1251000066, 1251001007, 1251001413, 1252000153, 1252004810, 1252006433, 1252006438)
 
 
 def contenders(cluster):
@@ -105,8 +106,7 @@ class Promise:
         return (
             any(cluster.rank(each) > cluster.rank(self.entry) for each in started + grown)
             or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
-            or any(self.keeps_its_loan(each) for each in cluster.holders() if self.had_a_loan(each, admitted))
-            or any(self.keeps_its_loan(each) for each in started if each.timing.backfill and not each.grant)
+            or any(self.keeps_its_loan(each) for each in cluster.holders() if self.had_a_loan(each, admitted, grown))
             or self.is_behind_a_head()
         )
 
@@ -156,12 +156,15 @@ class Promise:
         """Those that were admitted before this second."""
         return [each for each in self.cluster.holders() if each.grant.since < self.cluster.now]
 
-    def had_a_loan(self, holder, admitted):
+    def had_a_loan(self, holder, admitted, grown):
         """Whether it has a loan, or had room to grow in this second and may have lost that to one that started."""
         grant = holder.grant
+        has_just_started = holder in admitted and holder not in grown  # nothing starts as a loan that would stay
+        has_loan = grant.planned > grant.floor and not has_just_started
+        others_started = any(each is not holder for each in admitted)
         could_grow = holder.demand.resizable and grant.held[0] < holder.demand.elastic_pods.wanted
         had_room = self.cluster.model.allows(self.usage_before(), holder.queue, holder.elastic_unit)
-        return grant.planned > grant.floor or bool(could_grow and had_room and admitted)
+        return has_loan or (could_grow and had_room and others_started)
 
     def keeps_its_loan(self, holder):
         """Whether a loan in another queue will by then fit in the quota of that queue, or of its side of the tree."""

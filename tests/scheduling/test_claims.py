@@ -66,3 +66,24 @@ def test_a_head_that_can_never_start_beside_a_service_keeps_nothing_from_borrowe
     bench.waits("head", 4, "strict")
     bench.waits("borrower", 3, "other")
     assert bench.decide() == decided
+
+
+@pytest.mark.parametrize(("home", "loans"), [("owner", []), ("guest", ["lent"])])
+def test_nothing_starts_as_a_loan_that_would_lie_in_its_queues_own_quota_by_the_reserved_start(home, loans):
+    bench = Timed(q=queue(4, reserve_after=1), owner=queue(2), guest=queue(0))
+    bench.runs("first", 2, limit=1000)
+    bench.runs("brief", 2, "owner", limit=500)
+    bench.waits("big", 6)
+    bench.waits("lent", 2, home, backfill=True)
+    assert list(bench.decide()) == loans
+    assert bench.loans() == loans
+
+
+def test_the_reserved_start_of_an_owner_counts_on_a_loan_of_a_higher_rank():
+    bench = Timed(q=queue(4, reserve_after=1), other=queue(2, priority=1))
+    bench.runs("wide", 4, "other", least=1, floor=1)
+    bench.runs("first", 1, limit=1000)
+    bench.waits("big", 4)
+    bench.waits("brief", 1, limit=5)
+    assert bench.decide() == {"brief": 1}
+    assert "1970-01-01T00:16:40Z" in bench.why("big").message

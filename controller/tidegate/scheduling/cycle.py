@@ -5,7 +5,8 @@ heads and the growths go in order until nothing more fits. Whatever one Workload
 have, so a pass in which anyone gained is followed by another. Nobody is told anything before the last has ended.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from tidegate.scheduling.assign import Assignment, Mode, completed
 from tidegate.scheduling.cache import Cache
@@ -112,9 +113,8 @@ class Cycle:
     def _nominate_preemptor(self, entry: WorkloadInfo) -> None:
         """Give a preemptor its quota again, as after a restart. If there is none, it waits like any other."""
         queue = self._cache.queues[entry.queue]
-        assignment = assign_preemptor(entry, queue) if queue.active else None
-        while assignment and self.transaction.undo_preemptions_of_victims(assignment):
-            assignment = assign_preemptor(entry, queue)
+        find = partial(assign_preemptor, entry, queue)
+        assignment = self._evicting_no_preemptor(find(), find) if queue.active else None
         if assignment:
             self.transaction.nominate(entry, queue, assignment)
         else:
@@ -160,17 +160,27 @@ class Cycle:
         """Admit the Workload if its quota is free, and otherwise nominate it."""
         entry = head.entry
         queue = head.queue
-        assignment: Assignment | None = head.assignment
-        if self._may_predate_a_pause(head) and head.assignment.fit.places:
-            assignment = completed(assign(entry, queue))  # with no further pause, so that the places are sure
-        while assignment and self.transaction.undo_preemptions_of_victims(assignment):
-            assignment = completed(assign(entry, queue))
+
+        def find() -> Assignment | None:
+            return completed(assign(entry, queue))  # with no further pause, so that the places are sure
+
+        may_have_lost_places = self._may_predate_a_pause(head) and head.assignment.fit.places
+        found = find() if may_have_lost_places else head.assignment
+        assignment = self._evicting_no_preemptor(found, find)
         if assignment is None:
             return
         if assignment.fit.mode is Mode.FREE:
             self.transaction.admit(entry, queue, assignment)
         else:
             self.transaction.nominate(entry, queue, assignment)
+
+    def _evicting_no_preemptor(
+        self, assignment: Assignment | None, find_again: Callable[[], Assignment | None]
+    ) -> Assignment | None:
+        """Undo the preemptions of those that the assignment evicts, and find it again, until none is left to undo."""
+        while assignment and self.transaction.undo_preemptions_of_victims(assignment):
+            assignment = find_again()
+        return assignment
 
     def _set_alarms(self) -> None:
         """Ask for a cycle when time alone gives a claim to another Workload."""

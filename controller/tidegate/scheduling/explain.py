@@ -14,7 +14,7 @@ from tidegate.api.timestamps import from_seconds
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.claims.claim import SetAside
 from tidegate.scheduling.claims.head import BlockedHead
-from tidegate.scheduling.claims.order import claims_in, claims_over
+from tidegate.scheduling.claims.order import claims_in, claims_over, reservations_over
 from tidegate.scheduling.claims.reservation import Reservation
 from tidegate.scheduling.flavors import eligible_flavors
 from tidegate.scheduling.heads import strictly_ahead
@@ -24,7 +24,6 @@ from tidegate.scheduling.needs import (
     lacks_of_room,
     main_needs,
     reservations_in_the_way,
-    reservations_over,
     shortfalls,
 )
 from tidegate.scheduling.queue import Queue
@@ -172,7 +171,7 @@ def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
 
 def _ways_past(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> str:
     if entry.timing.backfill:
-        return "It may take any of that as a loan once it is free"
+        return "It may take any of that as a loan once it is free, if the reserved Workload could take it back"
     ways = []
     if reservation.gap >= 1:
         ways.append(f"with a limit ({MAX_EXEC_TIME_LABEL}) that ends by then")

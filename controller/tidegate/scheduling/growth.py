@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tidegate.api.fields import INT32_MAX
 from tidegate.scheduling.amounts import Usage
-from tidegate.scheduling.claims.order import claims_over
+from tidegate.scheduling.claims.order import reservations_over
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.sizes import Counts
@@ -65,7 +65,7 @@ def _room_on_nodes(entry: WorkloadInfo, queue: Queue) -> int:
     places = entry.granted.places
     if not places:
         return INT32_MAX
-    if any(claim.lends and claim.queue.rules.topologies for claim in claims_over(entry, queue)):
+    if any(claim.queue.rules.topologies for claim in reservations_over(entry, queue)):
         return 0  # a shrink stops any pods, so the loan could not be taken back from the nodes that are reserved
     return room_to_grow(queue.nodes, places, entry.demand.elastic)
 

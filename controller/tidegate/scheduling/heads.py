@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tidegate.scheduling import shortcuts
 from tidegate.scheduling.assign import Assignment, Pausable
-from tidegate.scheduling.claims.order import claims_over
-from tidegate.scheduling.claims.reservation import Reservation, reserved_workload
+from tidegate.scheduling.claims.order import reservations_over
+from tidegate.scheduling.claims.reservation import reserved_workload
 from tidegate.scheduling.claims.respect import assign
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.pending import EquivalenceClass, are_within
@@ -108,7 +108,7 @@ def _worth_trying(alike: EquivalenceClass, queue: Queue) -> Iterator[WorkloadInf
     if queue.rules.strict:
         return
     history = queue.tree.history
-    gaps = sorted(claim.gap for claim in claims_over(alike.first, queue) if isinstance(claim, Reservation))
+    gaps = sorted(claim.gap for claim in reservations_over(alike.first, queue))
     if not (history.is_barred(alike.first) or _may_pass_reservations(alike, queue, gaps)):
         return
     reserved = reserved_workload(queue)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tidegate.api.quantity import by_scarcity
 from tidegate.scheduling.amounts import FlavorResource, Usage
-from tidegate.scheduling.claims.order import claims_over
+from tidegate.scheduling.claims.order import reservations_over
 from tidegate.scheduling.claims.reservation import Reservation, has_reservation
 from tidegate.scheduling.minimum import Limit, minimum_on_nodes, minimum_usage
 from tidegate.scheduling.model import Demand, WorkloadInfo
@@ -145,11 +145,6 @@ def _holding(holder: WorkloadInfo, amount: int, neighbour: Neighbour, preemptor:
         loan=loan,
         protected_until=queue.protected_until(holder),
     )
-
-
-def reservations_over(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
-    """List the reservations that a pending Workload must respect."""
-    return [claim for claim in claims_over(entry, queue) if isinstance(claim, Reservation)]
 
 
 def reservations_in_the_way(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:

@@ -186,13 +186,17 @@ class QuotaNode:
         """All of its own quota that it does not plan to use."""
         return {slot: -self.borrowed(slot) for slot in self.quotas if self.borrowed(slot) < 0}
 
+    def unused_and_unlent(self, slot: FlavorResource) -> int:
+        """How much more it can use before its parent sees any, thanks to its lending limit."""
+        return max(0, self._kept.get(slot, 0) - self.used[PLANNED].get(slot, 0))
+
     def borrowing_height(self, usage: Usage) -> int:
         """The height of the lowest node whose own quota has room for this usage on top: 0 is not borrowing."""
         height = 0
         for slot, amount in usage.items():
             node = self
             while amount and node.parent and node.borrowed(slot) + amount > 0:
-                amount -= max(0, node._kept.get(slot, 0) - node.used[PLANNED].get(slot, 0))
+                amount -= node.unused_and_unlent(slot)
                 node = node.parent
             height = max(height, node.height)
         return height

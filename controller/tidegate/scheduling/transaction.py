@@ -5,6 +5,7 @@ from itertools import chain
 
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
+from tidegate.scheduling.claims.order import reservations_over
 from tidegate.scheduling.cycle_reprieve import CycleReprieve
 from tidegate.scheduling.decisions import Admit, Decision, Grow, Preempt
 from tidegate.scheduling.model import Grant, WorkloadInfo
@@ -225,7 +226,17 @@ class Transaction:
         self._tree.history.losses[entry.key] += 1
         self._nominations.preemptors.pop(entry.key, None)
         if self._withdraw(entry):
-            self.withdraw_overdrawn()  # others may have counted on what its victims would have freed
+            # Others may have counted on what its victims would have freed, and so may a reservation.
+            self._withdraw_backfill()
+            self.withdraw_overdrawn()
+
+    def _withdraw_backfill(self) -> None:
+        """Take back this cycle's admissions that a reservation binds, so that they are tried against it again."""
+        cache = self._cache
+        newcomers = [entry for entry in self.admitted if entry.key not in self._preemptors_before]
+        bound = [entry for entry in newcomers if reservations_over(entry, cache.queues[entry.queue])]
+        for entry in bound:
+            self._withdraw(entry)
 
     def _withdraw(self, entry: WorkloadInfo) -> bool:
         """Make a nominated or newly admitted Workload pending again. Returns whether that spared any victim."""

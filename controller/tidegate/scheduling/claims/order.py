@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from tidegate.scheduling.claims.claim import Claim
 from tidegate.scheduling.claims.head import blocked_head_of
-from tidegate.scheduling.claims.reservation import reservation_of
+from tidegate.scheduling.claims.reservation import Reservation, reservation_of
 from tidegate.scheduling.memo import remembered
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
@@ -42,3 +42,8 @@ def binding(claims: Iterable[Claim], entry: WorkloadInfo, queue: Queue) -> list[
 def claims_over(entry: WorkloadInfo, queue: Queue) -> list[Claim]:
     """All claims that a Workload must respect."""
     return binding(claims_of(queue.tree), entry, queue)
+
+
+def reservations_over(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
+    """The reservations that a Workload must respect."""
+    return [claim for claim in claims_over(entry, queue) if isinstance(claim, Reservation)]

@@ -35,6 +35,7 @@ class Reservation(Claim):
     start: float  # infinite if the limits give none
     spare: Mapping[Queue, Usage]  # what each queue could have beside it at that start
     spare_on_nodes: Mapping[str, Mapping[str, int]]  # what would stay free on each node that it would get
+    unused: Mapping[Queue, Usage]  # what each could have then without borrowing from outside its branch
 
     @property
     def gap(self) -> float:
@@ -66,6 +67,12 @@ class Reservation(Claim):
             return True
         spare = self.spare[queue]
         return all(amount <= spare[slot] for slot, amount in contested.items())
+
+    def allows_loan(self, entry: WorkloadInfo, queue: Queue, usage: Usage, borrows: bool) -> bool:
+        """Whether the Workload may start as a loan. What its queue would not borrow at the start does not come back."""
+        unused = self.unused.get(queue, {})
+        kept = {slot: min(amount, usage.get(slot, 0)) for slot, amount in unused.items()}
+        return self.allows(entry, queue, kept, borrows)
 
 
 class _Chosen(NamedTuple):
@@ -138,10 +145,10 @@ def _longest_waiting(alike: EquivalenceClass, queue: Queue) -> Iterator[Workload
 def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation:
     """End what runs in the order of its limits, until the Workload fits with the loans that it can then take back."""
     tree = queue.tree
-    loans = {holder: other for holder, other in loans_near(tree, queue) if other.rank(holder) <= queue.rank(entry)}
+    loans = {holder: other for holder, other in loans_near(tree, queue) if other is not queue}
     with Simulation() as simulation:
         for holder in queue.with_loans:
-            if loans.pop(holder, None):
+            if holder.priority <= entry.priority:
                 keeps = holder.after_returning_loan(down_to=0) if holder.granted.floor else NO_PODS
                 simulation.resize(holder, queue, keeps)
         start = tree.now
@@ -154,18 +161,19 @@ def _reserve(entry: WorkloadInfo, queue: Queue, preferred: Usage) -> Reservation
             simulation.resize(deadline.holder, deadline.queue, NO_PODS)
             usage = usage or _usage_if_it_fits(entry, queue, preferred, loans)
         if not usage:
-            return Reservation(entry, queue, preferred, math.inf, {}, {})
-        _take_back_borrowed(loans, queue, usage, simulation)
+            return Reservation(entry, queue, preferred, math.inf, {}, {}, {})
+        _take_back_borrowed(loans, entry, queue, usage, simulation)
         simulation.add(queue, usage)
         spare = {other: {slot: other.available(slot, PLANNED) for slot in usage} for other in tree.queues}
-        return Reservation(entry, queue, usage, start, spare, _spare_on_nodes(entry, queue, usage))
+        spare_on_nodes = _spare_on_nodes(entry, queue, usage)
+        return Reservation(entry, queue, usage, start, spare, spare_on_nodes, _unused_by_neighbours(queue, usage))
 
 
 def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans: Loans) -> Usage | None:
     """The Workload's minimum, on flavors that have room for it in the simulation that is under way."""
     if loans:
         with Simulation() as simulation:
-            _take_back_borrowed(loans, queue, preferred, simulation)
+            _take_back_borrowed(loans, entry, queue, preferred, simulation)
             return _usage_if_it_fits(entry, queue, preferred, {})
     if not queue.rules.topologies:
         if queue.fits(preferred, PLANNED):
@@ -175,9 +183,11 @@ def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans
     return minimum_within(entry.demand, queue, lambda slot: queue.available(slot, PLANNED), "later")
 
 
-def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Simulation) -> None:
+def _take_back_borrowed(loans: Loans, entry: WorkloadInfo, queue: Queue, usage: Usage, simulation: Simulation) -> None:
     """Let other queues return loans as far as they borrow what is short. All shrink before any is evicted."""
     needs = {resource: amount for (_, resource), amount in usage.items()}
+    is_owner = not queue.borrowing_height(usage)
+    loans = {holder: other for holder, other in loans.items() if is_owner or other.rank(holder) <= queue.rank(entry)}
 
     def borrowed_pods(other: Queue, unit: Usage) -> int:
         theirs = Neighbour.of(queue, other)
@@ -196,6 +206,12 @@ def _take_back_borrowed(loans: Loans, queue: Queue, usage: Usage, simulation: Si
         grant = holder.granted
         if not grant.floor and borrowed_pods(other, grant.usage(grant.planned)) > 0:
             simulation.resize(holder, other, NO_PODS)
+
+
+def _unused_by_neighbours(queue: Queue, usage: Usage) -> dict[Queue, Usage]:
+    """How far each queue is from borrowing the reserved resources, in the simulation that is under way."""
+    neighbours = (Neighbour.of(queue, other) for other in queue.tree.queues)
+    return {theirs.queue: {slot: theirs.unused(slot) for slot in usage} for theirs in neighbours}
 
 
 def _spare_on_nodes(entry: WorkloadInfo, queue: Queue, usage: Usage) -> dict[str, Mapping[str, int]]:

@@ -14,7 +14,7 @@ from tidegate.scheduling.assign import (
     completed,
 )
 from tidegate.scheduling.claims.claim import Claim, SetAside
-from tidegate.scheduling.claims.order import binding, claims_in, claims_over
+from tidegate.scheduling.claims.order import binding, claims_in, claims_over, reservations_over
 from tidegate.scheduling.claims.reservation import has_reservation
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
@@ -33,7 +33,7 @@ def assign(entry: WorkloadInfo, queue: Queue) -> Pausable[Assignment | None]:
     if found and (found.fit.borrowing_height or found.fit.places):  # only then do other queues' claims matter
         claims = claims_over(entry, queue)
         if len(claims) > len(own):
-            found = _beside(claims, entry, queue) or _beside(own, entry, queue, only=borrows_nothing)
+            found = _beside(claims, entry, queue) or _beside(own, entry, queue, only=_borrows_nothing)
     return found or _as_loan(entry, queue)
 
 
@@ -47,22 +47,31 @@ def _as_loan(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
     """A backfill Workload may borrow reserved quota. It preempts nobody for that, or two could take turns."""
     if not entry.timing.backfill:
         return None
-    claims = claims_over(entry, queue)
-    unlent = [claim for claim in claims if not claim.lends]
-    if len(unlent) == len(claims):
+    reservations = reservations_over(entry, queue)
+    if not reservations:
         return None
-    found = _beside(unlent, entry, queue, only=lambda fit: fit.mode is Mode.FREE)
+
+    def can_be_lent(usage: Usage, fit: Fit) -> bool:
+        borrows = fit.borrowing_height > 0
+        return fit.mode is Mode.FREE and all(each.allows_loan(entry, queue, usage, borrows) for each in reservations)
+
+    unlent = [claim for claim in claims_over(entry, queue) if not claim.lends]
+    found = _beside(unlent, entry, queue, only=can_be_lent)
     return found._replace(loan=True) if found else None
 
 
+def _borrows_nothing(_usage: Usage, fit: Fit) -> bool:
+    return borrows_nothing(fit)
+
+
 def _beside(
-    claims: list[Claim], entry: WorkloadInfo, queue: Queue, only: Callable[[Fit], bool] = lambda _: True
+    claims: list[Claim], entry: WorkloadInfo, queue: Queue, only: Callable[[Usage, Fit], bool] = lambda *_: True
 ) -> Assignment | None:
     """The best assignment that these claims allow. It is found in a simulation, and so with no pause."""
 
     def allows(usage: Usage, fit: Fit) -> bool:
         borrows = fit.borrowing_height > 0
-        return only(fit) and all(claim.allows(entry, queue, usage, borrows) for claim in claims)
+        return only(usage, fit) and all(claim.allows(entry, queue, usage, borrows) for claim in claims)
 
     is_reserved = has_reservation(entry, queue)
     with SetAside(claims, entry, queue) as set_aside:

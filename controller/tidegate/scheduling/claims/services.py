@@ -3,12 +3,13 @@
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.minimum import minimum_within
 from tidegate.scheduling.model import WorkloadInfo
-from tidegate.scheduling.preemption.candidates import InQueue, borrowed_loans
+from tidegate.scheduling.preemption.candidates import InQueue, borrowers
 from tidegate.scheduling.preemption.policy import Neighbour, Preemptor
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import LASTING
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.sizes import NO_PODS, Counts
+from tidegate.scheduling.tree import CohortTree
 
 Victims = dict[tuple[WorkloadInfo, Queue], Counts]  # services, and the size that each would keep
 
@@ -29,9 +30,9 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
     unbarred = _unbarred(outranked, preemptor)
     if unbarred and found is None:
         found = _minimum_without(loans | unbarred, entry, queue, most if queue.preempts_to_borrow else queue.total)
-    borrowers = _borrowers(preemptor)
-    if (outranked or borrowers) and found is None:
-        found = _minimum_without(loans | outranked | borrowers, entry, queue, most, within_own_quota=True)
+    if found is None:
+        victims = loans | outranked | _reclaimable(preemptor)
+        found = _minimum_without(victims, entry, queue, most, within_own_quota=True)
     return found
 
 
@@ -57,7 +58,7 @@ def _unbarred(victims: Victims, preemptor: Preemptor) -> Victims:
     return {(holder, queue): keeps for (holder, queue), keeps in victims.items() if holder.key not in barred}
 
 
-def _borrowers(preemptor: Preemptor) -> Victims:
+def _reclaimable(preemptor: Preemptor) -> Victims:
     """The services that it may take its quota back from, in the queues whose services take more than those own."""
     if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
         return {}
@@ -84,7 +85,7 @@ def _minimum_without(
         return room
 
     evicted = {holder for (holder, _), keeps in victims.items() if not keeps}
-    loans = [each for each in _loans_of_neighbours(entry, queue) if each not in victims]
+    loans = [each for each in _loans_of_neighbours(entry, queue, within_own_quota) if each not in victims]
     with Simulation() as simulation, queue.nodes.with_services(but=evicted):
         for (holder, other), keeps in victims.items():
             grant = holder.granted
@@ -94,14 +95,19 @@ def _minimum_without(
         return minimum_within(entry.demand, queue, limit, "empty")
 
 
-def _loans_of_neighbours(entry: WorkloadInfo, queue: Queue) -> list[InQueue]:
-    """The services of other queues that have grown, and whose rank would not let them keep that loan."""
+def _loans_of_neighbours(entry: WorkloadInfo, queue: Queue, is_owner: bool) -> list[InQueue]:
+    """The grown services of other queues that would return their loan. To an owner they do, whatever their rank."""
     loans = []
-    for holder, other in borrowed_loans(queue.tree):
-        is_grown_service = holder.timing.is_service and holder.granted.floor
-        if is_grown_service and other is not queue and other.rank(holder) <= queue.rank(entry):
+    for holder, other in _grown_services(queue.tree):
+        if other is not queue and (is_owner or other.rank(holder) <= queue.rank(entry)):
             loans.append((holder, other))
     return loans
+
+
+def _grown_services(tree: CohortTree) -> list[InQueue]:
+    """The services that have grown, in the queues that borrow."""
+    services = ((holder, queue) for queue in borrowers(tree) for holder in queue.services)
+    return [(holder, queue) for holder, queue in services if holder.granted.floor and holder in queue.with_loans]
 
 
 def _borrowed_part(holder: WorkloadInfo, theirs: Neighbour) -> Usage:

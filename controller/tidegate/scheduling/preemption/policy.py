@@ -58,6 +58,15 @@ class Neighbour(NamedTuple):
         """How much it borrows from outside its branch. What a cohort lends within itself is not ours to take."""
         return min([node.borrowed(slot, book) for node in self.theirs])
 
+    def unused(self, slot: FlavorResource) -> int:
+        """How much more it could use before it borrows from outside its branch."""
+        most = 0
+        unlent_below = 0
+        for node in self.theirs:
+            most = max(most, unlent_below - node.borrowed(slot))
+            unlent_below += node.unused_and_unlent(slot)
+        return most
+
     def borrowed_pods(self, unit: Usage, short: Usage) -> int:
         """For how many such pods it borrows, of what is short."""
         return pods_to_cover({slot: self.borrowed(slot) for slot in short}, unit)
