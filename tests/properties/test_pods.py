@@ -19,7 +19,7 @@ from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.integrations.pods.stateful_set import STATEFUL_SET
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
-ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321, 1247001173)
+ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321, 1247001173, 1250001343)
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
 EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 
@@ -28,6 +28,7 @@ class PodGame(Game):
     def __init__(self, seed):
         self.groups = {}  # the options of each one's pods, by its name
         self.sets = {}
+        self.orphans = set()  # the uids of the pods that ran when their set was deleted
         self.sets_stall = False  # their controller makes and deletes no pod
         super().__init__(seed)
 
@@ -85,6 +86,8 @@ class PodGame(Game):
                 self.api.patch(STATEFUL_SET, name, {"spec": {"template": template}})
             case "recreate" if name := self.any(STATEFUL_SET):
                 self.api.orphan(name)
+                running = (body["metadata"] for body in self.api.pods.values() if occupies_a_node(body))
+                self.orphans |= {each["uid"] for each in running if each["name"].startswith(f"{name}-")}
                 self.send_set(name)
                 self.sets_stall = False
                 self.run_job_controller()
@@ -219,9 +222,13 @@ class PodGame(Game):
         self.check_that_all_can_be_deleted()
 
     def check_ordinals(self, context, charged, free):
-        """A set runs its lowest ordinals, and lacks others only for want of quota in its flavor."""
+        """A set starts its lowest ordinals, and lacks others only for want of quota in its flavor."""
         job = context.job
-        assert sorted(map(job.index_of, job.running))[: job.replicas] == [*range(min(charged, job.replicas))], job.key
+        adopted = {job.index_of(each) for each in job.running if each.metadata.uid in self.orphans}
+        started = sorted({*map(job.index_of, job.running)} - adopted)
+        lowest = [index for index in range(job.replicas) if index not in adopted]
+        assert started == lowest[: len(started)], job.key
+        assert adopted <= {*range(job.replicas)}, job.key
         assert len(job.running) == charged <= job.replicas, job.key
         assert not job.outdated, job.key
         if charged < job.replicas and not context.behind_checks:
