@@ -195,7 +195,7 @@ class Queue(QuotaNode):
     def _index(self, holder: WorkloadInfo) -> None:
         if _could_grow(holder):
             self.tree.add_grower(holder, self)
-        if self.tree.claimants and _has_deadline(holder):
+        if _has_deadline(holder, self.tree):
             self.tree.add_deadline(holder, self)
         if _has_loan(holder):
             self.with_loans[holder] = None
@@ -209,7 +209,7 @@ class Queue(QuotaNode):
     def _unindex(self, holder: WorkloadInfo) -> None:
         if _could_grow(holder):
             self.tree.remove_grower(holder, self)
-        if self.tree.claimants and _has_deadline(holder):
+        if _has_deadline(holder, self.tree):
             self.tree.remove_deadline(holder)
         self.with_loans.pop(holder, None)
         self.nominated.pop(holder, None)
@@ -224,8 +224,9 @@ def _could_grow(holder: WorkloadInfo) -> bool:
     return holder.elastic_pods_in(grant.held) < holder.demand.elastic_pods.wanted
 
 
-def _has_deadline(holder: WorkloadInfo) -> bool:
-    return holder.timing.limit < math.inf and holder.granted.evictable  # a limit is enforced by an eviction
+def _has_deadline(holder: WorkloadInfo, tree: CohortTree) -> bool:
+    """Whether a claim could count on its limit, which is enforced by an eviction."""
+    return bool(tree.claimants) and holder.timing.limit < math.inf and holder.granted.evictable
 
 
 def _has_loan(holder: WorkloadInfo) -> bool:

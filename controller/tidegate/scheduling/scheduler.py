@@ -214,8 +214,7 @@ class Scheduler:
     def _roll_back(self, cycle: Cycle) -> None:
         was_blocked = not self.cache.may_start
         cycle.transaction.roll_back()
-        if was_blocked:
-            self._wake_all_unless_blocked()
+        self._wake_all_if_unblocked(was_blocked)
 
     def _give_up(self, tree: CohortTree) -> None:
         """Undo the tree's suspended cycle, if it has one."""
@@ -264,8 +263,7 @@ class Scheduler:
                 self._due[tree] = None
         if entry and entry.demand.has_started:
             self.mark_preemptor(key)  # only a lack of quota stops what runs already
-        if was_blocked:
-            self._wake_all_unless_blocked()
+        self._wake_all_if_unblocked(was_blocked)
 
     def _state_postponed(self) -> None:
         for key, entry in list(self._postponed.items()):
@@ -307,8 +305,8 @@ class Scheduler:
                 self.cache.regrant(holder, grant._replace(evictable=False))  # until we are told what became of it
                 yield Reassign(holder.key, grant.places)
 
-    def _wake_all_unless_blocked(self) -> None:
-        if self.cache.may_start:
+    def _wake_all_if_unblocked(self, was_blocked: bool) -> None:
+        if was_blocked and self.cache.may_start:
             for queue in self.queues.values():
                 self._wake(queue.tree)
 

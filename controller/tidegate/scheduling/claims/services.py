@@ -1,5 +1,7 @@
 """Whether a claim could ever be met. A service never ends, so its quota comes back only if it is preempted."""
 
+from collections.abc import Iterator
+
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.minimum import minimum_within
 from tidegate.scheduling.model import WorkloadInfo
@@ -19,21 +21,23 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
 
     Only the flavors count in which it needs no more than `most`.
     """
-    found = _minimum_without({}, entry, queue, most)
-    if found is not None:
-        return found
+    return next((found for found in _tries(entry, queue, most) if found is not None), None)
+
+
+def _tries(entry: WorkloadInfo, queue: Queue, most: Usage) -> Iterator[Usage | None]:
+    """Yield its minimum beside all services, and then without more and more of those that it may preempt."""
+    yield _minimum_without({}, entry, queue, most)
+    if not any(each.services for each in queue.tree.queues):
+        return
     preemptor = Preemptor(entry, queue, {}, at_minimum=True)
     loans = _own_loans(preemptor)
-    if loans:
-        found = _minimum_without(loans, entry, queue, most)
+    yield _minimum_without(loans, entry, queue, most)
+
     outranked = _outranked(preemptor)
-    unbarred = _unbarred(outranked, preemptor)
-    if unbarred and found is None:
-        found = _minimum_without(loans | unbarred, entry, queue, most if queue.preempts_to_borrow else queue.total)
-    if found is None:
-        victims = loans | outranked | _reclaimable(preemptor)
-        found = _minimum_without(victims, entry, queue, most, within_own_quota=True)
-    return found
+    most_by_preempting = most if queue.preempts_to_borrow else queue.total
+    yield _minimum_without(loans | _unbarred(outranked, preemptor), entry, queue, most_by_preempting)
+
+    yield _minimum_without(loans | outranked | _reclaimable(preemptor), entry, queue, most, within_own_quota=True)
 
 
 def _own_loans(preemptor: Preemptor) -> Victims:

@@ -126,22 +126,26 @@ class _Search:
         return self._take_loans() or self._take_from_neighbours() or self._take_from_own_queue()
 
     def _take_loans(self) -> bool:
-        """Shrink those that have grown, and then evict those that started as a loan."""
+        for candidate, allowed in self._loans_to_return():
+            size = self._size_after(candidate)
+            if size is not None:
+                self._simulation.cut(candidate, size, allowed)
+            if self._done:
+                return True
+        return False
+
+    def _loans_to_return(self) -> Iterator[tuple[Candidate, Allowed]]:
+        """Yield the shrinks of those that have grown, and then the evictions of those that started as a loan."""
         claimed = self._preemptor.claimed_loans
         for holder, queue in self._loans:
             allowed = holder.demand.resizable and self._preemptor.for_loan(holder, queue)
             if allowed:
                 least = holder.elastic_pods_in(holder.granted.floor) + claimed.get(holder, 0)
-                self._cut(Candidate(holder, queue, holder.resizes.at_least(least)), allowed)
-                if self._done:
-                    return True
+                yield Candidate(holder, queue, holder.resizes.at_least(least)), allowed
         for holder, queue in self._loans:
             allowed = holder not in claimed and self._preemptor.for_whole_loan(holder, queue)
             if allowed:
-                self._cut(Candidate(holder, queue), allowed)
-                if self._done:
-                    return True
-        return False
+                yield Candidate(holder, queue), allowed
 
     def _take_from_own_queue(self) -> bool:
         own = Neighbour.of(self._queue, self._queue)
@@ -225,11 +229,6 @@ class _Search:
     def _victims(self, neighbour: Neighbour) -> Iterator[InQueue]:
         return possible_victims(self._preemptor, neighbour, self._simulation)
 
-    def _cut(self, candidate: Candidate, allowed: Allowed) -> None:
-        size = self._size_after(candidate)
-        if size is not None:
-            self._simulation.cut(candidate, size, allowed)
-
     def _preempt(self, candidate: Candidate) -> bool:
         """Cut the candidate, if that helps and the policies allow it. Returns whether it was cut."""
         size = self._size_after(candidate)
@@ -266,8 +265,10 @@ class _Search:
         if candidate.sizes is not None:
             sizes = candidate.sizes.below(has).at_least(holder.elastic_pods_in(size))
             size = sizes.smallest(lambda each: judge(each) is not None)
-        allowed = None if size is None else judge(size)
-        if size is None or allowed is None:
+        if size is None:
+            return False
+        allowed = judge(size)
+        if allowed is None:
             return False
         self._simulation.cut(candidate, size, allowed)
         return True
