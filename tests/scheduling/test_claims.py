@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scheduling.bench import LOWER, RECLAIM, queue
+from tests.scheduling.bench import LOWER, RECLAIM, preempt, queue
 from tests.scheduling.test_time import Timed
 
 
@@ -87,3 +87,65 @@ def test_the_reserved_start_of_an_owner_counts_on_a_loan_of_a_higher_rank():
     bench.waits("brief", 1, limit=5)
     assert bench.decide() == {"brief": 1}
     assert "1970-01-01T00:16:40Z" in bench.why("big").message
+
+
+def beside_an_owner(**shape):
+    """`lent` wants the 3 that are free, and its queue will own 2 of those by the reserved start."""
+    bench = Timed(q=queue(5, reserve_after=1), owner=queue(2))
+    bench.runs("first", 4, limit=1000)
+    bench.waits("big", 7)
+    bench.waits("lent", 3, "owner", **shape)
+    return bench
+
+
+def test_a_loan_that_cannot_shrink_starts_if_any_of_it_is_borrowed_and_comes_back_whole():
+    bench = beside_an_owner(backfill=True)
+    assert bench.decide() == {"lent": 3}
+    bench.scheduler.remove("first")
+    assert bench.decide() == {"lent": 0}
+
+
+def test_why_offers_no_loan_that_would_be_refused():
+    bench = Timed(q=queue(4, reserve_after=1), owner=queue(2))
+    bench.runs("first", 2, limit=1000)
+    bench.runs("brief", 2, "owner", limit=500)
+    bench.waits("big", 6)
+    bench.waits("plain", 2, "owner")
+    bench.waits("lent", 2, "owner", backfill=True)
+    assert bench.decide() == {}
+    for key in ("plain", "lent"):
+        assert bench.why(key).message.endswith("A loan would by then lie in that quota, and could not be taken back")
+
+
+def test_an_owner_counts_on_no_loan_of_a_higher_rank_in_a_flavor_that_it_would_borrow():
+    bench = Timed(
+        q=queue({"a": 4, "b": 0}, reserve_after=1),
+        other=queue({"a": 0, "b": 1}, priority=1),
+        idle=queue({"a": 0, "b": 4}),
+    )
+    bench.runs("borrower", 2, "idle", flavor="a", limit=1000)
+    bench.runs("wide", 5, "other", least=1, floor=1, flavor="b")
+    bench.waits("big", 4)
+    assert bench.decide() == {}
+    assert "to start by 1970-01-01T00:16:40Z" in bench.why("big").message
+
+
+def test_an_undone_preemption_takes_nothing_from_one_that_started_in_its_queues_own_quota():
+    lower = "LowerPriority"
+    bench = Timed(
+        q=queue(2, preemption=preempt(lower, lower, lower), reserve_after=1),
+        busy=queue(2, preemption=preempt(lower, "Any", lower)),
+        reclaiming=queue(2, preemption=preempt(lower, "Any")),
+        borrowing=queue(1, preemption=preempt(reclaim=lower)),
+        meek=queue(1, preemption=LOWER),
+    )
+    bench.runs("r1", 1, "busy", priority=2, limit=1000)
+    bench.runs("r2", 2, "busy", priority=2, limit=500)
+    bench.runs("r3", 1, limit=500)
+    bench.runs("r4", 1, priority=1, limit=1000)
+    bench.waits("big", 4, priority=3)
+    bench.waits("owner", 1, "meek", priority=2, limit=5000)
+    bench.waits("reclaimer", 2, "reclaiming", limit=5)
+    bench.waits("urgent", 1, "busy", priority=3, limit=5000)
+    bench.waits("borrower", 2, "borrowing", priority=2, limit=5)
+    assert bench.decide() == {"owner": 1, "reclaimer": 2, "r2": 0}

@@ -25,6 +25,7 @@ from tidegate.scheduling.needs import (
     main_needs,
     reservations_in_the_way,
     shortfalls,
+    would_lend,
 )
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.rules import FlavorGroup
@@ -170,8 +171,9 @@ def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
 
 
 def _ways_past(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> str:
-    if entry.timing.backfill:
-        return "It may take any of that as a loan once it is free, if the reserved Workload could take it back"
+    is_lent = would_lend(reservation, entry, queue)
+    if is_lent and entry.timing.backfill:
+        return "It may take any of that as a loan once it is free"
     ways = []
     if reservation.gap >= 1:
         ways.append(f"with a limit ({MAX_EXEC_TIME_LABEL}) that ends by then")
@@ -179,6 +181,8 @@ def _ways_past(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> s
         ways.append("with a higher priority")
     if queue is not reservation.queue:
         ways.append("within its own queue's nominal quota")
+    if not is_lent:
+        return f"It could pass {', '.join(ways)}. A loan would by then lie in that quota, and could not be taken back"
     return f'It could pass {", ".join(ways)}, or as a loan ({BACKFILL_ANNOTATION}: "true")'
 
 

@@ -52,7 +52,7 @@ class EligibleFlavors(NamedTuple):
 
 
 def eligible_flavors(
-    pods: PodSet, groups: tuple[FlavorGroup, ...], topologies: Mapping[str, Levels] | None = None
+    pods: PodSet, groups: tuple[FlavorGroup, ...], topologies: Mapping[str, Levels]
 ) -> EligibleFlavors:
     """Find the flavors of these resource groups that suit the pods."""
     covered = {resource for group in groups for resource in group.resources}
@@ -60,7 +60,6 @@ def eligible_flavors(
     if lacking:
         return EligibleFlavors(misfit=f"has no quota for {', '.join(lacking)}")
     requests = dict(pods.requests) | {PODS_RESOURCE: ONE_POD}
-    topologies = topologies or {}
     choices = []
     quota_only: set[str] = set()
     for group in groups:

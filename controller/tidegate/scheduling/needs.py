@@ -150,14 +150,21 @@ def _holding(holder: WorkloadInfo, amount: int, neighbour: Neighbour, preemptor:
 def reservations_in_the_way(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
     """List the reservations that would refuse a pending Workload's minimum, if that were free."""
     reservations = reservations_over(entry, queue)
-    if not reservations:
-        return []
+    return [each for each in reservations if not each.allows(entry, queue, *_minimum_once_free(entry, queue))]
+
+
+def would_lend(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> bool:
+    """Whether the reservation would allow a pending Workload's minimum as a loan, if that were free."""
+    return reservation.allows_loan(entry, queue, *_minimum_once_free(entry, queue))
+
+
+def _minimum_once_free(entry: WorkloadInfo, queue: Queue) -> tuple[Usage, bool]:
+    """What the minimum would take, on free flavors if it can, and whether it would borrow."""
     pod_sets = entry.demand.pod_sets
     usage = minimum_usage(pod_sets, queue, queue.free).usage
     if not usage:
         usage = minimum_usage(pod_sets, queue, queue.ceiling.__getitem__).usage
-    borrows = queue.borrowing_height(usage) > 0
-    return [reservation for reservation in reservations if not reservation.allows(entry, queue, usage, borrows)]
+    return usage, queue.borrowing_height(usage) > 0
 
 
 def lacks_of_room(demand: Demand, queue: Queue, when: When) -> dict[str, LackOfRoom]:

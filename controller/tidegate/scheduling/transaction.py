@@ -6,6 +6,7 @@ from itertools import chain
 from tidegate.scheduling.assign import Assignment
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.claims.order import reservations_over
+from tidegate.scheduling.claims.respect import passes_reservations
 from tidegate.scheduling.cycle_reprieve import CycleReprieve
 from tidegate.scheduling.decisions import Admit, Decision, Grow, Preempt
 from tidegate.scheduling.model import Grant, WorkloadInfo
@@ -227,16 +228,21 @@ class Transaction:
         self._nominations.preemptors.pop(entry.key, None)
         if self._withdraw(entry):
             # Others may have counted on what its victims would have freed, and so may a reservation.
-            self._withdraw_backfill()
+            self._review_backfill()
             self.withdraw_overdrawn()
 
-    def _withdraw_backfill(self) -> None:
-        """Take back this cycle's admissions that a reservation binds, so that they are tried against it again."""
+    def _review_backfill(self) -> None:
+        """Judge this cycle's admissions against the reservations again, in their order. Withdraw those that fail."""
         cache = self._cache
         newcomers = [entry for entry in self.admitted if entry.key not in self._preemptors_before]
-        bound = [entry for entry in newcomers if reservations_over(entry, cache.queues[entry.queue])]
-        for entry in bound:
-            self._withdraw(entry)
+        grants = {entry: entry.grant for entry in newcomers if reservations_over(entry, cache.queues[entry.queue])}
+        for entry in grants:
+            cache.regrant(entry, None)
+        for entry, grant in grants.items():
+            passes = passes_reservations(entry, cache.queues[entry.queue], self.admitted[entry])
+            cache.regrant(entry, grant)
+            if not passes:
+                self._withdraw(entry)
 
     def _withdraw(self, entry: WorkloadInfo) -> bool:
         """Make a nominated or newly admitted Workload pending again. Returns whether that spared any victim."""

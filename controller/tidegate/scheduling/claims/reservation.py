@@ -69,10 +69,16 @@ class Reservation(Claim):
         return all(amount <= spare[slot] for slot, amount in contested.items())
 
     def allows_loan(self, entry: WorkloadInfo, queue: Queue, usage: Usage, borrows: bool) -> bool:
-        """Whether the Workload may start as a loan. What its queue would not borrow at the start does not come back."""
-        unused = self.unused.get(queue, {})
-        kept = {slot: min(amount, usage.get(slot, 0)) for slot, amount in unused.items()}
-        return self.allows(entry, queue, kept, borrows)
+        """Whether the Workload may start as a loan. The part that would not come back must pass in another way.
+
+        That is what its queue would not borrow at the start. Of a loan in the reserving queue, all comes back.
+        """
+        unused = self.unused.get(queue, {})  # with no start, nothing is known
+        stays = {slot: min(unused[slot], usage[slot]) for slot in unused.keys() & usage}
+        borrows_then = all(usage[slot] > amount for slot, amount in stays.items())
+        # A shrink, or the return of another loan, could end the queue's borrowing first.
+        is_evicted_whole = borrows_then and not (entry.demand.resizable or queue.with_loans)
+        return is_evicted_whole or self.allows(entry, queue, stays, borrows)
 
 
 class _Chosen(NamedTuple):
@@ -186,25 +192,25 @@ def _usage_if_it_fits(entry: WorkloadInfo, queue: Queue, preferred: Usage, loans
 def _take_back_borrowed(loans: Loans, entry: WorkloadInfo, queue: Queue, usage: Usage, simulation: Simulation) -> None:
     """Let other queues return loans as far as they borrow what is short. All shrink before any is evicted."""
     needs = {resource: amount for (_, resource), amount in usage.items()}
-    is_owner = not queue.borrowing_height(usage)
-    loans = {holder: other for holder, other in loans.items() if is_owner or other.rank(holder) <= queue.rank(entry)}
+    owned = {} if queue.borrowing_height(usage) else usage
 
-    def borrowed_pods(other: Queue, unit: Usage) -> int:
+    def borrowed_pods(holder: WorkloadInfo, other: Queue, unit: Usage) -> int:
         theirs = Neighbour.of(queue, other)
-        ours = (slot for slot in unit if slot in queue.quotas)
+        is_outranked = other.rank(holder) > queue.rank(entry)  # then only its queue's own quota comes back
+        ours = unit.keys() & (owned if is_outranked else queue.quotas)
         short = {slot: 1 for slot in ours if queue.available(slot, PLANNED) < needs.get(slot[1], 0)}
         if any(theirs.borrowed(slot) <= 0 for slot in short):
             return 0
         return theirs.borrowed_pods(unit, short)
 
     for holder, other in loans.items():
-        borrowed = borrowed_pods(other, holder.elastic_unit)
+        borrowed = borrowed_pods(holder, other, holder.elastic_unit)
         if borrowed > 0:
             planned = holder.elastic_pods_in(holder.granted.planned)
             simulation.resize(holder, other, holder.after_returning_loan(down_to=planned - borrowed))
     for holder, other in loans.items():
         grant = holder.granted
-        if not grant.floor and borrowed_pods(other, grant.usage(grant.planned)) > 0:
+        if not grant.floor and borrowed_pods(holder, other, grant.usage(grant.planned)) > 0:
             simulation.resize(holder, other, NO_PODS)
 
 

@@ -15,7 +15,7 @@ from tidegate.scheduling.assign import (
 )
 from tidegate.scheduling.claims.claim import Claim, SetAside
 from tidegate.scheduling.claims.order import binding, claims_in, claims_over, reservations_over
-from tidegate.scheduling.claims.reservation import has_reservation
+from tidegate.scheduling.claims.reservation import Reservation, has_reservation
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 
@@ -41,6 +41,13 @@ def assign_preemptor(entry: WorkloadInfo, queue: Queue) -> Assignment | None:
     """How a Workload for which pods were stopped could start. What was freed for it is its own, whoever has a claim."""
     terms = Terms(has_reservation=has_reservation(entry, queue))
     return completed(FlavorAssigner(entry, queue, terms).largest())
+
+
+def passes_reservations(entry: WorkloadInfo, queue: Queue, found: Assignment) -> bool:
+    """Whether the reservations still leave a pending Workload the quota of an assignment that was found earlier."""
+    allows = Reservation.allows_loan if found.loan else Reservation.allows
+    borrows = queue.borrowing_height(found.usage) > 0
+    return all(allows(each, entry, queue, found.usage, borrows) for each in reservations_over(entry, queue))
 
 
 def _as_loan(entry: WorkloadInfo, queue: Queue) -> Assignment | None:

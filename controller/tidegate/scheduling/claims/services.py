@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tidegate.scheduling.amounts import FlavorResource, Usage
+from tidegate.scheduling.memo import remembered
 from tidegate.scheduling.minimum import minimum_within
 from tidegate.scheduling.model import WorkloadInfo
-from tidegate.scheduling.preemption.candidates import InQueue, borrowers
+from tidegate.scheduling.preemption.candidates import InQueue
 from tidegate.scheduling.preemption.policy import Neighbour, Preemptor
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import LASTING
@@ -27,7 +28,7 @@ def minimum_beside_services(entry: WorkloadInfo, queue: Queue, most: Usage) -> U
 def _tries(entry: WorkloadInfo, queue: Queue, most: Usage) -> Iterator[Usage | None]:
     """Yield its minimum beside all services, and then without more and more of those that it may preempt."""
     yield _minimum_without({}, entry, queue, most)
-    if not any(each.services for each in queue.tree.queues):
+    if not _with_services(queue.tree):
         return
     preemptor = Preemptor(entry, queue, {}, at_minimum=True)
     loans = _own_loans(preemptor)
@@ -40,18 +41,25 @@ def _tries(entry: WorkloadInfo, queue: Queue, most: Usage) -> Iterator[Usage | N
     yield _minimum_without(loans | outranked | _reclaimable(preemptor), entry, queue, most, within_own_quota=True)
 
 
+@remembered
+def _with_services(tree: CohortTree) -> list[Queue]:
+    return [queue for queue in tree.queues if queue.services]
+
+
+def _grown_services(queue: Queue) -> Iterator[WorkloadInfo]:
+    return (holder for holder in queue.services if holder in queue.with_loans and holder.granted.floor)
+
+
 def _own_loans(preemptor: Preemptor) -> Victims:
     """The services of its queue that would shrink to return a loan to it."""
     queue = preemptor.queue
-    grown = (holder for holder in queue.with_loans if holder.timing.is_service and holder.granted.floor)
+    grown = _grown_services(queue)
     return {(holder, queue): holder.granted.floor for holder in grown if preemptor.for_loan(holder, queue)}
 
 
 def _outranked(preemptor: Preemptor) -> Victims:
     """The services of its queue that it may evict."""
     queue = preemptor.queue
-    if queue.rules.preemption.within_cluster_queue == "Never":
-        return {}
     evictable = (holder for holder in queue.services if holder.granted.evictable)
     return {(holder, queue): NO_PODS for holder in evictable if preemptor.outranks_in_queue(holder)}
 
@@ -67,7 +75,7 @@ def _reclaimable(preemptor: Preemptor) -> Victims:
     if preemptor.queue.rules.preemption.reclaim_within_cohort == "Never":
         return {}
     victims: Victims = {}
-    for queue in preemptor.queue.tree.queues:
+    for queue in _with_services(preemptor.queue.tree):
         borrows = any(queue.borrowed(slot, LASTING) > 0 for slot in queue.used[LASTING])
         if queue is preemptor.queue or not borrows:
             continue
@@ -102,16 +110,11 @@ def _minimum_without(
 def _loans_of_neighbours(entry: WorkloadInfo, queue: Queue, is_owner: bool) -> list[InQueue]:
     """The grown services of other queues that would return their loan. To an owner they do, whatever their rank."""
     loans = []
-    for holder, other in _grown_services(queue.tree):
-        if other is not queue and (is_owner or other.rank(holder) <= queue.rank(entry)):
-            loans.append((holder, other))
+    for other in _with_services(queue.tree):
+        for holder in _grown_services(other):
+            if other is not queue and (is_owner or other.rank(holder) <= queue.rank(entry)):
+                loans.append((holder, other))
     return loans
-
-
-def _grown_services(tree: CohortTree) -> list[InQueue]:
-    """The services that have grown, in the queues that borrow."""
-    services = ((holder, queue) for queue in borrowers(tree) for holder in queue.services)
-    return [(holder, queue) for holder, queue in services if holder.granted.floor and holder in queue.with_loans]
 
 
 def _borrowed_part(holder: WorkloadInfo, theirs: Neighbour) -> Usage:
