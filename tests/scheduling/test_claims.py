@@ -89,17 +89,12 @@ def test_the_reserved_start_of_an_owner_counts_on_a_loan_of_a_higher_rank():
     assert "1970-01-01T00:16:40Z" in bench.why("big").message
 
 
-def beside_an_owner(**shape):
+def test_a_loan_that_cannot_shrink_starts_if_any_of_it_is_borrowed_and_comes_back_whole():
     """`lent` wants the 3 that are free, and its queue will own 2 of those by the reserved start."""
     bench = Timed(q=queue(5, reserve_after=1), owner=queue(2))
     bench.runs("first", 4, limit=1000)
     bench.waits("big", 7)
-    bench.waits("lent", 3, "owner", **shape)
-    return bench
-
-
-def test_a_loan_that_cannot_shrink_starts_if_any_of_it_is_borrowed_and_comes_back_whole():
-    bench = beside_an_owner(backfill=True)
+    bench.waits("lent", 3, "owner", backfill=True)
     assert bench.decide() == {"lent": 3}
     bench.scheduler.remove("first")
     assert bench.decide() == {"lent": 0}

@@ -150,7 +150,10 @@ def _holding(holder: WorkloadInfo, amount: int, neighbour: Neighbour, preemptor:
 def reservations_in_the_way(entry: WorkloadInfo, queue: Queue) -> list[Reservation]:
     """List the reservations that would refuse a pending Workload's minimum, if that were free."""
     reservations = reservations_over(entry, queue)
-    return [each for each in reservations if not each.allows(entry, queue, *_minimum_once_free(entry, queue))]
+    if not reservations:
+        return []
+    usage, borrows = _minimum_once_free(entry, queue)
+    return [reservation for reservation in reservations if not reservation.allows(entry, queue, usage, borrows)]
 
 
 def would_lend(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> bool:

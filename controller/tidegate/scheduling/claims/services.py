@@ -32,7 +32,8 @@ def _tries(entry: WorkloadInfo, queue: Queue, most: Usage) -> Iterator[Usage | N
         return
     preemptor = Preemptor(entry, queue, {}, at_minimum=True)
     loans = _own_loans(preemptor)
-    yield _minimum_without(loans, entry, queue, most)
+    if loans:
+        yield _minimum_without(loans, entry, queue, most)
 
     outranked = _outranked(preemptor)
     most_by_preempting = most if queue.preempts_to_borrow else queue.total
@@ -60,6 +61,8 @@ def _own_loans(preemptor: Preemptor) -> Victims:
 def _outranked(preemptor: Preemptor) -> Victims:
     """The services of its queue that it may evict."""
     queue = preemptor.queue
+    if queue.rules.preemption.within_cluster_queue == "Never":
+        return {}
     evictable = (holder for holder in queue.services if holder.granted.evictable)
     return {(holder, queue): NO_PODS for holder in evictable if preemptor.outranks_in_queue(holder)}
 
