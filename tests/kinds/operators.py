@@ -21,6 +21,7 @@ MANIFESTS = {each["kind"]: json.loads(json.dumps(each)) for each in reversed(_DO
 INTEGRATIONS = MANIFESTS["Configuration"]["integrations"]
 _ENABLED = Frameworks(Configuration(integrations=INTEGRATIONS).integrations).enabled
 KINDS = {each.kind.kind: each.kind for each in _ENABLED if each.makes_jobs}
+READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 def manifest(kind, name="train", queue="q", **patch):
@@ -65,11 +66,12 @@ def run_operators(api, only=None):
                 continue
             for role, count, template in found:
                 running, due = pods_of(api, uid, role), 0 if suspended else count
-                for pod in running[due:]:
+                named = [pod for pod in running if pod in json.dumps(body["spec"]).split('"')]  # as KubeRay takes them
+                for pod in named + [pod for pod in running if pod not in named][due:]:
                     api.delete(kinds.POD, pod)
                 for _ in range(due - len(running)):
                     own = {"name": f"pod-{api.version}", "annotations": {"parent": uid, "role": role}}
-                    api.create(kinds.POD, merged(template, {"metadata": own}))
+                    api.create(kinds.POD, merged(template, {"metadata": own, "status": READY}))
 
 
 def serve_kinds(api):

@@ -47,6 +47,7 @@ def test_work_that_was_done_before_a_growth_counts_at_the_size_of_then():
     story = with_two_of_six_workers()
     story.wait(90 * MINUTE)
     story.set_cpu(7)
+    story.wait()  # the pause of ranks
     assert story.sizes() == {"master": 1, "worker": 6}
     assert minutes_left(story) == 30
 

@@ -207,12 +207,69 @@ class ApartGame(NodeGame):
         return Counter(domain for domain, _ in {(self.nodes.domain(name, within), name[:2]) for name in hosts})
 
 
+class ChoosingGame(NodeGame):
+    """A shrink stops the pods that the scheduler has chosen, or those of the highest ranks. Slices are resized."""
+
+    def demand(self):
+        demand = super().demand()
+        *others, pods = demand.pod_sets
+        if pods.placement.topology.slices:
+            return demand._replace(pod_sets=(*others, pods.in_steps(range(2, 99, 2))), resizable=True)
+        return demand
+
+    def carry_out(self, decision):
+        super().carry_out(decision)
+        entry = self.entries[decision.key]
+        if isinstance(decision, Preempt) and decision.pods:
+            self.follow_choice(entry, decision)
+        elif not isinstance(decision, Preempt) and entry not in self.failed:
+            self.unstated.append(entry)
+
+    def follow_choice(self, entry, decision):
+        *others, placed = entry.grant.places
+        most = dict(decision.most_on_nodes)
+        assert most.get(placed.anchor, 1) > 0, "index 0 is told to stop"
+        leaving = tuple((name, pods - most[name]) for name, pods in placed.nodes if name in most)
+        assert sum(pods for _, pods in leaving) <= placed.placed - decision.pods
+        if placed.is_choosable:
+            entry.grant = entry.grant._replace(places=(*others, placed._replace(leaving=leaving)))
+        else:
+            assert all(most.get(name, pods) >= pods for name, pods in placed.narrowed(decision.pods).nodes)
+
+    def take_turn(self):
+        self.unstated = []
+        decisions = super().take_turn()
+        for entry in self.unstated:
+            self.state(entry, entry.grant)
+        return decisions
+
+    def state(self, entry, grant):
+        if grant and entry.demand.resizable and grant.places[-1].nodes:
+            *others, placed = grant.places
+            if placed.total > grant.held[-1]:
+                placed = placed.narrowed(grant.held[-1])
+                pods = [*Counter(dict(placed.nodes)).elements()]
+                self.chance.shuffle(pods)
+                pods.sort(key=lambda name: name != placed.anchor)
+                placed = placed._replace(
+                    total=grant.held[-1], nodes=tuple(sorted(Counter(pods[: grant.held[-1]]).items()))
+                )
+            if placed.request.slices or entry.queued_at % 3 == 0:
+                placed = placed._replace(leaving=placed.nodes[::-1])
+            elif grant.held == grant.planned:
+                placed = placed._replace(leaving=(), is_choosable=True, anchor=placed.nodes[0][0])
+            grant = grant._replace(places=(*others, placed))
+        super().state(entry, grant)
+
+
 def games(queue_count):
     for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED):
         print("seed", seed)
         yield NodeGame(seed, queue_count)
         if seed % 2:
             yield ApartGame(seed, queue_count)
+        else:
+            yield ChoosingGame(seed, queue_count)
 
 
 @pytest.mark.parametrize("queue_count", [1, 3])

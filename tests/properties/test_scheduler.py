@@ -3,6 +3,7 @@
 TIDEGATE_SEEDS=FIRST-LAST plays other seeds.
 """
 
+import math
 import os
 import random
 from collections import Counter
@@ -17,8 +18,11 @@ from tidegate.scheduling import (
     CycleError,
     Grant,
     Grow,
+    GrowthPause,
+    Pause,
     Preempt,
     Scheduler,
+    Timing,
     WorkloadInfo,
     scaled,
     with_pods,
@@ -52,6 +56,9 @@ class Game:
     def demand(self):
         return generators.demand(self.chance, self.groups[0])
 
+    def timing(self):
+        return Timing()
+
     def quotas(self, most=10):
         return {slot: q for group in self.groups for slot, q in generators.quotas(self.chance, group, most).items()}
 
@@ -70,7 +77,7 @@ class Game:
     def arrive(self):
         queue, key = self.chance.choice([*self.model.queues]), f"w{self.now}"
         key += "+" * sum(other.rstrip("+") == key for other in self.entries)
-        self.entries[key] = WorkloadInfo(key, queue, self.demand(), self.now, self.now)
+        self.entries[key] = WorkloadInfo(key, queue, self.demand(), self.now, self.now, timing=self.timing())
         self.state(self.entries[key], None)
 
     def finish(self):
@@ -143,19 +150,23 @@ class Game:
                 assert entry.demand.resizable
                 more = count - elastic_pods(entry, entry.grant.held)
                 assert more > 0
-                assert count <= entry.demand.elastic_pods.wanted
+                assert count in counts_of(entry.demand.elastic_pods)
+                assert entry.timing.pause.least <= max(0, self.now - entry.grant.room_since), "its pause is not over"
                 assert self.model.allows(held, entry.queue, scaled(entry.elastic_unit, more))
-                entry.grant = entry.grant.running_at(sized(entry, count))
+                entry.grant = entry.grant.running_at(sized(entry, count))._replace(room_since=math.inf)
+            case Pause(room_since=since):
+                assert since in (self.now, math.inf)
+                entry.grant = entry.grant._replace(room_since=since)
             case Preempt(pods=left, for_key=key):
                 self.check_victim(entry, decision)
-                entry.grant = entry.grant.preempted(sized(entry, left), key)
+                entry.grant = entry.grant.preempted(sized(entry, left), key)._replace(room_since=math.inf)
 
     def check_admission(self, entry, decision):
         assert not self.starting
         if self.policy.one_start_at_a_time:
             self.starting.add(entry.key)
         for pods, count, unit in zip(entry.demand.pod_sets, decision.counts, decision.units, strict=True):
-            assert pods.minimum <= count <= pods.wanted
+            assert count in counts_of(pods)
             assert {flavor for flavor, _ in unit} in self.usable_flavors(pods)
 
     def usable_flavors(self, pods):
@@ -172,7 +183,9 @@ class Game:
         policy = self.model.queues[preemptor.queue].preemption
         assert self.scheduler.workloads[preemptor.key].grant, "its preemptor has lost the quota already"
         assert decision.pods < elastic_pods(victim, victim.grant.planned)
-        assert decision.pods == 0 or (victim.demand.resizable and decision.pods >= victim.demand.elastic_pods.minimum)
+        assert decision.pods == 0 or (
+            victim.demand.resizable and decision.pods in counts_of(victim.demand.elastic_pods)
+        )
         if decision.reason == "Loan":
             assert decision.pods >= elastic_pods(victim, victim.grant.floor)
         elif victim.queue == preemptor.queue:
@@ -195,9 +208,12 @@ class Game:
 
     def come_to_rest(self):
         for _ in range(ROUNDS_TO_REST):
-            if not self.decide() and not self.stop_pods() and not self.get_ready():
+            if not self.decide() and not self.stop_pods() and not self.get_ready() and not self.anyone_pauses():
                 return
         pytest.fail("with no new input, Workloads still preempt each other")
+
+    def anyone_pauses(self):
+        return any(entry.grant and entry.grant.room_since < math.inf for entry in self.entries.values())
 
     def check_nothing_is_idle(self):
         held, queues = self.held(), self.model.queues
@@ -206,10 +222,8 @@ class Game:
         for entry in self.entries.values():
             pods, *others = entry.demand.pod_sets
             if entry.grant:
-                could_grow = (
-                    entry.demand.resizable and elastic_pods(entry, entry.grant.held) < entry.demand.elastic_pods.wanted
-                )
-                assert not (could_grow and self.model.allows(held, entry.queue, entry.elastic_unit))
+                more = next_step(entry, elastic_pods(entry, entry.grant.held))
+                assert not (more and self.model.allows(held, entry.queue, scaled(entry.elastic_unit, more)))
             elif not queues[entry.queue].strict or entry is next(e for e in waiting if e.queue == entry.queue):
                 # Several pod sets take their flavors one after another, as in Kueue, and can miss a fit.
                 for flavors in () if others else self.usable_flavors(pods):
@@ -243,6 +257,35 @@ class WideGame(Game):
         self.get_ready()
 
 
+class InSteps:
+    """Some Workloads can use only a few sizes, and some grow only after a pause, which may be a long one."""
+
+    def demand(self):
+        demand = super().demand()
+        pod_sets = list(demand.pod_sets)
+        steps = self.chance.choice([(), (2, 4, 8), (1, 3, 7, 9), range(2, 99, 2), range(3, 99, 3)])
+        pod_sets[demand.elastic] = demand.elastic_pods.in_steps(steps)
+        return demand._replace(pod_sets=tuple(pod_sets))
+
+    def timing(self):
+        return Timing(pause=GrowthPause(self.chance.choice([0, 0, 3, 3, 6])))
+
+
+class SteppedGame(InSteps, Game):
+    pass
+
+
+def counts_of(pods):
+    between = range(pods.minimum, pods.wanted)
+    return [*(count for count in between if not pods.steps or count in pods.steps), pods.wanted]
+
+
+def next_step(entry, pods):
+    """How many more pods its next size has, or 0 if it cannot grow from that many."""
+    larger = [count for count in counts_of(entry.demand.elastic_pods) if count > pods]
+    return larger[0] - pods if larger and entry.demand.resizable else 0
+
+
 def charge(entry, counts):
     pod_sets = zip(entry.grant.units, counts, strict=False)
     return sum((booked(entry.queue, unit, pods) for unit, pods in pod_sets), Counter())
@@ -264,12 +307,12 @@ def outranks(ours, theirs):
 def games(kind, queue_count):
     """A wide game costs several plain ones, so every fourth seed gets one."""
     every_fourth = range(FIRST + -FIRST % 4, LAST + 1, 4)
-    for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED) if kind is Game else (*every_fourth, *WIDE_ONCE_FAILED):
+    for seed in (*range(FIRST, LAST + 1), *ONCE_FAILED) if kind is not WideGame else (*every_fourth, *WIDE_ONCE_FAILED):
         print("seed", seed)
         yield kind(seed, queue_count)
 
 
-@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 2), (Game, 4), (WideGame, 6)])
+@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 2), (Game, 4), (WideGame, 6), (SteppedGame, 3)])
 def test_no_limit_is_crossed_and_the_cluster_comes_to_rest_with_nothing_idle(kind, queue_count):
     for game in games(kind, queue_count):
         for _ in range(3):
@@ -281,7 +324,9 @@ def test_no_limit_is_crossed_and_the_cluster_comes_to_rest_with_nothing_idle(kin
             assert game.decide() == [], "the incremental cache missed something that a fresh look finds"
 
 
-@pytest.mark.parametrize(("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3)])
+@pytest.mark.parametrize(
+    ("kind", "queue_count"), [(Game, 1), (Game, 3), (WideGame, 3), (SteppedGame, 1), (SteppedGame, 3)]
+)
 def test_victims_are_minimal_and_nobody_is_preempted_in_vain(kind, queue_count):
     for game in games(kind, queue_count):
         for _ in range(25):
@@ -321,7 +366,9 @@ def check_minimal(game, decisions, before):
         least = before[victim.key].planned
         if victim.demand.resizable:
             least = sized(victim, victim.demand.elastic_pods.minimum)
-        spared = victim.elastic_unit if decision.pods else victim.grant.usage(least)
+        spared = victim.grant.usage(least)
+        if decision.pods:
+            spared = scaled(victim.elastic_unit, next_step(victim, decision.pods))
         if model.allows(planned, victim.queue, spared):
             usage = planned + booked(victim.queue, spared)
             assert costs_a_right(game, decisions, usage, victim, spared) or takes_kept_quota(

@@ -102,6 +102,9 @@ def sync_job(api, name):
     due = 0 if job.spec.suspend else min(job.spec.parallelism, left)
     for pod in running[due:]:
         api.delete(kinds.POD, pod)
+    if job.spec.pod_replacement_policy == "Failed":  # a pod that is stopping is not replaced yet
+        stopping = len(api.pods_of(job.metadata.uid)) - min(due, len(running))
+        due = max(min(due, len(running)), due - stopping)
     for _ in range(due - len(running)):
         labels = job.spec.template.get("metadata", {}).get("labels", {})
         labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}

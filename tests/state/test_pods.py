@@ -75,6 +75,6 @@ def test_a_pod_that_is_not_ready_has_a_cause_until_it_is(status, trouble):
     index.put(pod(status=status))
     counts = index.of("team/workload", "job", DELETED_AT, ())
     assert (counts.ready, counts.troubles) == (0, {trouble: 1})
-    assert not index.put(pod(status={"conditions": [{"type": "Ready", "status": "True"}]}))
+    assert index.put(pod(status={"conditions": [{"type": "Ready", "status": "True"}]})) == {"job"}  # it may grow now
     counts = index.of("team/workload", "job", DELETED_AT, ())
     assert (counts.ready, counts.troubles) == (1, {})

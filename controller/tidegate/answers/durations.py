@@ -15,7 +15,7 @@ from tidegate.lifecycle.metering import reading_of
 from tidegate.lifecycle.stopping import is_overdue
 from tidegate.playback.clock import MAX_SECONDS, NEVER, SECOND, run_length
 from tidegate.playback.forecast import Basis, Expectation, until_its_limit
-from tidegate.playback.work import FixedTime, Work, work_of
+from tidegate.playback.work import Completions, FixedTime, Work, work_of
 from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant
 from tidegate.scheduling.view import WorkloadView
@@ -39,6 +39,8 @@ class DurationSources:
         waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
         made_anew = context.job is not None and is_made_anew(context.job)
         script = Script(work, waiting.demand, waiting.timing, context.time_left, is_made_anew=made_anew)
+        if context.job:
+            script = script._replace(stop_choice=context.job.stop_choice)
         return Expectation(script, basis)
 
     def _work(self, context: ReconcileContext, grant: Grant | None) -> tuple[Work, Basis]:
@@ -103,7 +105,7 @@ def _by_run_seconds(job: GenericJob, context: ReconcileContext, grant: Grant | N
     if grant is None:
         return work
     ran = _seconds_since_admission(context)
-    if isinstance(job, BatchJob):
+    if isinstance(work, Completions):
         has_outlasted = ran >= run
         work = _started(work, grant, context.now - ran)
     else:

@@ -13,7 +13,7 @@ from tidegate.scheduling.view import Start, WorkloadView
 
 def remedies(entry: WorkloadView, context: ReconcileContext, model: Model) -> Iterator[str]:
     if context.job and entry.grant is None and model.visibility == "cluster":
-        yield from _lower_minimum(entry, context.job, model)
+        yield from _lower_minimum(entry, context.job, context, model)
         yield from _backfill(entry, model)
         yield from _higher_priority(entry, model)
         yield from _other_queues(entry, context.workload.metadata.namespace, model)
@@ -34,12 +34,12 @@ def after_deactivation(context: ReconcileContext) -> Iterator[str]:
         yield f"An administrator can queue it again: {activate}"
 
 
-def _lower_minimum(entry: WorkloadView, job: GenericJob, model: Model) -> Iterator[str]:
+def _lower_minimum(entry: WorkloadView, job: GenericJob, context: ReconcileContext, model: Model) -> Iterator[str]:
     if job.least_minimum is None:
         return
     pod_sets = list(entry.demand.pod_sets)
     elastic = pod_sets[job.elastic]
-    pod_sets[job.elastic] = elastic._replace(minimum=min(job.least_minimum, elastic.wanted))
+    pod_sets[job.elastic] = elastic._replace(minimum=min(job.least_minimum, elastic.wanted)).in_steps(context.steps)
     smaller = entry.demand._replace(pod_sets=tuple(pod_sets), elastic=job.elastic)
     if start := model.view.what_if(entry.key, demand=smaller):
         count = start.counts[job.elastic]

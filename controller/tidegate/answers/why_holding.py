@@ -1,10 +1,13 @@
 """The answer of `why` for a job that holds quota, or has ended."""
 
+import math
+
 from tidegate.answers.answer import Why
 from tidegate.answers.nodes import node_shortages, occupants, places_of, places_text
 from tidegate.answers.readiness import readiness_causes, readiness_remedies
 from tidegate.answers.shortage import shortages
 from tidegate.answers.snapshot import Model
+from tidegate.answers.spans import in_words
 from tidegate.answers.stops import (
     is_undecided,
     leaving_beside,
@@ -13,7 +16,7 @@ from tidegate.answers.stops import (
     wait_for_stops,
 )
 from tidegate.answers.summary import JobSummary
-from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.generic import GenericJob, StopChoice
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text, scale_up_key
 from tidegate.scheduling.view import WorkloadView
@@ -41,6 +44,8 @@ def explain_running(answer: Why, standing: JobSummary, context: ReconcileContext
         answer.remedies += tuple(stall_remedies(context))
     elif standing.state == "running" and not context.resumable:
         causes.append("It has no completions and a pod has succeeded, so an eviction would end it as failed")
+    if entry.demand.resizable and context.job and context.job.stop_choice is StopChoice.ANY:
+        causes.append("Its operator chooses which pods a shrink stops, so any of them may go")
     causes += _explain_places(answer, entry, model)
     if entry.pods_on_loan > 0:
         loan = pods_text(entry.pods_on_loan)
@@ -69,9 +74,29 @@ def _explain_size(
         causes.append(f"It was shrunk for {model.name(taker)}")
     _, growth = growth_limit(context, entry.held_elastic_pods)
     causes.append(growth)
+    if entry.demand.resizable:
+        causes += _explain_pause(entry, context)
     if entry.demand.resizable and model.visibility != "namespace":
         causes += _explain_lack_to_grow(answer, entry, model)
     return causes
+
+
+def _explain_pause(entry: WorkloadView, context: ReconcileContext) -> list[str]:
+    """Return what puts its next growth off, beside a lack of room."""
+    if not entry.granted.has_ready_pod:
+        return ["It does not grow while none of its pods is ready"]
+    now = context.now
+    pause = entry.timing.pause
+    length = pause.ends_at(now) - now
+    if length <= 0 or entry.held_elastic_pods >= entry.demand.elastic_pods.wanted:
+        return []
+    rule = f"It grows once there has been room for {in_words(math.ceil(length))}"
+    if length > pause.least:
+        rule += ", as a growth was taken back within ten minutes"
+    if entry.granted.room_since == math.inf:
+        return [rule]
+    left = max(1, pause.ends_at(entry.granted.room_since) - now)
+    return [f"{rule}. There is room now, so its next growth is due in {in_words(math.ceil(left))}"]
 
 
 def _explain_scale_up(answer: Why, request: WorkloadView, context: ReconcileContext, model: Model) -> list[str]:

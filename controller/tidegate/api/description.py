@@ -125,6 +125,8 @@ class Elastic(Settings):
     names: tuple[str, ...] = ()  # which of the pod sets that `each` gives; all if empty
     resizes: bool = True  # whether the operator follows a change of replicas while it runs
     resizes_when: tuple[Test, ...] = ()  # when it is resized without an annotation that asks for it
+    ranks: bool = False  # its pods work as one group, and a shrink stops those with the highest indexes
+    pods_to_stop: _InnerPath | None = None  # the list that tells the operator which pods a shrink stops
     # The sizes that the program was told to expect. Where only one of the two is set, it stands for both.
     at_least: _SpecPath | None = None
     at_most: _SpecPath | None = None

@@ -35,6 +35,7 @@ class JobSpec:
     suspend: bool = False
     manual_selector: bool = False
     managed_by: str = ""
+    pod_replacement_policy: str = ""
     backoff_limit_per_index: int | None = None
     max_failed_indexes: int | None = None
     success_policy: SuccessPolicy | None = None

@@ -17,6 +17,8 @@ MIN_PARALLELISM_ANNOTATION = f"{GROUP}/job-min-parallelism"
 COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION = f"{GROUP}/job-completions-equal-parallelism"
 RESIZE_ANNOTATION = f"{OWN_GROUP}/resize"
 ELASTIC_POD_SET_ANNOTATION = f"{OWN_GROUP}/elastic-pod-set"
+SIZES_ANNOTATION = f"{OWN_GROUP}/sizes"
+GROW_AFTER_ANNOTATION = f"{OWN_GROUP}/grow-after-seconds"
 HOLD_ANNOTATION = f"{OWN_GROUP}/hold"
 BACKFILL_ANNOTATION = f"{OWN_GROUP}/backfill"
 
@@ -37,9 +39,13 @@ STATEFUL_SET_FRAMEWORK = "statefulset"  # also the value of that annotation on i
 WANTED_PARALLELISM_ANNOTATION = f"{OWN_GROUP}/wanted-parallelism"
 SUBMITTER_ANNOTATION = f"{OWN_GROUP}/submitter"  # copied to its Workload
 
+# On a job while it has a field that we have set only for a shrink.
+SHRINKING_ANNOTATION = f"{OWN_GROUP}/shrinking"
+
 # Read by `tidegate simulate` and the sandbox's node.
 ARRIVAL_SECONDS_ANNOTATION = f"{OWN_GROUP}/arrival-seconds"
 RUN_SECONDS_ANNOTATION = f"{OWN_GROUP}/run-seconds"
+RESIZE_SECONDS_ANNOTATION = f"{OWN_GROUP}/resize-seconds"
 STOP_SECONDS_ANNOTATION = f"{OWN_GROUP}/stop-seconds"
 
 # Put on an admitted Job's pods.
@@ -48,6 +54,7 @@ LOCAL_QUEUE_LABEL = f"{GROUP}/local-queue-name"
 CLUSTER_QUEUE_LABEL = f"{GROUP}/cluster-queue-name"
 WORKLOAD_ANNOTATION = f"{GROUP}/workload"  # by Kueue
 CONTROLLER_UID_LABEL = "batch.kubernetes.io/controller-uid"  # by Kubernetes, unless the Job has a manual selector
+JOB_TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking"  # by Kubernetes, which counts only the pods that have it
 
 # Put on a Job's Workload.
 JOB_UID_LABEL = f"{GROUP}/job-uid"  # also on its pods, which are counted by it

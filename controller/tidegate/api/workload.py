@@ -1,6 +1,6 @@
 """The Workload kind."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -217,6 +217,22 @@ class Resize:
     """When the pods were told to stop."""
     backfill: bool | None = None
     """True if the Workload started on reserved quota. All of its pods are then a loan."""
+    room_since: Timestamp | None = None
+    """Since when there has been room for the Job to grow. It does so once its pause is over."""
+    most_on_nodes: dict[str, Count] = field(default_factory=dict)
+    """During a shrink, the most pods that stay on each of the nodes where it makes room."""
+
+    def settled(self) -> "Resize":
+        """The state once no shrink is under way."""
+        return replace(self, target=None, most_on_nodes={})
+
+
+@dataclass(slots=True, kw_only=True)
+class Growth:
+    last_at: Timestamp | None = None
+    """When the Job last grew, unless that was taken back."""
+    pause_seconds: Count | None = None
+    """The pause before a growth that it has learned from being taken back."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -259,6 +275,8 @@ class WorkloadStatus:
     """The quota that the Workload holds."""
     resize: Resize | None = None
     """The state of growing and shrinking."""
+    growth: Growth | None = None
+    """How the growths of a Job of ranks have fared."""
     pod_share: Quantity | None = None
     """One pod's cpu or memory, whichever is larger, as a fraction of the most that its queue could get. Up to 1."""
     admission_checks: Annotated[tuple[AdmissionCheckState, ...], keyed("name", most=8)] = ()

@@ -22,6 +22,7 @@ from tidegate.manifests.files import collector_paused
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.rows import MAX_JOBS
 from tidegate.manifests.simulation import read_queues, read_simulation
+from tidegate.playback.clock import SECOND
 from tidegate.playback.simulation.figures import SIZES, curves, figures
 from tidegate.playback.simulation.replay import Assumptions
 from tidegate.playback.simulation.simulator import Simulator
@@ -59,6 +60,9 @@ def command(
     compare_config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also play with this Configuration.")
     ] = None,
+    resize_seconds: Annotated[
+        int, typer.Option(metavar="SECONDS", min=0, max=86400, help="For how long each growth or shrink stalls a Job.")
+    ] = 0,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with a timeline and charts.")] = None,
     output: Annotated[
         Literal["json", "yaml"] | None, typer.Option("--output", "-o", help="Print the figures and every decision.")
@@ -99,6 +103,7 @@ def command(
       tidegate.dev/arrival-seconds  on the Job: when it is submitted (0)
       tidegate.dev/run-seconds      on the pod template: how long a pod runs
       tidegate.dev/stop-seconds     on the pod template: its time to stop (0)
+      tidegate.dev/resize-seconds   on the Job: its own --resize-seconds
     """
     with collector_paused():
         settings = read_configuration(config)
@@ -120,7 +125,8 @@ def command(
         drawn = []
         for scenario in scenarios:
             with progress(scenario.name, len(jobs)) as on_end:
-                simulation = Simulator(scenario.objects, jobs, scenario.configuration).run(on_end)
+                simulation = Simulator(scenario.objects, jobs, scenario.configuration, resize_seconds * SECOND)
+                simulation.run(on_end)
             result = figures(scenario.name, simulation, size or SIZES)
             results.append(result)
             if html:

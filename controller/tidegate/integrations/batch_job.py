@@ -13,13 +13,16 @@ from tidegate.api.kinds import JOB
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import unsupported
-from tidegate.api.writes import Step, Write, patch
+from tidegate.api.writes import Step, Write, joined, patch
 from tidegate.integrations import generic
+from tidegate.integrations.batch_job_shrink import policy_put_back, stop_pods
 from tidegate.integrations.generic import (
     JobContext,
     JobPodSet,
     PodCounts,
     PodSetInfo,
+    RunningPod,
+    StopChoice,
     SuspendableJob,
     TemplateDropped,
     read_flag,
@@ -49,9 +52,9 @@ class _FinishedIndexes(NamedTuple):
 class BatchJob(SuspendableJob):
     __slots__ = (
         "_finished_below",
-        "active_pods", "completions_follow", "has_run", "is_trimmed", "outcome", "pod_sets", "ready_pods",
-        "resizable", "size_is_final", "spec", "status", "succeeded", "successes", "suspended", "template",
-        "template_fault", "wanted", "winding_down",
+        "active_pods", "asked_minimum", "completions_follow", "has_ranks", "has_run", "is_trimmed", "outcome",
+        "pod_sets", "ready_pods", "resizable", "size_is_final", "spec", "status", "stop_choice", "succeeded",
+        "successes", "suspended", "template", "template_fault", "wanted", "winding_down",
     )  # fmt: skip
 
     kind = JOB
@@ -96,6 +99,9 @@ class BatchJob(SuspendableJob):
         self.succeeded = self.outcome is not None and self.outcome.type in _SUCCESSES
 
     def _read_elasticity(self) -> None:
+        self.asked_minimum = self.minimum
+        self.has_ranks = self.completions_follow
+        self.stop_choice = self._stop_choice()
         # Kubernetes completes an Indexed Job whose completions fall to the indexes that have succeeded.
         has_finished_ranks = self.completions_follow and self.successes > 0
         self.size_is_final = self.winding_down or has_finished_ranks
@@ -107,6 +113,14 @@ class BatchJob(SuspendableJob):
         if wants_resizing is None:
             wants_resizing = not self._is_fragile
         self.resizable = bool(self.minimum) and not self.size_is_final and wants_resizing
+
+    def _stop_choice(self) -> StopChoice:
+        if self.completions_follow:
+            return StopChoice.HIGHEST_INDEXES
+        has_places = any(gate.name == names.TOPOLOGY_GATE for gate in self.template.spec.scheduling_gates)
+        if has_places or self.spec.completion_mode == "Indexed":
+            return StopChoice.OURS
+        return StopChoice.NEWEST
 
     @property
     def _is_fragile(self) -> bool:
@@ -123,15 +137,18 @@ class BatchJob(SuspendableJob):
 
     @property
     def least_minimum(self) -> int:
-        """The API server refuses completions below what the Job's policies count on."""
+        return max([1, *self.bounds_on_completions().values()])
+
+    def bounds_on_completions(self) -> dict[str, int]:
+        """If they follow its size: the completions that each of its policies counts on. No fewer can be set."""
         if not self.completions_follow:
-            return 1
-        bounds = [1, self.spec.max_failed_indexes or 0]
-        if self.spec.success_policy:
-            for rule in self.spec.success_policy.rules:
-                bounds.append(rule.succeeded_count)
-                bounds += [last + 1 for _, last in _spans(rule.succeeded_indexes)]
-        return max(bounds)
+            return {}
+        bounds = {"spec.maxFailedIndexes": self.spec.max_failed_indexes or 0}
+        rules = self.spec.success_policy.rules if self.spec.success_policy else ()
+        for number, rule in enumerate(rules):
+            ends = [last + 1 for _, last in _spans(rule.succeeded_indexes)]
+            bounds[f"spec.successPolicy.rules[{number}]"] = max([rule.succeeded_count, *ends])
+        return bounds
 
     def trimmed(self, metadata: ObjectMeta, template: PodTemplate) -> "BatchJob":
         """A copy that takes less memory. `template` equals its own. Of the raw one it keeps what `faults` reads."""
@@ -178,7 +195,26 @@ class BatchJob(SuspendableJob):
         if parallelism == current or not (grows or shrinks):
             return []
         body = generic.wanted_parallelism_patch(self.wanted) | {"spec": self._size_patch(parallelism)}
+        body = joined(body, policy_put_back(self.source))
         return [patch(JOB, self.metadata, body)._replace(adds_pods=grows)]
+
+    def shrink(
+        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
+    ) -> list[Write]:
+        if chosen:
+            keeps_the_ready = len(staying) == granted and all(pod.is_ready for pod in staying)
+            is_kubernetes_choice = keeps_the_ready and not any(pod.is_ready for pod in chosen)
+            return self.resize(granted) if is_kubernetes_choice else stop_pods(self.source, chosen)
+        # Its controller watches Jobs and pods apart. If it saw the lower size first, it would stop other pods.
+        has_seen_the_stops = self.status.active <= granted
+        current = self.spec.parallelism
+        would_replace_a_pod = len(staying) + stopping < min(current, self.work_left(current))
+        return self.resize(granted) if has_seen_the_stops or would_replace_a_pod else []
+
+    def own_step(self, context: JobContext) -> Step | None:
+        """Undo what is left of a shrink that was called off, or overtaken by an eviction."""
+        body = policy_put_back(self.source)
+        return patch(JOB, self.metadata, body) if body and not context.is_shrinking else None
 
     def stop(self, cause: str) -> list[Write]:
         if not self.resumable:

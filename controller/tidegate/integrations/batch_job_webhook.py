@@ -10,9 +10,9 @@ from tidegate.api.configuration import JOB_FRAMEWORK
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB
 from tidegate.api.paths import Path
-from tidegate.integrations import suspending
+from tidegate.integrations import batch_job_ranks, suspending
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.generic import GenericJob, annotation
+from tidegate.integrations.generic import GenericJob, StopChoice, annotation
 from tidegate.integrations.integration import Verdict
 from tidegate.integrations.pod_templates import has_pod_set_info
 from tidegate.integrations.suspending import (
@@ -40,16 +40,26 @@ class BatchJobs(SuspendIntegration[BatchJob]):
         return _review(old, new, resizing)
 
 
-def creation_faults(job: Job) -> list[str]:
-    return suspending.creation_faults(BatchJob(job), _SIZE_FIELD)
+def review_creation(job: BatchJob, resizing: bool) -> Verdict:
+    """Review a Job that is new, or that joins a queue."""
+    verdict = suspending.review_creation(job, _SUSPEND, _SIZE_FIELD)
+    verdict.warnings += batch_job_ranks.warnings(job)
+    if resizing:
+        verdict.faults += batch_job_ranks.faults(job)
+    if resizing and not job.metadata.resource_version:  # a stored Job can get no successPolicy
+        verdict.changes |= batch_job_ranks.defaults(job)
+    return verdict
 
 
 def _review(old: BatchJob | None, new: BatchJob, resizing: bool) -> Verdict:
     """Review any write. `old` is None if it creates the Job, or makes it a queued one."""
     if old is None:
-        return suspending.review_creation(new, _SUSPEND, _SIZE_FIELD)
+        return review_creation(new, resizing)
     wanted = suspending.wanted_after(old, new)
     verdict = Verdict(faults=suspending.new_faults(old, new, wanted, _SIZE_FIELD))
+    if resizing:
+        known = set(batch_job_ranks.faults(old))
+        verdict.faults += [fault for fault in batch_job_ranks.faults(new) if fault not in known]
     if has_pod_set_info(old.template) and (old.status.start_time or not old.spec.suspend):
         verdict.changes |= _kept_pod_set_info(old, new)
     if old.outcome:
@@ -88,7 +98,10 @@ def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, v
             verdict.warnings.append(f"the Job is stopped, and queues again with a parallelism of {wanted}")
         return
     suspending.follow_wanted(old, new, wanted, verdict)
-    size = min(old.spec.parallelism, wanted)
+    size = old.spec.parallelism
+    stops_chosen_pods = old.stop_choice is StopChoice.OURS and 0 < wanted < min(size, old.work_left(size))
+    if not stops_chosen_pods:  # or the controller lowers it, once it has stopped the right pods
+        size = min(size, wanted)
     if size != new.spec.parallelism:
         verdict.changes["spec", "parallelism"] = size
         if new.completions_follow:

@@ -15,7 +15,7 @@ from tidegate.api.pod import PodTemplate
 from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import repeat_faults, short_name_faults
 from tidegate.api.workload import MAX_POD_SETS, PodSet
-from tidegate.api.writes import Step, Write, merge_patch, merged, patch
+from tidegate.api.writes import Step, Write, joined, merge_patch, merged, patch
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.described_children import renewal
 from tidegate.integrations.described_leftovers import delete_stranded_pods, replace_suspended_children
@@ -26,8 +26,11 @@ from tidegate.integrations.generic import (
     JobContext,
     JobPodSet,
     PodSetInfo,
+    RunningPod,
+    StopChoice,
     SuspendableJob,
     read_flag,
+    shrinking_patch,
     wanted_parallelism_patch,
 )
 from tidegate.integrations.pod_templates import (
@@ -66,19 +69,26 @@ class DescribedJob(SuspendableJob):
             self.wanted_parallelism = None
         self.pod_sets = tuple(map(self._pod_set, self.found)) or (_NO_PODS,)
         self.has_run = not self.suspended or any(has_pod_set_info(pods.template) for pods in self.pod_sets)
-        self.resizable = self._is_resizable()
+        self._read_elasticity()
 
         self.succeeded = description.succeeded is not None and all_hold(description.succeeded, self.data)
         self.outcome = self._outcome()
 
-    def _is_resizable(self) -> bool:
+    def _read_elasticity(self) -> None:
         elastic = self.elastic_set.described.elastic if self.elastic_set else None
         if not (elastic and elastic.resizes and self.minimum):
-            return False
-        choice = read_flag(self.metadata.annotations.get(names.RESIZE_ANNOTATION))
-        if choice is None:
-            return all_hold(elastic.resizes_when, self.data)
-        return choice
+            return
+        self.has_ranks = elastic.ranks
+        if elastic.pods_to_stop:
+            self.stop_choice = StopChoice.OURS
+        elif elastic.ranks:
+            self.stop_choice = StopChoice.HIGHEST_INDEXES
+        if elastic.ranks and self._progress and not self.suspended:
+            self.size_is_final = self._progress.has_successes()
+        wants_resizing = read_flag(self.metadata.annotations.get(names.RESIZE_ANNOTATION))
+        if wants_resizing is None:
+            wants_resizing = all_hold(elastic.resizes_when, self.data)
+        self.resizable = wants_resizing and not self.size_is_final
 
     def _choose_elastic(self) -> FoundPodSet | None:
         """The pod set that a minimum is for: the only one that could be, or the one that the annotation names."""
@@ -155,6 +165,8 @@ class DescribedJob(SuspendableJob):
         return [write for write in writes if write]
 
     def own_step(self, context: JobContext) -> Step | None:
+        if names.SHRINKING_ANNOTATION in self.metadata.annotations and not context.is_shrinking:
+            return self._naming(None, self.data)
         children = self.description.children
         if children is None or not children.stay_suspended:
             return None
@@ -164,14 +176,31 @@ class DescribedJob(SuspendableJob):
         return replace_suspended_children(context, self)
 
     def resize(self, granted: int) -> list[Write]:
-        if self.elastic_set is None:
-            return []
         current = self.pod_sets[self.elastic].current
-        size = max(min(granted, self.size), self.elastic_set.least_replicas)
+        size = self._replicas_for(granted)
         if size == current:
             return []
         write = self._write(self._sized(self.data, size), wanted=self.size)
         return [write._replace(adds_pods=size > current)]
+
+    def shrink(
+        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
+    ) -> list[Write]:
+        smaller = self._sized(self.data, self._replicas_for(granted))
+        return [self._naming([pod.metadata.name for pod in chosen], smaller)]
+
+    def _replicas_for(self, granted: int) -> int:
+        if self.elastic_set is None:
+            return self.pod_sets[self.elastic].current
+        return max(min(granted, self.size), self.elastic_set.least_replicas)
+
+    def _naming(self, pods: list[str] | None, data: Json) -> Write:
+        """The patch to this spec, with these pods for the operator to stop. None ends the shrink."""
+        path = self.elastic_set.pods_to_stop_path if self.elastic_set else None
+        if path:
+            data = with_value(data, path, pods or [])
+        write = self._write(data, wanted=self.wanted_parallelism)
+        return write._replace(body=joined(write.body, shrinking_patch(is_shrinking=pods is not None)))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.suspended:

@@ -17,7 +17,8 @@ def delete_stranded_pods(context: JobContext, pod_sets: Collection[str]) -> Step
         return any(size.pod_set in pod_sets for size in pods.running_sizes)
 
     def deletions(pods: PodCounts) -> list[Write]:
-        return [delete(POD, pod) for pod in pods.running_pods if pod.labels.get(POD_SET_LABEL) in pod_sets]
+        running = [pod.metadata for pod in pods.running_pods]
+        return [delete(POD, pod) for pod in running if pod.labels.get(POD_SET_LABEL) in pod_sets]
 
     return context.once_counted(has_any, deletions)
 

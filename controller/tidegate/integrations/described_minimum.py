@@ -8,9 +8,8 @@ from tidegate.api.description import Elastic
 from tidegate.api.fields import Json
 from tidegate.api.paths import parse_path, value_at
 from tidegate.integrations.described_pod_sets import FoundPodSet
-from tidegate.integrations.generic import GenericJob, annotation, read_flag
+from tidegate.integrations.generic import GenericJob, annotation, minimum_key, read_flag
 
-_MINIMUM = annotation(names.MIN_PARALLELISM_ANNOTATION)
 _CHOICE = annotation(names.ELASTIC_POD_SET_ANNOTATION)
 
 
@@ -20,19 +19,20 @@ def minimum_faults(
     given = job.metadata.annotations
     able = [pods.name for pods in found if pods.can_be_elastic]
     chosen = given.get(names.ELASTIC_POD_SET_ANNOTATION, "")
+    source = minimum_key(job.metadata)
     choices = ", ".join(able)
     if chosen and chosen.lower() not in able:
         yield f"{_CHOICE}: {chosen[:64]!r} is not among the pod sets that can be elastic: {choices or 'none'}"
     elif elastic_set and job.minimum:
         yield from _bound_faults(job, job.minimum, elastic_set, data)
-    elif elastic_set or names.MIN_PARALLELISM_ANNOTATION not in given:
+    elif elastic_set or not source:
         return
     elif not able:
-        yield f"{_MINIMUM}: no pod set of this {job.kind.kind} can run with fewer pods than it asks for"
+        yield f"{annotation(source)}: no pod set of this {job.kind.kind} can run with fewer pods than it asks for"
     elif len(able) > 1 and not chosen:
         yield f"{_CHOICE}: must say which pod set the minimum is for: {choices}"
     else:
-        yield f"{_MINIMUM}: a pod set whose replicas have several pods each cannot be elastic"
+        yield f"{annotation(source)}: a pod set whose replicas have several pods each cannot be elastic"
 
 
 def bounds_on(pods: FoundPodSet, data: Json) -> dict[str, int]:
@@ -52,7 +52,7 @@ def _bound_faults(job: GenericJob, minimum: int, pods: FoundPodSet, data: Json) 
         return
     for path, least in bounds_on(pods, data).items():
         if minimum < least:
-            yield f"{_MINIMUM}: {minimum} is below the {least} of {path}"
+            yield f"{annotation(minimum_key(job.metadata))}: {minimum} is below the {least} of {path}"
     if elastic.at_most:
         yield from _upper_bound_faults(max(job.size, pods.replicas), pods, elastic, data)
     if not elastic.resizes and read_flag(job.metadata.annotations.get(names.RESIZE_ANNOTATION)):

@@ -29,6 +29,11 @@ class FoundPodSet(NamedTuple):
         return self.place + parse_path(self.described.replicas or "")
 
     @property
+    def pods_to_stop_path(self) -> Path | None:
+        elastic = self.described.elastic
+        return self.place + parse_path(elastic.pods_to_stop) if elastic and elastic.pods_to_stop else None
+
+    @property
     def most_pods(self) -> int:
         """The most pods that the operator would run, whatever its replicas say."""
         return self.most_replicas * self.pods_per_replica

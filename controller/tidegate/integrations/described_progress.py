@@ -28,6 +28,9 @@ class JobProgress:
             return 0
         return self._count(pods, self._described.succeeded)
 
+    def has_successes(self) -> bool:
+        return any(self._count(pods, self._described.succeeded) for pods in self._found)
+
     def started(self, pods: FoundPodSet) -> int:
         """The replicas that are ready or have ended. What a failure means is for the operator to say."""
         described = self._described

@@ -10,7 +10,7 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
 from tidegate.api.paths import Path
 from tidegate.api.pod import PodTemplate
-from tidegate.integrations.generic import GenericJob, SuspendableJob, annotation, label
+from tidegate.integrations.generic import GenericJob, SuspendableJob, annotation, label, minimum_key
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import mutable_parts
 
@@ -72,7 +72,8 @@ class SuspendIntegration(Integration, Generic[J]):
 
 def creation_faults(job: GenericJob, size_field: str) -> list[str]:
     """Why a new job would be refused. `size_field` is what its kind calls its size."""
-    return [*job.faults(), *minimum_faults(job, job.pod_sets[job.elastic].current, size_field)]
+    size = job.pod_sets[job.elastic].current
+    return [*job.faults(), *minimum_faults(job, size, size_field), *_unlisted_size_faults(job, size, size_field)]
 
 
 def review_creation(job: SuspendableJob, suspend: Path, size_field: str) -> Verdict:
@@ -104,6 +105,8 @@ def new_faults(old: SuspendableJob, new: SuspendableJob, wanted: int, size_field
     faults = [fault for fault in new.faults() if fault not in known]
     if new.minimum != old.minimum:
         faults += minimum_faults(new, wanted, size_field)
+    if (new.sizes, wanted) != (old.sizes, wanted_after(old, old)):
+        faults += _unlisted_size_faults(new, wanted, size_field)
     return faults
 
 
@@ -165,4 +168,9 @@ def identity_faults(old: SuspendableJob, new: SuspendableJob) -> list[str]:
 
 def minimum_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[str]:
     if job.minimum and job.minimum > wanted:
-        yield f"{annotation(names.MIN_PARALLELISM_ANNOTATION)}: {job.minimum} is above the {size_field} of {wanted}"
+        yield f"{annotation(minimum_key(job.metadata))}: {job.minimum} is above the {size_field} of {wanted}"
+
+
+def _unlisted_size_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[str]:
+    if job.minimum and job.sizes and wanted and wanted not in job.sizes:
+        yield f"{annotation(names.SIZES_ANNOTATION)}: must list the {size_field} of {wanted}"

@@ -96,6 +96,7 @@ def shrinking(context: ReconcileContext, target: int, for_workload: str | None) 
         loan_above=min(target, context.loan_above),
         checked=checked,
         since=from_seconds(context.now),
+        room_since=None,
     )
     return replace(context.status, resize=resize)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from tidegate.api import workload as api
 from tidegate.api.configuration import Configuration
-from tidegate.api.fields import Json
+from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.kinds import WORKLOAD, Kind
 from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
 from tidegate.api.pod import PodTemplate
@@ -16,7 +16,7 @@ from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.api.topology import TopologyAssignment
 from tidegate.api.workload import Admission, PodSet, PriorityClassRef, Resize, Workload, WorkloadStatus
 from tidegate.api.writes import Event
-from tidegate.integrations.generic import GenericJob, PodCounts, Replacement
+from tidegate.integrations.generic import GenericJob, PodCounts, Replacement, StopChoice
 from tidegate.lifecycle import charge
 from tidegate.lifecycle.conditions import ConditionUpdate, set_conditions, true_condition
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
@@ -214,6 +214,11 @@ class ReconcileContext:
         return bool(self.job.outcome or self.workload.metadata.deletion_timestamp) and not self.lingers
 
     @property
+    def has_ready_pod(self) -> bool:
+        """Whether a pod is ready, by the pods or else by the job's status, which is all that some users may read."""
+        return bool(self.pods.ready or (self.job and self.job.ready_pods))
+
+    @property
     def resumable(self) -> bool:
         return all(job.resumable for job in (self.job, *self.children) if job)
 
@@ -234,8 +239,21 @@ class ReconcileContext:
         pod_sets = self.workload.spec.pod_sets
         if not (job and job.resizable and job.elastic < len(pod_sets) and self.cluster.configuration.resize.enabled):
             return False
-        request = pod_sets[job.elastic].topology_request
-        return not (request and request.slices)  # a shrink would stop any pods, and so break slices up
+        return self.slice_size == 1 or job.stop_choice is not StopChoice.ANY  # which would break slices up
+
+    @property
+    def slice_size(self) -> int:
+        """How many of the elastic pods one of the widest slices has. With no slices it is 1."""
+        request = self.elastic.topology_request
+        return max(1, request.slices[0][1]) if request and request.slices else 1
+
+    @property
+    def steps(self) -> Sequence[int]:
+        """The only counts that the elastic pod set can use, beside the wanted one. There are none if any will do."""
+        size = self.slice_size
+        if self.job and self.job.sizes:
+            return (*(count for count in self.job.sizes if count % size == 0), INT32_MAX)
+        return range(size, INT32_MAX + size, size) if size > 1 else ()
 
     @property
     def elastic(self) -> PodSet:

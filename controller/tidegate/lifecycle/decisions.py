@@ -1,5 +1,6 @@
 """Turns the scheduler's decisions about a Workload into its next status, and into the Events that tell of them."""
 
+from bisect import bisect_right
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ from tidegate.api.writes import Event
 from tidegate.lifecycle import admission
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.growth_pause import pause_of, stored_time, with_pause
 from tidegate.lifecycle.topology import with_places
-from tidegate.scheduling import Admit, Decision, Grow, Preempt, Reassign, pods_text
+from tidegate.scheduling import Admit, Decision, Grow, Pause, Preempt, Reassign, pods_text
 
 _PREEMPTION_CAUSES = {
     "Loan": "which takes back pods that were on loan",
@@ -43,8 +45,12 @@ def _change_for(context: ReconcileContext, decision: Decision) -> _Change:
             return _admit(context, decision)
         case Grow():
             return _grow(context, decision)
+        case Pause():
+            resize = replace(context.resize, room_since=stored_time(decision.room_since))
+            return _Change(replace(context.status, resize=resize))
         case Preempt():
-            return _preempt(context, decision)
+            status, event = _preempt(context, decision)
+            return _Change(with_pause(status, pause_of(context).after_preemption(context.now)), event)
         case Reassign():
             return _reassign(context, decision)
 
@@ -60,8 +66,10 @@ def _admit(context: ReconcileContext, decision: Admit) -> _Change:
 def _grow(context: ReconcileContext, decision: Grow) -> _Change:
     message = f"Grew to {_size(context, decision.pods)}"
     if decision.loan:
-        resize = replace(context.resize, target=None, for_workload=None, since=None, loan_above=context.loan_above)
+        resize = replace(context.resize.settled(), for_workload=None, since=None, room_since=None)
+        resize = replace(resize, loan_above=context.loan_above)
         status = admission.regranted(context, decision.pods, decision.unit, resize)
+        status = with_pause(status, pause_of(context).after_growth(context.now))
     else:  # a scale-up, which has waited in the queue
         message += ", as its owner asked"
         status = admission.regranted(context, decision.pods, decision.unit, Resize(backfill=context.resize.backfill))
@@ -74,7 +82,10 @@ def _preempt(context: ReconcileContext, decision: Preempt) -> _Change:
     why = f"for Workload {decision.for_key}, {cause}"
     if decision.pods:
         event = context.resize_event("Shrunk", f"Shrunk to {_size(context, decision.pods)} {why}", decision.pods)
-        return _Change(admission.shrinking(context, decision.pods, decision.for_key), event)
+        status = admission.shrinking(context, decision.pods, decision.for_key)
+        assert status.resize
+        resize = replace(status.resize, most_on_nodes=dict(decision.most_on_nodes))
+        return _Change(replace(status, resize=resize), event)
     message = f"Preempted {why}"
     status = admission.evicted(context, "Preempted", message, for_workload=decision.for_key)
     status = context.with_conditions(ConditionUpdate("Preempted", True, decision.reason, message), status=status)
@@ -93,6 +104,9 @@ def _reassign(context: ReconcileContext, decision: Reassign) -> _Change:
         return _Change(status, context.event("Reassigned", f"The pods of {lost} have new places"))
     context = context.with_status(status)
     left = short[0].total - short[0].missing
+    if context.steps:
+        steps_within = bisect_right(context.steps, left)
+        left = context.steps[steps_within - 1] if steps_within else 0
     are_elastic = all(context.workload.spec.pod_sets[placed.pod_set] is context.elastic for placed in short)
     if context.resizable and are_elastic and left >= (context.elastic.min_count or 1):
         message = f"Shrunk to {_size(context, left)}, as nothing can replace {lost}"

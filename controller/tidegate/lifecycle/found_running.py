@@ -31,7 +31,7 @@ def label_pods(context: ReconcileContext) -> Step | None:
         if context.is_due("look for unlabelled pods", LOOK_INTERVAL):
             return recount(context)
         return None
-    pods = context.recounted.running_pods
+    pods = [pod.metadata for pod in context.recounted.running_pods]
     mentions: Counter[str] = Counter()
     for pod in pods:
         mentions.update(_pod_sets_named_by(job, pod))

@@ -17,6 +17,7 @@ class ContextForJob(JobContext):
         self._context = context
         self.workload = context.workload
         self.now = context.now
+        self.is_shrinking = context.resize.target is not None
         self.children = context.children
 
     def has(self, type_: str) -> Condition | None:

@@ -14,11 +14,12 @@ from tidegate.integrations.generic import (
     PodCounts,
     PodSetInfo,
     SizeChange,
+    StopChoice,
     SuspendableJob,
     wanted_parallelism_patch,
 )
 from tidegate.integrations.pod_templates import TopologyGate
-from tidegate.lifecycle import admission, topology, workload_sync
+from tidegate.lifecycle import admission, choosing, topology, workload_sync
 from tidegate.lifecycle.charge import unit_of
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
@@ -103,12 +104,14 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
             return _give_up_growth(context, current)
         return _give_up_shrink(context)
     if not grows:
-        return writes
+        return choosing.shrink(context, job) if job.stop_choice is StopChoice.OURS else writes
 
-    def none_is_stopping(counts: PodCounts) -> bool:
+    def may_grow(counts: PodCounts) -> bool:
+        if job.has_ranks and counts.succeeded:  # its status will soon say so
+            return False
         return not counts.stopping and context.live(counts, context.elastic) <= current
 
-    return once_counted(context, none_is_stopping, lambda _: writes)
+    return once_counted(context, may_grow, lambda _: writes)
 
 
 def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
@@ -126,7 +129,7 @@ def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
 def _give_up_shrink(context: ReconcileContext) -> Write | None:
     """Evict in place of a shrink that is refused. Call off one that has come too late, and the scheduler goes on."""
     if not context.refusal:
-        return set_status(context.workload, replace(context.status, resize=replace(context.resize, target=None)))
+        return set_status(context.workload, replace(context.status, resize=context.resize.settled()))
     message = f"The API server refuses to shrink it to {pods_text(context.target)}, so it is stopped: {context.refusal}"
     status = admission.evicted(context, "Preempted", message, cause="ShrinkRefused")
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
@@ -176,7 +179,7 @@ def settle_shrink(context: ReconcileContext, job: GenericJob) -> Step | None:
     assignment = context.assignment(context.elastic)
     if assignment is None:
         return None
-    settled = replace(context.resize, target=None)
+    settled = context.resize.settled()
     if job.winding_down:  # it now ignores its size, so the shrink may never happen; its charge falls with its pods
         return set_status(context.workload, replace(context.status, resize=settled))
     status = admission.regranted(context, target, unit_of(assignment, max(1, context.granted)), settled)

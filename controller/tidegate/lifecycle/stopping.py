@@ -60,7 +60,7 @@ def delete_pods(context: ReconcileContext) -> Step | None:
 
     def deletions(counted: PodCounts) -> list[Write]:
         overdue = context.has(STOP_OVERDUE)
-        pods = counted.running_pods
+        pods = [pod.metadata for pod in counted.running_pods]
         if overdue:  # whatever has made pods since then would only make more
             pods = [pod for pod in pods if seconds_of(pod.creation_timestamp) < changed_at(overdue)]
         return [delete(POD, pod) for pod in pods]

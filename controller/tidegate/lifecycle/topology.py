@@ -46,17 +46,18 @@ def trimmed(context: ReconcileContext, status: WorkloadStatus) -> WorkloadStatus
         return status
     after = context.with_status(status)
     charged = {pods.name: after.charged(pods) for pods in context.workload.spec.pod_sets}
-    return _edited(context, status, lambda name, places, seen: _kept(places, charged[name], seen))
+    return _edited(context, status, lambda name, places, seen: _kept(context, places, charged[name], seen))
 
 
-def _kept(places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
+def _kept(context: ReconcileContext, places: Domains, count: int, seen: PodsOnNodes) -> Domains | None:
     """The `count` places to keep, or None if there are no more than that, or too many are still in use."""
     running = Counter(pod.domain for pod in seen.pods if not pod.stopping) & Counter(places)
     if sum(places.values()) <= count or running.total() > count:
         return None
     kept = dict.fromkeys(places, 0) | running
     spare = count - running.total()
-    for domain in sorted(places, key=lambda domain: domain in seen.unusable):
+    promised = context.resize.most_on_nodes
+    for domain in sorted(places, key=lambda domain: (domain in seen.unusable, domain[-1] in promised)):
         more = min(spare, places[domain] - kept[domain])
         kept[domain] += more
         spare -= more

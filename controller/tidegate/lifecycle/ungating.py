@@ -9,12 +9,10 @@ from tidegate.api.kinds import ANY_POD
 from tidegate.api.topology import Domain, Domains, TopologyAssignment
 from tidegate.api.workload import PodSet
 from tidegate.api.writes import Write, delete, patch
-from tidegate.integrations.generic import rank_of
+from tidegate.integrations.generic import rank_of, untracked
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
-
-_JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 
 STRAY_AFTER = 5  # seconds in which an operator deletes a pod that it made only for not having seen the stop yet
 
@@ -77,13 +75,11 @@ def _deletions(context: ReconcileContext, places: Domains, seen: PodsOnNodes) ->
 
 
 def _deletion(context: ReconcileContext, pod: GatedPod) -> Write:
-    """Delete a pod that never ran. First its Job is made to forget it, or that would count as a failure."""
-    if _JOB_TRACKING in pod.metadata.finalizers:
-        others = [name for name in pod.metadata.finalizers if name != _JOB_TRACKING]
-        return patch(ANY_POD, pod.metadata, {"metadata": {"finalizers": others}})
+    """Delete a pod that never ran. First its Job is made to forget it."""
     message = f"Deleted the pod {pod.metadata.name}: it was sent to {pod.domain[-1]}, which cannot take it now"
     told = context.event("PodDeleted", message)
-    return delete(ANY_POD, pod.metadata, told, if_unchanged=True)  # it may have been bound since
+    deletion = delete(ANY_POD, pod.metadata, told, if_unchanged=True)  # it may have been bound since
+    return untracked(ANY_POD, pod.metadata) or deletion
 
 
 def _releases(
@@ -91,7 +87,8 @@ def _releases(
 ) -> Iterator[Write]:
     """Send each gated pod to a free place. A pod whose nearest place has a stopping pod on it waits for that one."""
     gated = [pod for pod in seen.pods if pod.is_gated and not pod.stopping]
-    if not gated:
+    is_making_room = pods is context.elastic and context.resize.most_on_nodes  # a free place may be promised
+    if not gated or is_making_room:
         return
     places = stored.domains()
     unhealthy = {node.name for node in context.status.unhealthy_nodes}

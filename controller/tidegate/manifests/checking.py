@@ -16,7 +16,7 @@ from tidegate.api.unqueued import unqueued_kind_warning
 from tidegate.api.validation import faults
 from tidegate.errors import CommandError
 from tidegate.integrations.batch_job import BatchJob
-from tidegate.integrations.batch_job_webhook import creation_faults
+from tidegate.integrations.batch_job_webhook import review_creation
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.pods.member import QUEUED_POD, gated
 from tidegate.manifests.collection import Collection
@@ -87,10 +87,11 @@ def _object_findings(document: Document, obj: Object, known: Known, state: Clust
         return
     yield from map(document.error, faults(obj))
     if isinstance(obj, Job) and obj.metadata.labels.get(names.QUEUE_LABEL):
-        refusals = creation_faults(obj)
-        yield from map(document.error, refusals)
-        if not refusals:
-            yield from map(document.warning, start_warnings(BatchJob(obj), state))
+        job = BatchJob(obj)
+        verdict = review_creation(job, state.configuration.resize.enabled)
+        yield from map(document.error, verdict.faults)
+        if not verdict.faults:
+            yield from map(document.warning, verdict.warnings + start_warnings(job, state))
     yield from map(document.warning, warnings(obj, known))
 
 

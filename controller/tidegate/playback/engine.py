@@ -123,7 +123,7 @@ class Playback:
             case Preempt():
                 workload.give_way(grant, self.now, decision)
             case _:
-                workload.grant = grant  # only its places have changed
+                workload.grant = grant  # only its places have changed, or its pause
         self._report(workload)
 
     def _take_on(self, entry: WorkloadInfo) -> PlayedWorkload:

@@ -1,7 +1,7 @@
 """How a Workload's pods get through their work. Times are in milliseconds.
 
 Completions  a Job: each pod does one piece, and a pod that is stopped loses its piece
-SharedWork   any other kind: the workers share one piece, so half of them take twice as long
+SharedWork   ranks that are resized, and any other kind: the workers share one piece, so half take twice as long
 FixedTime    only a total is known, which holds at any size; it may be for ever
 """
 
@@ -18,13 +18,14 @@ from tidegate.scheduling import Counts, Demand, units_to_cover
 class Work(ABC):
     """The progress of one Workload. Its workers are the pods of one pod set, or all its pods."""
 
-    __slots__ = ("lost", "pod_set", "running", "succeeded")
+    __slots__ = ("_stalled_until", "lost", "pod_set", "running", "succeeded")
 
     def __init__(self, pod_set: int | None) -> None:
         self.pod_set = pod_set  # the index of the workers' pod set, or None if all pods are workers
         self.running = 0
         self.succeeded = 0
-        self.lost = 0  # the time that stopped workers had run for nothing, summed over them
+        self.lost = 0  # the time that workers have run for nothing, summed over them
+        self._stalled_until = 0
 
     def workers_in(self, counts: Counts) -> int:
         """How many of these pods, which are counted by pod set, are workers."""
@@ -63,6 +64,10 @@ class Work(ABC):
     def scale(self, workers: int, now: int) -> None:
         """Start or stop workers, so that there are no more than that many. It must have advanced to `now`."""
 
+    def stall(self, now: int, until: int) -> None:
+        """Let no worker get on until then, as after a resize. It must have advanced to `now`."""
+        self._stalled_until = until
+
 
 def at_most(demand: Demand, count: int) -> Demand:
     """The demand with no more than that many pods in its elastic pod set."""
@@ -77,7 +82,7 @@ def at_most(demand: Demand, count: int) -> Demand:
 def work_of(job: GenericJob, run: int) -> Work:
     """The work that a job has left, given its `tidegate.dev/run-seconds`."""
     size = full_size(job)
-    if not isinstance(job, BatchJob):
+    if not isinstance(job, BatchJob) or (job.has_ranks and job.resizable):
         return SharedWork(run, size, workers_pod_set(job))
     is_work_queue = job.spec.completions is None
     if is_work_queue or job.completions_follow:
@@ -195,16 +200,25 @@ class Completions(Work):
                 self._waves.pop()
         self._start_missing_pods(now)
 
+    def stall(self, now: int, until: int) -> None:
+        delay = max(0, until - max(now, self._stalled_until))
+        for wave in self._waves:
+            wave.began += delay
+        self.lost += self.running * delay  # `scale` takes back what a stopped pod does not live to lose
+        super().stall(now, until)
+
     def _start_missing_pods(self, now: int) -> None:
         left = (self._completions or self._parallelism) - self.succeeded
         missing = min(self._parallelism, left) - self.running
         if missing > 0 and not self._is_winding_down:
-            self._waves.append(_Wave(missing, now))
+            began = max(now, self._stalled_until)
+            self.lost += missing * (began - now)
+            self._waves.append(_Wave(missing, began))
             self.running += missing
 
 
 class SharedWork(Work):
-    """Workers that share one piece of work, and end together. A resize loses nothing, and an eviction loses all."""
+    """Workers that share one piece of work, and end together. A resize keeps it, and an eviction loses all."""
 
     __slots__ = ("_counted_until", "_done", "_size", "_total")
 
@@ -220,10 +234,12 @@ class SharedWork(Work):
     def next_change(self) -> float:
         if not self.running:
             return NEVER
-        return self._counted_until + units_to_cover(self._total - self._done, self.running)
+        return max(self._counted_until, self._stalled_until) + units_to_cover(self._total - self._done, self.running)
 
     def advance(self, now: int) -> None:
-        self._done += (now - self._counted_until) * self.running
+        works_from = min(now, max(self._counted_until, self._stalled_until))
+        self.lost += (works_from - self._counted_until) * self.running
+        self._done += (now - works_from) * self.running
         self._counted_until = now
         if self.running and self._done >= self._total:
             self.running = 0

@@ -3,10 +3,10 @@
 import math
 from typing import Literal, NamedTuple
 
-from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.generic import GenericJob, StopChoice
 from tidegate.playback.clock import NEVER, SECOND
 from tidegate.playback.work import Work, at_most
-from tidegate.scheduling import NO_PODS, Counts, Demand, Grant, Preempt, Timing, WorkloadInfo, with_pods
+from tidegate.scheduling import NO_PODS, Counts, Demand, Grant, GrowthPause, Preempt, Timing, WorkloadInfo, with_pods
 
 # "Left" is for one that was on its way out, as by a hold or a deletion, when the playback began.
 State = Literal["Waiting", "Running", "Finished", "TimedOut", "Left"]
@@ -22,6 +22,8 @@ class Script(NamedTuple):
     limit: float = math.inf  # the seconds that are left of its time limit
     stop: int = 0  # how long a pod that is told to stop keeps its quota, in milliseconds
     is_made_anew: bool = False  # an eviction ends its Workload, and its owner's new pods join the back of the queue
+    stall: int = 0  # for how long a growth or a shrink keeps its workers from their work, in milliseconds
+    stop_choice: StopChoice = StopChoice.ANY
 
 
 def is_made_anew(job: GenericJob) -> bool:
@@ -132,15 +134,17 @@ class PlayedWorkload:
         self._admitted_at = now
         if is_checked and self._demand.resizable:
             self._demand = at_most(self._demand, grant.planned[self._demand.elastic])
-        self._follow(grant, now, "Started")
+        self._follow(self._with_stop_order(grant), now, "Started")
         if not self.work.running:  # it asks for no pods, so it is over at once
             self._stopped_at = now
 
     def grow(self, grant: Grant, now: int) -> None:
-        self._follow(grant, now, "Grew")
+        self._learn(self._script.timing.pause.after_growth(now / SECOND))
+        self._follow(self._with_stop_order(grant), now, "Grew")
 
     def give_way(self, grant: Grant, now: int, decision: Preempt) -> None:
         """Tell some or all of its pods to stop. Their quota stays charged until they have."""
+        self._learn(self._script.timing.pause.after_preemption(now / SECOND))
         what: Happening = "Shrunk" if grant.planned else "Preempted"
         self._follow(grant, now, what, decision.for_key, decision.reason)
         if not self._are_pods_stopping:  # the pods that it gives up had not started
@@ -148,12 +152,32 @@ class PlayedWorkload:
         if not grant.planned:
             self._note_eviction(now)
 
+    def _learn(self, pause: GrowthPause) -> None:
+        self._script = self._script._replace(timing=self._script.timing._replace(pause=pause))
+
+    def _with_stop_order(self, grant: Grant) -> Grant:
+        """The grant with the places that a shrink would give up. The indexes are taken to rise along the nodes."""
+        choice = self._script.stop_choice
+        if not (grant.places and self._demand.resizable) or choice is StopChoice.ANY:
+            return grant
+        places = []
+        for placed in grant.places:
+            if placed.pod_set != self._demand.elastic or not placed.nodes:
+                places.append(placed)
+            elif choice is StopChoice.HIGHEST_INDEXES or placed.request.slices:
+                places.append(placed._replace(leaving=placed.nodes[::-1]))
+            else:
+                anchor = placed.nodes[0][0] if choice is StopChoice.OURS else ""
+                places.append(placed._replace(is_choosable=True, anchor=anchor))
+        return grant._replace(places=tuple(places))
+
     def _follow(self, grant: Grant, now: int, what: Happening, for_job: str = "", reason: str = "") -> None:
         """Bring the workers to the count that the new grant plans for."""
         self.grant = grant
         workers = self.work.workers_in(grant.planned)
         self.milestones.append(Milestone(now, what, workers, for_job, reason))
         self.work.advance(now)
+        self.work.stall(now, now + self._script.stall if what in ("Grew", "Shrunk") else now)
         if self.work.running > workers:
             self._stopped_at = now + self._script.stop
         self.work.scale(workers, now)

@@ -10,16 +10,17 @@ Anything that is only tried is tried in a `simulation`. What is chosen stays in 
 and a Workload that must wait for pods to stop gets one of the `nominations`. `explain` says why the others wait.
 On a flavor with a Topology, pods also need a place on a node (`topology`).
 
-Time enters in three places: a Workload that has waited long gets a reservation, which is a claim; past `usage` can
-order a queue; and a minimum run time is one more refusal in `preemption`.
+Time enters in four places: a Workload that has waited long gets a reservation, which is a claim; past `usage` can
+order a queue; a minimum run time is one more refusal in `preemption`; and ranks grow only after a `pause`.
 
 Other packages import only the names below, to state facts and carry out decisions, and those of `view`, to ask
 questions. `needs` and `explain` work out its answers.
 """
 
 from tidegate.scheduling.amounts import ONE_POD, FlavorResource, Usage, combined, scaled, units_to_cover
-from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Preempt, Reason, Reassign
+from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Pause, Preempt, Reason, Reassign
 from tidegate.scheduling.model import UNTIMED, Demand, Grant, Placement, PodSet, Timing, WorkloadInfo, pods_text
+from tidegate.scheduling.pause import NO_PAUSE, SHORTEST_PAUSE, GrowthPause
 from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.rules import CohortRules, Consumption, FlavorGroup, Policy, QueueRules, Quota, UsageRules
 from tidegate.scheduling.scale_up import as_stored, scale_up_key, workload_key
@@ -29,6 +30,7 @@ from tidegate.scheduling.topology.domains import NAME_FIELD, NodeFilter
 from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
 from tidegate.scheduling.topology.flavors import levels_of, node_needs
 from tidegate.scheduling.topology.model import (
+    ANY_NODE,
     Levels,
     NodeInfo,
     NodeNeeds,
@@ -42,10 +44,11 @@ from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import can_place
 
 __all__ = [
-    "NAME_FIELD", "NO_PODS", "ONE_POD", "SHARE", "UNTIMED", "WHOLE", "Admit", "CohortRules", "Consumption", "Counts",
-    "CycleError", "Decision", "Demand", "FlavorGroup", "FlavorResource", "Grant", "Grow", "Levels", "NodeFilter",
-    "NodeInfo", "NodeNeeds", "NodeTest", "Nodes", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt",
-    "QueueRules", "Quota", "QuotaNode", "Reason", "Reassign", "Requests", "Scheduler", "Timing", "TopologyRequest",
-    "Usage", "UsageRules", "WorkloadInfo", "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text",
-    "scale_up_key", "scaled", "units_to_cover", "with_pods", "workload_key",
+    "ANY_NODE", "NAME_FIELD", "NO_PAUSE", "NO_PODS", "ONE_POD", "SHARE", "SHORTEST_PAUSE", "UNTIMED", "WHOLE", "Admit",
+    "CohortRules", "Consumption", "Counts", "CycleError", "Decision", "Demand", "FlavorGroup", "FlavorResource",
+    "Grant", "Grow", "GrowthPause", "Levels", "NodeFilter", "NodeInfo", "NodeNeeds", "NodeTest", "Nodes", "Pause",
+    "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "QueueRules", "Quota", "QuotaNode", "Reason",
+    "Reassign", "Requests", "Scheduler", "Timing", "TopologyRequest", "Usage", "UsageRules", "WorkloadInfo",
+    "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text", "scale_up_key", "scaled",
+    "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

@@ -12,8 +12,8 @@ from tidegate.scheduling.assign import Assignment, Mode, completed
 from tidegate.scheduling.cache import Cache
 from tidegate.scheduling.claims.reservation import next_reservation_at
 from tidegate.scheduling.claims.respect import assign, assign_preemptor
-from tidegate.scheduling.decisions import Decision
-from tidegate.scheduling.growth import Growth, next_growth
+from tidegate.scheduling.decisions import Decision, Pause
+from tidegate.scheduling.growth import Growth, follow_pauses, next_growth
 from tidegate.scheduling.heads import Head, Prospect, next_head
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.order import Line
@@ -47,14 +47,17 @@ class Cycle:
         self.transaction.leave_out([entry for entry in without if self._cache.tree_of(entry) is self.tree])
         self.tree.advance_to(self._now)  # so that past usage counts what is held from now on
         self._set_alarms()
-        return self.transaction.commit()
+        undone = self.transaction.undo_early_growths()
+        decisions = self.transaction.commit()
+        return [*decisions, *follow_pauses(self._cache, self.tree, undone, told={each.key for each in decisions})]
 
     def has_held_anyone_back(self, decisions: list[Decision]) -> bool:
         """Whether the committed cycle refused something that the next one would allow."""
         if self.transaction.left_out:
             return True
         if self.transaction.had_exempt:
-            return bool(decisions)  # with none, the next cycle would go round the same ring
+            # With no other decision, the next cycle would go round the same ring.
+            return any(not isinstance(each, Pause) for each in decisions)
         return bool(self.transaction.admitted) and any(map(next_growth, self.tree.growers))
 
     def has_dropped_nominations(self) -> bool:

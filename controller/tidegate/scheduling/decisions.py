@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from tidegate.scheduling.amounts import Usage
 from tidegate.scheduling.sizes import Counts
-from tidegate.scheduling.topology.model import Places
+from tidegate.scheduling.topology.model import Places, PodsByNode
 
 Reason = Literal[
     "InClusterQueue", "InCohortReclamation", "InCohortFairSharing", "InCohortReclaimWhileBorrowing", "Loan", "JobEnded"
@@ -31,6 +31,13 @@ class Grow(NamedTuple):
     loan: bool = True  # false for a scale-up that its owner asked for
 
 
+class Pause(NamedTuple):
+    """Note since when there has been room for the Workload to grow. With infinity, there is none any more."""
+
+    key: str
+    room_since: float
+
+
 class Preempt(NamedTuple):
     """Shrink the elastic pod set to `pods`. With 0, evict the Workload."""
 
@@ -39,6 +46,7 @@ class Preempt(NamedTuple):
     reason: Reason
     for_key: str
     for_queue: str
+    most_on_nodes: PodsByNode = ()  # the pods that may stay, on each node where some are to stop
 
 
 class Reassign(NamedTuple):
@@ -48,7 +56,7 @@ class Reassign(NamedTuple):
     places: Places
 
 
-Decision = Admit | Grow | Preempt | Reassign
+Decision = Admit | Grow | Pause | Preempt | Reassign
 
 
 class CycleError(NamedTuple):

@@ -5,11 +5,13 @@ one pod.
 """
 
 import math
-from collections.abc import Set
+from bisect import bisect_left
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.scheduling.amounts import FlavorResource, Usage, add_to
+from tidegate.scheduling.pause import NO_PAUSE, GrowthPause
 from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes, fewest, pods_in
 from tidegate.scheduling.topology.model import NodeTest, Places, Requests, TopologyRequest, trimmed
 
@@ -40,6 +42,14 @@ class PodSet(NamedTuple):
     wanted: int
     minimum: int
     placement: Placement = Placement()
+    steps: Sequence[int] = ()  # if any: the only counts below the wanted one that it can use. See `Sizes.between`
+
+    def in_steps(self, steps: Sequence[int]) -> "PodSet":
+        """The pod set that can use only these counts. Its minimum is rounded up to one of them."""
+        if not steps:
+            return self
+        least = steps[bisect_left(steps, self.minimum)]
+        return self._replace(minimum=min(least, self.wanted), steps=steps)
 
     def at_most(self, count: int) -> "PodSet":
         """The pod set with no more than that many pods. When fewer than its minimum are left, that is its minimum."""
@@ -66,7 +76,7 @@ class Demand(NamedTuple):
         """The sizes with which it can start."""
         wanted = tuple([pods.wanted for pods in self.pod_sets])
         pods = self.elastic_pods
-        return Sizes(wanted, self.elastic, range(min(pods.minimum, pods.wanted), pods.wanted + 1))
+        return Sizes.between(wanted, self.elastic, min(pods.minimum, pods.wanted), pods.wanted, pods.steps)
 
 
 class Grant(NamedTuple):
@@ -92,6 +102,8 @@ class Grant(NamedTuple):
     resumable: bool = True  # if not, an eviction ends it
     lingers: bool = False
     is_starting: bool = False  # its pods are not ready, and under `blockAdmission` nobody else starts until they are
+    has_ready_pod: bool = True  # without one it does not grow
+    room_since: float = math.inf  # since when it could have grown, but for its pause
 
     @classmethod
     def of(cls, counts: Counts, units: tuple[Usage, ...], now: float, places: Places = ()) -> "Grant":
@@ -154,12 +166,13 @@ def _without_zeros(unit: Usage) -> Usage:
 
 
 class Timing(NamedTuple):
-    """What bears on when a Workload ends. It is no part of the Demand, so that more demands are equal."""
+    """What bears on when a Workload ends or grows. It is no part of the Demand, so that more demands are equal."""
 
     limit: float = math.inf  # the seconds that were left of it when it was admitted, or that are left while it waits
     backfill: bool = False  # it takes reserved quota as a loan
     delay: float = 0  # from its grant to its admission, which admission checks put off
     is_service: bool = False  # it never ends, neither by itself nor by a limit
+    pause: GrowthPause = NO_PAUSE
 
 
 UNTIMED = Timing()
@@ -208,10 +221,10 @@ class WorkloadInfo:
         """The sizes to which it could go from that one. There are none unless it is resizable, and has pods."""
         demand = self.demand
         if not (demand.resizable and size):
-            return Sizes(size, demand.elastic, range(0))
+            return Sizes(size, demand.elastic, steps=(), most=0)
         pods = demand.elastic_pods
         most = max(pods.wanted, size[demand.elastic])
-        return Sizes(size, demand.elastic, range(max(1, pods.minimum), most + 1))
+        return Sizes.between(size, demand.elastic, max(1, pods.minimum), most, pods.steps)
 
     def after_returning_loan(self, down_to: int) -> Counts:
         """The size nearest to that many elastic pods to which it can shrink by returning its loan."""
@@ -227,6 +240,11 @@ class WorkloadInfo:
     def deadline(self) -> float:
         """When its limit ends it."""
         return self.admitted_at + self.timing.limit
+
+    def is_pausing(self, now: float) -> bool:
+        """Whether it may not grow yet, even if there is room."""
+        pause = self.timing.pause
+        return pause != NO_PAUSE and pause.ends_at(min(self.granted.room_since, now)) > now
 
     def queue_order(self) -> QueueOrder:
         """A sort key: the highest priority first, then the oldest."""

@@ -195,6 +195,8 @@ class Queue(QuotaNode):
     def _index(self, holder: WorkloadInfo) -> None:
         if _could_grow(holder):
             self.tree.add_grower(holder, self)
+        if holder.granted.room_since < math.inf:
+            self.tree.pausing[holder] = None
         if _has_deadline(holder, self.tree):
             self.tree.add_deadline(holder, self)
         if _has_loan(holder):
@@ -214,12 +216,13 @@ class Queue(QuotaNode):
         self.with_loans.pop(holder, None)
         self.nominated.pop(holder, None)
         self.services.pop(holder, None)
+        self.tree.pausing.pop(holder, None)
         self.tree.lingering.pop(holder, None)
 
 
 def _could_grow(holder: WorkloadInfo) -> bool:
     grant = holder.granted
-    if not holder.demand.resizable or grant.held != grant.planned:
+    if not (holder.demand.resizable and grant.has_ready_pod) or grant.held != grant.planned:
         return False
     return holder.elastic_pods_in(grant.held) < holder.demand.elastic_pods.wanted
 

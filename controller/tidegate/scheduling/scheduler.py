@@ -329,7 +329,7 @@ class Scheduler:
             for entry in (*queue.holders, *queue.pending):
                 grant = None
                 if entry.grant and entry.key not in nominated:
-                    grant = entry.grant._replace(is_starting=False)
+                    grant = entry.grant._replace(is_starting=False, has_ready_pod=True)
                 copy.cache.add(replace(entry, grant=grant))
         for key in self.cache.nominations.preemptors:
             copy.mark_preemptor(key)

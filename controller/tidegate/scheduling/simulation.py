@@ -7,6 +7,7 @@ from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import PLANNED, Book
 from tidegate.scheduling.sizes import Counts
+from tidegate.scheduling.topology.model import Places
 from tidegate.scheduling.tree import CohortTree
 
 
@@ -40,6 +41,10 @@ class Simulation:
         """The holder's planned size in this simulation."""
         return self._sizes.get(holder, holder.granted.planned)
 
+    def places_of(self, holder: WorkloadInfo) -> Places:
+        """The holder's places, with those that a shrink gives up in this simulation."""
+        return holder.granted.places
+
     def resize(self, holder: WorkloadInfo, queue: Queue, after: Counts) -> None:
         """Plan with the holder at another size. NO_PODS evicts it."""
         before = self.size_of(holder)
@@ -50,4 +55,4 @@ class Simulation:
         grant = holder.granted
         queue.add_usage(grant.change(before, after), +1, PLANNED)
         if grant.places:
-            queue.nodes.replan(holder, before, after)
+            queue.nodes.replan(holder, self.places_of(holder), before, after)

@@ -1,7 +1,7 @@
 """A Workload's size, which is a count of pods for each pod set, and the sizes that it can have."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 # Two sizes of one Workload differ only in its elastic pod set, so `<` says which is smaller.
@@ -30,23 +30,33 @@ class Sizes:
 
     counts: Counts  # any one size, for the pod sets that are fixed
     elastic: int  # the index of the pod set that is not
-    pods: range  # the counts that it can have
+    steps: Sequence[int]  # the counts that it can have
+    most: int  # which cuts the last step short, as when a Job of 2, 4 or 8 pods has work left for 7
+
+    @classmethod
+    def between(cls, counts: Counts, elastic: int, least: int, most: int, steps: Sequence[int]) -> "Sizes":
+        """The sizes within these bounds. With no `steps`, every count is one. If there are any, one reaches `most`."""
+        if not steps:
+            return cls(counts, elastic, range(least, most + 1), most)
+        first = bisect_left(steps, least)
+        last = bisect_left(steps, most)
+        return cls(counts, elastic, steps[first : last + 1], most)
 
     def __len__(self) -> int:
-        return len(self.pods)
+        return len(self.steps)
 
     def __getitem__(self, index: int) -> Counts:
-        return with_pods(self.counts, self.elastic, self.pods[index])
+        return with_pods(self.counts, self.elastic, min(self.steps[index], self.most))
 
     def at_least(self, pods: int) -> "Sizes":
         """Those with that many elastic pods, or more."""
-        first = bisect_left(self.pods, pods)
-        return Sizes(self.counts, self.elastic, self.pods[first:])
+        first = bisect_left(self.steps, pods) if pods <= self.most else len(self)
+        return Sizes(self.counts, self.elastic, self.steps[first:], self.most)
 
     def at_most(self, pods: int) -> "Sizes":
         """Those with that many elastic pods, or fewer."""
-        end = bisect_left(self.pods, pods + 1)
-        return Sizes(self.counts, self.elastic, self.pods[:end])
+        end = bisect_left(self.steps, pods + 1) if pods < self.most else len(self)
+        return Sizes(self.counts, self.elastic, self.steps[:end], self.most)
 
     def above(self, counts: Counts) -> "Sizes":
         return self.at_least(pods_in(counts, self.elastic) + 1)

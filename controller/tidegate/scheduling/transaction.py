@@ -14,8 +14,8 @@ from tidegate.scheduling.preemption import lingering
 from tidegate.scheduling.preemption.reprieve import Cut
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.scale_up import is_request
-from tidegate.scheduling.sizes import NO_PODS, Counts, with_pods
-from tidegate.scheduling.topology.model import trimmed
+from tidegate.scheduling.sizes import NO_PODS, Counts
+from tidegate.scheduling.topology.model import most_on_nodes, trimmed
 from tidegate.scheduling.topology.placement import grown
 from tidegate.scheduling.tree import CohortTree
 
@@ -118,6 +118,16 @@ class Transaction:
             self.withdraw_overdrawn()
             self.reprieve()
 
+    def undo_early_growths(self) -> list[WorkloadInfo]:
+        """Undo the growth of those whose pause is not over, and return them."""
+        grown = [entry for entry, before in self._before.items() if entry.granted.held > before.held]
+        early = [entry for entry in grown if entry.is_pausing(self._tree.now)]
+        for entry in early:
+            self._cache.regrant(entry, self._before.pop(entry))
+        if early:
+            self.reprieve()
+        return early
+
     def commit(self) -> list[Decision]:
         """The decisions, at most one for each Workload."""
         decisions: list[Decision] = []
@@ -133,9 +143,9 @@ class Transaction:
             pods = entry.elastic_pods_in(grant.planned)
             if entry in self._cuts:
                 last = self._cuts[entry][-1]
-                decisions.append(
-                    Preempt(entry.key, pods, last.allowed.reason, last.preemptor.key, last.preemptor.queue)
-                )
+                taker = last.preemptor
+                on_nodes = most_on_nodes(grant.places, grant.planned)
+                decisions.append(Preempt(entry.key, pods, last.allowed.reason, taker.key, taker.queue, on_nodes))
             elif grant.held > before.held:
                 decisions.append(Grow(entry.key, pods, entry.elastic_unit, grant.places))
         decisions += self._stop_lingering()
@@ -264,7 +274,10 @@ class Transaction:
         grant = self._before[victim]
         if cuts:
             self._cuts[victim] = cuts
-            grant = grant.preempted(cuts[-1].after, cuts[-1].preemptor.key)
+            last = cuts[-1]
+            pairs = zip(grant.places, last.places, strict=True)  # the cut's may include a growth of this cycle
+            places = tuple(ours._replace(leaving=of_cut.leaving) for ours, of_cut in pairs)
+            grant = grant.preempted(last.after, last.preemptor.key)._replace(places=places)
         else:
             del self._cuts[victim]
         self._cache.regrant(victim, grant)
@@ -280,14 +293,14 @@ class Transaction:
 
 
 def _in_a_row(cuts: list[Cut], size: Counts) -> list[Cut]:
-    """Close the gaps between one victim's cuts, after some were dropped. Each still takes as many pods."""
+    """Close the gaps between one victim's cuts, after some were dropped. Each still takes no fewer pods."""
     row = []
     for cut in cuts:
         after = NO_PODS
         if cut.after:
             holder = cut.holder
             taken = holder.elastic_pods_in(cut.before) - holder.elastic_pods_in(cut.after)
-            after = with_pods(size, holder.demand.elastic, holder.elastic_pods_in(size) - taken)
+            after = holder.resizes_from(size).rounded_down(holder.elastic_pods_in(size) - taken)
         row.append(replace(cut, before=size, after=after))
         size = after
     return row

@@ -54,6 +54,7 @@ class CohortTree:
         self.arrivals: dict[Queue, None] = {}  # the queues that Workloads have joined since then
 
         self.growers: dict[GrowthGroup, list[WorkloadInfo]] = {}  # each list in queue order
+        self.pausing: dict[WorkloadInfo, None] = {}  # the holders that have a `room_since`
         self.lingering: dict[WorkloadInfo, Queue] = {}  # the holders whose pods outlive their job
         self.deadlines: list[Deadline] = []  # in order, and only if there are claimants
 

@@ -1,10 +1,12 @@
 """Reads the admission of a stored Workload into the scheduler's Grant."""
 
+import math
+
 from tidegate.api.meta import find_condition
 from tidegate.api.names import PODS_RESOURCE
 from tidegate.api.workload import Admission, PodSetAssignment
 from tidegate.lifecycle.charge import granted_pods, unit_of
-from tidegate.lifecycle.conditions import changed_at
+from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.excess import Excess, excess_of, is_here_to_stay
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
@@ -47,6 +49,7 @@ def grant_of(
         resumable=context.resumable,
         lingers=context.has_lasted("lingering", context.is_left_running, LINGERING_PATIENCE) and writable,
         is_starting=_blocks_admission(context) and not is_overdue,
+        room_since=seconds_of(context.resize.room_since) or math.inf,
     )
 
 

@@ -18,11 +18,11 @@ def growth_limit(context: ReconcileContext, held: int) -> tuple[int, str]:
     if job and job.winding_down:
         return held, "It will not grow: it has no completions, and one of its pods has succeeded"
     if job and job.size_is_final:
-        return held, "It will not grow: its completions follow its parallelism, and one of its pods has succeeded"
+        return held, "It will not grow: its pods work as one group, and one of them has succeeded"
     if context.resize.refused_above is not None and held >= context.resize.refused_above:
         return held, "It will not grow: the API server has refused a larger size"
     if job and job.resizable and not context.resizable:
-        return held, "It will not grow: pods in slices are not resized"
+        return held, "It will not grow: its pods are in slices, and its operator would stop any of them in a shrink"
     if not (job and context.resizable):
         return held, f'It will not grow: that takes a minimum, and the annotation {RESIZE_ANNOTATION}: "true"'
     stop = cluster.stop_for(context.workload)

@@ -16,6 +16,7 @@ from tidegate.lifecycle.refused_places import avoiding
 from tidegate.lifecycle.topology import waits_for_room
 from tidegate.scheduling import NodeFilter, NodeNeeds, PlacedPods, Places, TopologyRequest
 from tidegate.state.catalog import Catalog
+from tidegate.state.stop_order import with_stop_order
 
 
 def is_on_nodes(context: ReconcileContext) -> bool:
@@ -73,7 +74,11 @@ class PlaceReader:
             elif stored:
                 before = next((dict(placed.nodes) for placed in earlier if placed.pod_set == index), {})
                 nodes = self._ledger.in_order(needs.levels, self._stored_nodes(pods, stored, needs, Counter(before)))
-                places.append(PlacedPods(index, needs, request, count, nodes, provisioned=can_wait))
+                placed = PlacedPods(index, needs, request, count, nodes, provisioned=can_wait)
+                if context.resizable and pods is context.elastic:
+                    seen = context.on_nodes.get(pods.name) or self._pods_on_nodes(pods, stored, needs)
+                    placed = with_stop_order(context, placed, seen, partial(self._only_node, stored.levels))
+                places.append(placed)
             elif are_provisioned:  # the nodes have come, and all its places are yet to be found
                 places.append(PlacedPods(index, needs, request, count, (), provisioned=True))
         return tuple(places)
@@ -155,6 +160,10 @@ class PlaceReader:
 
     def _members(self, levels: tuple[str, ...], domain: api.Domain) -> list[scheduling.NodeInfo]:
         return self._ledger.topology(levels).members(domain)
+
+    def _only_node(self, levels: tuple[str, ...], domain: api.Domain) -> str:
+        members = self._members(levels, domain) if domain else []
+        return members[0].name if len(members) == 1 else scheduling.ANY_NODE
 
     def _path(
         self, levels: tuple[str, ...], members: Mapping[api.Domain, list[scheduling.NodeInfo]], domain: api.Domain

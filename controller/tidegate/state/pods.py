@@ -11,7 +11,7 @@ from tidegate.api import names
 from tidegate.api.live_pod import Pod, PodStatus, Terminated
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
-from tidegate.integrations.generic import PodCounts, PodSize, Trouble
+from tidegate.integrations.generic import PodCounts, PodSize, RunningPod, Trouble
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import group_uid
 from tidegate.integrations.pods.stateful_set import set_of
@@ -78,9 +78,13 @@ class PodIndex:
 
         new = _Counted(under, _size_of(pod), self._stop_of(metadata), _trouble_of(pod.status))
         self._add(metadata, new)
-        if old and old._replace(trouble=new.trouble) == new:
-            return set()
-        return changed | {under}
+        if old is None or old._replace(trouble=new.trouble) != new:
+            return changed | {under}
+        # A job with no ready pod does not grow, so the first to be ready matters, and the last.
+        pods = self._jobs[metadata.namespace, under]
+        ready = pods.running.total() - pods.troubles.total()
+        is_the_only_one = ready == (0 if new.trouble else 1)
+        return {under} if is_the_only_one and bool(old.trouble) != bool(new.trouble) else set()
 
     def _add(self, metadata: ObjectMeta, pod: _Counted) -> None:
         self._pods[metadata.key] = pod
@@ -167,7 +171,11 @@ class PodIndex:
         for pod in own:
             index.put(pod)
         not_deleted = [pod for pod in own if not pod.metadata.deletion_timestamp]
-        running = [pod.metadata for pod in not_deleted if pod.metadata.key in index._pods]
+        running = []
+        for pod in not_deleted:
+            counted = index._pods.get(pod.metadata.key)
+            if counted:
+                running.append(RunningPod(pod.metadata, pod.spec.node_name, is_ready=counted.trouble is None))
         succeeded = sum(pod.status.phase == "Succeeded" for pod in not_deleted)
         return index.of(workload_key, job_uid, now, earlier_uids)._replace(running_pods=running, succeeded=succeeded)
 

@@ -8,8 +8,10 @@ from tidegate.api.workload import Admission
 from tidegate.lifecycle import stopping
 from tidegate.lifecycle.conditions import changed_at, seconds_of
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.lifecycle.growth_pause import pause_of
 from tidegate.lifecycle.refused_places import avoiding
 from tidegate.scheduling import (
+    NO_PAUSE,
     UNTIMED,
     Demand,
     Grant,
@@ -55,7 +57,9 @@ def reserving_info(context: ReconcileContext, shape: Shape, admission: Admission
         elastic = elastic_index(context)
         most, _ = growth_limit(context, grant.held[elastic])
         if most < pod_sets[elastic].wanted:
-            pod_sets = (*pod_sets[:elastic], pod_sets[elastic]._replace(wanted=most), *pod_sets[elastic + 1 :])
+            pod_sets = _with_pod_set(pod_sets, elastic, pod_sets[elastic]._replace(wanted=most))
+        if grant.held[elastic] < pod_sets[elastic].wanted:
+            grant = grant._replace(has_ready_pod=context.has_ready_pod)
     return _info(context, admission.cluster_queue, _demand(context, pod_sets, resizable), 0.0, grant)
 
 
@@ -74,7 +78,8 @@ def _timing(context: ReconcileContext, queue: str, grant: Grant | None) -> Timin
     job = context.job
     backfill = job is not None and job.backfills
     is_service = job is not None and job.is_service and not limit
-    if not (limit or backfill or is_service or context.status.admission_checks):
+    pause = pause_of(context)
+    if not (limit or backfill or is_service or context.status.admission_checks or pause != NO_PAUSE):
         return UNTIMED
     delay = 0.0
     if grant is None:
@@ -85,7 +90,7 @@ def _timing(context: ReconcileContext, queue: str, grant: Grant | None) -> Timin
         if admitted:
             delay = max(0, changed_at(admitted) - grant.since)
     left = context.time_left if limit_counts else math.inf
-    return Timing(left, backfill, delay, is_service)
+    return Timing(left, backfill, delay, is_service, pause)
 
 
 def priority_of(context: ReconcileContext) -> int | None:
@@ -104,7 +109,13 @@ def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: 
         elastic = with_a_minimum[0]  # the one that may start in part
     else:
         elastic = elastic_index(context)
+    if with_a_minimum and context.steps:
+        pod_sets = _with_pod_set(pod_sets, elastic, pod_sets[elastic].in_steps(context.steps))
     return _shared_demand(Demand(avoiding(context.status, pod_sets), priority_of(context) or 0, resizable, elastic))
+
+
+def _with_pod_set(pod_sets: tuple[PodSet, ...], index: int, pods: PodSet) -> tuple[PodSet, ...]:
+    return (*pod_sets[:index], pods, *pod_sets[index + 1 :])
 
 
 def _queued_at(context: ReconcileContext) -> float:

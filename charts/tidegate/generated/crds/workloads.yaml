@@ -403,8 +403,34 @@ spec:
                   backfill:
                     description: True if the Workload started on reserved quota. All of its pods are then a loan.
                     type: boolean
+                  roomSince:
+                    description: Since when there has been room for the Job to grow. It does so once its pause is over.
+                    format: date-time
+                    type: string
+                  mostOnNodes:
+                    additionalProperties:
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    description: During a shrink, the most pods that stay on each of the nodes where it makes room.
+                    type: object
                 type: object
                 description: The state of growing and shrinking.
+              growth:
+                properties:
+                  lastAt:
+                    description: When the Job last grew, unless that was taken back.
+                    format: date-time
+                    type: string
+                  pauseSeconds:
+                    description: The pause before a growth that it has learned from being taken back.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                type: object
+                description: How the growths of a Job of ranks have fared.
               podShare:
                 anyOf:
                 - type: integer

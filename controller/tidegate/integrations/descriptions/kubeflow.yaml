@@ -9,6 +9,7 @@
         indexLabel: training.kubeflow.org/replica-index
       elastic:
         names: [worker]
+        ranks: true
         resizesWhen: [{path: spec.elasticPolicy.minReplicas}]  # or torchrun gets a fixed number of nodes
         atLeast: spec.elasticPolicy.minReplicas
         atMost: spec.elasticPolicy.maxReplicas
@@ -71,7 +72,7 @@
     - each: spec.mpiReplicaSpecs
       order: [launcher, worker]
       <<: *roles
-      elastic: {names: [worker]}
+      elastic: {names: [worker], ranks: true}
       indexedFromOne: {worker: [{path: spec.runLauncherAsWorker}]}
   # The launcher's Job is made at once, and a start copies no requests to it.
   children: {podSet: launcher}

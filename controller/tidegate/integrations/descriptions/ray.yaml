@@ -16,7 +16,7 @@
                 - {name: redis-cleanup, resources: {requests: &small {cpu: 200m, memory: 256Mi}, limits: *small}}
         - {when: [{path: spec.gcsFaultToleranceOptions}], template: *cleanup}
     - each: spec.workerGroupSpecs
-      elastic: {resizes: true}
+      elastic: {podsToStop: scaleStrategy.workersToDelete}
       <<: &workers
         nameFrom: groupName
         replicas: replicas

@@ -13,13 +13,14 @@ from tidegate.integrations.generic.job import (
     PodSetInfo,
     Replacement,
     SizeChange,
+    StopChoice,
     TemplateDropped,
     owner_references,
 )
-from tidegate.integrations.generic.pod_counts import PodCounts, PodSize, Trouble
+from tidegate.integrations.generic.pod_counts import PodCounts, PodSize, RunningPod, Trouble, untracked
 from tidegate.integrations.generic.ranks import index_of, rank_of
-from tidegate.integrations.generic.settings import annotation, label, read_count, read_flag
-from tidegate.integrations.generic.suspendable import SuspendableJob, wanted_parallelism_patch
+from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_count, read_flag
+from tidegate.integrations.generic.suspendable import SuspendableJob, shrinking_patch, wanted_parallelism_patch
 
 __all__ = [
     "PODS_HAVE_STOPPED",
@@ -31,7 +32,9 @@ __all__ = [
     "PodSetInfo",
     "PodSize",
     "Replacement",
+    "RunningPod",
     "SizeChange",
+    "StopChoice",
     "SuspendableJob",
     "TemplateDropped",
     "Trouble",
@@ -40,9 +43,12 @@ __all__ = [
     "index_of",
     "job_key",
     "label",
+    "minimum_key",
     "owner_references",
     "rank_of",
     "read_count",
     "read_flag",
+    "shrinking_patch",
+    "untracked",
     "wanted_parallelism_patch",
 ]

@@ -18,6 +18,7 @@ class JobContext(Protocol):
 
     workload: Workload
     now: float
+    is_shrinking: bool
     children: Collection["GenericJob"]  # the objects that the job's operator has made
 
     def has(self, type_: str) -> Condition | None:

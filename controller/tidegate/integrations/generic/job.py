@@ -15,6 +15,7 @@ from tidegate.api.workload import PodSet, PodSetUpdate, Workload
 from tidegate.api.writes import Step, Write
 from tidegate.integrations.generic.context import JobContext
 from tidegate.integrations.generic.identity import job_key
+from tidegate.integrations.generic.pod_counts import RunningPod
 from tidegate.integrations.generic.settings import QueueSettings
 
 # The types of an `outcome` whose time, if it has one, is when the job's last pod stopped.
@@ -50,6 +51,15 @@ class SizeChange(Enum):
     REQUEUES = auto()  # it needs a new admission
     RESIZES = auto()  # we shrink it, or let it grow when quota is free
     SCALES = auto()  # it makes or deletes the pods by itself, and the new ones queue for the difference
+
+
+class StopChoice(Enum):
+    """Who says which pods a shrink stops."""
+
+    OURS = auto()
+    NEWEST = auto()  # its controller, which takes those that are not ready and then the newest, as we would
+    HIGHEST_INDEXES = auto()  # its controller, which always takes those
+    ANY = auto()  # its controller, by rules of its own
 
 
 class Replacement(NamedTuple):
@@ -153,6 +163,8 @@ class GenericJob(QueueSettings, ABC):
 
     resizable: bool = False  # by us, while it runs
     winding_down: bool = False  # it makes no more pods, whatever its size
+    stop_choice: StopChoice = StopChoice.ANY
+    has_ranks: bool = False  # its elastic pods work as one group, so that every resize restarts them all
     size_is_final: bool = False  # a new size would now change its outcome, or be ignored
 
     @property
@@ -250,6 +262,15 @@ class GenericJob(QueueSettings, ABC):
     def resize(self, granted: int) -> list[Write]:
         """Fit the running elastic pod set to this count. A write that raises its size has `adds_pods`."""
         return []
+
+    def shrink(
+        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
+    ) -> list[Write]:
+        """Take the next step of a `resize` that stops the chosen pods, where the `stop_choice` is ours.
+
+        The pods, and the number of those that are stopping already, are from a fresh count.
+        """
+        return self.resize(granted)
 
     @abstractmethod
     def stop(self, cause: str) -> list[Write]:

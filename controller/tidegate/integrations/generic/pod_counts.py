@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from tidegate.api.kinds import Kind
 from tidegate.api.meta import ObjectMeta
+from tidegate.api.names import JOB_TRACKING_FINALIZER
+from tidegate.api.writes import Write, patch
 from tidegate.scheduling import Requests
 
 
@@ -23,6 +26,22 @@ class Trouble(NamedTuple):
     message: str = ""
 
 
+class RunningPod(NamedTuple):
+    """A pod that has neither ended nor been told to stop."""
+
+    metadata: ObjectMeta
+    node: str  # once it is bound
+    is_ready: bool
+
+
+def untracked(kind: Kind[Any], pod: ObjectMeta) -> Write | None:
+    """The write that makes a Job forget its pod, whose deletion would count as a failure. None if that is done."""
+    if JOB_TRACKING_FINALIZER not in pod.finalizers:
+        return None
+    others = [name for name in pod.finalizers if name != JOB_TRACKING_FINALIZER]
+    return patch(kind, pod, {"metadata": {"finalizers": others}})
+
+
 class PodCounts(NamedTuple):
     """A job's pods that occupy quota."""
 
@@ -33,10 +52,10 @@ class PodCounts(NamedTuple):
     running_sizes: Mapping[PodSize, int] = {}
     stopping_sizes: Mapping[PodSize, int] = {}
     stopping_since: float = math.inf  # when the first of the stopping ones was deleted
-    troubles: Mapping[Trouble, int] = {}  # of the running ones. A change of these alone starts no reconcile.
+    troubles: Mapping[Trouble, int] = {}  # of the running ones. Only a change to or from none ready is news.
 
     # Only a `Recount` gives these.
-    running_pods: Sequence[ObjectMeta] = ()
+    running_pods: Sequence[RunningPod] = ()
     succeeded: int = 0
 
     @property

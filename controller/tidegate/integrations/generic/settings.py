@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tidegate.api import names
 from tidegate.api.fields import INT32_MAX
-from tidegate.api.meta import Object
+from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.validation.syntax import name_faults
 from tidegate.api.validation.templates import unsupported_key_faults
 
@@ -15,6 +15,7 @@ _FLAGS = (
     names.BACKFILL_ANNOTATION,
 )
 _LEAST_COUNTS = {names.MIN_PARALLELISM_ANNOTATION: 1, names.WANTED_PARALLELISM_ANNOTATION: 0}
+_MOST_SIZES = 256
 _TRUE = ("true", "True", "TRUE", "t", "T", "1")
 _FALSE = ("false", "False", "FALSE", "f", "F", "0")
 
@@ -22,12 +23,21 @@ _FALSE = ("false", "False", "FALSE", "f", "F", "0")
 class QueueSettings:
     """The settings that every kind has. A malformed one reads as unset, and `faults` names it."""
 
-    __slots__ = ("metadata", "minimum", "source")
+    __slots__ = ("metadata", "minimum", "sizes", "source")
 
     def __init__(self, source: Object) -> None:
         self.source = source
         self.metadata = source.metadata
-        self.minimum = read_count(source.metadata.annotations.get(names.MIN_PARALLELISM_ANNOTATION)) or None
+        annotations = source.metadata.annotations
+        self.sizes = _read_sizes(annotations.get(names.SIZES_ANNOTATION))  # the only counts that it can use, if any
+        self.minimum = read_count(annotations.get(names.MIN_PARALLELISM_ANNOTATION)) or None
+        if self.sizes:
+            least = self.minimum or 1
+            self.minimum = next((size for size in self.sizes if size >= least), least)
+
+    @property
+    def grow_after(self) -> int | None:
+        return read_count(self.metadata.annotations.get(names.GROW_AFTER_ANNOTATION))
 
     @property
     def queue_name(self) -> str:
@@ -69,6 +79,13 @@ class QueueSettings:
             count = read_count(given.get(key))
             if key in given and (count is None or count < least):
                 yield f"{annotation(key)}: must be a whole number of pods, at least {least}, not {given[key][:64]!r}"
+        key = names.SIZES_ANNOTATION
+        if key in given and not self.sizes:
+            rule = f'must be up to {_MOST_SIZES} whole numbers of pods above 0, such as "2,4,8"'
+            yield f"{annotation(key)}: {rule}, not {given[key][:64]!r}"
+        key = names.GROW_AFTER_ANNOTATION
+        if key in given and self.grow_after is None:
+            yield f"{annotation(key)}: must be a whole number of seconds, not {given[key][:64]!r}"
         prebuilt = given.get(names.PREBUILT_WORKLOAD_LABEL)
         if prebuilt:
             yield from name_faults(annotation(names.PREBUILT_WORKLOAD_LABEL), prebuilt)
@@ -77,12 +94,26 @@ class QueueSettings:
                 yield f'{annotation(key)}: must be "true" or "false", not {given[key][:64]!r}'
 
 
+def minimum_key(metadata: ObjectMeta) -> str:
+    """The annotation that gives the object a minimum, or "" if it has none."""
+    keys = (names.MIN_PARALLELISM_ANNOTATION, names.SIZES_ANNOTATION)
+    return next((key for key in keys if key in metadata.annotations), "")
+
+
 def read_count(text: str | None) -> int | None:
     """The whole number from 0 to INT32_MAX that the text is, or None."""
     if not text or not text.isascii() or not text.isdecimal() or len(text) > len(str(INT32_MAX)):
         return None
     count = int(text)
     return count if count <= INT32_MAX else None
+
+
+def _read_sizes(text: str | None) -> tuple[int, ...]:
+    """The counts in a list such as "2,4,8", the smallest first. There are none if it is malformed."""
+    if not text or text.count(",") >= _MOST_SIZES:
+        return ()
+    counts = {read_count(part.strip()) or 0 for part in text.split(",")}
+    return () if 0 in counts else tuple(sorted(counts))
 
 
 def read_flag(text: str | None) -> bool | None:

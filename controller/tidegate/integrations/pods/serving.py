@@ -21,6 +21,7 @@ from tidegate.integrations.generic import (
     annotation,
     job_key,
     label,
+    minimum_key,
     read_count,
 )
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
@@ -100,8 +101,9 @@ class Serving(Integration):
     def _faults(self, source: Unstructured) -> Iterator[str]:
         yield from self.read(source).faults()
         yield from pod_faults(template_pod(source), "spec.template.")
-        if names.MIN_PARALLELISM_ANNOTATION in source.metadata.annotations:
-            yield f"{annotation(names.MIN_PARALLELISM_ANNOTATION)}: a {self.kind.kind} cannot have a minimum"
+        key = minimum_key(source.metadata)
+        if key:
+            yield f"{annotation(key)}: a {self.kind.kind} cannot have a minimum"
 
     def _marks(self, source: Unstructured) -> Marks:
         """The marks that its pod template has."""

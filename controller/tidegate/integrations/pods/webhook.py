@@ -9,7 +9,7 @@ from tidegate.api.paths import Path
 from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import name_faults
 from tidegate.api.workload import Workload
-from tidegate.integrations.generic import GenericJob, annotation, job_key, label, read_flag
+from tidegate.integrations.generic import GenericJob, annotation, job_key, label, minimum_key, read_flag
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import queued_template_faults, requesting_parts
 from tidegate.integrations.pods.group import PlainPod, PodGroup, members_of
@@ -134,8 +134,9 @@ def pod_faults(pod: Member, path: str = "") -> Iterator[str]:
     yield from (path + fault.removeprefix(".") for fault in queued_template_faults("", pod.template, pod.raw_template))
     if pod.pod.spec.get("nodeName"):
         yield f"{path}spec.nodeName: a pod that is bound to a node cannot wait in a queue; use a nodeSelector"
-    if names.MIN_PARALLELISM_ANNOTATION in pod.metadata.annotations:
-        yield f"{path}{annotation(names.MIN_PARALLELISM_ANNOTATION)}: a pod cannot have a minimum"
+    key = minimum_key(pod.metadata)
+    if key:
+        yield f"{path}{annotation(key)}: a pod cannot have a minimum"
 
 
 def _gating(pod: Member) -> dict[Path, Any]:

@@ -75,8 +75,10 @@ class Simulator:
     """Directs the playback of one scenario."""
 
     def __init__(
-        self, objects: Iterable[Object], submissions: Sequence[Submission], configuration: Configuration
+        self, objects: Iterable[Object], submissions: Sequence[Submission], configuration: Configuration, stall: int = 0
     ) -> None:
+        """`stall` is for how many milliseconds a resize stalls a job that does not say."""
+        self._stall = stall
         self.state = empty_cluster(objects, configuration)
         self.jobs: dict[str, SimulatedJob] = {}  # in the order of their arrival
         self.meters: dict[tuple[str, str], Meter] = defaultdict(Meter)  # by ClusterQueue and resource
@@ -117,6 +119,8 @@ class Simulator:
             limit=job.time_limit or math.inf,
             stop=submission.charged_stop(self._stop_timeout),
             is_made_anew=is_made_anew(job),
+            stall=self._stall if submission.stall is None else submission.stall,
+            stop_choice=job.stop_choice,
         )
 
     def note(self, workload: PlayedWorkload, now: int) -> None:

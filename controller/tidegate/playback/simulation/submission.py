@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tidegate.api.meta import Object
-from tidegate.api.names import ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION
+from tidegate.api.names import (
+    ARRIVAL_SECONDS_ANNOTATION,
+    GROW_AFTER_ANNOTATION,
+    RESIZE_SECONDS_ANNOTATION,
+    RUN_SECONDS_ANNOTATION,
+    STOP_SECONDS_ANNOTATION,
+)
 from tidegate.api.spelling import nearest
 from tidegate.integrations.generic import GenericJob
 from tidegate.playback.clock import MAX_SECONDS, SECOND
 from tidegate.state.pods import longest_charged_stop
 
-TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION)
+TIMINGS = (ARRIVAL_SECONDS_ANNOTATION, RUN_SECONDS_ANNOTATION, STOP_SECONDS_ANNOTATION, RESIZE_SECONDS_ANNOTATION)
 
 _USUAL_GRACE = 30  # Kubernetes' default for terminationGracePeriodSeconds
 
@@ -27,6 +33,7 @@ class Submission(NamedTuple):
     run: int  # of one pod, or of any other kind than Job at its full size
     stop: int = 0  # how long a pod takes to stop
     sources: Sequence[Object] = ()  # the objects that its owner sends; none for a job out of a history
+    stall: int | None = None  # for how long a resize stalls it, if it says
 
     def charged_stop(self, stop_timeout: float | None) -> int:
         """How long a pod keeps its quota once it is told to stop, given the Configuration's `podStopTimeout`."""
@@ -53,7 +60,7 @@ def submission(key: str, job: GenericJob, sources: Sequence[Object]) -> Submissi
     arrival = times.get(ARRIVAL_SECONDS_ANNOTATION, 0)
     run = max(1, times[RUN_SECONDS_ANNOTATION])
     stop = times.get(STOP_SECONDS_ANNOTATION, 0)
-    return Submission(key, job, arrival, run, stop, sources)
+    return Submission(key, job, arrival, run, stop, sources, times.get(RESIZE_SECONDS_ANNOTATION))
 
 
 def annotations_of(job: GenericJob) -> dict[str, dict[str, str]]:
@@ -67,6 +74,8 @@ def annotations_of(job: GenericJob) -> dict[str, dict[str, str]]:
 def _timing_meant_by(name: str) -> str | None:
     """The annotation of ours that this one is a misspelling of, if any."""
     if "sec" not in name and "arriv" not in name:  # a quick way out, since `nearest` is slow
+        return None
+    if name == GROW_AFTER_ANNOTATION:
         return None
     ending = name.rpartition("/")[2]
     for known in TIMINGS:

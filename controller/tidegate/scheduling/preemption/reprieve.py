@@ -8,6 +8,7 @@ from tidegate.scheduling.preemption.policy import Allowed
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.simulation import Simulation
 from tidegate.scheduling.sizes import Counts, Sizes
+from tidegate.scheduling.topology.model import Places
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class Cut:
     after: Counts
     allowed: Allowed
     preemptor: WorkloadInfo
+    places: Places  # the victim's, with those that it is to give up
 
     @property
     def takes_pods(self) -> bool:

@@ -17,7 +17,7 @@ from tidegate.scheduling.preemption.policy import Allowed, Neighbour, Preemptor,
 from tidegate.scheduling.preemption.reprieve import Cut, CutSimulation
 from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.quota import NO_SHARE
-from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes, with_pods
+from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes
 from tidegate.scheduling.topology.model import Places
 
 
@@ -65,7 +65,7 @@ class PreemptionSimulation(CutSimulation):
 
     def cut(self, candidate: Candidate, size: Counts, allowed: Allowed) -> None:
         holder, queue, _ = candidate
-        cut = Cut(holder, queue, self.size_of(holder), size, allowed, self._preemptor.entry)
+        cut = Cut(holder, queue, self.size_of(holder), size, allowed, self._preemptor.entry, self.places_of(holder))
         self.cuts.append(cut)
         self.move(cut, size)
 
@@ -256,8 +256,9 @@ class _Search:
         has = self._simulation.size_of(holder)
 
         def judge(after: Counts) -> Allowed | None:
-            # A shrink is judged pod by pod, so its last pod decides.
-            before = with_pods(after, holder.demand.elastic, holder.elastic_pods_in(after) + 1) if after else has
+            # A shrink is judged size by size, so its last step decides.
+            before = holder.resizes_from(has).above(after)[0] if after else has
+            before = min(before, has)
             share_before = other.share_with(holder.granted.change(has, before))
             share_after = other.share_with(holder.granted.change(has, after))
             return self._preemptor.for_fairness(other, share_before, share_after, rule)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.quota import HELD, PLANNED, Book
@@ -23,20 +24,25 @@ ROOMS_KEPT = 64
 ALL_BOOKS = (HELD, PLANNED, EMPTY)
 
 
+class Shrink(NamedTuple):
+    placed: PlacedPods  # without those that are sure to stop
+    staying: int  # how many of them
+
+
 class Nodes:
     """What is free on each node: its allocatable resources, less the Workloads' places and less all other pods.
 
     A place is booked whether or not its pod exists yet. Like quota, it is booked twice: in HELD while its pod may be
     running, and in PLANNED if it will still be taken once the pods that are stopping have stopped.
 
-    Kubernetes chooses which pods a shrink stops, so PLANNED has on each node as many pods as could stay there. A Job
-    that shrinks from 4 + 4 pods to 3 is planned with 3 + 3. `shrinks` works out what more is sure to be freed.
+    PLANNED has on each node as many pods as could stay there. Unless it is known which are `leaving`, a Job that
+    shrinks from 4 + 4 pods to 3 is planned with 3 + 3. `shrinks` works out what more is sure to be freed.
     """
 
     def __init__(self) -> None:
         self.by_name: dict[str, NodeState] = {}
         self.changed = False  # room was gained, so that what did not fit might fit now
-        self.shrinking: dict[WorkloadInfo, Counts] = {}  # the Workloads that are being shrunk, with the pods that stay
+        self.shrinking: dict[WorkloadInfo, Shrink] = {}  # where it is not known which pods stop
         self.incomplete: dict[WorkloadInfo, None] = {}  # the Workloads with pods that lack a place, as an ordered set
         self._services: dict[WorkloadInfo, None] = {}  # the Workloads that never end by themselves
         self._tried: set[Requests] = set()  # the sorts of pod that have asked for room since `clear_change`
@@ -128,9 +134,9 @@ class Nodes:
             if grant.held:
                 self.take(placed.nodes, placed.needs.requests, sign, (HELD,))
         if sign > 0:
-            self.replan(holder, NO_PODS, grant.planned)
+            self.replan(holder, grant.places, NO_PODS, grant.planned)
         else:
-            self.replan(holder, grant.planned, NO_PODS)
+            self.replan(holder, grant.places, grant.planned, NO_PODS)
 
         stays_for_good = holder.timing.is_service and bool(grant.planned)
         _list_if(sign > 0 and stays_for_good, holder, self._services)
@@ -138,17 +144,18 @@ class Nodes:
         lacks_places = any(placed.missing > 0 for placed in grant.places)
         _list_if(sign > 0 and is_steady and lacks_places, holder, self.incomplete)
 
-    def replan(self, holder: WorkloadInfo, before: Counts, after: Counts) -> None:
+    def replan(self, holder: WorkloadInfo, places: Places, before: Counts, after: Counts) -> None:
         """Change the PLANNED book for a Workload that goes from one size to another."""
         self.shrinking.pop(holder, None)
-        for placed in holder.granted.places:
-            had = pods_in(before, placed.pod_set)
-            keeps = pods_in(after, placed.pod_set)
-            # Any of its pods may be the ones that stay, so a node keeps all that it has, up to the pod set's size.
-            changes = ((name, min(pods, keeps) - min(pods, had)) for name, pods in placed.nodes)
+        for placed in places:
+            staying = pods_in(after, placed.pod_set)
+            had = placed.could_stay(pods_in(before, placed.pod_set))
+            keeps = placed.could_stay(staying)
+            changes = ((name, keeps.get(name, 0) - had.get(name, 0)) for name, _ in placed.nodes)
             self.take(changes, placed.needs.requests, books=(PLANNED,))
-            if 0 < keeps < placed.placed:
-                self.shrinking[holder] = after
+            undecided = placed.narrowed(staying)
+            if 0 < staying < undecided.placed:
+                self.shrinking[holder] = Shrink(undecided, staying)
 
     def holders_beside(self, places: Places) -> list[WorkloadInfo]:
         """The Workloads that have a place on any node of these places."""

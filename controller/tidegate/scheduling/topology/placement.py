@@ -79,6 +79,9 @@ def room_to_grow(nodes: Nodes, places: Places, elastic: int) -> int:
         return max(0, capacity.of(capacity.topology.root) - unbound)
     if any(each.missing for each in places):
         return 0
+    lacking = -placed.total % placed.request.slice_size
+    if lacking:  # a short slice is filled first, and only where it is
+        return lacking if can_place(nodes, (placed._replace(total=placed.total + lacking),), "now") else 0
     group = [placed]
     if placed.request.group:
         group = [each for each in places if each.request.group == placed.request.group]
@@ -88,7 +91,7 @@ def room_to_grow(nodes: Nodes, places: Places, elastic: int) -> int:
 
 def grown(nodes: Nodes, places: Places, counts: Sequence[int]) -> Places:
     """Add places until each pod set has its number in `counts`. `room_to_grow` must have said that there is room."""
-    found = place(nodes, tuple(each._replace(total=counts[each.pod_set]) for each in places))
+    found = place(nodes, tuple(each._replace(total=counts[each.pod_set], leaving=()) for each in places))
     assert found is not None
     return found
 
@@ -233,10 +236,8 @@ class _Placer:
     def _fill(self, batch: _Batch, is_last: bool) -> Places | None:
         """Spread a batch over the nodes of its domain."""
         domain, placed = batch
-        needed = placed.total
-        if placed.request.slices:  # a last slice that is short needs the room of a whole one
-            _, size = placed.request.slices[0]
-            needed = units_to_cover(placed.total, size) * size
+        size = placed.request.slice_size
+        needed = units_to_cover(placed.total, size) * size  # a last slice that is short needs the room of a whole one
 
         room = self._nodes.room(placed.needs, self._when)
         capacity = Capacity(room, placed)

@@ -11,11 +11,13 @@ Say that a preemptor needs room for 8 pods in one rack, and that all possible vi
 
 Both racks are searched, B first, and B's result is taken since it stops fewer pods. If the Job in rack A had a lower
 rank than those in B, A would win, however many pods that stops.
+
+Where a victim lets us choose its pods, the estimate also says which are in the way, and its shrink takes those first.
 """
 
 import heapq
-from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from functools import partial
 from itertools import chain, islice
@@ -33,7 +35,7 @@ from tidegate.scheduling.sizes import Counts, pods_in
 from tidegate.scheduling.topology.capacity import Capacity
 from tidegate.scheduling.topology.domains import Domain, NodeState, Room, pods_within
 from tidegate.scheduling.topology.exclusive import Free
-from tidegate.scheduling.topology.model import PlacedPods, Places
+from tidegate.scheduling.topology.model import PlacedPods, Places, PodsByNode, Requests
 from tidegate.scheduling.topology.nodes import Nodes
 from tidegate.scheduling.topology.placement import can_place, place
 
@@ -66,10 +68,22 @@ class _PossibleVictim(NamedTuple):
     """What it would cost to take pods from one Workload."""
 
     harm: _Harm
-    evicted_pods: int  # all that would stop, on any node; 0 if it can lose them one by one
+    spare_pods: int  # that a shrink could take
 
 
 _PossibleVictims = dict[WorkloadInfo, _PossibleVictim]
+
+_Scope = Mapping[WorkloadInfo, PodsByNode]  # the victims for room on nodes, each with its pods that are in the way
+
+
+class _Stop(NamedTuple):
+    """Pods of one Workload that could leave a node together."""
+
+    harm: _Harm
+    holder: WorkloadInfo
+    pods: list[tuple[Requests, int]]
+    chosen_pods: int = 0  # those of them that a shrink would be told to stop
+    evicted_pods: int = 0  # if it takes an eviction: all that would stop, on any node
 
 
 class _Offer(NamedTuple):
@@ -78,7 +92,8 @@ class _Offer(NamedTuple):
     harm: _Harm  # of the worst victim
     price: float  # how many pods stop for each pod of room
     gain: int
-    victims: list[WorkloadInfo]  # those of the node's earlier offers included
+    node: str
+    victims: dict[WorkloadInfo, int]  # with their chosen pods; those of the node's earlier offers included
 
 
 class _Estimate(NamedTuple):
@@ -94,12 +109,12 @@ def find_victims_on_nodes(preemptor: Preemptor, places: Places) -> SearchResult 
     """The cheapest victims that give the preemptor both its quota and its places, or None."""
     nodes = preemptor.queue.nodes
 
-    def search(scope: Container[WorkloadInfo]) -> SearchResult | None:
+    def search(scope: _Scope) -> SearchResult | None:
         """Search with only these Workloads as victims for room on nodes. Any may be a victim for quota."""
         return find_victims(preemptor, lambda ours: _NodeSimulation(ours, places, scope))
 
     if can_place(nodes, places, "later"):  # only quota is short
-        return search(())
+        return search({})
     if not can_place(nodes, places, "empty"):
         return None
 
@@ -123,7 +138,7 @@ def find_victims_on_nodes(preemptor: Preemptor, places: Places) -> SearchResult 
 
     # The estimate may have misled: it knows only one pod set, no slices, and not how much another queue borrows.
     if scopes or len(places) > 1:
-        return search(possible)
+        return search(dict.fromkeys(possible, ()))
     return None
 
 
@@ -162,22 +177,21 @@ def _possible_victims(preemptor: Preemptor, places: Places, most: int | None) ->
         in_order = chain(heapq.merge(*in_each_neighbour, key=victim_order), in_own_queue)
         for holder, queue in islice(in_order, most):
             planned = holder.granted.planned
-            can_shrink = bool(holder.resizes.below(planned))
+            smaller = holder.resizes.below(planned)
             source = _Source.OWN_QUEUE if queue is ours else _Source.OTHER_QUEUE
-            harm = _Harm(source, queue.rank(holder), is_eviction=not can_shrink)
-            evicted_pods = 0 if can_shrink else _placed_pods(holder, planned)
-            possible[holder] = _PossibleVictim(harm, evicted_pods)
+            harm = _Harm(source, queue.rank(holder), is_eviction=not smaller)
+            possible[holder] = _PossibleVictim(harm, sum(planned) - sum(smaller[0]) if smaller else 0)
 
         for holder, queue in loans:
-            if simulation.helps(holder) and preemptor.size_left_to(holder, queue) < holder.granted.planned:
+            on_loan = sum(holder.granted.planned) - sum(preemptor.size_left_to(holder, queue))
+            if simulation.helps(holder) and on_loan:
                 harm = _Harm(_Source.LOAN, queue.rank(holder), is_eviction=False)
-                possible[holder] = _PossibleVictim(harm, evicted_pods=0)
+                spare = possible[holder].spare_pods if holder in possible else 0
+                possible[holder] = _PossibleVictim(harm, max(on_loan, spare))
     return possible
 
 
-def _victims_of_cheapest_domains(
-    nodes: Nodes, placed: PlacedPods, possible: _PossibleVictims
-) -> list[set[WorkloadInfo]]:
+def _victims_of_cheapest_domains(nodes: Nodes, placed: PlacedPods, possible: _PossibleVictims) -> list[_Scope]:
     """For each of the few domains where room seems cheapest, the victims that would make it. Empty if none could."""
     room = nodes.room(placed.needs, "later")
     depth = Capacity(room, placed).required_depth
@@ -208,49 +222,60 @@ def _nodes_of(possible: _PossibleVictims) -> dict[str, None]:
     return names
 
 
-def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[_Estimate, set[WorkloadInfo]]:
+def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[_Estimate, _Scope]:
     """Take a domain's offers, the cheapest first, until they make room for the `lacking` pods."""
-    victims: set[WorkloadInfo] = set()
+    in_the_way: dict[WorkloadInfo, Counter[str]] = {}
     harm = _NO_HARM
     stopped_pods = 0.0
     for offer in sorted(offers, key=attrgetter("harm", "price")):
         harm = offer.harm
         stopped_pods += offer.price * min(offer.gain, max(1, lacking))
-        victims.update(offer.victims)
+        for victim, pods in offer.victims.items():
+            on_nodes = in_the_way.setdefault(victim, Counter())
+            on_nodes[offer.node] = max(on_nodes[offer.node], pods)
         lacking -= offer.gain
         if lacking <= 0:
             break
-    return _Estimate(lacking > 0, harm, stopped_pods, domain.path), victims
+    scope = {victim: tuple(on_nodes.items()) for victim, on_nodes in in_the_way.items()}
+    return _Estimate(lacking > 0, harm, stopped_pods, domain.path), scope
 
 
 def _offers(node: NodeState, room: Room, possible: _PossibleVictims) -> Iterator[_Offer]:
-    """Remove the node's possible victims in order, and make an offer each time that this gives room for more pods."""
+    """Stop pods of the node's possible victims in order, and make an offer each time that this gives more room."""
     free = Free(node.free[PLANNED])
     room_so_far = pods_within(free, room.requests)
-    victims = []
+    victims = Counter[WorkloadInfo]()
     stopped = 0  # since the last offer
-    on_node = [holder for holder in node.holders if holder in possible]
-    for holder in sorted(on_node, key=lambda holder: (possible[holder], holder.victim_order())):
-        pods_here = _give_back(holder, node, free)
-        victims.append(holder)
-        stopped += possible[holder].evicted_pods or pods_here
+    stops = [stop for holder in node.holders if holder in possible for stop in _stops(holder, node, possible[holder])]
+    for stop in sorted(stops, key=lambda each: (each.harm, each.evicted_pods, each.holder.victim_order())):
+        for requests, pods in stop.pods:
+            for resource, amount in requests:
+                free[resource] += amount * pods
+        victims[stop.holder] += stop.chosen_pods
+        stopped += stop.evicted_pods or sum(pods for _, pods in stop.pods)
         gain = pods_within(free, room.requests) - room_so_far
         if gain:
-            yield _Offer(possible[holder].harm, stopped / gain, gain, list(victims))
+            yield _Offer(stop.harm, stopped / gain, gain, node.name, dict(victims))
             room_so_far += gain
             stopped = 0
 
 
-def _give_back(holder: WorkloadInfo, node: NodeState, free: Free) -> int:
-    """Add the requests of the holder's pods on the node to `free`. Returns how many pods those are."""
-    total = 0
-    for placed in holder.granted.places:
-        for name, pods in placed.nodes:
-            if name == node.name:
-                total += pods
-                for resource, amount in placed.needs.requests:
-                    free[resource] += amount * pods
-    return total
+def _stops(holder: WorkloadInfo, node: NodeState, victim: _PossibleVictim) -> Iterator[_Stop]:
+    """The steps in which the holder could leave the node: pod by pod where they can be chosen, then the rest."""
+    grant = holder.granted
+    harm = victim.harm
+    rest = []
+    for placed in grant.places:
+        pods = placed.could_stay(grant.planned[placed.pod_set]).get(node.name, 0)
+        if placed.is_choosable and victim.spare_pods:
+            chosen = max(0, min(victim.spare_pods, pods - (placed.anchor == node.name)))
+            yield from [_Stop(victim.harm, holder, [(placed.needs.requests, 1)], chosen_pods=1)] * chosen
+            harm = harm._replace(is_eviction=True)
+            pods -= chosen
+        if pods:
+            rest.append((placed.needs.requests, pods))
+    if rest:
+        yield _Stop(harm, holder, rest, evicted_pods=_placed_pods(holder, grant.planned) if harm.is_eviction else 0)
 
 
 class _NodeSimulation(PreemptionSimulation):
@@ -261,7 +286,7 @@ class _NodeSimulation(PreemptionSimulation):
     plain search for quota.
     """
 
-    def __init__(self, preemptor: Preemptor, places: Places, scope: Container[WorkloadInfo] | None) -> None:
+    def __init__(self, preemptor: Preemptor, places: Places, scope: _Scope | None) -> None:
         super().__init__(preemptor)
         self._places = places
         self._scope = scope
@@ -279,6 +304,16 @@ class _NodeSimulation(PreemptionSimulation):
         if self._scope is None:
             return holder.has_places and bool(holder.granted.planned)
         return holder in self._scope
+
+    def places_of(self, holder: WorkloadInfo) -> Places:
+        grant = holder.granted
+        in_the_way = self._scope.get(holder) if self._scope else None
+        if not in_the_way:
+            return grant.places
+        return tuple(
+            placed.then_leaving(grant.planned[placed.pod_set], in_the_way) if placed.is_choosable else placed
+            for placed in grant.places
+        )
 
     def needed(self, holder: WorkloadInfo, unit: Usage) -> int:
         if not self._is_placing:

@@ -1,4 +1,4 @@
-"""Works out the room that shrinks are sure to free in a domain, whichever pods Kubernetes stops.
+"""Works out the room that shrinks are sure to free in a domain, where it is not known which pods stop.
 
 A Job has 4 + 4 one-GPU pods on two full nodes, and shrinks to 5. Either node could keep all its 4, so the ledger plans
 with nothing free on either. Yet 3 pods will stop, and however they are chosen, one node loses at least 2. So the two
@@ -25,7 +25,7 @@ from tidegate.scheduling.quota import PLANNED
 from tidegate.scheduling.topology.domains import Domain, DomainTree, NodeState, Room, RoomCounts, add_up, pods_within
 from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.model import PlacedPods
-from tidegate.scheduling.topology.nodes import Nodes
+from tidegate.scheduling.topology.nodes import Nodes, Shrink
 
 
 class SureGain(NamedTuple):
@@ -33,11 +33,6 @@ class SureGain(NamedTuple):
 
     counts: RoomCounts  # the domain's total is sure, but how it is spread over the nodes is only a guess
     sources: tuple[str, ...]  # the nodes that it could come from
-
-
-class _Shrink(NamedTuple):
-    placed: PlacedPods
-    staying: int  # how many of those pods
 
 
 class _Stretch(NamedTuple):
@@ -86,15 +81,11 @@ def least_gain(nodes: Nodes, room: Room, domain: Domain) -> SureGain:
     return SureGain(gain, tuple(node.name for node in sources))
 
 
-def _shrinks(nodes: Nodes) -> Iterator[_Shrink]:
-    for holder in sorted(nodes.shrinking, key=attrgetter("key")):
-        for placed in holder.granted.places:
-            staying = nodes.shrinking[holder][placed.pod_set]
-            if 0 < staying < placed.placed:
-                yield _Shrink(placed, staying)
+def _shrinks(nodes: Nodes) -> list[Shrink]:
+    return [nodes.shrinking[holder] for holder in sorted(nodes.shrinking, key=attrgetter("key"))]
 
 
-def _planned_pods(nodes: Nodes, shrink: _Shrink, room: Room, domain: Domain) -> dict[NodeState, int]:
+def _planned_pods(nodes: Nodes, shrink: Shrink, room: Room, domain: Domain) -> dict[NodeState, int]:
     """How many of the shrinking pods the ledger plans with, on each node of the domain that the new pods may use."""
     planned = {}
     for name, pods in shrink.placed.nodes:

@@ -1,0 +1,34 @@
+"""Reads a job's pause before a growth, and keeps what it has learned in the Workload's status."""
+
+import math
+from dataclasses import replace
+
+from tidegate.api.timestamps import from_seconds
+from tidegate.api.workload import Growth, WorkloadStatus
+from tidegate.lifecycle.conditions import seconds_of
+from tidegate.lifecycle.context import ReconcileContext
+from tidegate.scheduling import NO_PAUSE, SHORTEST_PAUSE, GrowthPause
+
+
+def pause_of(context: ReconcileContext) -> GrowthPause:
+    job = context.job
+    if job is None or not job.resizable:
+        return NO_PAUSE
+    if not job.has_ranks:
+        return GrowthPause(job.grow_after or 0)
+    least = SHORTEST_PAUSE if job.grow_after is None else job.grow_after
+    stored = context.status.growth or Growth()
+    grew_at = seconds_of(stored.last_at) or math.inf
+    return GrowthPause(least, learns=True, learned=stored.pause_seconds or 0, grew_at=grew_at)
+
+
+def with_pause(status: WorkloadStatus, pause: GrowthPause) -> WorkloadStatus:
+    if not pause.learns:
+        return status
+    growth = Growth(pause_seconds=pause.learned or None, last_at=stored_time(pause.grew_at))
+    return replace(status, growth=None if growth == Growth() else growth)
+
+
+def stored_time(moment: float) -> str | None:
+    """The timestamp for a time of the scheduler, which has infinity for none."""
+    return from_seconds(moment) if moment < math.inf else None
