@@ -136,9 +136,7 @@ def test_every_kind_has_its_ready_pods_counted(kind):
     story = KindsStory()
     story.send(kind)
     first, *others = story.api.objects[kinds.POD]
-    story.api.patch(kinds.POD, first, {"status": waiting("ErrImagePull")})
-    for name in others:
-        story.api.patch(kinds.POD, name, {"status": READY})
+    story.api.patch(kinds.POD, first, {"status": waiting("ErrImagePull") | {"conditions": None}})
     objects = [story.api.get(each, name) for each, stored in story.api.objects.items() for name in stored]
     made = Model(Snapshot(objects, story.state.configuration, story.api.now, pods_read="all"))
     told = why(story.job("train"), made)

@@ -48,6 +48,7 @@ def test_a_preemptor_takes_another_node_once_a_stop_is_overdue(least):
     story.submit("deaf", 2, least=least)
     sync = story.sync_job
     story.sync_job = lambda name: name == "deaf" or sync(name)
+    story.refuses = lambda write: write.kind is kinds.POD
     story.submit("urgent", 1, urgent=True)
     assert story.condition("obeys", "Evicted") is None
     story.wait(60)

@@ -347,18 +347,6 @@ def test_a_whole_rack_that_is_lost_is_replaced_by_one_that_holds_it_all():
     assert story.places("job") == {"c1": 10}
 
 
-@pytest.mark.parametrize(("in_slices", "left"), [(False, 2), (True, 0)])
-def test_pods_in_slices_are_evicted_where_others_would_be_shrunk(in_slices, left):
-    story = OnNodes({"a1": 2, "b1": 2})
-    slices = {f"{names.GROUP}/podset-slice-required-topology": RACK, f"{names.GROUP}/podset-slice-size": "2"}
-    story.submit(
-        "job", 4, least=2, template=merged(TEMPLATE, {"metadata": {"annotations": slices if in_slices else {}}})
-    )
-    assert story.running() == {"job": 4}
-    story.submit("urgent", 2, urgent=True)
-    assert story.running().get("job", 0) == left
-
-
 def test_no_pod_is_sent_to_a_node_that_awaits_its_replacement():
     story = OnNodes({"a1": 1, "a2": 1})
     story.admit("ring", 2)

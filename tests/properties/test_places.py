@@ -131,6 +131,7 @@ class Game(OnNodes):
 
     def schedule(self, name, pod):
         self.api.patch(kinds.ANY_POD, name, {"spec": {"nodeName": node_of(pod)}})
+        self.api.patch(kinds.POD, name, {"spec": {"nodeName": node_of(pod)}})
 
     def run_controller(self, reliability):
         chance, process = self.chance, self._process

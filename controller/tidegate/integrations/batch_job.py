@@ -15,7 +15,7 @@ from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import unsupported
 from tidegate.api.writes import Step, Write, joined, patch
 from tidegate.integrations import generic
-from tidegate.integrations.batch_job_shrink import policy_put_back, stop_pods
+from tidegate.integrations.batch_job_shrink import is_kubernetes_choice, policy_put_back, stop_pods
 from tidegate.integrations.generic import (
     JobContext,
     JobPodSet,
@@ -202,9 +202,8 @@ class BatchJob(SuspendableJob):
         self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
     ) -> list[Write]:
         if chosen:
-            keeps_the_ready = len(staying) == granted and all(pod.is_ready for pod in staying)
-            is_kubernetes_choice = keeps_the_ready and not any(pod.is_ready for pod in chosen)
-            return self.resize(granted) if is_kubernetes_choice else stop_pods(self.source, chosen)
+            needs_no_help = len(staying) == granted and is_kubernetes_choice(self.source, chosen, staying)
+            return self.resize(granted) if needs_no_help else stop_pods(self.source, chosen)
         # Its controller watches Jobs and pods apart. If it saw the lower size first, it would stop other pods.
         has_seen_the_stops = self.status.active <= granted
         current = self.spec.parallelism

@@ -16,6 +16,18 @@ from tidegate.api.writes import Write, delete, patch
 from tidegate.integrations.generic import RunningPod, shrinking_patch, untracked
 
 
+def is_kubernetes_choice(job: Job, chosen: Sequence[RunningPod], staying: Sequence[RunningPod]) -> bool:
+    """Whether the Job's controller would stop the same pods. It takes the unbound first, then those not ready."""
+    if job.spec.completion_mode != "Indexed" and not any(pod.node for pod in chosen):
+        return True  # of unbound pods with no index, any will do
+    furthest = max(map(_progress, chosen))
+    return all(_progress(pod) > furthest for pod in staying)
+
+
+def _progress(pod: RunningPod) -> tuple[bool, bool]:
+    return bool(pod.node), pod.is_ready
+
+
 def stop_pods(job: Job, chosen: Sequence[RunningPod]) -> list[Write]:
     """The next of the first three steps."""
     if job.spec.pod_replacement_policy != "Failed":
