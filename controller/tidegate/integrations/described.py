@@ -187,7 +187,8 @@ class DescribedJob(SuspendableJob):
         self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
     ) -> list[Write]:
         smaller = self._sized(self.data, self._replicas_for(granted))
-        return [self._naming([pod.metadata.name for pod in chosen], smaller)]
+        write = self._naming([pod.metadata.name for pod in chosen], smaller)
+        return [write] if write.body["spec"] else []
 
     def _replicas_for(self, granted: int) -> int:
         if self.elastic_set is None:

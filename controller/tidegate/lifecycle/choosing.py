@@ -15,22 +15,28 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import once_counted
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 
-PATIENCE = 30.0  # after which the job's controller chooses, as when a policy refuses our writes to the pods
+
+def has_pods_in_the_way(context: ReconcileContext) -> bool:
+    """Whether more of the job's pods run on some node than the shrink may leave there."""
+    most = context.resize.most_on_nodes
+    seen = context.on_nodes.get(context.elastic.name)
+    if not (most and seen):
+        return False
+    running = Counter(pod.node for pod in seen.pods if not pod.stopping)
+    return any(running[node] > pods for node, pods in most.items())
 
 
-def shrink(context: ReconcileContext, job: GenericJob) -> Step | None:
+def stop_chosen_pods(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Take the next step of a shrink in which we choose the pods."""
-    if context.has_lasted("choosing", (context.target, context.resize.since), PATIENCE):
-        return job.resize(context.target)
 
-    def stop_chosen(counts: PodCounts) -> Step | None:
+    def step(counts: PodCounts) -> Step | None:
         own = [pod for pod in counts.running_pods if _is_elastic(context, pod)]
         staying = _staying(context, own)
         kept = {pod.metadata.name for pod in staying}
         chosen = [pod for pod in own if pod.metadata.name not in kept]
         return job.shrink(context.target, chosen, staying, counts.stopping)
 
-    return once_counted(context, lambda _: True, stop_chosen)
+    return once_counted(context, lambda _: True, step)
 
 
 def _is_elastic(context: ReconcileContext, pod: RunningPod) -> bool:

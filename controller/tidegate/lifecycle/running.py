@@ -27,6 +27,7 @@ from tidegate.lifecycle.counting import once_counted, once_down_to
 from tidegate.lifecycle.job_context import ContextForJob
 from tidegate.scheduling import pods_text
 
+CHOICE_PATIENCE = 30.0  # seconds. A policy may refuse our writes to the pods
 _LONGEST_LABEL = 63
 
 
@@ -95,7 +96,9 @@ def _pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
 def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Give a running job its target size. It grows only while no pod is stopping, as each still occupies quota."""
     writes = job.resize(context.target)
-    if not writes:
+    # Pods may be in the way although its size is right, as when a growth is taken back before it has begun.
+    must_clear_nodes = job.stop_choice is StopChoice.OURS and choosing.has_pods_in_the_way(context)
+    if not (writes or must_clear_nodes):
         return None
     current = job.pod_sets[job.elastic].current
     grows = any(write.adds_pods for write in writes)
@@ -104,7 +107,7 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
             return _give_up_growth(context, current)
         return _give_up_shrink(context)
     if not grows:
-        return choosing.shrink(context, job) if job.stop_choice is StopChoice.OURS else writes
+        return _shrink_by_choice(context, job) if job.stop_choice is StopChoice.OURS else writes
 
     def may_grow(counts: PodCounts) -> bool:
         if job.has_ranks and counts.succeeded:  # its status will soon say so
@@ -112,6 +115,15 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
         return not counts.stopping and context.live(counts, context.elastic) <= current
 
     return once_counted(context, may_grow, lambda _: writes)
+
+
+def _shrink_by_choice(context: ReconcileContext, job: GenericJob) -> Step | None:
+    """Stop the pods that we choose. If that keeps failing, any will do, unless a preemptor needs certain nodes."""
+    if not context.has_lasted("choosing", (context.target, context.resize.since), CHOICE_PATIENCE):
+        return choosing.stop_chosen_pods(context, job)
+    if choosing.has_pods_in_the_way(context):
+        return _evict_unshrunk(context, "Its pods on the nodes that are needed could not be stopped, so all are")
+    return job.resize(context.target)
 
 
 def _give_up_growth(context: ReconcileContext, current: int) -> Write | None:
@@ -131,6 +143,10 @@ def _give_up_shrink(context: ReconcileContext) -> Write | None:
     if not context.refusal:
         return set_status(context.workload, replace(context.status, resize=context.resize.settled()))
     message = f"The API server refuses to shrink it to {pods_text(context.target)}, so it is stopped: {context.refusal}"
+    return _evict_unshrunk(context, message)
+
+
+def _evict_unshrunk(context: ReconcileContext, message: str) -> Write | None:
     status = admission.evicted(context, "Preempted", message, cause="ShrinkRefused")
     return set_status(context.workload, status, context.event("Stopped", message, warning=True))
 

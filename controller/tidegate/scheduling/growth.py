@@ -65,7 +65,9 @@ def follow_pauses(cache: Cache, tree: CohortTree, undone: Iterable[WorkloadInfo]
     for entry in list(with_room | tree.pausing):
         grant = entry.granted
         since = math.inf
-        if entry in with_room and entry.key not in told:
+        if entry in with_room and entry.key in told:
+            tree.wake_by(tree.now + 1)  # nobody is told two things at once
+        elif entry in with_room:
             since = min(grant.room_since, math.ceil(tree.now))  # a status keeps whole seconds
             tree.wake_by(entry.timing.pause.ends_at(since))
         if since != grant.room_since:
