@@ -12,7 +12,7 @@ from tidegate.api.topology import Domain
 from tidegate.api.writes import Step
 from tidegate.integrations.generic import GenericJob, PodCounts, RunningPod, index_of
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.lifecycle.counting import once_counted
+from tidegate.lifecycle.counting import RECOUNT_INTERVAL, once_counted
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 
 
@@ -30,6 +30,7 @@ def stop_chosen_pods(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Take the next step of a shrink in which we choose the pods."""
 
     def step(counts: PodCounts) -> Step | None:
+        context.check_timer(context.now + RECOUNT_INTERVAL)  # the pods may have changed since this count
         own = [pod for pod in counts.running_pods if _is_elastic(context, pod)]
         staying = _staying(context, own)
         kept = {pod.metadata.name for pod in staying}

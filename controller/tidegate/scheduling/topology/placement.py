@@ -91,7 +91,9 @@ def room_to_grow(nodes: Nodes, places: Places, elastic: int) -> int:
 
 def grown(nodes: Nodes, places: Places, counts: Sequence[int]) -> Places:
     """Add places until each pod set has its number in `counts`. `room_to_grow` must have said that there is room."""
-    found = place(nodes, tuple(each._replace(total=counts[each.pod_set], leaving=()) for each in places))
+    # A cut in the same cycle takes the new places back first, so no other order is sure until the next fact.
+    unordered = (each._replace(leaving=(), is_choosable=False) for each in places)
+    found = place(nodes, tuple(each._replace(total=counts[each.pod_set]) for each in unordered))
     assert found is not None
     return found
 
