@@ -1,7 +1,7 @@
 """The limits of a resize of a described kind."""
 
 from tests.kinds.operators import KindsStory, pods_of
-from tidegate.api import kinds
+from tidegate.api import kinds, names
 
 
 def workers(story):
@@ -28,3 +28,17 @@ def test_a_growth_waits_until_no_pod_is_stopping():
     assert workers(story) == 2
     story.pods_stop()
     assert workers(story) == 4
+
+
+def test_kuberay_is_told_which_workers_stop_until_they_have():
+    story = KindsStory(cpu=5)
+    story.send("RayCluster")
+    broken, *_ = pods_of(story.api, story.stored["metadata"]["uid"], "gpu")
+    story.api.patch(kinds.POD, broken, {"status": {"conditions": None}})
+    story.submit("urgent", 1, urgent=True)
+    (group,) = story.stored["spec"]["workerGroupSpecs"]
+    assert (group["replicas"], group["scaleStrategy"]) == (3, {"workersToDelete": [broken]})
+    story.pods_stop()
+    (group,) = story.stored["spec"]["workerGroupSpecs"]
+    assert group["scaleStrategy"] == {"workersToDelete": []}
+    assert names.SHRINKING_ANNOTATION not in story.stored["metadata"]["annotations"]

@@ -159,3 +159,18 @@ def test_a_replica_that_waits_for_a_node_is_tried_again_on_one_that_turned_it_do
     assert story.sent() == {"db-0": "a1"}
     story.wait(REMEMBERED)
     assert story.sent() == {"db-0": "a1", "db-1": "a2"}
+
+
+def test_a_job_whose_pods_in_the_way_cannot_be_deleted_is_evicted():
+    story = OnNodes({"a1": 2, "a2": 2})
+    story.submit("job", 4, least=2)
+    for number, name in enumerate(story.api.objects[kinds.POD]):
+        story.api.patch(kinds.POD, name, {"spec": {"nodeName": f"a{number % 2 + 1}"}})
+        story.add_pods(story.workload("job").metadata.name, **{name: {}})
+        story.bind(**{name: f"a{number % 2 + 1}"})
+    story.refuses = lambda write: write.kind is kinds.POD
+    large = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "2"}}}]}}
+    story.submit("urgent", 1, urgent=True, template=large)
+    assert story.workload("job").status.resize.target == 2
+    story.wait(35)
+    assert "could not be stopped, so all are" in story.told("job")[-1]

@@ -141,3 +141,30 @@ def test_skipping_rounds_of_pods_changes_nothing(seed, monkeypatch):
     every_round = property(lambda pods: pods._waves[0].began + pods._run if pods._waves else NEVER)
     monkeypatch.setattr(Completions, "next_change", every_round)
     assert play(queues, *jobs, **settings) == quick
+
+
+def training(**marks):
+    ranks = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
+    return job("train", 4, run=100, minimum=2, marks=ranks | marks, completionMode="Indexed")
+
+
+def test_ranks_share_their_work_pause_before_they_grow_and_are_stalled_by_each_resize():
+    fixes = job("fix", 2, at=10, urgent=True), job("again", 2, at=40, urgent=True)
+    free = play(queue(4), training(), *fixes)
+    assert story(free, "train") == "0 Started 4, 10 Shrunk 2, 23 Grew 4, 40 Shrunk 2, 70 Grew 4, 121.5 Finished"
+    stalled = play(queue(4), training(**{names.RESIZE_SECONDS_ANNOTATION: 5}), *fixes)
+    lost = 5 * (2 + 4 + 2 + 4)
+    assert (stalled["endedAt"], stalled["total"]["lostPodSeconds"]) == (121.5 + lost / 4, lost)
+
+
+def test_a_resize_stalls_the_pods_of_a_plain_job_too():
+    train = job("train", 4, run=100, minimum=1, marks={names.RESIZE_SECONDS_ANNOTATION: 15})
+    result = play(queue(4), train, job("fix", 1, at=30, urgent=True))
+    assert story(result, "train") == "0 Started 4, 30 Shrunk 3, 40 Grew 4, 155 Finished"
+    assert result["total"]["lostPodSeconds"] == 30 + 3 * 25 + 15
+
+
+def test_only_the_listed_sizes_are_simulated():
+    train = job("train", 8, run=100, marks={names.SIZES_ANNOTATION: "2,4,8"}, completions=800)
+    result = play(queue(8), job("early", 1), train, job("fix", 1, at=30, urgent=True))
+    assert story(result, "train").startswith("0 Started 4, 10 Grew 8, 30 Shrunk 4, 40 Grew 8")

@@ -1,0 +1,129 @@
+"""The real Job controller stops no other pods than were chosen, and counts none of them as failed."""
+
+import pytest
+
+from tests.e2e.test_topology import ONE_RACK, add_node, set_up, settled, tear_down
+from tests.support.team import PREEMPTING, container, next_second
+from tidegate.api import names
+from tidegate.sandbox.node import STOP_SECONDS
+
+INDEX = "batch.kubernetes.io/job-completion-index"
+RANKS = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
+IN_PAIRS = {
+    f"{names.GROUP}/podset-slice-required-topology": names.HOSTNAME_LABEL,
+    f"{names.GROUP}/podset-slice-size": "2",
+}
+
+
+def by_index(team, job="train"):
+    return {int(pod.metadata.labels[INDEX]): pod for pod in team.pods(job)}
+
+
+async def replace_pod(team, pod):
+    """Delete it without a failure, after which its Job would back off."""
+    await team.edit("Pod", pod.metadata.name, metadata={"finalizers": None})
+    await team.client.delete(team.path("Pod", pod.metadata.name), {"gracePeriodSeconds": 0})
+
+
+async def with_index_0_the_newest(team, **options):
+    """That is the pod which Kubernetes would stop first."""
+    await team.queue(cpu=4, **PREEMPTING)
+    await team.start("train", 4, minimum=1, completionMode="Indexed", **options)
+    first = by_index(team)[0]
+    await next_second()
+    await replace_pod(team, first)
+    await team.until(lambda: by_index(team).get(0, first).metadata.uid != first.metadata.uid, "a new index 0")
+
+
+async def is_as_its_owner_made_it(team):
+    await team.shows("Job", "train", "spec", podReplacementPolicy="TerminatingOrFailed")
+    job = team.get("Job", "train")
+    assert names.SHRINKING_ANNOTATION not in job.metadata.annotations
+    assert not job.status.get("failed")
+
+
+@pytest.mark.parametrize("stop_seconds", ["0", "3"])
+async def test_a_shrink_stops_the_highest_indexes_and_makes_no_other_pod(team, stop_seconds):
+    await with_index_0_the_newest(team, behaviour={STOP_SECONDS: stop_seconds})
+    await team.start("urgent", 2, priority=9)
+    assert (sorted(by_index(team)), team.pods_ever("train"), team.peak_cpu) == ([0, 1], 4 + 1, 4)
+    await is_as_its_owner_made_it(team)
+
+
+async def test_a_pod_that_is_not_ready_goes_before_a_higher_index(team):
+    await with_index_0_the_newest(team)
+    for index in (0, 1):
+        not_ready = {"conditions": [{"type": "Ready", "status": "False"}]}
+        await team.edit("Pod", by_index(team)[index].metadata.name, status=not_ready)
+    await team.start("urgent", 1, priority=9)
+    assert sorted(by_index(team)) == [0, 2, 3]
+
+
+async def test_its_owner_lowers_the_size_without_losing_index_0(team):
+    await with_index_0_the_newest(team)
+    await team.edit("Job", "train", spec={"parallelism": 2})
+    await team.is_charged(2)
+    assert sorted(by_index(team)) == [0, 1]
+    await team.shows("Job", "train", "spec", parallelism=2)
+    await is_as_its_owner_made_it(team)
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side", "--force-conflicts")])
+async def test_ranks_get_their_policies_and_a_second_apply_trips_over_nothing(team, flags):
+    await team.queue(cpu=3)
+    manifest = team.manifest("train", 4, minimum=2, annotations=RANKS, completions=4, completionMode="Indexed")
+    await team.kubectl("apply", *flags, "-f", "-", manifest=manifest)
+    await team.runs(train=3)
+    await team.kubectl("apply", *flags, "-f", "-", manifest=manifest)
+    stored = (await team.client.get(team.path("Job", "train")))["spec"]
+    assert (stored["podReplacementPolicy"], stored["parallelism"]) == ("Failed", 3)
+    await team.edit("Pod", by_index(team)[0].metadata.name, status={"phase": "Succeeded"})
+    await team.has("train", "Finished", reason="Succeeded")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {},
+        {"completionMode": "Indexed"},
+        {"completionMode": "Indexed", "completions": 6, "annotations": RANKS},
+    ],
+    ids=["plain", "indexed", "ranks"],
+)
+async def test_a_shrink_clears_one_whole_node_for_a_preemptor(team, controller, shape):
+    await set_up(team, a1=3, a2=3)
+    await team.submit("train", 6, minimum=3, behaviour=ONE_RACK | {STOP_SECONDS: "2"}, **shape)
+    await settled(team, train=6)
+    await team.submit("urgent", 1, priority=9, pod={"containers": [container(cpu=3)]})
+    await team.is_told("train", "Shrunk")
+    await controller.start()  # the choice outlives a restart
+    after = await settled(team, train=3, urgent=1)
+    assert (len(after["train"]), team.pods_ever("train")) == (1, 6)
+    assert not shape or sorted(by_index(team)) == [0, 1, 2]
+    assert not team.get("Job", "train").status.get("failed")
+    await tear_down(team, "train", "urgent")
+
+
+async def test_a_shrink_after_a_lost_node_keeps_the_healthy_pods(team):
+    await set_up(team, a1=2)
+    await team.submit("train", 4, minimum=2, behaviour=ONE_RACK)
+    await settled(team, train=2)
+    await next_second()
+    await add_node(team, "a2", 2)  # its pods are the newest, which Kubernetes would stop
+    await settled(team, train=4)
+    await team.delete("a1", "Node")
+    assert await settled(team, train=2) == {"train": {"a2": 2}}
+    assert team.pods_ever("train") == 4
+    await tear_down(team, "train")
+
+
+async def test_pods_in_slices_start_grow_and_shrink_by_whole_slices(team):
+    await set_up(team, a1=3, a2=3)
+    await team.submit("train", 6, minimum=1, behaviour=IN_PAIRS, completionMode="Indexed")
+    assert await settled(team, train=4) == {"train": {"a1": 2, "a2": 2}}
+    await add_node(team, "a0", 3)
+    assert await settled(team, train=6) == {"train": {"a0": 2, "a1": 2, "a2": 2}}
+    await team.submit("urgent", 1, priority=9, pod={"containers": [container(cpu=2)]})
+    after = await settled(team, train=4, urgent=1)
+    assert (sorted(after["train"].values()), 0 in by_index(team)) == ([2, 2], True)
+    await tear_down(team, "train", "urgent")

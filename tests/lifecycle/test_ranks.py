@@ -1,0 +1,131 @@
+"""When ranks grow, and which sizes a Job gets, from its annotations to its `parallelism`."""
+
+import pytest
+
+from tests.kinds.operators import KindsStory
+from tests.lifecycle.story import Story, quota
+from tidegate.answers.snapshot import Model, Snapshot
+from tidegate.answers.why import why
+from tidegate.api import kinds, names
+
+FOLLOW = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
+
+
+def with_ranks(cpu, marks=None):
+    story = Story(cpu)
+    story.submit("train", 4, least=2, annotations=FOLLOW | (marks or {}), completions=4, completionMode="Indexed")
+    return story
+
+
+def set_cpu(story, cpu):
+    story.api.patch(kinds.CLUSTER_QUEUE, "q", {"spec": quota(cpu)})
+    story.wait(0)
+
+
+def seconds_until_it_grows(story):
+    began = story.api.now
+    size = story.running()["train"]
+    while story.running()["train"] == size:
+        assert story.api.now - began < 2000
+        story.wait(1)
+    return story.api.now - began
+
+
+def brief_urgent_job(story):
+    name = f"urgent{story.api.version}"
+    story.submit(name, 1, urgent=True, completions=1)
+    story.pods_stop()
+    assert story.running() == {"train": 3, name: 1}
+    for pod in story.api.pods_of(story.job(name).metadata.uid):
+        story.api.remove(kinds.POD, pod)
+    story.api.patch(kinds.JOB, name, {"status": {"succeeded": 1}})
+    story.wait(0)
+
+
+def causes(story):
+    objects = [story.api.get(kind, name) for kind, stored in story.api.objects.items() for name in stored]
+    model = Model(Snapshot(objects, story.state.configuration, story.api.now, pods_read="all"))
+    return " ".join(why(story.job("train"), model).causes)
+
+
+def test_the_pause_doubles_while_growths_are_taken_back_and_outlives_a_restart():
+    story = with_ranks(cpu=4)
+    pauses = []
+    for _ in range(10):
+        brief_urgent_job(story)
+        story.restart()
+        pauses.append(seconds_until_it_grows(story))
+    assert pauses == [3, 20, 40, 80, 160, 320, 640, 1280, 1800, 1800]
+
+
+def test_a_growth_that_lasts_resets_the_pause():
+    story = with_ranks(cpu=4)
+    for _ in range(3):
+        brief_urgent_job(story)
+        seconds_until_it_grows(story)
+    story.wait(600)
+    brief_urgent_job(story)
+    assert seconds_until_it_grows(story) == 3
+
+
+def test_the_pause_begins_again_if_the_room_goes():
+    story = with_ranks(cpu=2, marks={names.GROW_AFTER_ANNOTATION: "60"})
+    set_cpu(story, 3)
+    story.wait(50)
+    set_cpu(story, 2)
+    set_cpu(story, 4)
+    assert (seconds_until_it_grows(story), story.running()) == (60, {"train": 4})
+
+
+@pytest.mark.parametrize(("pause", "running"), [("3", {"train": 4}), ("60", {"train": 2, "low": 2})])
+def test_a_lower_rank_gets_the_quota_only_during_a_long_pause(pause, running):
+    story = with_ranks(cpu=2, marks={names.GROW_AFTER_ANNOTATION: pause})
+    story.create(kinds.WORKLOAD_PRIORITY_CLASS, "low", value=-1)
+    story.submit("low", 2, labels={names.PRIORITY_CLASS_LABEL: "low"})
+    set_cpu(story, 4)
+    story.wait(100)
+    assert story.running() == running
+
+
+def test_why_says_when_the_next_growth_is_due():
+    story = with_ranks(cpu=4)
+    brief_urgent_job(story)
+    seconds_until_it_grows(story)
+    brief_urgent_job(story)
+    story.wait(5)
+    assert "room for 20 s, as a growth was taken back" in causes(story)
+    assert "its next growth is due in 15 s" in causes(story)
+
+
+def test_a_job_grows_only_once_a_pod_is_ready():
+    story = Story(cpu=2)
+    story.pods_get_ready = False
+    story.submit("train", 4, least=2)
+    set_cpu(story, 4)
+    story.wait()
+    assert story.job("train").spec.parallelism == 2
+    assert "does not grow while none of its pods is ready" in causes(story)
+    story.pods_get_ready = True
+    story.wait()
+    assert story.running() == {"train": 4}
+
+
+def test_workers_do_not_grow_once_one_has_succeeded():
+    story = KindsStory(cpu=3)
+    story.send("PyTorchJob")
+    before = story.sizes()
+    story.report(replicaStatuses={"Worker": {"succeeded": 1}})
+    story.set_cpu(99)
+    story.wait(60)
+    assert story.sizes() == before
+
+
+def test_the_sizes_alone_give_a_minimum_and_hold_for_the_start_a_growth_and_a_shrink():
+    story = Story(cpu=7)
+    story.submit("train", 8, annotations={names.SIZES_ANNOTATION: "8, 2,4"})
+    assert (story.running(), story.workload("train").spec.pod_sets[0].min_count) == ({"train": 4}, 2)
+    story.edit(kinds.CLUSTER_QUEUE, "q", spec=quota(8))
+    assert story.running() == {"train": 8}
+    story.submit("urgent", 1, urgent=True)
+    story.pods_stop()
+    assert story.running() == {"train": 4, "urgent": 1}
