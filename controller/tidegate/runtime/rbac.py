@@ -32,7 +32,7 @@ CONTROLLER = [
     _rule("batch", "jobs", "patch delete"),  # deleted only under objectRetentionPolicies
     _rule("batch", "jobs/status", "patch"),
     _rule("batch", "jobs/finalizers", "update"),  # needed to name a Job as a Workload's owner
-    _rule("", "pods", "patch delete"),  # to send a pod to its place, or to replace it if that node is lost
+    _rule("", "pods", "patch delete"),  # to send a pod to its place, and to stop the pods that a shrink chooses
     _rule("", "events", "create patch"),
     # For the ProvisioningRequest admission check.
     _rule(GROUP, "provisioningrequestconfigs", _READ),

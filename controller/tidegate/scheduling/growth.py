@@ -117,7 +117,7 @@ def _room_on_nodes(entry: WorkloadInfo, queue: Queue) -> int:
     if not places:
         return INT32_MAX
     if any(claim.queue.rules.topologies for claim in reservations_over(entry, queue)):
-        return 0  # a shrink stops any pods, so the loan could not be taken back from the nodes that are reserved
+        return 0  # a reserved start does not count on a shrink to clear the nodes that are reserved
     return room_to_grow(queue.nodes, places, entry.demand.elastic)
 
 
