@@ -17,8 +17,8 @@ class Failed(Exception):
     pass
 
 
-async def run(*command, given=b""):
-    done = await completed(*command, given=given, cwd=ROOT)
+async def run(*command, cwd=ROOT, **options):
+    done = await completed(*command, cwd=cwd, **options)
     if done.returncode:
         raise Failed(done.stdout + done.stderr)
     return done.stdout

@@ -44,8 +44,8 @@ async def printed_until(process, ending):
     return output.decode()
 
 
-async def completed(*command, given=b"", stderr=subprocess.PIPE, **options):
+async def completed(*command, given=b"", stderr=subprocess.PIPE, patience=PATIENCE, **options):
     """Run a command to its end, with `given` as its input. Its output is text."""
     async with child(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, **options) as process:
-        output, errors = await asyncio.wait_for(process.communicate(given), PATIENCE)
+        output, errors = await asyncio.wait_for(process.communicate(given), patience)
     return subprocess.CompletedProcess(command, process.returncode, output.decode(), (errors or b"").decode())

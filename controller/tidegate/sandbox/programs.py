@@ -7,6 +7,8 @@ import platform
 import shutil
 import sys
 import tempfile
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from tidegate.sandbox.processes import SandboxError
@@ -19,6 +21,9 @@ _ALTERNATIVES = (
     "or skip the sandbox, and use `tidegate run --install` beside a local cluster."
 )
 
+Installer = Callable[[Path, Path], Awaitable[None]]
+"""Takes the folder to fill, and the path that it will have afterwards."""
+
 
 async def programs(*specs: str) -> Path:
     """The folder with the programs of these conda-forge packages; by default, the control plane's."""
@@ -26,11 +31,21 @@ async def programs(*specs: str) -> Path:
     if given and not specs:
         return _checked(Path(given))
     specs = specs or CONTROL_PLANE
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate" / "programs"
-    prefix = cache / hashlib.sha256(repr((sorted(specs), platform.machine())).encode()).hexdigest()[:12]
-    if not prefix.exists():
-        await _fetch(specs, prefix)
+    prefix = await cached(specs, partial(_install, specs))
     return prefix / "bin"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidegate"
+
+
+async def cached(specs: tuple[str, ...], install: Installer) -> Path:
+    """The folder that holds these packages. `install` fills it the first time."""
+    name = hashlib.sha256(repr((sorted(specs), platform.machine())).encode()).hexdigest()[:12]
+    prefix = cache_folder() / "programs" / name
+    if not prefix.exists():
+        await _fetch(install, prefix)
+    return prefix
 
 
 def _checked(folder: Path) -> Path:
@@ -40,12 +55,12 @@ def _checked(folder: Path) -> Path:
     return folder.absolute()
 
 
-async def _fetch(specs: tuple[str, ...], prefix: Path) -> None:
+async def _fetch(install: Installer, prefix: Path) -> None:
     """Install beside `prefix` and rename, so that it is complete or absent, whoever else is fetching too."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix="fetching-", dir=prefix.parent))
     try:
-        await _install(specs, staging, prefix)
+        await install(staging, prefix)
         await asyncio.to_thread(_publish, staging, prefix)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
