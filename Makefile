@@ -4,11 +4,12 @@ MINUTES ?= 10
 LOADS ?=
 CONTROLLER ?=
 CONFIG ?= {}
+TESTS ?=
 SEED ?= $(shell date +%s)
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: browser demo image test sweep lint bench loads generate
+.PHONY: browser demo image node test sweep lint bench loads generate
 
 demo: $(READY) ## Watch Jobs queue, shrink and grow on a local control plane
 	$(BIN)/tidegate demo
@@ -42,7 +43,10 @@ bench: browser loads ## Run those loads, then time the scheduler alone, the cont
 	for nodes in 500 5000; do PYTHONPATH=hack $(BIN)/python -m benchmarks.nodes --nodes $$nodes; done
 	PYTHONPATH=hack $(BIN)/python -m benchmarks.web --scale $(SCALE)
 
-image: $(READY) ## Build the Dockerfile and run it as the chart would; needs root and netavark, but no daemon
+node: $(READY) ## Test the chart and the examples on a real kubelet, with TESTS as flags of pytest; needs root and cgroup v1
+	$(BIN)/python -m tests.node $(TESTS)
+
+image: $(READY) ## Where `make node` cannot run: build the Dockerfile and run it as the chart would; needs root and netavark
 	$(BIN)/python -m tests.image
 
 generate: $(READY) ## Rewrite the list of Kubernetes' field names, and the parts of the chart that come from the source

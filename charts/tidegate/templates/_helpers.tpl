@@ -88,7 +88,7 @@ cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "tidegate.na
 {{- end -}}
 {{- end }}
 
-{{/* Helm creates the starter queue before any replica is up to review it. */}}
+{{/* Helm creates the starter queue before any replica is up, or with --wait, before kube-proxy may know of one. */}}
 {{- define "tidegate.starterExemption" -}}
 {{- if .Values.starterQueue.enabled -}}
 !(request.operation == "CREATE" && request.name == {{ .Values.starterQueue.name | quote }} && request.kind.kind != "Workload" && has(object.metadata.annotations) && "helm.sh/resource-policy" in object.metadata.annotations)

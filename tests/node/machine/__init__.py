@@ -1,0 +1,1 @@
+"""Brings up the node that the tests beside this package run on."""
