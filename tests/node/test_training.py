@@ -61,13 +61,12 @@ async def test_the_training_starts_small_grows_shrinks_outlives_a_lost_pod_and_a
     freed_at = time.time()
     await team.delete("more-urgent")
     restarted = await training.advances(workers=2)
+    assert failed_pods(team) == 1
 
     await team.until(lambda: team.get("Job", "trainer").condition("Complete"), "the Job to complete")
     await team.has("trainer", "Finished", reason="Succeeded")
-    steps = training.steps()
-    assert steps[-1].number == last_step
+    assert training.steps()[-1].number == last_step
     assert training.repeated_steps() == lost_steps
-    assert failed_pods(team) == 1
 
     with capsys.disabled():
         print(
