@@ -36,12 +36,6 @@ spec:
   parallelism: 4
   completions: 4
   completionMode: Indexed
-  # A new pod waits until the old one of its index has stopped.
-  podReplacementPolicy: Failed
-  # The training is over when index 0 is, even if another worker still waits to join.
-  successPolicy:
-    rules:
-      - succeededIndexes: "0"
   template:
     spec:
       restartPolicy: Never
