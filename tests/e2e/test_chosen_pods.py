@@ -68,6 +68,48 @@ async def test_its_owner_lowers_the_size_without_losing_index_0(team):
     await is_as_its_owner_made_it(team)
 
 
+async def test_its_owner_lowers_the_completions_together_with_the_size(team):
+    await with_index_0_the_newest(team, completions=4)
+    await team.edit("Job", "train", spec={"parallelism": 2, "completions": 2})
+    await team.is_charged(2)
+    assert sorted(by_index(team)) == [0, 1]
+
+
+async def test_of_pods_that_are_all_unbound_the_lowest_indexes_stay(team):
+    def indexes():
+        return sorted(int(pod.metadata.labels[INDEX]) for pod in team.all("pods") if INDEX in pod.metadata.labels)
+
+    await team.queue(cpu=40, **PREEMPTING)
+    gated = {"schedulingGates": [{"name": "example.com/later"}]}
+    await team.submit("train", 40, minimum=1, completionMode="Indexed", pod=gated)
+    await team.shows("Job", "train", "status", active=40)
+    await team.start("urgent", 20, priority=9)
+    await team.until(lambda: indexes() == [*range(20)], "the lowest indexes")
+    await is_as_its_owner_made_it(team)
+
+
+async def test_a_pod_that_outlives_a_shrink_is_counted_again(team):
+    await team.queue(cpu=1)
+    await team.start("train", 1, completions=1, completionMode="Indexed")
+    name = by_index(team)[0].metadata.name
+    await team.edit("Pod", name, metadata={"finalizers": None})  # as a controller that then crashed has left them
+    note = {"annotations": {names.SHRINKING_ANNOTATION: "TerminatingOrFailed"}}
+    await team.edit("Job", "train", metadata=note, spec={"podReplacementPolicy": "Failed"})
+    await team.until(lambda: team.get("Job", "train").metadata.generation > 3, "the policy to be put back")
+    await is_as_its_owner_made_it(team)
+    await team.end_pods("train", 1)
+    await team.has("train", "Finished", reason="Succeeded")
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)])
+async def test_ranks_keep_a_replacement_policy_that_their_owner_has_applied(team, flags):
+    shape = {"completions": 4, "completionMode": "Indexed", "podReplacementPolicy": "TerminatingOrFailed"}
+    await team.kubectl(
+        "apply", *flags, "-f", "-", manifest=team.manifest("train", 4, minimum=2, annotations=RANKS, **shape)
+    )
+    assert (await team.client.get(team.path("Job", "train")))["spec"].items() >= shape.items()
+
+
 @pytest.mark.parametrize("flags", [(), ("--server-side", "--force-conflicts")])
 async def test_ranks_get_their_policies_and_a_second_apply_trips_over_nothing(team, flags):
     await team.queue(cpu=3)
@@ -114,6 +156,18 @@ async def test_a_shrink_after_a_lost_node_keeps_the_healthy_pods(team):
     await team.delete("a1", "Node")
     assert await settled(team, train=2) == {"train": {"a2": 2}}
     assert team.pods_ever("train") == 4
+    await tear_down(team, "train")
+
+
+async def test_ranks_on_a_lost_node_are_made_again_with_no_failure(team):
+    await set_up(team, a1=2, a2=2)
+    await team.submit("train", 4, minimum=2, annotations=RANKS, completions=4, completionMode="Indexed")
+    await settled(team, train=4)
+    await team.delete("a1", "Node")
+    await team.is_told("train", "Shrunk")
+    await team.until(lambda: team.granted("train") == 2, "the shrink")
+    assert (await settled(team, train=2), sorted(by_index(team))) == ({"train": {"a2": 2}}, [0, 1])
+    assert not team.get("Job", "train").status.get("failed")
     await tear_down(team, "train")
 
 

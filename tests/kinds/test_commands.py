@@ -141,6 +141,6 @@ def test_simulate_plays_fixed_and_elastic_pod_sets():
 
     given = as_yaml(*queue(9), timed("JobSet", 100), timed("PyTorchJob", 200), manifest("TFJob"), job("late", 9, run=1))
     answer = json.loads(tidegate("simulate", "-", "--output=json", stdin=given).stdout)
-    # 3 of 6 workers for 100 s do a quarter of the work, and all 6 need 150 s for the rest.
-    assert answer["scenarios"][0]["endedAt"] == 100 + 150 + 1
+    # 3 of 6 workers for 100 s do a quarter of the work, and all 6 need 150 s for the rest. The pause adds 1.5 s.
+    assert answer["scenarios"][0]["endedAt"] == 100 + 150 + 1.5 + 1
     assert "Left out 1 of other kinds" in answer["notes"][0]

@@ -42,3 +42,27 @@ def test_kuberay_is_told_which_workers_stop_until_they_have():
     (group,) = story.stored["spec"]["workerGroupSpecs"]
     assert group["scaleStrategy"] == {"workersToDelete": []}
     assert names.SHRINKING_ANNOTATION not in story.stored["metadata"]["annotations"]
+
+
+def named(story):
+    return story.stored["spec"]["workerGroupSpecs"][0]["scaleStrategy"]["workersToDelete"]
+
+
+def test_workers_that_are_stopping_stay_named_through_a_second_shrink_and_a_second_apply():
+    story = KindsStory(cpu=5)
+    story.send("RayCluster")
+    story.submit("urgent", 1, urgent=True)
+    (first,) = named(story)
+    story.submit("another", 1, urgent=True)
+    story.send("RayCluster")
+    assert (workers(story), len(named(story)), first in named(story)) == (2, 2, True)
+
+
+def test_a_lower_size_from_its_owner_stops_the_worker_that_is_not_ready():
+    story = KindsStory(cpu=5)
+    story.send("RayCluster")
+    broken, *_ = pods_of(story.api, story.stored["metadata"]["uid"], "gpu")
+    story.api.patch(kinds.POD, broken, {"status": {"conditions": None}})
+    (group,) = story.stored["spec"]["workerGroupSpecs"]
+    story.change(spec={"workerGroupSpecs": [group | {"replicas": 3}]})
+    assert (workers(story), named(story)) == (3, [broken])

@@ -174,3 +174,13 @@ def test_a_job_whose_pods_in_the_way_cannot_be_deleted_is_evicted():
     assert story.workload("job").status.resize.target == 2
     story.wait(35)
     assert "could not be stopped, so all are" in story.told("job")[-1]
+
+
+def test_a_job_without_pods_yet_gives_up_the_node_that_was_promised():
+    story = OnNodes({"a1": 3, "a2": 2})
+    story.job_controller_runs = False
+    story.submit("job", 5, least=2)
+    large = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "3"}}}]}}
+    story.submit("urgent", 1, urgent=True, template=large)
+    story.wait(40)
+    assert (story.places("job"), story.places("urgent")) == ({"a2": 2}, {"a1": 1})

@@ -68,6 +68,17 @@ def test_a_growth_that_lasts_resets_the_pause():
     assert seconds_until_it_grows(story) == 3
 
 
+def test_a_learned_pause_is_forgotten_after_an_hour_without_room():
+    story = with_ranks(cpu=4)
+    brief_urgent_job(story)
+    seconds_until_it_grows(story)
+    brief_urgent_job(story)
+    set_cpu(story, 3)
+    story.wait(3600)
+    set_cpu(story, 4)
+    assert seconds_until_it_grows(story) == 3
+
+
 def test_the_pause_begins_again_if_the_room_goes():
     story = with_ranks(cpu=2, marks={names.GROW_AFTER_ANNOTATION: "60"})
     set_cpu(story, 3)
@@ -129,3 +140,16 @@ def test_the_sizes_alone_give_a_minimum_and_hold_for_the_start_a_growth_and_a_sh
     story.submit("urgent", 1, urgent=True)
     story.pods_stop()
     assert story.running() == {"train": 4, "urgent": 1}
+
+
+def test_room_that_comes_and_goes_during_a_request_leaves_no_pause():
+    story = with_ranks(cpu=2)
+    (record,) = story.state.store.records.values()
+    record.in_flight = 1
+    set_cpu(story, 4)
+    set_cpu(story, 2)
+    assert len(record.decisions) == 2
+    record.in_flight = 0
+    story.state.store.mark([record.key])
+    story.wait(10)
+    assert (story.running(), record.decisions) == ({"train": 2}, ())

@@ -11,7 +11,13 @@ from tests.chart.helm import Failed, run
 from tests.runtime.test_metrics import values
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import WORKLOAD
-from tidegate.api.names import FINALIZER, HOLD_ANNOTATION, JOB_UID_LABEL, WANTED_PARALLELISM_ANNOTATION
+from tidegate.api.names import (
+    FINALIZER,
+    HOLD_ANNOTATION,
+    JOB_UID_LABEL,
+    SHRINKING_ANNOTATION,
+    WANTED_PARALLELISM_ANNOTATION,
+)
 from tidegate.kube.errors import ApiError
 from tidegate.runtime.install import NAME, Installer, InstallError
 from tidegate.sandbox.controller import CONTROLLER
@@ -133,6 +139,19 @@ async def test_workloads_that_kueue_admitted_are_adopted_and_their_pods_keep_run
 
     await team.delete("theirs")
     await team.until(lambda: not team.workload("theirs"), "Kueue's finalizer to be released")
+
+
+async def test_uninstall_undoes_what_a_shrink_has_set(controller, team):
+    await team.queue(cpu=2)
+    await team.start("train", 2, minimum=1)
+    controller.kill()
+    await unregister(team)
+    note = {"annotations": {SHRINKING_ANNOTATION: "TerminatingOrFailed"}}
+    await team.edit("Job", "train", metadata=note, spec={"podReplacementPolicy": "Failed"})
+    await uninstall(team)
+    job = await team.client.get(team.path("Job", "train"))
+    assert job["spec"]["podReplacementPolicy"] == "TerminatingOrFailed"
+    assert SHRINKING_ANNOTATION not in job["metadata"]["annotations"]
 
 
 async def test_uninstall_restores_sizes_and_starts_waiting_jobs_only_if_asked(controller, team):

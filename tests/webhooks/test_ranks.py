@@ -81,3 +81,8 @@ def test_a_running_job_can_be_given_only_a_listed_size():
     story = started(annotations={names.SIZES_ANNOTATION: "2,4,8"})
     assert "must list the parallelism of 3" in edit(story, spec={"parallelism": 3}).refusal
     assert edit(story, spec={"parallelism": 2}).stored["spec"]["parallelism"] == 2
+
+
+def test_ranks_with_a_rule_that_a_shrink_could_trigger_are_warned():
+    policy = {"rules": [{"action": "FailJob"}]}
+    assert "may match a FailJob rule" in review(Story(), ranks(podFailurePolicy=policy)).warnings

@@ -92,7 +92,7 @@ def _explain_pause(entry: WorkloadView, context: ReconcileContext) -> list[str]:
         return []
     rule = f"It grows once there has been room for {in_words(math.ceil(length))}"
     if length > pause.least:
-        rule += ", as a growth was taken back within ten minutes"
+        rule += ", as a growth was taken back soon after it was given"
     if entry.granted.room_since == math.inf:
         return [rule]
     left = max(1, pause.ends_at(entry.granted.room_since) - now)

@@ -231,6 +231,8 @@ class Resize:
 class Growth:
     last_at: Timestamp | None = None
     """When the Job last grew, unless that was taken back."""
+    taken_back_at: Timestamp | None = None
+    """When its last growth was taken back, if it was."""
     pause_seconds: Count | None = None
     """The pause before a growth that it has learned from being taken back."""
 

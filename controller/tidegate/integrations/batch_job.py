@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from tidegate.api import names
@@ -13,15 +14,14 @@ from tidegate.api.kinds import JOB
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodTemplate
 from tidegate.api.validation.syntax import unsupported
-from tidegate.api.writes import Step, Write, joined, patch
-from tidegate.integrations import generic
-from tidegate.integrations.batch_job_shrink import is_kubernetes_choice, policy_put_back, stop_pods
+from tidegate.api.writes import Step, Write, patch
+from tidegate.integrations import batch_job_shrink, generic
 from tidegate.integrations.generic import (
+    ChosenPods,
     JobContext,
     JobPodSet,
     PodCounts,
     PodSetInfo,
-    RunningPod,
     StopChoice,
     SuspendableJob,
     TemplateDropped,
@@ -37,6 +37,7 @@ from tidegate.integrations.pod_templates import (
 
 _SUCCESSES = ("Complete", "SuccessCriteriaMet")
 _OUTCOMES = (*_SUCCESSES, "Failed", "FailureTarget")
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 _NO_TEMPLATE: Json = {}
 _FOLLOW = names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION
 _CANNOT_RESUME = "it has no completions and one of its pods has succeeded, so it cannot be suspended and resumed"
@@ -117,6 +118,8 @@ class BatchJob(SuspendableJob):
     def _stop_choice(self) -> StopChoice:
         if self.completions_follow:
             return StopChoice.HIGHEST_INDEXES
+        if self.spec.managed_by not in ("", _JOB_CONTROLLER):
+            return StopChoice.ANY
         has_places = any(gate.name == names.TOPOLOGY_GATE for gate in self.template.spec.scheduling_gates)
         if has_places or self.spec.completion_mode == "Indexed":
             return StopChoice.OURS
@@ -125,8 +128,10 @@ class BatchJob(SuspendableJob):
     @property
     def _is_fragile(self) -> bool:
         """Whether a shrink could break the program, or fail the Job."""
-        if self.completions_follow:
-            return True
+        return self.completions_follow or self.has_fail_job_rule
+
+    @property
+    def has_fail_job_rule(self) -> bool:
         policy = self.spec.pod_failure_policy
         return policy is not None and any(rule.action == "FailJob" for rule in policy.rules)
 
@@ -195,25 +200,17 @@ class BatchJob(SuspendableJob):
         if parallelism == current or not (grows or shrinks):
             return []
         body = generic.wanted_parallelism_patch(self.wanted) | {"spec": self._size_patch(parallelism)}
-        body = joined(body, policy_put_back(self.source))
         return [patch(JOB, self.metadata, body)._replace(adds_pods=grows)]
 
-    def shrink(
-        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
-    ) -> list[Write]:
-        if chosen:
-            needs_no_help = len(staying) == granted and is_kubernetes_choice(self.source, chosen, staying)
-            return self.resize(granted) if needs_no_help else stop_pods(self.source, chosen)
-        # Its controller watches Jobs and pods apart. If it saw the lower size first, it would stop other pods.
-        has_seen_the_stops = self.status.active <= granted
+    def shrink(self, pods: ChosenPods) -> list[Write]:
         current = self.spec.parallelism
-        would_replace_a_pod = len(staying) + stopping < min(current, self.work_left(current))
-        return self.resize(granted) if has_seen_the_stops or would_replace_a_pod else []
+        most_pods = min(current, self.work_left(current))
+        return batch_job_shrink.next_writes(self.source, pods, most_pods, lowering=self.resize(pods.target))
 
     def own_step(self, context: JobContext) -> Step | None:
-        """Undo what is left of a shrink that was called off, or overtaken by an eviction."""
-        body = policy_put_back(self.source)
-        return patch(JOB, self.metadata, body) if body and not context.is_shrinking else None
+        if context.is_shrinking or names.SHRINKING_ANNOTATION not in self.metadata.annotations:
+            return None
+        return context.once_counted(lambda _: True, partial(batch_job_shrink.undoing, self.source))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.resumable:

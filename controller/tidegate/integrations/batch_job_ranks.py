@@ -9,7 +9,6 @@ from tidegate.api.paths import EVERY, Path, values_at
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import annotation
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _TORCHRUN = re.compile(r"\btorchrun\b|\btorch\.distributed\.run\b")
 _ON_ITS_OWN = re.compile(r"--standalone\b|--nnodes[= ]1(:1)?(?![\d:])")
 
@@ -19,9 +18,7 @@ def defaults(job: BatchJob) -> dict[Path, Any]:
     if not (job.has_ranks and job.resizable):
         return {}
     changes: dict[Path, Any] = {}
-    # The API server has filled in its default by now, so only `kubectl apply` shows whether the owner chose it.
-    is_chosen = '"podReplacementPolicy"' in job.metadata.annotations.get(_LAST_APPLIED, "")
-    if job.spec.pod_replacement_policy != "Failed" and not is_chosen:
+    if job.spec.pod_replacement_policy != "Failed":
         changes["spec", "podReplacementPolicy"] = "Failed"  # never two pods of one index
     if job.spec.success_policy is None:
         changes["spec", "successPolicy"] = {"rules": [{"succeededIndexes": "0"}]}  # a late joiner cannot hold it up
@@ -39,6 +36,9 @@ def faults(job: BatchJob) -> Iterator[str]:
 
 
 def warnings(job: BatchJob) -> list[str]:
+    if job.has_ranks and job.resizable and job.has_fail_job_rule:
+        cause = "a pod that a shrink stops, or a worker that exits because of it, may match a FailJob rule"
+        return [f"spec.podFailurePolicy: {cause}, and so fail the Job"]
     if job.has_ranks or not job.minimum or not _runs_torchrun_across_pods(job):
         return []
     follow = annotation(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION)

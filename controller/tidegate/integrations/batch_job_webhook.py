@@ -47,7 +47,7 @@ def review_creation(job: BatchJob, resizing: bool) -> Verdict:
     if resizing:
         verdict.faults += batch_job_ranks.faults(job)
     if resizing and not job.metadata.resource_version:  # a stored Job can get no successPolicy
-        verdict.changes |= batch_job_ranks.defaults(job)
+        verdict.defaults = batch_job_ranks.defaults(job)
     return verdict
 
 
@@ -100,7 +100,8 @@ def _review_running(old: BatchJob, new: BatchJob, wanted: int, resizing: bool, v
     suspending.follow_wanted(old, new, wanted, verdict)
     size = old.spec.parallelism
     stops_chosen_pods = old.stop_choice is StopChoice.OURS and 0 < wanted < min(size, old.work_left(size))
-    if not stops_chosen_pods:  # or the controller lowers it, once it has stopped the right pods
+    # The controller lowers it once it has stopped the right pods. Completions can only fall together with it.
+    if not stops_chosen_pods or new.spec.completions != old.spec.completions:
         size = min(size, wanted)
     if size != new.spec.parallelism:
         verdict.changes["spec", "parallelism"] = size

@@ -23,10 +23,10 @@ from tidegate.integrations.described_minimum import bounds_on, minimum_faults
 from tidegate.integrations.described_pod_sets import FoundPodSet, find_pod_sets
 from tidegate.integrations.described_progress import JobProgress
 from tidegate.integrations.generic import (
+    ChosenPods,
     JobContext,
     JobPodSet,
     PodSetInfo,
-    RunningPod,
     StopChoice,
     SuspendableJob,
     read_flag,
@@ -183,12 +183,17 @@ class DescribedJob(SuspendableJob):
         write = self._write(self._sized(self.data, size), wanted=self.size)
         return [write._replace(adds_pods=size > current)]
 
-    def shrink(
-        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
-    ) -> list[Write]:
-        smaller = self._sized(self.data, self._replicas_for(granted))
-        write = self._naming([pod.metadata.name for pod in chosen], smaller)
+    def shrink(self, pods: ChosenPods) -> list[Write]:
+        # KubeRay takes a pod that is stopping for one that runs, unless it is named.
+        named = sorted([*(pod.metadata.name for pod in pods.chosen), *(pod.name for pod in pods.stopping)])
+        write = self._naming(named, self._sized(self.data, self._replicas_for(pods.target)))
         return [write] if write.body["spec"] else []
+
+    @property
+    def pods_to_stop(self) -> Any:
+        """The list in which its operator is told which pods to stop, if it has one."""
+        path = self.elastic_set.pods_to_stop_path if self.elastic_set else None
+        return value_at(self.data, path) if path else None
 
     def _replicas_for(self, granted: int) -> int:
         if self.elastic_set is None:
@@ -201,7 +206,7 @@ class DescribedJob(SuspendableJob):
         if path:
             data = with_value(data, path, pods or [])
         write = self._write(data, wanted=self.wanted_parallelism)
-        return write._replace(body=joined(write.body, shrinking_patch(is_shrinking=pods is not None)))
+        return write._replace(body=joined(write.body, shrinking_patch(None if pods is None else "true")))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.suspended:

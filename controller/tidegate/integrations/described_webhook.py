@@ -117,7 +117,7 @@ def _review_running(old: DescribedJob, new: DescribedJob, wanted: int, resizing:
 def _review_size(
     old: DescribedJob, new: DescribedJob, elastic: FoundPodSet, wanted: int, resizing: bool, verdict: Verdict
 ) -> None:
-    """Let the owner lower the replicas of a running job at once. Only a grant raises them."""
+    """Let the owner lower the replicas of a running job. Only a grant raises them."""
     kind = new.kind.kind
     path = field_path(elastic.replicas_path)
     if wanted != old.size and not (resizing and new.resizable):
@@ -128,7 +128,13 @@ def _review_size(
     size = min(old.pod_sets[old.elastic].current, wanted)
     if size < elastic.least_replicas:
         verdict.faults.append(fixed_while_running(field_path(elastic.place), new))
-    elif size != new.pod_sets[new.elastic].current:
+        return
+    is_ours = names.SHRINKING_ANNOTATION in old.metadata.annotations
+    if elastic.pods_to_stop_path and (is_ours or not new.pods_to_stop):
+        size = old.pod_sets[old.elastic].current  # the controller lowers it, and names the pods to stop
+        if is_ours and old.pods_to_stop and not new.pods_to_stop:
+            verdict.changes[elastic.pods_to_stop_path] = old.pods_to_stop
+    if size != new.pod_sets[new.elastic].current:
         verdict.changes[elastic.replicas_path] = size
 
 

@@ -23,6 +23,7 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     waiting: GenericJob | None = None  # the job, if its owner should hear what would keep it from starting
+    defaults: dict[Path, Any] = field(default_factory=dict)  # further changes, but not of a field that the writer set
 
 
 class ReviewContext(Protocol):

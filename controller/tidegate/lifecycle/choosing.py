@@ -5,12 +5,15 @@ highest index or the newest. Index 0 stays unless its node has failed.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from tidegate.api import names
+from tidegate.api.kinds import ANY_POD
+from tidegate.api.meta import ObjectMeta
 from tidegate.api.topology import Domain
-from tidegate.api.writes import Step
-from tidegate.integrations.generic import GenericJob, PodCounts, RunningPod, index_of
+from tidegate.api.writes import Step, Write, delete
+from tidegate.integrations.generic import ChosenPods, GenericJob, PodCounts, RunningPod, index_of, untracked
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import RECOUNT_INTERVAL, once_counted
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
@@ -31,53 +34,75 @@ def stop_chosen_pods(context: ReconcileContext, job: GenericJob) -> Step | None:
 
     def step(counts: PodCounts) -> Step | None:
         context.check_timer(context.now + RECOUNT_INTERVAL)  # the pods may have changed since this count
-        own = [pod for pod in counts.running_pods if _is_elastic(context, pod)]
-        staying = _staying(context, own)
+        own = [pod for pod in counts.running_pods if _is_elastic(context, pod.metadata)]
+        best_first = sorted(own, key=partial(_worth, context))
+        staying = [*_out_of_the_way(context, _with_a_place(context, best_first))][: context.target]
         kept = {pod.metadata.name for pod in staying}
         chosen = [pod for pod in own if pod.metadata.name not in kept]
-        return job.shrink(context.target, chosen, staying, counts.stopping)
+        stopping = [pod for pod in counts.stopping_pods if _is_elastic(context, pod)]
+        return job.shrink(ChosenPods(context.target, chosen, staying, stopping))
 
     return once_counted(context, lambda _: True, step)
 
 
-def _is_elastic(context: ReconcileContext, pod: RunningPod) -> bool:
-    is_the_only_set = len(context.workload.spec.pod_sets) == 1
-    return is_the_only_set or pod.metadata.labels.get(names.POD_SET_LABEL) == context.elastic.name
-
-
-def _staying(context: ReconcileContext, pods: Sequence[RunningPod]) -> list[RunningPod]:
-    """The best pods for which there is room, up to the shrink's target."""
-    request = context.elastic.topology_request
-    indexes = {pod.metadata.name: index_of(pod.metadata, request) for pod in pods}
-
-    def best_first(pod: RunningPod) -> tuple[object, ...]:
-        metadata = pod.metadata
-        index = indexes[metadata.name]
-        is_untracked = names.JOB_TRACKING_FINALIZER not in metadata.finalizers  # we have begun to stop it
-        return index != 0, is_untracked, not pod.is_ready, not pod.node, index or 0, metadata.creation_timestamp
-
+def stop_lost_ranks(context: ReconcileContext) -> list[Write]:
+    """In a shrink of ranks, delete those whose node is gone. They are made again where the highest indexes were."""
     seen = context.on_nodes.get(context.elastic.name)
-    domains = {pod.metadata.name: pod.domain for pod in seen.pods} if seen else {}
-    places = Counter(places_to_keep(context, seen)[: _places_kept(context)] if seen else ())
-    room_on_nodes = dict(context.resize.most_on_nodes)
-    staying = []
-    for pod in sorted(pods, key=best_first):
-        domain = domains.get(pod.metadata.name)
-        has_no_place = domain and places[domain] <= 0
-        is_in_the_way = room_on_nodes.get(pod.node, 1) <= 0 and indexes[pod.metadata.name] != 0
-        if has_no_place or is_in_the_way:
-            continue
-        staying.append(pod)
-        if domain:
-            places[domain] -= 1
-        if pod.node in room_on_nodes:
-            room_on_nodes[pod.node] -= 1
-    return staying[: context.target]
+    if seen is None or context.resize.target is None:
+        return []
+    lost = [pod.metadata for pod in seen.pods if pod.domain in seen.gone and not pod.stopping]
+    return [untracked(ANY_POD, pod) or delete(ANY_POD, pod) for pod in lost]
 
 
-def _places_kept(context: ReconcileContext) -> int:
-    """How many of the `places_to_keep` are open to the pods that stay. Only slices must have the first ones."""
-    return context.target if context.slice_size > 1 else context.granted
+def _is_elastic(context: ReconcileContext, pod: ObjectMeta) -> bool:
+    is_the_only_set = len(context.workload.spec.pod_sets) == 1
+    return is_the_only_set or pod.labels.get(names.POD_SET_LABEL) == context.elastic.name
+
+
+def _index(context: ReconcileContext, pod: ObjectMeta) -> int | None:
+    return index_of(pod, context.elastic.topology_request)
+
+
+def _worth(context: ReconcileContext, pod: RunningPod) -> tuple[object, ...]:
+    """A sort key. The pod that should be the last to stop comes first."""
+    index = _index(context, pod.metadata)
+    return (
+        index != 0,
+        names.JOB_TRACKING_FINALIZER not in pod.metadata.finalizers,  # we have begun to stop it
+        not pod.is_ready,
+        not pod.node,
+        index or 0,
+        pod.metadata.creation_timestamp,
+    )
+
+
+def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iterator[RunningPod]:
+    """The pods, in order, without those for which their domain has no place left."""
+    seen = context.on_nodes.get(context.elastic.name)
+    if seen is None:
+        yield from pods
+        return
+    places = places_to_keep(context, seen)
+    if context.slice_size > 1:  # only the first are sure to make whole slices
+        places = places[: context.target]
+    room = Counter(places)
+    domains = {pod.metadata.name: pod.domain for pod in seen.pods}
+    for pod in pods:
+        domain = domains.get(pod.metadata.name, ())
+        room[domain] -= 1
+        if not domain or room[domain] >= 0:
+            yield pod
+
+
+def _out_of_the_way(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iterator[RunningPod]:
+    """The pods, in order, without those that a preemptor needs to leave their node."""
+    most = context.resize.most_on_nodes
+    on_node = Counter[str]()
+    for pod in pods:
+        on_node[pod.node] += 1
+        is_in_the_way = pod.node in most and on_node[pod.node] > most[pod.node]
+        if not is_in_the_way or _index(context, pod.metadata) == 0:
+            yield pod
 
 
 def places_to_keep(context: ReconcileContext, seen: PodsOnNodes) -> list[Domain]:
@@ -113,5 +138,4 @@ def _nearest_first(path: Domain, anchor: Domain) -> list[tuple[bool, str]]:
 
 
 def pod_of_index_0(context: ReconcileContext, seen: PodsOnNodes) -> GatedPod | None:
-    request = context.elastic.topology_request
-    return next((pod for pod in seen.pods if not pod.stopping and index_of(pod.metadata, request) == 0), None)
+    return next((pod for pod in seen.pods if not pod.stopping and _index(context, pod.metadata) == 0), None)

@@ -252,7 +252,8 @@ class ReconcileContext:
         """The only counts that the elastic pod set can use, beside the wanted one. There are none if any will do."""
         size = self.slice_size
         if self.job and self.job.sizes:
-            return (*(count for count in self.job.sizes if count % size == 0), INT32_MAX)
+            usable = [count for count in self.job.sizes if count % size == 0]
+            return (*usable, INT32_MAX)  # the last step must reach the wanted count, whatever that is
         return range(size, INT32_MAX + size, size) if size > 1 else ()
 
     @property

@@ -1,6 +1,5 @@
 """Turns the scheduler's decisions about a Workload into its next status, and into the Events that tell of them."""
 
-from bisect import bisect_right
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.growth_pause import pause_of, stored_time, with_pause
 from tidegate.lifecycle.topology import with_places
-from tidegate.scheduling import Admit, Decision, Grow, Pause, Preempt, Reassign, pods_text
+from tidegate.scheduling import Admit, Decision, Grow, Pause, Preempt, Reassign, pods_text, rounded_to_a_step
 
 _PREEMPTION_CAUSES = {
     "Loan": "which takes back pods that were on loan",
@@ -104,9 +103,7 @@ def _reassign(context: ReconcileContext, decision: Reassign) -> _Change:
         return _Change(status, context.event("Reassigned", f"The pods of {lost} have new places"))
     context = context.with_status(status)
     left = short[0].total - short[0].missing
-    if context.steps:
-        steps_within = bisect_right(context.steps, left)
-        left = context.steps[steps_within - 1] if steps_within else 0
+    left = rounded_to_a_step(left, context.steps)
     are_elastic = all(context.workload.spec.pod_sets[placed.pod_set] is context.elastic for placed in short)
     if context.resizable and are_elastic and left >= (context.elastic.min_count or 1):
         message = f"Shrunk to {_size(context, left)}, as nothing can replace {lost}"

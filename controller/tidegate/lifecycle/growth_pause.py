@@ -19,13 +19,18 @@ def pause_of(context: ReconcileContext) -> GrowthPause:
     least = SHORTEST_PAUSE if job.grow_after is None else job.grow_after
     stored = context.status.growth or Growth()
     grew_at = seconds_of(stored.last_at) or math.inf
-    return GrowthPause(least, learns=True, learned=stored.pause_seconds or 0, grew_at=grew_at)
+    taken_back_at = seconds_of(stored.taken_back_at) or math.inf
+    return GrowthPause(least, True, stored.pause_seconds or 0, grew_at, taken_back_at)
 
 
 def with_pause(status: WorkloadStatus, pause: GrowthPause) -> WorkloadStatus:
     if not pause.learns:
         return status
-    growth = Growth(pause_seconds=pause.learned or None, last_at=stored_time(pause.grew_at))
+    growth = Growth(
+        pause_seconds=pause.learned or None,
+        last_at=stored_time(pause.grew_at),
+        taken_back_at=stored_time(pause.taken_back_at),
+    )
     return replace(status, growth=None if growth == Growth() else growth)
 
 

@@ -44,6 +44,7 @@ class PodsOnNodes(NamedTuple):
     unusable: Set[Domain]  # they take no new pod of this pod set
     gone: Set[Domain]  # those of them that were deleted
     path_of: Callable[[Domain], Domain]  # a value for every level, where the assignment has only the hostname
+    node_of: Callable[[Domain], str]  # the name of its one node, or ANY_NODE
     has_room: Callable[[WorkloadStatus], bool]  # whether the nodes that this status calls unhealthy can be replaced
 
     def vacant(self, places: Mapping[Domain, int]) -> Set[Domain]:

@@ -99,7 +99,7 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
     # Pods may be in the way although its size is right, as when a growth is taken back before it has begun.
     must_clear_nodes = job.stop_choice is StopChoice.OURS and choosing.has_pods_in_the_way(context)
     if not (writes or must_clear_nodes):
-        return None
+        return choosing.stop_lost_ranks(context) if job.has_ranks else None
     current = job.pod_sets[job.elastic].current
     grows = any(write.adds_pods for write in writes)
     if context.refusal or job.size_is_final:

@@ -57,7 +57,7 @@ def _kept(context: ReconcileContext, places: Domains, count: int, seen: PodsOnNo
     kept = dict.fromkeys(places, 0) | running
     spare = count - running.total()
     promised = context.resize.most_on_nodes
-    for domain in sorted(places, key=lambda domain: (domain in seen.unusable, domain[-1] in promised)):
+    for domain in sorted(places, key=lambda domain: (domain in seen.unusable, seen.node_of(domain) in promised)):
         more = min(spare, places[domain] - kept[domain])
         kept[domain] += more
         spare -= more

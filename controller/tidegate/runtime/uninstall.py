@@ -13,6 +13,7 @@ from tidegate.api.meta import ObjectMeta, Unstructured, is_true
 from tidegate.api.paths import Path, pointer
 from tidegate.api.workload import Workload
 from tidegate.integrations.batch_job import BatchJob
+from tidegate.integrations.batch_job_shrink import own_policy
 from tidegate.integrations.described import DescribedJob
 from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.frameworks import Frameworks
@@ -145,6 +146,9 @@ def _restore(job: BatchJob, workload: Workload | None, start_waiting: bool) -> I
         changes[f"restore {' and '.join(fields)} from {spec.parallelism} to {wanted}"] = [
             {"op": "replace", "path": f"/spec/{field}", "value": wanted} for field in fields
         ]
+    if own_policy(job.source) != spec.pod_replacement_policy:
+        operation = {"op": "replace", "path": "/spec/podReplacementPolicy", "value": own_policy(job.source)}
+        changes["restore its podReplacementPolicy"] = [operation]
     return _hand_back(job, changes, ("spec", "suspend"), workload if start_waiting else None)
 
 
@@ -167,6 +171,9 @@ def _hand_back(
     if names.WANTED_PARALLELISM_ANNOTATION in metadata.annotations:
         note = pointer(("metadata", "annotations", names.WANTED_PARALLELISM_ANNOTATION))
         changes["drop the record of its wanted size"] = [{"op": "remove", "path": note}]
+    if names.SHRINKING_ANNOTATION in metadata.annotations:
+        note = pointer(("metadata", "annotations", names.SHRINKING_ANNOTATION))
+        changes["drop the record of its shrink"] = [{"op": "remove", "path": note}]
     if start and job.suspended and not job.on_hold and start.spec.active is not False:
         changes["start it"] = [{"op": "replace", "path": pointer(suspend), "value": False}]
     if changes:

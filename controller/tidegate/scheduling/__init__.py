@@ -25,7 +25,7 @@ from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.rules import CohortRules, Consumption, FlavorGroup, Policy, QueueRules, Quota, UsageRules
 from tidegate.scheduling.scale_up import as_stored, scale_up_key, workload_key
 from tidegate.scheduling.scheduler import Scheduler
-from tidegate.scheduling.sizes import NO_PODS, Counts, with_pods
+from tidegate.scheduling.sizes import NO_PODS, Counts, rounded_to_a_step, with_pods
 from tidegate.scheduling.topology.domains import NAME_FIELD, NodeFilter
 from tidegate.scheduling.topology.exclusive import SHARE, WHOLE
 from tidegate.scheduling.topology.flavors import levels_of, node_needs
@@ -49,6 +49,6 @@ __all__ = [
     "Grant", "Grow", "GrowthPause", "Levels", "NodeFilter", "NodeInfo", "NodeNeeds", "NodeTest", "Nodes", "Pause",
     "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "QueueRules", "Quota", "QuotaNode", "Reason",
     "Reassign", "Requests", "Scheduler", "Timing", "TopologyRequest", "Usage", "UsageRules", "WorkloadInfo",
-    "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text", "scale_up_key", "scaled",
-    "units_to_cover", "with_pods", "workload_key",
+    "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text", "rounded_to_a_step", "scale_up_key",
+    "scaled", "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

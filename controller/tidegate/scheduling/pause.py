@@ -7,6 +7,7 @@ SHORTEST_PAUSE = 3  # of ranks, in seconds
 FIRST_LEARNED_PAUSE = 20
 LONGEST_LEARNED_PAUSE = 30 * 60
 LASTING_GROWTH = 10 * 60
+MEMORY = 60 * 60  # or lower ranks that take all room within a long pause could keep it small for good
 
 
 class GrowthPause(NamedTuple):
@@ -16,10 +17,11 @@ class GrowthPause(NamedTuple):
     learns: bool = False  # from growths that are taken back
     learned: int = 0
     grew_at: float = math.inf  # when it last grew, unless that was taken back
+    taken_back_at: float = math.inf  # when its last growth was, if it was
 
     def ends_at(self, room_since: float) -> float:
         """When it may grow, if there is room from that time on."""
-        learned_ends_at = min(room_since + self.learned, self.grew_at + LASTING_GROWTH)
+        learned_ends_at = min(room_since + self.learned, self._forgets_at)
         return max(room_since + self.least, learned_ends_at)
 
     def is_short(self, now: float) -> bool:
@@ -29,17 +31,21 @@ class GrowthPause(NamedTuple):
     def after_growth(self, now: float) -> "GrowthPause":
         if not self.learns:
             return self
-        learned = 0 if self._has_lasted(now) else self.learned
-        return self._replace(learned=learned, grew_at=now // 1)  # a status keeps whole seconds
+        learned = 0 if self._forgets_at <= now else self.learned
+        return self._replace(learned=learned, grew_at=now // 1, taken_back_at=math.inf)  # a status has whole seconds
 
     def after_preemption(self, now: float) -> "GrowthPause":
         if self.grew_at == math.inf:
             return self
+        if self._forgets_at <= now:
+            return GrowthPause(self.least, learns=True)
         longer = min(max(FIRST_LEARNED_PAUSE, 2 * self.learned), LONGEST_LEARNED_PAUSE)
-        return self._replace(learned=0 if self._has_lasted(now) else longer, grew_at=math.inf)
+        return self._replace(learned=longer, grew_at=math.inf, taken_back_at=now // 1)
 
-    def _has_lasted(self, now: float) -> bool:
-        return self.grew_at + LASTING_GROWTH <= now
+    @property
+    def _forgets_at(self) -> float:
+        """When the learned pause no longer holds."""
+        return min(self.grew_at + LASTING_GROWTH, self.taken_back_at + MEMORY)
 
 
 NO_PAUSE = GrowthPause()

@@ -24,6 +24,14 @@ def fewest(first: Counts, second: Counts) -> Counts:
     return tuple(map(min, first, second))
 
 
+def rounded_to_a_step(pods: int, steps: Sequence[int]) -> int:
+    """The highest of the steps that is no more than that many pods, or 0. With no steps, any count will do."""
+    if not steps:
+        return pods
+    within = bisect_left(steps, pods + 1)
+    return steps[within - 1] if within else 0
+
+
 @dataclass(slots=True)
 class Sizes:
     """The sizes that a Workload can have, the smallest first. Every search for a size goes through them."""

@@ -77,7 +77,7 @@ class PlaceReader:
                 placed = PlacedPods(index, needs, request, count, nodes, provisioned=can_wait)
                 if context.resizable and pods is context.elastic:
                     seen = context.on_nodes.get(pods.name) or self._pods_on_nodes(pods, stored, needs)
-                    placed = with_stop_order(context, placed, seen, partial(self._only_node, stored.levels))
+                    placed = with_stop_order(context, placed, seen)
                 places.append(placed)
             elif are_provisioned:  # the nodes have come, and all its places are yet to be found
                 places.append(PlacedPods(index, needs, request, count, (), provisioned=True))
@@ -120,15 +120,16 @@ class PlaceReader:
         domains = {*stored.domains(), *(pod.domain for pod in own if pod.domain)}
         members = {domain: self._members(stored.levels, domain) for domain in domains}
         path_of = partial(self._path, needs.levels, members)
+        node_of = partial(self._only_node, stored.levels)
         if stored.levels[-1] != HOSTNAME_LABEL:  # kube-scheduler picks among the nodes, so no one of them matters
-            return PodsOnNodes(own, set(), set(), path_of, self._has_room)
+            return PodsOnNodes(own, set(), set(), path_of, node_of, self._has_room)
         if self._context.replacement.in_workload:
             # A node that has turned one pod down keeps the places of the others, whose volumes may be there.
             needs = needs._replace(avoided=())
         is_open = NodeFilter(needs).is_open
         unusable = {host for host, nodes in members.items() if not any(map(is_open, nodes))}
         gone = {host for host, nodes in members.items() if not nodes}
-        return PodsOnNodes(own, unusable, gone, path_of, self._has_room)
+        return PodsOnNodes(own, unusable, gone, path_of, node_of, self._has_room)
 
     def _with_topology(self) -> Iterator[tuple[int, PodSet, PodSetAssignment, NodeNeeds]]:
         """The pod sets that have places or a flavor with a Topology, each with its index and its needs."""

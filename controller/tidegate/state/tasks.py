@@ -14,7 +14,7 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.decisions import with_decisions
 from tidegate.lifecycle.metering import metered
 from tidegate.lifecycle.next_step import first_step, next_step
-from tidegate.scheduling import Admit, Decision
+from tidegate.scheduling import Admit, Decision, Pause
 from tidegate.state.accounts import Accounts
 from tidegate.state.cluster import ClusterState
 from tidegate.state.counters import pod_share
@@ -74,7 +74,7 @@ class TaskPlanner:
         queue = self._unprotected_queue(record.decisions[0])
         if queue:
             return self._protect(queue, record)
-        return [self._decided(record, context)]
+        return self._decided(record, context)
 
     def _step(self, record: WorkloadState, context: ReconcileContext) -> Step | None:
         """The step of the lifecycle. If there is none, the scheduler's decision is written."""
@@ -148,7 +148,7 @@ class TaskPlanner:
                 prebuilt = self._store.records[key].workload
         return first_step(job, prebuilt, self._state.catalog)
 
-    def _decided(self, record: WorkloadState, context: ReconcileContext) -> Task:
+    def _decided(self, record: WorkloadState, context: ReconcileContext) -> list[Task]:
         """The write that stores the scheduler's decisions in the Workload's status."""
         status, events = with_decisions(context, record.decisions)
         first = record.decisions[0]
@@ -156,8 +156,12 @@ class TaskPlanner:
             queue = self._state.readout.find_queue(first.queue)
             status = replace(status, pod_share=pod_share(self._state.shape(record, context.workload), queue))
         write = set_status(context.workload, status, *events)
-        assert write, "a decision always changes the status"
-        return Task(record, metered(write, context), record.decisions, context.workload)
+        if write is None:
+            assert isinstance(first, Pause), "only a pause can end before its beginning is stored"
+            record.decisions = ()
+            self._store.dirty[record.key] = None  # its lifecycle was put off for them
+            return []
+        return [Task(record, metered(write, context), record.decisions, context.workload)]
 
     def _as_tasks(self, record: WorkloadState, step: Step | None, now: float) -> list[Task]:
         if isinstance(step, Event):

@@ -19,6 +19,7 @@ from tidegate.state.advice import advice_for, known_in
 from tidegate.state.cluster import ClusterState
 from tidegate.webhooks import guards
 from tidegate.webhooks.submitter import submitter_changes
+from tidegate.webhooks.written_fields import is_applied
 
 _STARTS_UNADMITTED = (
     "spec.suspend: must be true until the Job is admitted; "
@@ -109,7 +110,11 @@ class Reviewer:
         old = _readable(known_kind.model, request.get("oldObject"))
         new.metadata.namespace = new.metadata.namespace or request.get("namespace", "")
         if integration:
-            return self._with_advice(integration.review(old, new, self._catalog))
+            verdict = integration.review(old, new, self._catalog)
+            for path, value in verdict.defaults.items():
+                if not is_applied(request["object"], path):
+                    verdict.changes[path] = value
+            return self._with_advice(verdict)
         found = faults(new)
         if old:
             stored = faults(old)  # what is stored invalid can still be labelled, or mended step by step

@@ -423,6 +423,10 @@ spec:
                     description: When the Job last grew, unless that was taken back.
                     format: date-time
                     type: string
+                  takenBackAt:
+                    description: When its last growth was taken back, if it was.
+                    format: date-time
+                    type: string
                   pauseSeconds:
                     description: The pause before a growth that it has learned from being taken back.
                     format: int32

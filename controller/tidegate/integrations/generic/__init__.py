@@ -17,7 +17,7 @@ from tidegate.integrations.generic.job import (
     TemplateDropped,
     owner_references,
 )
-from tidegate.integrations.generic.pod_counts import PodCounts, PodSize, RunningPod, Trouble, untracked
+from tidegate.integrations.generic.pod_counts import ChosenPods, PodCounts, PodSize, RunningPod, Trouble, untracked
 from tidegate.integrations.generic.ranks import index_of, rank_of
 from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_count, read_flag
 from tidegate.integrations.generic.suspendable import SuspendableJob, shrinking_patch, wanted_parallelism_patch
@@ -25,6 +25,7 @@ from tidegate.integrations.generic.suspendable import SuspendableJob, shrinking_
 __all__ = [
     "PODS_HAVE_STOPPED",
     "POD_GROUP",
+    "ChosenPods",
     "GenericJob",
     "JobContext",
     "JobPodSet",

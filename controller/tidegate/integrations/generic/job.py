@@ -15,7 +15,7 @@ from tidegate.api.workload import PodSet, PodSetUpdate, Workload
 from tidegate.api.writes import Step, Write
 from tidegate.integrations.generic.context import JobContext
 from tidegate.integrations.generic.identity import job_key
-from tidegate.integrations.generic.pod_counts import RunningPod
+from tidegate.integrations.generic.pod_counts import ChosenPods
 from tidegate.integrations.generic.settings import QueueSettings
 
 # The types of an `outcome` whose time, if it has one, is when the job's last pod stopped.
@@ -263,14 +263,9 @@ class GenericJob(QueueSettings, ABC):
         """Fit the running elastic pod set to this count. A write that raises its size has `adds_pods`."""
         return []
 
-    def shrink(
-        self, granted: int, chosen: Sequence[RunningPod], staying: Sequence[RunningPod], stopping: int
-    ) -> list[Write]:
-        """Take the next step of a `resize` that stops the chosen pods, where the `stop_choice` is ours.
-
-        The pods, and the number of those that are stopping already, are from a fresh count.
-        """
-        return self.resize(granted)
+    def shrink(self, pods: ChosenPods) -> list[Write]:
+        """Take the next step of a `resize` that stops the chosen pods, where the `stop_choice` is ours."""
+        return self.resize(pods.target)
 
     @abstractmethod
     def stop(self, cause: str) -> list[Write]:

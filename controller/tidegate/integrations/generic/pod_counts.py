@@ -34,6 +34,15 @@ class RunningPod(NamedTuple):
     is_ready: bool
 
 
+class ChosenPods(NamedTuple):
+    """The pods of the elastic pod set during a shrink, by a fresh count."""
+
+    target: int
+    chosen: Sequence[RunningPod]  # to be stopped
+    staying: Sequence[RunningPod]  # fewer than the target, if too few run where they may stay
+    stopping: Sequence[ObjectMeta]
+
+
 def untracked(kind: Kind[Any], pod: ObjectMeta) -> Write | None:
     """The write that makes a Job forget its pod, whose deletion would count as a failure. None if that is done."""
     if JOB_TRACKING_FINALIZER not in pod.finalizers:
@@ -56,6 +65,7 @@ class PodCounts(NamedTuple):
 
     # Only a `Recount` gives these.
     running_pods: Sequence[RunningPod] = ()
+    stopping_pods: Sequence[ObjectMeta] = ()  # those that no longer count included
     succeeded: int = 0
 
     @property

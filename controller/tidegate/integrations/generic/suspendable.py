@@ -47,6 +47,6 @@ def wanted_parallelism_patch(wanted: int | None) -> Json:
     return {"metadata": {"annotations": {names.WANTED_PARALLELISM_ANNOTATION: text}}}
 
 
-def shrinking_patch(*, is_shrinking: bool) -> Json:
+def shrinking_patch(note: str | None) -> Json:
     """The patch that notes that we have set a field only for a shrink, or that removes the note."""
-    return {"metadata": {"annotations": {names.SHRINKING_ANNOTATION: "true" if is_shrinking else None}}}
+    return {"metadata": {"annotations": {names.SHRINKING_ANNOTATION: note}}}

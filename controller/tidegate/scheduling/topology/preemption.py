@@ -268,10 +268,11 @@ def _stops(holder: WorkloadInfo, node: NodeState, victim: _PossibleVictim) -> It
     for placed in grant.places:
         pods = placed.could_stay(grant.planned[placed.pod_set]).get(node.name, 0)
         if placed.is_choosable and victim.spare_pods:
-            chosen = max(0, min(victim.spare_pods, pods - (placed.anchor == node.name)))
-            yield from [_Stop(victim.harm, holder, [(placed.needs.requests, 1)], chosen_pods=1)] * chosen
+            movable = pods - 1 if placed.anchor == node.name else pods
+            for _ in range(min(victim.spare_pods, movable)):
+                yield _Stop(victim.harm, holder, [(placed.needs.requests, 1)], chosen_pods=1)
+                pods -= 1
             harm = harm._replace(is_eviction=True)
-            pods -= chosen
         if pods:
             rest.append((placed.needs.requests, pods))
     if rest:
