@@ -85,6 +85,7 @@ def main():
         if stopping:
             distributed.barrier()  # nobody starts again before the checkpoint is there
             sys.exit("Stopped for a change of workers.")  # after status 0, torchrun would not start us again
+    del shared_model  # if it outlives the group, torch can hang when it is freed
     distributed.destroy_process_group()
 
 
