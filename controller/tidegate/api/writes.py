@@ -109,15 +109,6 @@ def merged(target: Any, changes: Any) -> Any:
     return {key: value for key, value in old.items() if key not in changes} | new
 
 
-def joined(first: Json, second: Json) -> Json:
-    """One merge patch that makes the changes of both."""
-    both = first | second
-    for key in first.keys() & second.keys():
-        if isinstance(first[key], dict) and isinstance(second[key], dict):
-            both[key] = joined(first[key], second[key])
-    return both
-
-
 def undone_field(write: Write, result: Object) -> str:
     """What an accepted patch failed to change, or "". Another webhook may have changed it back."""
     if result.metadata.deletion_timestamp and not result.metadata.finalizers:

@@ -13,9 +13,8 @@ from tidegate.api import names
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB, POD
 from tidegate.api.writes import Write, delete, patch
-from tidegate.integrations.generic import ChosenPods, PodCounts, RunningPod, shrinking_patch, untracked
+from tidegate.integrations.generic import ChosenPods, PodCounts, RunningPod, untracked
 
-_POLICY = "podReplacementPolicy"
 _USUAL_POLICY = "TerminatingOrFailed"
 
 
@@ -53,10 +52,14 @@ def _prepare(job: Job, pods: Sequence[RunningPod]) -> list[Write]:
     """The next of the first two steps. All pods lose the finalizer before any is deleted."""
     noted = job.metadata.annotations.get(names.SHRINKING_ANNOTATION)
     if pods and not (noted and job.spec.pod_replacement_policy == "Failed"):
-        note = shrinking_patch(noted or job.spec.pod_replacement_policy or _USUAL_POLICY)
-        return [patch(JOB, job.metadata, note | {"spec": {_POLICY: "Failed"}})]
+        return [_set_policy(job, "Failed", note=noted or job.spec.pod_replacement_policy or _USUAL_POLICY)]
     untracking = (untracked(POD, pod.metadata) for pod in pods)
     return [write for write in untracking if write]
+
+
+def _set_policy(job: Job, policy: str, note: str | None) -> Write:
+    metadata = {"annotations": {names.SHRINKING_ANNOTATION: note}}
+    return patch(JOB, job.metadata, {"metadata": metadata, "spec": {"podReplacementPolicy": policy}})
 
 
 def _deletions(pods: Sequence[RunningPod]) -> list[Write]:
@@ -71,7 +74,7 @@ def undoing(job: Job, counts: PodCounts) -> list[Write]:
         if names.JOB_TRACKING_FINALIZER not in finalizers:
             body = {"metadata": {"finalizers": [*finalizers, names.JOB_TRACKING_FINALIZER]}}
             writes.append(patch(POD, pod.metadata, body))
-    return writes or [patch(JOB, job.metadata, shrinking_patch(None) | {"spec": {_POLICY: own_policy(job)}})]
+    return writes or [_set_policy(job, own_policy(job), note=None)]
 
 
 def own_policy(job: Job) -> str:

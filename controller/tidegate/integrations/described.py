@@ -15,7 +15,7 @@ from tidegate.api.pod import PodTemplate
 from tidegate.api.timestamps import latest
 from tidegate.api.validation.syntax import repeat_faults, short_name_faults
 from tidegate.api.workload import MAX_POD_SETS, PodSet
-from tidegate.api.writes import Step, Write, joined, merge_patch, merged, patch
+from tidegate.api.writes import Step, Write, merge_patch, merged, patch
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.described_children import renewal
 from tidegate.integrations.described_leftovers import delete_stranded_pods, replace_suspended_children
@@ -30,7 +30,6 @@ from tidegate.integrations.generic import (
     StopChoice,
     SuspendableJob,
     read_flag,
-    shrinking_patch,
     wanted_parallelism_patch,
 )
 from tidegate.integrations.pod_templates import (
@@ -43,6 +42,7 @@ from tidegate.integrations.pod_templates import (
 )
 
 _LONGEST_MESSAGE = 1024
+_SHRINKING = ("metadata", "annotations", names.SHRINKING_ANNOTATION)
 _NO_PODS = JobPodSet(names.MAIN_POD_SET, 0, 0, PodTemplate(), {"spec": {}})
 
 
@@ -206,7 +206,8 @@ class DescribedJob(SuspendableJob):
         if path:
             data = with_value(data, path, pods or [])
         write = self._write(data, wanted=self.wanted_parallelism)
-        return write._replace(body=joined(write.body, shrinking_patch(None if pods is None else "true")))
+        note = None if pods is None else "true"
+        return write._replace(body=with_value(write.body, _SHRINKING, note))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.suspended:

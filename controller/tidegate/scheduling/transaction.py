@@ -120,8 +120,8 @@ class Transaction:
 
     def undo_early_growths(self) -> list[WorkloadInfo]:
         """Undo the growth of those whose pause is not over, and return them."""
-        grown = [entry for entry, before in self._before.items() if entry.granted.held > before.held]
-        early = [entry for entry in grown if entry.is_pausing(self._tree.now)]
+        larger = [entry for entry, before in self._before.items() if entry.granted.held > before.held]
+        early = [entry for entry in larger if entry.is_pausing(self._tree.now)]
         for entry in early:
             self._cache.regrant(entry, self._before.pop(entry))
         if early:

@@ -80,11 +80,13 @@ class PodIndex:
         self._add(metadata, new)
         if old is None or old._replace(trouble=new.trouble) != new:
             return changed | {under}
+        if bool(old.trouble) == bool(new.trouble):
+            return set()
         # A job with no ready pod does not grow, so the first to be ready matters, and the last.
         pods = self._jobs[metadata.namespace, under]
         ready = pods.running.total() - pods.troubles.total()
         is_the_only_one = ready == (0 if new.trouble else 1)
-        return {under} if is_the_only_one and bool(old.trouble) != bool(new.trouble) else set()
+        return {under} if is_the_only_one else set()
 
     def _add(self, metadata: ObjectMeta, pod: _Counted) -> None:
         self._pods[metadata.key] = pod

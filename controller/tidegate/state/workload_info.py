@@ -109,8 +109,9 @@ def _demand(context: ReconcileContext, pod_sets: tuple[PodSet, ...], resizable: 
         elastic = with_a_minimum[0]  # the one that may start in part
     else:
         elastic = elastic_index(context)
-    if with_a_minimum and context.steps:
-        pod_sets = _with_pod_set(pod_sets, elastic, pod_sets[elastic].in_steps(context.steps))
+    steps = context.steps if with_a_minimum else ()
+    if steps:
+        pod_sets = _with_pod_set(pod_sets, elastic, pod_sets[elastic].in_steps(steps))
     return _shared_demand(Demand(avoiding(context.status, pod_sets), priority_of(context) or 0, resizable, elastic))
 
 

@@ -20,7 +20,7 @@ from tidegate.integrations.generic.job import (
 from tidegate.integrations.generic.pod_counts import ChosenPods, PodCounts, PodSize, RunningPod, Trouble, untracked
 from tidegate.integrations.generic.ranks import index_of, rank_of
 from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_count, read_flag
-from tidegate.integrations.generic.suspendable import SuspendableJob, shrinking_patch, wanted_parallelism_patch
+from tidegate.integrations.generic.suspendable import SuspendableJob, wanted_parallelism_patch
 
 __all__ = [
     "PODS_HAVE_STOPPED",
@@ -49,7 +49,6 @@ __all__ = [
     "rank_of",
     "read_count",
     "read_flag",
-    "shrinking_patch",
     "untracked",
     "wanted_parallelism_patch",
 ]

@@ -45,8 +45,3 @@ def wanted_parallelism_patch(wanted: int | None) -> Json:
     """The patch that notes the owner's size, or that removes the note."""
     text = None if wanted is None else str(wanted)
     return {"metadata": {"annotations": {names.WANTED_PARALLELISM_ANNOTATION: text}}}
-
-
-def shrinking_patch(note: str | None) -> Json:
-    """The patch that notes that we have set a field only for a shrink, or that removes the note."""
-    return {"metadata": {"annotations": {names.SHRINKING_ANNOTATION: note}}}

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from tidegate.api.meta import Object
 from tidegate.api.names import (
     ARRIVAL_SECONDS_ANNOTATION,
-    GROW_AFTER_ANNOTATION,
     RESIZE_SECONDS_ANNOTATION,
     RUN_SECONDS_ANNOTATION,
     STOP_SECONDS_ANNOTATION,
@@ -74,8 +73,6 @@ def annotations_of(job: GenericJob) -> dict[str, dict[str, str]]:
 def _timing_meant_by(name: str) -> str | None:
     """The annotation of ours that this one is a misspelling of, if any."""
     if "sec" not in name and "arriv" not in name:  # a quick way out, since `nearest` is slow
-        return None
-    if name == GROW_AFTER_ANNOTATION:
         return None
     ending = name.rpartition("/")[2]
     for known in TIMINGS:

@@ -72,7 +72,7 @@ class _PossibleVictim(NamedTuple):
 
 
 _PossibleVictims = dict[WorkloadInfo, _PossibleVictim]
-
+_Planned = list[dict[str, int]]  # for each of a victim's places, the pods that each node is planned with
 _Scope = Mapping[WorkloadInfo, PodsByNode]  # the victims for room on nodes, each with its pods that are in the way
 
 
@@ -196,11 +196,12 @@ def _victims_of_cheapest_domains(nodes: Nodes, placed: PlacedPods, possible: _Po
     room = nodes.room(placed.needs, "later")
     depth = Capacity(room, placed).required_depth
     offers: dict[Domain, list[_Offer]] = defaultdict(list)
+    planned = {holder: _planned_pods(holder) for holder in possible}
     for name in _nodes_of(possible):
         node = nodes.by_name[name]
         domain = room.topology.domain_of(node, depth)
         if domain and room.may_use(node):
-            offers[domain] += _offers(node, room, possible)
+            offers[domain] += _offers(node, room, possible, planned)
 
     victims_by_estimate = {}
     for domain, in_domain in offers.items():
@@ -222,6 +223,11 @@ def _nodes_of(possible: _PossibleVictims) -> dict[str, None]:
     return names
 
 
+def _planned_pods(holder: WorkloadInfo) -> _Planned:
+    grant = holder.granted
+    return [placed.could_stay(pods_in(grant.planned, placed.pod_set)) for placed in grant.places]
+
+
 def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[_Estimate, _Scope]:
     """Take a domain's offers, the cheapest first, until they make room for the `lacking` pods."""
     in_the_way: dict[WorkloadInfo, Counter[str]] = {}
@@ -240,13 +246,18 @@ def _take_cheapest(domain: Domain, offers: list[_Offer], lacking: int) -> tuple[
     return _Estimate(lacking > 0, harm, stopped_pods, domain.path), scope
 
 
-def _offers(node: NodeState, room: Room, possible: _PossibleVictims) -> Iterator[_Offer]:
+def _offers(
+    node: NodeState, room: Room, possible: _PossibleVictims, planned: Mapping[WorkloadInfo, _Planned]
+) -> Iterator[_Offer]:
     """Stop pods of the node's possible victims in order, and make an offer each time that this gives more room."""
     free = Free(node.free[PLANNED])
     room_so_far = pods_within(free, room.requests)
     victims = Counter[WorkloadInfo]()
     stopped = 0  # since the last offer
-    stops = [stop for holder in node.holders if holder in possible for stop in _stops(holder, node, possible[holder])]
+    stops: list[_Stop] = []
+    for holder in node.holders:
+        if holder in possible:
+            stops += _stops(holder, node, possible[holder], planned[holder])
     for stop in sorted(stops, key=lambda each: (each.harm, each.evicted_pods, each.holder.victim_order())):
         for requests, pods in stop.pods:
             for resource, amount in requests:
@@ -260,13 +271,13 @@ def _offers(node: NodeState, room: Room, possible: _PossibleVictims) -> Iterator
             stopped = 0
 
 
-def _stops(holder: WorkloadInfo, node: NodeState, victim: _PossibleVictim) -> Iterator[_Stop]:
+def _stops(holder: WorkloadInfo, node: NodeState, victim: _PossibleVictim, planned: _Planned) -> Iterator[_Stop]:
     """The steps in which the holder could leave the node: pod by pod where they can be chosen, then the rest."""
     grant = holder.granted
     harm = victim.harm
     rest = []
-    for placed in grant.places:
-        pods = placed.could_stay(grant.planned[placed.pod_set]).get(node.name, 0)
+    for placed, by_node in zip(grant.places, planned, strict=True):
+        pods = by_node.get(node.name, 0)
         if placed.is_choosable and victim.spare_pods:
             movable = pods - 1 if placed.anchor == node.name else pods
             for _ in range(min(victim.spare_pods, movable)):
