@@ -117,3 +117,14 @@ def test_pods_that_were_added_by_growing_need_not_be_ready():
     story.edit(kinds.CLUSTER_QUEUE, "q", spec=quota(8))
     story.wait(600)
     assert (story.charged(), story.condition("wide", "Evicted")) == (8, None)
+
+
+def test_the_size_is_lowered_with_no_pause_after_the_chosen_pods_are_deleted():
+    story = Story()
+    story.submit("train", 4, least=1, completionMode="Indexed")
+    for name in story.api.objects[kinds.POD]:
+        story.api.patch(kinds.POD, name, {"spec": {"nodeName": "node"}})
+    story.api.create(kinds.JOB, job("urgent", 1, labels={names.PRIORITY_CLASS_LABEL: "urgent"}))
+    story.wait(0)
+    assert [write.verb for write in story.writes if write.kind is kinds.POD] == ["delete"]
+    assert story.job("train").spec.parallelism == 3

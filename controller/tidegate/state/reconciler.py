@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tidegate.api.kinds import CLUSTER_QUEUE, PROVISIONING
+from tidegate.api.kinds import CLUSTER_QUEUE, POD, PROVISIONING
 from tidegate.api.live_pod import Pod
 from tidegate.api.meta import Object
 from tidegate.api.writes import Event, Recount, Write, undone_field
@@ -119,7 +119,8 @@ class Reconciler:
             record.failures = 0
             if task.request.status or task.request.adds_pods:
                 record.forget_job_failures()
-            if task.request.verb == "delete":
+            # A job's pods are counted afresh before each deletion, and a shrink must go on before they are replaced.
+            if task.request.verb == "delete" and task.request.kind is not POD:
                 record.retry_at = now + backoff(1)  # the watch will say what became of it
 
     def _undone(self, task: Task, field: str, now: float) -> None:
