@@ -168,6 +168,7 @@ async def test_a_user_of_one_namespace_gets_what_can_be_known_and_is_told_what_i
     assert (told["ready"], told["notReady"][0]["pods"]) == (0, 1)
     await team.delete("stuck")
     await team.until(lambda: len(team.all("workloads")) == 2, "its quota to be free")
+    await team.is_charged(2)  # this user learns it from the queue's status, which comes later
 
     queues = "--resource=clusterqueues,cohorts,resourceflavors,admissionchecks"
     await team.kubectl("create", "clusterrole", team.own("viewer"), "--verb=list", queues)
