@@ -153,3 +153,17 @@ def test_room_that_comes_and_goes_during_a_request_leaves_no_pause():
     story.state.store.mark([record.key])
     story.wait(10)
     assert (story.running(), record.decisions) == ({"train": 2}, ())
+
+
+def test_ranks_that_started_small_free_the_quota_of_each_that_succeeds_and_queue_again_for_all_that_are_left():
+    story = with_ranks(cpu=3)
+    story.submit("next", 1)
+    story.api.remove(kinds.POD, story.api.pods_of(story.job("train").metadata.uid)[0])
+    story.api.patch(kinds.JOB, "train", {"status": {"succeeded": 1, "completedIndexes": "0"}})
+    story.wait()
+    assert story.running() == {"train": 2, "next": 1}
+    story.submit("urgent", 3, urgent=True)
+    story.pods_stop()
+    set_cpu(story, 9)
+    story.wait()
+    assert (story.running()["train"], story.job("train").spec.completions) == (3, 4)

@@ -71,6 +71,14 @@ def demand(chance, group):
     return Demand((pods,), chance.randint(0, 3), resizable=chance.random() < 0.6)
 
 
+def in_steps(chance, demand):
+    """The demand, most often with only a few sizes that it can use."""
+    steps = chance.choice([(), (2, 4, 8), (1, 3, 7, 9), range(2, 99, 2), range(3, 99, 3)])
+    pod_sets = list(demand.pod_sets)
+    pod_sets[demand.elastic] = demand.elastic_pods.in_steps(steps)
+    return demand._replace(pod_sets=tuple(pod_sets))
+
+
 ZONES = ("east", "west")
 SPOT = Taint(key="spot", effect="NoSchedule")
 

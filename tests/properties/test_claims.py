@@ -2,13 +2,18 @@
 
 import math
 
+import pytest
+
 from tests.properties.model import booked
-from tests.properties.timed import SEEDS, Cluster
-from tidegate.scheduling import Admit, Grow
+from tests.properties.timed import SEEDS, Cluster, ClusterOfRanks
+from tidegate.scheduling import SHORTEST_PAUSE, Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
 ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271, 1250001480)
 ONCE_FAILED += (1251000066, 1251001007, 1251001413, 1252000153, 1252004810, 1252006433, 1252006438)
+
+
+pytestmark = pytest.mark.parametrize("kind", [Cluster, ClusterOfRanks])
 
 
 def contenders(cluster):
@@ -58,6 +63,11 @@ def could_keep(cluster, claimant, entry, need):
     return cluster.rank(entry) <= cluster.rank(claimant) and (borrows or not is_neighbour)
 
 
+def is_in_a_short_pause(holder, now):
+    """Whether it is about to grow, so that those behind it wait."""
+    return now < holder.grant.room_since + SHORTEST_PAUSE < math.inf and holder.timing.pause.is_short(now)
+
+
 def check_somebody_starts(cluster):
     """Each Workload that fits waits for a claim, and one of those claims is of a Workload that does not fit."""
     held = cluster.usage(cluster.holders())
@@ -71,16 +81,17 @@ def check_somebody_starts(cluster):
     assert [entry.key for entry in waiting if entry not in excused] == []
 
 
-def test_whenever_a_waiting_workload_fits_somebody_starts_unless_a_claim_that_can_be_met_keeps_the_quota():
+def test_whenever_a_waiting_workload_fits_somebody_starts_unless_a_claim_that_can_be_met_keeps_the_quota(kind):
     for seed in (*SEEDS[::2], *ONCE_FAILED):
-        cluster = Cluster(seed)
+        cluster = kind(seed)
         for _ in cluster.play(60, arrivals=True):
-            check_somebody_starts(cluster)
+            if not any(is_in_a_short_pause(holder, cluster.now) for holder in cluster.holders()):
+                check_somebody_starts(cluster)
 
 
-def test_once_only_services_run_no_claim_keeps_anyone_waiting():
+def test_once_only_services_run_no_claim_keeps_anyone_waiting(kind):
     for seed in (*SEEDS, *ONCE_FAILED):
-        cluster = Cluster(seed)
+        cluster = kind(seed)
         cluster.share_of_services = 0.3
         list(cluster.play(30, arrivals=True))
         while any(list(cluster.play(10, arrivals=False))) or cluster.ends:
@@ -190,9 +201,9 @@ def first_reservation(cluster):
     return next(reservations, None)
 
 
-def play_reservations(seed):
+def play_reservations(kind, seed):
     """Returns how many Workloads started by their reserved start, and how many were put off for a good reason."""
-    cluster = Cluster(seed)
+    cluster = kind(seed)
     kept = excused = 0
     promise = None
     for second in range(150):
@@ -208,7 +219,7 @@ def play_reservations(seed):
     return kept, excused
 
 
-def test_a_reserved_start_is_put_off_only_by_what_may_pass_the_reservation():
-    played = [play_reservations(seed) for seed in (*SEEDS, *ONCE_FAILED)]
+def test_a_reserved_start_is_put_off_only_by_what_may_pass_the_reservation(kind):
+    played = [play_reservations(kind, seed) for seed in (*SEEDS, *ONCE_FAILED)]
     print("kept, and put off:", *map(sum, zip(*played, strict=True)))
     assert sum(kept for kept, _ in played) > len(SEEDS), "too few reservations were put to the test"

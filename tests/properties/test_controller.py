@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 
-from tests.properties.world import Api, Process, job_of, job_uid_of, merged, sync_job
+from tests.properties.world import Api, Process, index_of, job_of, job_uid_of, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import find_condition, is_true
@@ -67,7 +67,10 @@ class Game:
         spec = {"suspend": True, "parallelism": size, "completions": chance.choice([size, size + 2, 99])}
         spec["manualSelector"] = chance.random() < 0.2
         metadata = {"name": f"job-{self.api.version}", "labels": labels, "annotations": annotations}
-        self.api.create(kinds.JOB, {"metadata": metadata, "spec": spec | {"template": template}})
+        self.api.create(kinds.JOB, self.varied({"metadata": metadata, "spec": spec | {"template": template}}))
+
+    def varied(self, job):
+        return job
 
     def template(self):
         containers = [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]
@@ -167,8 +170,11 @@ class Game:
         if name := self.any(kinds.JOB):
             job = self.api.get(kinds.JOB, name)
             for pod in self.api.pods_of(job.metadata.uid, stopping=False)[:1]:
+                status = {"succeeded": job.status.succeeded + 1}
+                if index := index_of(self.api, pod):
+                    status["completedIndexes"] = f"{job.status.completed_indexes},{index}".lstrip(",")
                 self.api.remove(kinds.POD, pod)
-                self.api.patch(kinds.JOB, name, {"status": {"succeeded": job.status.succeeded + 1}})
+                self.api.patch(kinds.JOB, name, {"status": status})
 
     def stop_pod(self):
         stopping = [name for name, pod in self.api.objects[kinds.POD].items() if "deletionTimestamp" in pod["metadata"]]
@@ -308,7 +314,56 @@ class Game:
             room = free[workload.status.admission.pod_set_assignments[0].flavors["cpu"]]
             assert (job.on_hold, workload.spec.active) == (False, True)
             assert pods >= least or job.metadata.name in self.edited
-            assert pods == most or not job.resizable or workload.status.admission_checks or room < max(1, least - pods)
+            next_size = min(
+                size for size in (*self.sizes_of(job), most) if size >= least and (size > pods or size == most)
+            )
+            assert pods == most or not job.resizable or workload.status.admission_checks or room < next_size - pods
+
+    def sizes_of(self, job):
+        listed = job.metadata.annotations.get(names.SIZES_ANNOTATION)
+        return [*map(int, listed.split(","))] if listed else range(1, job.size + 1)
+
+
+class GameOfRanks(Game):
+    """Some Jobs can use only a few sizes, some are ranks, and of some Tidegate chooses the pods that stop."""
+
+    def varied(self, job):
+        chance, spec, annotations = self.chance, job["spec"], job["metadata"]["annotations"]
+        size = spec["parallelism"]
+        if chance.random() < 0.5:
+            sizes = {size, *chance.sample(range(1, size + 1), (size + 1) // 2)}
+            annotations[names.SIZES_ANNOTATION] = ",".join(map(str, sizes))
+        if chance.random() < 0.5:
+            annotations[names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION] = "true"
+            spec |= {"completionMode": "Indexed", "completions": size, "podReplacementPolicy": "Failed"}
+        elif chance.random() < 0.7:
+            spec |= {"completionMode": "Indexed", "podReplacementPolicy": "TerminatingOrFailed"}
+        return job
+
+    def run_job_controller(self):
+        super().run_job_controller()
+        for name, pod in list(self.api.objects[kinds.POD].items()):
+            if "nodeName" not in pod["spec"] and self.chance.random() < 0.7:
+                self.api.patch(kinds.POD, name, {"spec": {"nodeName": "node"}})
+
+    def check(self, at_rest=False):
+        super().check(at_rest)
+        for name in self.api.objects[kinds.JOB]:
+            job = self.api.get(kinds.JOB, name)
+            if job.spec.completion_mode == "Indexed" and not job.metadata.deletion_timestamp:
+                self.check_chosen_pods(job, at_rest)
+
+    def check_chosen_pods(self, job, at_rest):
+        """No stopped pod counts as failed, and at rest nothing is left of a shrink."""
+        for name in self.api.pods_of(job.metadata.uid):
+            pod = self.api.get(kinds.POD, name).metadata
+            if pod.deletion_timestamp:
+                assert not pod.finalizers
+            elif at_rest:
+                assert pod.finalizers
+        if at_rest and not (BatchJob(job).has_ranks or job.status.conditions):
+            assert names.SHRINKING_ANNOTATION not in job.metadata.annotations
+            assert job.spec.pod_replacement_policy == "TerminatingOrFailed"
 
 
 def combined(first, second):
@@ -319,8 +374,9 @@ def combined(first, second):
 
 
 @pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 20606, 20642, 31732])
-def test_pods_stay_within_grants_and_grants_within_quota_and_in_the_end_nothing_is_idle(seed):
-    game = Game(seed)
+@pytest.mark.parametrize("kind", [Game, GameOfRanks])
+def test_pods_stay_within_grants_and_grants_within_quota_and_in_the_end_nothing_is_idle(kind, seed):
+    game = kind(seed)
     for _ in range(2):
         game.play(400)
         game.come_to_rest()

@@ -60,6 +60,22 @@ def random_job(chance, name, queues):
     )
 
 
+def random_ranks(chance, name, queues):
+    """A Job that may have only a few sizes, a pause of its own, and completions that follow its size."""
+    job = random_job(chance, name, queues)
+    spec, annotations = job["spec"], job["metadata"]["annotations"]
+    pods = spec["parallelism"]
+    if chance.random() < 0.5:
+        sizes = {pods, *chance.sample(range(1, pods + 1), (pods + 1) // 2)}
+        annotations[names.SIZES_ANNOTATION] = ",".join(map(str, sorted(sizes)))
+    if chance.random() < 0.3:
+        annotations[names.GROW_AFTER_ANNOTATION] = chance.choice(["0", "2", "15"])
+    if chance.random() < 0.6:
+        annotations |= {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
+        spec |= {"completionMode": "Indexed", "completions": pods}
+    return job
+
+
 def lasting_starts(milestones):
     """The times of the starts after time 0 that were not undone in the same moment."""
     starts = []
@@ -72,20 +88,21 @@ def lasting_starts(milestones):
 
 
 @pytest.mark.parametrize("fair", [{}, {"fairSharing": {}}], ids=["plain", "fair"])
-def test_every_estimate_for_a_job_comes_true_in_a_simulation(fair):
+@pytest.mark.parametrize("make_job", [random_job, random_ranks])
+def test_every_estimate_for_a_job_comes_true_in_a_simulation(fair, make_job):
     for seed in SEEDS:
         chance = random.Random(seed)
         queues = [f"q{n}" for n in range(chance.randint(1, 3))]
         setup = []
         for name in queues:
             setup += plays.queue(chance.randint(2, 6), name, **random_policies(chance, time_unit=1))
-        jobs = [random_job(chance, f"j{n:02}", queues) for n in range(12)]
+        jobs = [make_job(chance, f"j{n:02}", queues) for n in range(12)]
         real = plays.simulated(setup, *jobs, **fair).jobs
         told = status(plays.submitted_at_once(setup, *jobs, **fair), None)
         for job in (*told.running, *told.waiting):
             milestones = real[job.job.removeprefix("default/")].milestones
-            starts = lasting_starts(milestones)
-            ends = [each.at / SECOND for each in milestones if each.what in ("Finished", "TimedOut")]
+            starts = [*map(round, lasting_starts(milestones))]  # an estimate has whole seconds
+            ends = [round(each.at / SECOND) for each in milestones if each.what in ("Finished", "TimedOut")]
             assert job.estimate or not starts, (seed, job.job)
             if job.estimate:
                 assert job.estimate.end_in_seconds == next(iter(ends), None), (seed, job.job)

@@ -261,11 +261,7 @@ class InSteps:
     """Some Workloads can use only a few sizes, and some grow only after a pause, which may be a long one."""
 
     def demand(self):
-        demand = super().demand()
-        pod_sets = list(demand.pod_sets)
-        steps = self.chance.choice([(), (2, 4, 8), (1, 3, 7, 9), range(2, 99, 2), range(3, 99, 3)])
-        pod_sets[demand.elastic] = demand.elastic_pods.in_steps(steps)
-        return demand._replace(pod_sets=tuple(pod_sets))
+        return generators.in_steps(self.chance, super().demand())
 
     def timing(self):
         return Timing(pause=GrowthPause(self.chance.choice([0, 0, 3, 3, 6])))

@@ -1,5 +1,7 @@
 """No cache and no shortcut changes a decision: each game goes the same way with all of them turned off."""
 
+from functools import partial
+
 import pytest
 
 from tests.properties import test_nodes, test_scheduler, timed
@@ -71,8 +73,8 @@ def game_of(kind, queue_count):
     return play
 
 
-def timed_game(seed):
-    cluster = timed.Cluster(seed)
+def timed_game(kind, seed):
+    cluster = kind(seed)
     list(cluster.play(60, arrivals=True))
     return cluster.log
 
@@ -81,7 +83,9 @@ GAMES = {
     "plain": (game_of(test_scheduler.Game, 4), 1),
     "wide": (game_of(test_scheduler.WideGame, 4), 8),
     "nodes": (game_of(test_nodes.NodeGame, 1), 4),
-    "timed": (timed_game, 2),
+    "stepped": (game_of(test_scheduler.SteppedGame, 3), 2),
+    "timed": (partial(timed_game, timed.Cluster), 2),
+    "ranks": (partial(timed_game, timed.ClusterOfRanks), 2),
 }
 
 
@@ -98,9 +102,10 @@ def test_no_cache_no_shortcut_and_no_cut_of_a_turn_changes_a_decision(game, monk
             assert play(seed) == decisions
 
 
-def test_a_cycle_leaves_nothing_that_a_fresh_look_would_start():
+@pytest.mark.parametrize("kind", [timed.Cluster, timed.ClusterOfRanks])
+def test_a_cycle_leaves_nothing_that_a_fresh_look_would_start(kind):
     for seed in timed.SEEDS[::3]:
-        cluster = timed.Cluster(seed)
+        cluster = kind(seed)
         for _ in cluster.play(60, arrivals=True):
             for queue in cluster.scheduler.queues.values():
                 cluster.scheduler._wake(queue.tree)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tests.properties import generators
 from tests.properties.model import Model, booked
-from tidegate.scheduling import Admit, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
+from tidegate.scheduling import Admit, Grow, GrowthPause, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-149").split("-"))
 SEEDS = range(FIRST, LAST + 1)
@@ -37,12 +37,18 @@ class Cluster:
         reserve_after = chance.choice([None, 0, 5, 5])
         return replace(rules, reserve_after=reserve_after, min_run=chance.choice([0, 0, 8]), by_usage=usage)
 
-    def arrive(self):
+    def job(self):
+        """The demand and the timing of a new Workload."""
         chance = self.chance
         demand = generators.demand(chance, self.group)._replace(priority=chance.choice([0, 0, 0, 0, 0, 1]))
         timing = Timing(chance.choice([math.inf, *range(3, 40, 4)]), backfill=chance.random() < 0.25)
         if chance.random() < self.share_of_services:
             timing = Timing(is_service=True)
+        return demand, timing
+
+    def arrive(self):
+        chance = self.chance
+        demand, timing = self.job()
         queue = chance.choice([*self.rules])
         entry = WorkloadInfo(f"w{self.now}", queue, demand, self.now, self.now, None, timing, chance.choice("ab"))
         self.scheduler.put(entry)
@@ -97,3 +103,20 @@ class Cluster:
         """What its minimum would take, in each flavor."""
         (pods,) = entry.demand.pod_sets
         return [{(flavor, name): n * pods.minimum for name, n in pods.requests} for flavor in self.group.flavors]
+
+
+class ClusterOfRanks(Cluster):
+    """Most Workloads can use only a few sizes, and grow after a pause that learns from being taken back."""
+
+    def job(self):
+        demand, timing = super().job()
+        pause = GrowthPause(self.chance.choice([0, 3, 3, 6]), learns=self.chance.random() < 0.7)
+        return generators.in_steps(self.chance, demand), timing._replace(pause=pause)
+
+    def _carry_out(self, decision):
+        super()._carry_out(decision)
+        entry = self.entries[decision.key]
+        if isinstance(decision, Grow | Preempt):
+            pause = entry.timing.pause
+            learn = pause.after_growth if isinstance(decision, Grow) else pause.after_preemption
+            self.scheduler.put(replace(entry, timing=entry.timing._replace(pause=learn(self.now))))

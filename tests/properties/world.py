@@ -16,6 +16,7 @@ from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import ReconcileError, Reconciler
 
 NAMESPACE = "team"
+INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 job_uid_of = Frameworks().job_uid_of
 
 
@@ -95,27 +96,31 @@ def sync_job(api, name):
     if job.status.conditions:
         _end_job(api, job, running)
         return
-    if job.spec.completions is not None:
+    is_indexed = job.spec.completion_mode == "Indexed"
+    if is_indexed:
+        done = job.status.completed_indexes.split(",")
+        to_do = [str(index) for index in range(job.spec.completions) if str(index) not in done]
+        left = len(to_do)
+        _stop(api, [pod for pod in running if index_of(api, pod) not in to_do])
+        running = api.pods_of(job.metadata.uid, stopping=False)
+    elif job.spec.completions is not None:
         left = job.spec.completions - job.status.succeeded
     else:  # once a pod has succeeded, no other is made, and the Job is complete when none runs
         left = len(running) if job.status.succeeded else job.spec.parallelism
     due = 0 if job.spec.suspend else min(job.spec.parallelism, left)
-    for pod in running[due:]:
-        api.delete(kinds.POD, pod)
-    if job.spec.pod_replacement_policy == "Failed":  # a pod that is stopping is not replaced yet
-        stopping = len(api.pods_of(job.metadata.uid)) - min(due, len(running))
-        due = max(min(due, len(running)), due - stopping)
-    for _ in range(due - len(running)):
-        labels = job.spec.template.get("metadata", {}).get("labels", {})
-        labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}
-        api.create(
-            kinds.POD,
-            {
-                "metadata": {"name": f"{name}-{api.version}", "labels": labels},
-                "spec": {"containers": job.spec.template["spec"]["containers"]},
-            },
-        )
-    status = {"active": due, "ready": due}
+    _stop(api, running[due:])
+    replaces_stopping = job.spec.pod_replacement_policy != "Failed"
+    counted = api.pods_of(job.metadata.uid, stopping=not replaces_stopping)
+    lacking = range(due - len(counted))
+    if is_indexed:
+        taken = {index_of(api, pod) for pod in counted}
+        for index in [index for index in to_do if index not in taken][: len(lacking)]:
+            _make_pod(api, job, {"labels": {INDEX_LABEL: index}, "finalizers": [names.JOB_TRACKING_FINALIZER]})
+    else:
+        for _ in lacking:
+            _make_pod(api, job, {})
+    active = len(api.pods_of(job.metadata.uid, stopping=False))
+    status = {"active": active, "ready": active}
     if not job.spec.suspend and not job.status.start_time:
         status["startTime"] = from_seconds(api.now)
     if not left and not api.pods_of(job.metadata.uid):
@@ -124,12 +129,29 @@ def sync_job(api, name):
         api.patch(kinds.JOB, name, {"status": status})
 
 
+def _make_pod(api, job, metadata):
+    labels = job.spec.template.get("metadata", {}).get("labels", {})
+    labels = labels if job.spec.manual_selector else labels | {names.CONTROLLER_UID_LABEL: job.metadata.uid}
+    metadata = merged({"name": f"{job.metadata.name}-{api.version}", "labels": labels}, metadata)
+    api.create(kinds.POD, {"metadata": metadata, "spec": {"containers": job.spec.template["spec"]["containers"]}})
+
+
+def _stop(api, pods):
+    """Delete the pods. Without the Job's finalizer, they count as no failure."""
+    for pod in pods:
+        api.patch(kinds.POD, pod, {"metadata": {"finalizers": None}})
+        api.delete(kinds.POD, pod)
+
+
+def index_of(api, pod):
+    return api.objects[kinds.POD][pod]["metadata"]["labels"].get(INDEX_LABEL)
+
+
 def _end_job(api, job, running):
     """Its outcome is settled. The last condition follows when its pods have stopped, and needs its start time."""
     settled = job.status.conditions[-1].type
     if final := {"FailureTarget": "Failed", "SuccessCriteriaMet": "Complete"}.get(settled):
-        for pod in running:
-            api.delete(kinds.POD, pod)
+        _stop(api, running)
         status = {"active": 0, "ready": 0}
         if job.status.start_time and not api.pods_of(job.metadata.uid):
             status["conditions"] = [{"type": type_, "status": "True"} for type_ in (settled, final)]

@@ -279,6 +279,8 @@ class BatchJob(SuspendableJob):
 
     def work_left(self, size: int, pod_set: int = 0) -> int:
         """The completions that are neither done nor failed for good."""
+        if self.completions_follow and self.size_is_final and not self.suspended:
+            size = min(size, self.spec.parallelism)  # the indexes that it has gone without will never run
         total = self._completions(size)
         if self.spec.completion_mode != "Indexed":
             return max(0, total - self.status.succeeded)

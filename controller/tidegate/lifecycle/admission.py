@@ -166,6 +166,8 @@ def released(context: ReconcileContext) -> WorkloadStatus:
     target = find_condition(status.conditions, "DeactivationTarget")
     if target and target.reason == "MaximumExecutionTimeExceeded":
         past = None  # whoever reactivates it gives it its full time again
+    if context.job and context.job.size_is_final:
+        status = replace(status, reclaimable_pods=())  # they were counted from the size that it ran at
     status = replace(status, conditions=without(status.conditions, api.STOP_OVERDUE))
     status = replace(status, admission=None, unhealthy_nodes=(), accumulated_past_execution_time_seconds=past)
     return context.with_conditions(*updates, status=status)
