@@ -79,6 +79,12 @@ def in_steps(chance, demand):
     return demand._replace(pod_sets=tuple(pod_sets))
 
 
+def some_sizes(chance, wanted):
+    """A value for `tidegate.dev/sizes`."""
+    sizes = {wanted, *chance.sample(range(1, wanted + 1), (wanted + 1) // 2)}
+    return ",".join(map(str, sizes))
+
+
 ZONES = ("east", "west")
 SPOT = Taint(key="spot", effect="NoSchedule")
 

@@ -11,6 +11,7 @@ from collections import Counter
 
 import pytest
 
+from tests.properties.generators import some_sizes
 from tests.properties.world import Api, Process, index_of, job_of, job_uid_of, merged, sync_job
 from tidegate.api import kinds, names
 from tidegate.api.configuration import Configuration
@@ -72,6 +73,9 @@ class Game:
     def varied(self, job):
         return job
 
+    def varied_edit(self, job, change):
+        return change
+
     def template(self):
         containers = [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]
         return {"spec": {"containers": containers} | self.chance.choice([{}, {"tolerations": [TAINT]}])}
@@ -98,7 +102,7 @@ class Game:
         resize = {"spec": {"parallelism": self.chance.randint(1, 8), "suspend": self.chance.random() < 0.5}}
         if name := self.any(kinds.JOB):
             old = self.api.objects[kinds.JOB][name]
-            change = self.chance.choice([hold, resize, resize])
+            change = self.varied_edit(old, self.chance.choice([hold, resize, resize]))
             request = {
                 "uid": "1",
                 "kind": {"group": "batch", "kind": "Job"},
@@ -331,14 +335,24 @@ class GameOfRanks(Game):
         chance, spec, annotations = self.chance, job["spec"], job["metadata"]["annotations"]
         size = spec["parallelism"]
         if chance.random() < 0.5:
-            sizes = {size, *chance.sample(range(1, size + 1), (size + 1) // 2)}
-            annotations[names.SIZES_ANNOTATION] = ",".join(map(str, sizes))
+            annotations[names.SIZES_ANNOTATION] = some_sizes(chance, size)
         if chance.random() < 0.5:
             annotations[names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION] = "true"
             spec |= {"completionMode": "Indexed", "completions": size, "podReplacementPolicy": "Failed"}
         elif chance.random() < 0.7:
             spec |= {"completionMode": "Indexed", "podReplacementPolicy": "TerminatingOrFailed"}
         return job
+
+    def varied_edit(self, job, change):
+        size = change.get("spec", {}).get("parallelism")
+        annotations = job["metadata"]["annotations"]
+        if size and names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION in annotations:
+            change = combined(change, {"spec": {"completions": size}})
+        if size and names.SIZES_ANNOTATION in annotations:
+            change = combined(
+                change, {"metadata": {"annotations": {names.SIZES_ANNOTATION: some_sizes(self.chance, size)}}}
+            )
+        return change
 
     def run_job_controller(self):
         super().run_job_controller()

@@ -17,6 +17,7 @@ from tests.lifecycle.story import TEMPLATE, quota
 from tests.playback.stories import status_of
 from tests.pods.cluster import is_deleted, pod, serving
 from tests.pods.story import PodStory
+from tests.properties.generators import some_sizes
 from tests.properties.world import NAMESPACE
 from tidegate.answers.status import status
 from tidegate.api import kinds, names
@@ -66,8 +67,7 @@ def random_ranks(chance, name, queues):
     spec, annotations = job["spec"], job["metadata"]["annotations"]
     pods = spec["parallelism"]
     if chance.random() < 0.5:
-        sizes = {pods, *chance.sample(range(1, pods + 1), (pods + 1) // 2)}
-        annotations[names.SIZES_ANNOTATION] = ",".join(map(str, sorted(sizes)))
+        annotations[names.SIZES_ANNOTATION] = some_sizes(chance, pods)
     if chance.random() < 0.3:
         annotations[names.GROW_AFTER_ANNOTATION] = chance.choice(["0", "2", "15"])
     if chance.random() < 0.6:

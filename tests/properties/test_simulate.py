@@ -11,7 +11,7 @@ from unittest.mock import patch
 import pytest
 
 from tests.lifecycle.story import Story, job, quota
-from tests.properties.generators import STRATEGIES
+from tests.properties.generators import STRATEGIES, some_sizes
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 from tidegate.api.job import Job
@@ -43,6 +43,12 @@ def random_job(chance, number):
     labels = {names.QUEUE_LABEL: chance.choice("qr"), names.PRIORITY_CLASS_LABEL: chance.choice([None, "urgent"])}
     least, completions = chance.choice([None, chance.randint(1, pods)]), pods + chance.randrange(3)
     return job(f"job-{number}", pods, least=least, labels=labels, annotations=times, completions=completions)
+
+
+def job_with_sizes(chance, number):
+    made = random_job(chance, number)
+    made["metadata"]["annotations"][names.SIZES_ANNOTATION] = some_sizes(chance, made["spec"]["parallelism"])
+    return made
 
 
 class Replay(Story):
@@ -102,12 +108,13 @@ def simulated(story, jobs):
 
 
 @pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), 31733, 1229001248, 1249000221, 1249000370])
-def test_the_controller_and_simulate_decide_alike(seed):
+@pytest.mark.parametrize("make_job", [random_job, job_with_sizes])
+def test_the_controller_and_simulate_decide_alike(make_job, seed):
     chance = random.Random(seed)
     story = Replay(**chance.choice([{}, {"fair_sharing": {"preemptionStrategies": STRATEGIES}}]))
     story.edit(kinds.CLUSTER_QUEUE, "q", spec=random_queue(chance))
     story.queue("r", random_queue(chance))
-    jobs = [random_job(chance, number) for number in range(10)]
+    jobs = [make_job(chance, number) for number in range(10)]
     foretold = simulated(story, jobs)
     assert len(foretold) >= 3
     # If a Job is started and preempted in one instant, its pods exist in `simulate` and not yet under the controller.
