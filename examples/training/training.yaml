@@ -40,6 +40,8 @@ spec:
     spec:
       restartPolicy: Never
       subdomain: trainer  # the Service above
+      # As process 1, torchrun would ignore a SIGTERM that comes while it starts. It would join, and then be killed.
+      shareProcessNamespace: true
       containers:
         - name: worker
           image: pytorch/pytorch  # CHANGE: any image with torchrun and sh; tested with torch 2.13

@@ -74,3 +74,18 @@ async def test_the_training_starts_small_grows_shrinks_outlives_a_lost_pod_and_a
             f" lost pod {training.stall(shrunk, recovered):.1f} s and {lost_steps} steps,"
             f" eviction {restarted.time - freed_at:.1f} s after the quota is free again"
         )
+
+
+async def test_a_worker_that_is_stopped_before_torchrun_handles_signals_does_not_join(team, tmp_path):
+    training = Training(team, tmp_path)
+    await team.queue(**PREEMPTING)
+    await set_room(team, 2)
+    await training.submit()
+    await training.advances(workers=2)
+
+    await set_room(team, 3)
+    await team.until(lambda: [pod.status["phase"] for pod in team.pods("trainer")] == ["Running"] * 3, "a third pod")
+    await take_room(team, "urgent", workers=1)
+    await training.advances(workers=2)
+    assert {step.workers for step in training.steps()} == {2}
+    assert (training.repeated_steps(), failed_pods(team)) == (0, 0)
