@@ -22,11 +22,13 @@ from tidegate.scheduling.topology.preemption import find_victims_on_nodes
 
 T = TypeVar("T")
 
-Pausable = Generator[None, None, T]  # work that yields wherever its caller may pause, and then returns its result
+Suspendable = Generator[
+    None, None, T
+]  # work that yields wherever its caller may suspend it, and then returns its result
 
 
-def completed(work: Pausable[T]) -> T:
-    """Do the work with no pause."""
+def completed(work: Suspendable[T]) -> T:
+    """Do the work at one go."""
     try:
         while True:
             next(work)
@@ -119,11 +121,11 @@ class FlavorAssigner:
         self._sizes = entry.demand.sizes
         self._flavors = [queue.flavors_for(pods) for pods in entry.demand.pod_sets]
 
-    def largest(self) -> Pausable[Assignment | None]:
+    def largest(self) -> Suspendable[Assignment | None]:
         """The assignment of the largest size that fits, or can be made to fit."""
         return self._largest(self._fit)
 
-    def soonest(self) -> Pausable[Assignment | None]:
+    def soonest(self) -> Suspendable[Assignment | None]:
         """The `largest`, unless that waits for others' stops and the Workload could start now and grow later."""
         found = yield from self._largest(self._fit)
         if found is None or found.fit.mode is not Mode.AFTER_STOPS or not self._entry.demand.resizable:
@@ -142,7 +144,7 @@ class FlavorAssigner:
             simulation.keep_lingering(queue.tree)
             return not queue.fits(found.usage, PLANNED)
 
-    def _largest(self, test: _FitTest) -> Pausable[Assignment | None]:
+    def _largest(self, test: _FitTest) -> Suspendable[Assignment | None]:
         """Try the smallest size, then the largest, and then bisect."""
         if any(flavors.misfit for flavors in self._flavors):
             return None

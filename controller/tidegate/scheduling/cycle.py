@@ -21,7 +21,7 @@ from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.transaction import Transaction
 from tidegate.scheduling.tree import CohortTree, GrowthGroup
 
-Tries = Iterator[None]  # one for each Workload that is tried; the caller may pause there
+Tries = Iterator[None]  # one for each Workload that is tried; the caller may suspend the cycle there
 
 
 class Cycle:
@@ -32,18 +32,18 @@ class Cycle:
         self._nominations = cache.nominations
         self.tree = tree
         self._now = now
-        self._paused_version = -1  # the tree's version during the last pause
+        self._suspended_version = -1  # the tree's version when it was last suspended
         self._nominated_before = set(cache.nominations.of(tree))
         self.transaction = Transaction(cache, tree)
         self.tries = self._passes()
 
     def resume(self) -> None:
-        """Go on after a pause, in which other trees and other pods may have taken room on the nodes."""
+        """Go on after a suspension, in which other trees and other pods may have taken room on the nodes."""
         self.tree.memo.clear()
-        self._paused_version = self.tree.version
+        self._suspended_version = self.tree.version
 
     def commit(self, without: list[WorkloadInfo]) -> list[Decision]:
-        """The decisions, `without` those for or about the Workloads whose facts have changed during a pause."""
+        """The decisions, `without` those for or about the Workloads whose facts have changed while it was suspended."""
         self.transaction.leave_out([entry for entry in without if self._cache.tree_of(entry) is self.tree])
         self.tree.advance_to(self._now)  # so that past usage counts what is held from now on
         self._set_alarms()
@@ -150,12 +150,12 @@ class Cycle:
         else:
             yield from self._find_head(contender.queue, line, is_first_in_line=True)
 
-    def _may_predate_a_pause(self, found: Head | Growth) -> bool:
-        """Whether its places may have been taken since. A change of the nodes during a pause makes no new version."""
-        return found.found_at == self._paused_version
+    def _may_predate_a_suspension(self, found: Head | Growth) -> bool:
+        """Whether its places may have been taken since. A change of the nodes meanwhile makes no new version."""
+        return found.found_at == self._suspended_version
 
     def _grow(self, found: Growth) -> None:
-        growth = next_growth(found.group) if self._may_predate_a_pause(found) else found
+        growth = next_growth(found.group) if self._may_predate_a_suspension(found) else found
         if growth and growth.entry is found.entry:
             self.transaction.grow(growth.entry, growth.size)
 
@@ -165,9 +165,9 @@ class Cycle:
         queue = head.queue
 
         def find() -> Assignment | None:
-            return completed(assign(entry, queue))  # with no further pause, so that the places are sure
+            return completed(assign(entry, queue))  # at one go, so that the places are sure
 
-        may_have_lost_places = self._may_predate_a_pause(head) and head.assignment.fit.places
+        may_have_lost_places = self._may_predate_a_suspension(head) and head.assignment.fit.places
         found = find() if may_have_lost_places else head.assignment
         assignment = self._evicting_no_preemptor(found, find)
         if assignment is None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from tidegate.scheduling import shortcuts
-from tidegate.scheduling.assign import Assignment, Pausable
+from tidegate.scheduling.assign import Assignment, Suspendable
 from tidegate.scheduling.claims.order import reservations_over
 from tidegate.scheduling.claims.reservation import reserved_workload
 from tidegate.scheduling.claims.respect import assign
@@ -32,7 +32,7 @@ class Prospect(NamedTuple):
     must_borrow: bool  # if not, it may still turn out to
 
 
-def next_head(queue: Queue, *, is_first_in_line: bool) -> Pausable[Head | Prospect | None]:
+def next_head(queue: Queue, *, is_first_in_line: bool) -> Suspendable[Head | Prospect | None]:
     """Find the queue's first Workload that could start. Unless it `is_first_in_line`, a Prospect will do."""
     if not (queue.pending and queue.active) or shortcuts.nobody_can_start(queue):
         return None
@@ -92,7 +92,7 @@ def _note_failure(alike: EquivalenceClass, tree: CohortTree) -> None:
     alike.failed_in_pass = tree.passes
 
 
-def _first_that_starts(alike: EquivalenceClass, queue: Queue) -> Pausable[Head | None]:
+def _first_that_starts(alike: EquivalenceClass, queue: Queue) -> Suspendable[Head | None]:
     for entry in _worth_trying(alike, queue):
         version = queue.tree.version
         assignment = yield from assign(entry, queue)

@@ -32,7 +32,7 @@ class Scheduler:
     about nodes, and about the pods on them that have no place of ours, are stated to `nodes`.
 
     A long cycle takes several turns, so that the other trees get theirs. Facts about its Workloads wait until it has
-    ended, so that the pause changes no decision.
+    ended, so that the suspension changes no decision.
     """
 
     def __init__(self, policy: Policy) -> None:
@@ -146,8 +146,8 @@ class Scheduler:
         if any(isinstance(each, Reassign) for each in reassigned):
             return  # so that nobody is told two things at once; the trees stay due
         for tree in list(self._due | self._suspended):
-            is_pausing = tree.failed_at <= now < tree.failed_at + RETRY_AFTER_ERROR
-            if not is_pausing:
+            is_backing_off = tree.failed_at <= now < tree.failed_at + RETRY_AFTER_ERROR
+            if not is_backing_off:
                 yield from self._take_turn(tree, now)
 
     def decide(self, now: float) -> Iterator[Decision | None]:

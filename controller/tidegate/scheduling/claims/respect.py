@@ -8,7 +8,7 @@ from tidegate.scheduling.assign import (
     Fit,
     FlavorAssigner,
     Mode,
-    Pausable,
+    Suspendable,
     Terms,
     borrows_nothing,
     completed,
@@ -20,7 +20,7 @@ from tidegate.scheduling.model import WorkloadInfo
 from tidegate.scheduling.queue import Queue
 
 
-def assign(entry: WorkloadInfo, queue: Queue) -> Pausable[Assignment | None]:
+def assign(entry: WorkloadInfo, queue: Queue) -> Suspendable[Assignment | None]:
     """How a pending Workload could start, or None if it could not."""
     if queue.tree.history.sits_out(entry.key):
         return None
@@ -74,7 +74,7 @@ def _borrows_nothing(_usage: Usage, fit: Fit) -> bool:
 def _beside(
     claims: list[Claim], entry: WorkloadInfo, queue: Queue, only: Callable[[Usage, Fit], bool] = lambda *_: True
 ) -> Assignment | None:
-    """The best assignment that these claims allow. It is found in a simulation, and so with no pause."""
+    """The best assignment that these claims allow. It is found in a simulation, and so at one go."""
 
     def allows(usage: Usage, fit: Fit) -> bool:
         borrows = fit.borrowing_height > 0
