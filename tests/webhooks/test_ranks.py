@@ -77,6 +77,16 @@ def test_a_bad_annotation_is_refused_by_name(key, value, cause):
     assert key in refusal and cause in refusal
 
 
+@pytest.mark.parametrize(
+    ("sizes", "cause"), [("2,3,5", "3 is no whole number of the template's slices of 2"), ("2,4,5", "")]
+)
+def test_the_smaller_sizes_must_be_whole_slices(sizes, cause):
+    slices = {f"{names.GROUP}/podset-slice-required-topology": "rack", f"{names.GROUP}/podset-slice-size": "2"}
+    template = TEMPLATE | {"metadata": {"annotations": slices}}
+    refusal = review(Story(), job("train", 5, annotations={names.SIZES_ANNOTATION: sizes}, template=template)).refusal
+    assert cause in refusal and bool(refusal) == bool(cause)
+
+
 def test_a_running_job_can_be_given_only_a_listed_size():
     story = started(annotations={names.SIZES_ANNOTATION: "2,4,8"})
     assert "must list the parallelism of 3" in edit(story, spec={"parallelism": 3}).refusal

@@ -93,6 +93,11 @@ class TopologyRequest:
         return bool(self.required or self.preferred or self.unconstrained or self.slices)
 
 
+def slice_size(request: TopologyRequest | None) -> int:
+    """How many pods one of the widest slices has. With no slices it is 1."""
+    return max(1, request.slices[0][1]) if request and request.slices else 1
+
+
 def requested_by(annotations: Mapping[str, str]) -> TopologyRequest | None:
     """The request in a pod template's annotations. Raises pydantic's ValidationError if one cannot be read."""
     if annotations.keys().isdisjoint(REQUEST_ANNOTATIONS):

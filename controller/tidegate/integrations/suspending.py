@@ -2,7 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
 
 from tidegate.api import names
 from tidegate.api.codec import field_path
@@ -10,6 +13,7 @@ from tidegate.api.kinds import Kind
 from tidegate.api.meta import Object
 from tidegate.api.paths import Path
 from tidegate.api.pod import PodTemplate
+from tidegate.api.topology import requested_by, slice_size
 from tidegate.integrations.generic import GenericJob, SuspendableJob, annotation, label, minimum_key
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import mutable_parts
@@ -73,7 +77,7 @@ class SuspendIntegration(Integration, Generic[J]):
 def creation_faults(job: GenericJob, size_field: str) -> list[str]:
     """Why a new job would be refused. `size_field` is what its kind calls its size."""
     size = job.pod_sets[job.elastic].current
-    return [*job.faults(), *minimum_faults(job, size, size_field), *_unlisted_size_faults(job, size, size_field)]
+    return [*job.faults(), *minimum_faults(job, size, size_field), *_sizes_faults(job, size, size_field)]
 
 
 def review_creation(job: SuspendableJob, suspend: Path, size_field: str) -> Verdict:
@@ -106,7 +110,7 @@ def new_faults(old: SuspendableJob, new: SuspendableJob, wanted: int, size_field
     if new.minimum != old.minimum:
         faults += minimum_faults(new, wanted, size_field)
     if (new.sizes, wanted) != (old.sizes, wanted_after(old, old)):
-        faults += _unlisted_size_faults(new, wanted, size_field)
+        faults += _sizes_faults(new, wanted, size_field)
     return faults
 
 
@@ -171,6 +175,14 @@ def minimum_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[st
         yield f"{annotation(minimum_key(job.metadata))}: {job.minimum} is above the {size_field} of {wanted}"
 
 
-def _unlisted_size_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[str]:
-    if job.minimum and job.sizes and wanted and wanted not in job.sizes:
-        yield f"{annotation(names.SIZES_ANNOTATION)}: must list the {size_field} of {wanted}"
+def _sizes_faults(job: GenericJob, wanted: int, size_field: str) -> Iterator[str]:
+    if not (job.minimum and job.sizes):
+        return
+    path = annotation(names.SIZES_ANNOTATION)
+    if wanted and wanted not in job.sizes:
+        yield f"{path}: must list the {size_field} of {wanted}"
+    with suppress(ValidationError):  # the template's own fault
+        in_a_slice = slice_size(requested_by(job.pod_sets[job.elastic].template.metadata.annotations))
+        broken = next((size for size in job.sizes if size < wanted and size % in_a_slice), None)
+        if broken:
+            yield f"{path}: {broken} is no whole number of the template's slices of {in_a_slice} pods"

@@ -13,7 +13,7 @@ from tidegate.api.meta import Condition, Object, OwnerReference, find_condition
 from tidegate.api.pod import PodTemplate
 from tidegate.api.provisioning import ProvisioningRequestConfigSpec
 from tidegate.api.resource_flavor import ResourceFlavorSpec
-from tidegate.api.topology import TopologyAssignment
+from tidegate.api.topology import TopologyAssignment, slice_size
 from tidegate.api.workload import Admission, PodSet, PriorityClassRef, Resize, Workload, WorkloadStatus
 from tidegate.api.writes import Event
 from tidegate.integrations.generic import GenericJob, PodCounts, Replacement, StopChoice
@@ -243,9 +243,7 @@ class ReconcileContext:
 
     @property
     def slice_size(self) -> int:
-        """How many of the elastic pods one of the widest slices has. With no slices it is 1."""
-        request = self.elastic.topology_request
-        return max(1, request.slices[0][1]) if request and request.slices else 1
+        return slice_size(self.elastic.topology_request)
 
     @property
     def steps(self) -> Sequence[int]:
