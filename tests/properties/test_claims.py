@@ -10,7 +10,7 @@ from tidegate.scheduling import SHORTEST_PAUSE, Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
 ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271, 1250001480)
-ONCE_FAILED += (1251000066, 1251001007, 1251001413, 1252000153, 1252004810, 1252006433, 1252006438)
+ONCE_FAILED += (1251000066, 1251001007, 1251001413, 1252000153, 1252004810, 1252006433, 1252006438, 1257000288)
 
 
 pytestmark = pytest.mark.parametrize("kind", [Cluster, ClusterOfRanks])
@@ -113,6 +113,7 @@ class Promise:
         cluster = self.cluster
         admitted = [cluster.entries[each.key] for each in decisions if isinstance(each, Admit)]
         grown = [cluster.entries[each.key] for each in decisions if isinstance(each, Grow)]
+        grown += [each for each in cluster.holders() if is_in_a_short_pause(each, cluster.now)]
         started = admitted + self.outbid_by(admitted)
         return (
             any(cluster.rank(each) > cluster.rank(self.entry) for each in started + grown)

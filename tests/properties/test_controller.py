@@ -266,6 +266,9 @@ class Game:
     def flavors_for(self, template):
         return [flavor for flavor in self.quota if flavor == "any" or template["spec"].get("tolerations")]
 
+    def covered_pods(self, by_job):
+        return by_job
+
     def check(self, at_rest=False):
         by_job, by_flavor = self.charges()
         assert by_flavor <= self.quota
@@ -276,7 +279,7 @@ class Game:
                 # A lower size takes writes of both status and spec, so the count can be one write ahead or behind.
                 is_resized = not at_rest and f"job-{uid.removeprefix('uid-')}" in self.edited
                 assert held == by_job[uid] or is_resized
-        assert Counter(map(job_of, self.api.objects[kinds.POD].values())) <= by_job
+        assert Counter(map(job_of, self.api.objects[kinds.POD].values())) <= self.covered_pods(by_job)
         if self.blocking:
             assert sum(c.get("reason") == "WaitForStart" for _, s in self.holders() for c in s["conditions"]) <= 1
 

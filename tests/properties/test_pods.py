@@ -20,6 +20,7 @@ from tidegate.integrations.pods.stateful_set import STATEFUL_SET
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
 ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321, 1247001173, 1250001343)
+ONCE_FAILED += (1257000043,)
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
 EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 
@@ -174,14 +175,14 @@ class PodGame(Game):
             evictions = body["status"].get("schedulingStats", {}).get("evictions", ())
             assert all(each["reason"] != "PodsReadyTimeout" for each in evictions)
 
-    def charges(self):
+    def covered_pods(self, by_job):
         """An adopted pod has the old set's label for a moment after the new set has taken over its quota."""
-        by_job, by_flavor = super().charges()
+        covered = by_job.copy()
         for body in self.sets_holders():
             metadata = body["metadata"]
             for earlier in metadata.get("annotations", {}).get(names.EARLIER_JOBS_ANNOTATION, "").split():
-                by_job[earlier] += by_job[metadata["labels"][names.JOB_UID_LABEL]]
-        return by_job, by_flavor
+                covered[earlier] += by_job[metadata["labels"][names.JOB_UID_LABEL]]
+        return covered
 
     def sets_holders(self):
         return [body for body, _ in self.holders() if self.job_of(body) in self.sets]
