@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tests.api.manifests import model
+from tests.scheduling.bench import learn_pause
 from tidegate.answers.fit import DryRun
 from tidegate.answers.snapshot import Snapshot
 from tidegate.api import names
@@ -87,6 +88,8 @@ def submitted_at_once(queues, *jobs, **settings):
         rehearsal.put([source])
         rehearsal.give_workload(rehearsal.jobs.by_uid[source.metadata.uid])
         while decisions := rehearsal.decide():
+            for decision in decisions:
+                learn_pause(scheduler, decision, rehearsal.now)
             for victim in (scheduler.workloads[each.key] for each in decisions if isinstance(each, Preempt)):
                 left = victim.grant.planned  # its pods stop at once
                 scheduler.put(replace(victim, grant=victim.grant.released(left) if left else None))

@@ -90,7 +90,7 @@ def lasting_starts(milestones):
 @pytest.mark.parametrize("fair", [{}, {"fairSharing": {}}], ids=["plain", "fair"])
 @pytest.mark.parametrize("make_job", [random_job, random_ranks])
 def test_every_estimate_for_a_job_comes_true_in_a_simulation(fair, make_job):
-    for seed in SEEDS:
+    for seed in (*SEEDS, 1257000553, 1257000585):
         chance = random.Random(seed)
         queues = [f"q{n}" for n in range(chance.randint(1, 3))]
         setup = []

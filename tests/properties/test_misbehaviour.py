@@ -156,7 +156,7 @@ class Game(test_controller.Game):
             assert all(each["type"] != "StopOverdue" for each in body.get("status", {}).get("conditions", ()))
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 1257000345])
 def test_live_pods_are_charged_and_nothing_waits_on_a_stop_that_is_not_happening(seed):
     game = Game(seed)
     game.play(120)
@@ -165,4 +165,5 @@ def test_live_pods_are_charged_and_nothing_waits_on_a_stop_that_is_not_happening
     game.behave()
     for _ in range(40):
         game.tick(TICK)
+    game.run_job_controller()  # a long backoff may have ended only just now
     game.check_healed()

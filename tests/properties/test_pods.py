@@ -20,7 +20,7 @@ from tidegate.integrations.pods.stateful_set import STATEFUL_SET
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-11").split("-"))
 ONCE_FAILED = (1231000089, 1240000144, 1241001006, 1241001045, 1243000266, 1246000321, 1247001173, 1250001343)
-ONCE_FAILED += (1257000043,)
+ONCE_FAILED += (1257000043, 1257000350)
 FLAGS = [{names.FAST_ADMISSION_ANNOTATION: "true"}, {names.GROUP_SERVING_ANNOTATION: "true"}, {}, {}]
 EDITS = {"member": 2, "scale": 3, "roll out": 1, "recreate": 1, "hold": 1, "misbehave": 4}
 
@@ -229,7 +229,8 @@ class PodGame(Game):
         started = sorted({*map(job.index_of, job.running)} - adopted)
         lowest = [index for index in range(job.replicas) if index not in adopted]
         assert started == lowest[: len(started)], job.key
-        assert adopted <= {*range(job.replicas)}, job.key
+        # In order, a set deletes a surplus pod only once the lower ones run.
+        assert adopted <= {*range(job.replicas)} or charged < job.replicas, job.key
         assert len(job.running) == charged <= job.replicas, job.key
         assert not job.outdated, job.key
         if charged < job.replicas and not context.behind_checks:

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.properties import test_nodes, test_scheduler, timed
-from tidegate.scheduling import assign, heads, scheduler, shortcuts
+from tidegate.scheduling import Pause, assign, heads, scheduler, shortcuts
 from tidegate.scheduling.cycle import Cycle
 from tidegate.scheduling.memo import Memo
 from tidegate.scheduling.preemption import search
@@ -104,9 +104,11 @@ def test_no_cache_no_shortcut_and_no_cut_of_a_turn_changes_a_decision(game, monk
 
 @pytest.mark.parametrize("kind", [timed.Cluster, timed.ClusterOfRanks])
 def test_a_cycle_leaves_nothing_that_a_fresh_look_would_start(kind):
-    for seed in timed.SEEDS[::3]:
+    for seed in (*timed.SEEDS[::3], 1257000336):
         cluster = kind(seed)
-        for _ in cluster.play(60, arrivals=True):
+        for decisions in cluster.play(60, arrivals=True):
             for queue in cluster.scheduler.queues.values():
                 cluster.scheduler._wake(queue.tree)
-            assert not any(cluster.scheduler.decide(cluster.now)), cluster.now
+            told = {each.key for each in decisions}  # their pause begins a second later
+            for decision in filter(None, cluster.scheduler.decide(cluster.now)):
+                assert isinstance(decision, Pause) and decision.key in told, cluster.now

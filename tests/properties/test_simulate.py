@@ -107,7 +107,7 @@ def simulated(story, jobs):
     return sorted((e.at / SECOND, name, e.what, e.pods) for name, e in events if e.what != "Finished")
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), 31733, 1229001248, 1249000221, 1249000370])
+@pytest.mark.parametrize("seed", [*range(FIRST, LAST + 1), 31733, 1229001248, 1249000221, 1249000370, 1257000320])
 @pytest.mark.parametrize("make_job", [random_job, job_with_sizes])
 def test_the_controller_and_simulate_decide_alike(make_job, seed):
     chance = random.Random(seed)

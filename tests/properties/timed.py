@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from tests.properties import generators
 from tests.properties.model import Model, booked
-from tidegate.scheduling import Admit, Grow, GrowthPause, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
+from tests.scheduling.bench import learn_pause
+from tidegate.scheduling import Admit, GrowthPause, Preempt, Scheduler, Timing, UsageRules, WorkloadInfo
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-149").split("-"))
 SEEDS = range(FIRST, LAST + 1)
@@ -115,8 +116,4 @@ class ClusterOfRanks(Cluster):
 
     def _carry_out(self, decision):
         super()._carry_out(decision)
-        entry = self.entries[decision.key]
-        if isinstance(decision, Grow | Preempt):
-            pause = entry.timing.pause
-            learn = pause.after_growth if isinstance(decision, Grow) else pause.after_preemption
-            self.scheduler.put(replace(entry, timing=entry.timing._replace(pause=learn(self.now))))
+        learn_pause(self.scheduler, decision, self.now)

@@ -65,6 +65,10 @@ class Api:
         else:
             self.remove(kind, name)
 
+    def outlive_grace(self, pod):
+        """Make a deleted pod one that should have stopped a minute ago."""
+        self.patch(kinds.POD, pod, {"metadata": {"deletionTimestamp": from_seconds(self.now - 60)}})
+
     def remove(self, kind, name):
         self.unseen[kind].append(parse(kind.model, self.objects[kind].pop(name)).metadata)
 

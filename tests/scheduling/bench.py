@@ -12,6 +12,7 @@ from tidegate.scheduling import (
     Demand,
     FlavorGroup,
     Grant,
+    Grow,
     Placement,
     PodSet,
     Policy,
@@ -130,3 +131,12 @@ class Bench:
     def line(self, queue="q"):
         view = View(self.scheduler, NOW)
         return list(view.line(view.queue(queue).tree))
+
+
+def learn_pause(scheduler, decision, now):
+    """State what the Workload's pause learns from the decision, as its status would."""
+    if isinstance(decision, Grow | Preempt):
+        entry = scheduler.workloads[decision.key]
+        pause = entry.timing.pause
+        learned = pause.after_growth(now) if isinstance(decision, Grow) else pause.after_preemption(now)
+        scheduler.put(replace(entry, timing=entry.timing._replace(pause=learned)))

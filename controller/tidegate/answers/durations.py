@@ -38,7 +38,8 @@ class DurationSources:
         work, basis = self._work(context, entry.grant)
         waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
         made_anew = context.job is not None and is_made_anew(context.job)
-        script = Script(work, waiting.demand, waiting.timing, context.time_left, is_made_anew=made_anew)
+        timing = waiting.timing._replace(pause=entry.timing.pause)
+        script = Script(work, waiting.demand, timing, context.time_left, is_made_anew=made_anew)
         if context.job:
             script = script._replace(stop_choice=context.job.stop_choice)
         return Expectation(script, basis)

@@ -45,8 +45,9 @@ class PlayedWorkload:
     """Takes the scheduler's decisions and the passing of time, and says what the controller would then report."""
 
     __slots__ = (
-        "_admitted_at", "_demand", "_local_queue", "_queued_at", "_script", "_stopped_at", "_time_left",
-        "_timed_out", "_waiting_since", "grant", "has_given_back", "key", "milestones", "queue", "state", "work",
+        "_admitted_at", "_demand", "_local_queue", "_queued_at", "_ready_at", "_script", "_stopped_at",
+        "_time_left", "_timed_out", "_waiting_since", "grant", "has_given_back", "key", "milestones", "queue", "state",
+        "work",
     )  # fmt: skip
 
     def __init__(self, entry: WorkloadInfo, script: Script) -> None:
@@ -65,12 +66,13 @@ class PlayedWorkload:
         self._time_left = min(script.limit, entry.timing.limit) * SECOND  # as of its last admission
         self._admitted_at = 0
         self._timed_out = False
+        self._ready_at = NEVER
         self._stopped_at = NEVER
 
     @property
     def next_change(self) -> float:
         """When `advance` next has something to do."""
-        return min(self.work.next_change, self._stopped_at, self._deadline)
+        return min(self.work.next_change, self._ready_at, self._stopped_at, self._deadline)
 
     @property
     def _are_pods_stopping(self) -> bool:
@@ -134,6 +136,9 @@ class PlayedWorkload:
         self._admitted_at = now
         if is_checked and self._demand.resizable:
             self._demand = at_most(self._demand, grant.planned[self._demand.elastic])
+        if self._demand.resizable and grant.planned[self._demand.elastic] < self._demand.elastic_pods.wanted:
+            grant = grant._replace(has_ready_pod=False)  # it grows only after all else that is decided at this moment
+            self._ready_at = now
         self._follow(self._with_stop_order(grant), now, "Started")
         if not self.work.running:  # it asks for no pods, so it is over at once
             self._stopped_at = now
@@ -189,6 +194,9 @@ class PlayedWorkload:
     def advance(self, now: int) -> None:
         """Let its pods succeed, run out of time and stop, and give up the quota of those that are gone."""
         assert self.grant
+        if self._ready_at <= now:
+            self._ready_at = NEVER
+            self.grant = self.grant._replace(has_ready_pod=True)
         self.work.advance(now)
         if self._deadline <= now and not self.work.is_complete:
             self._timed_out = True
