@@ -6,6 +6,7 @@ from tests.e2e.test_topology import ONE_RACK, add_node, set_up, settled, tear_do
 from tests.support.team import PREEMPTING, container, next_second
 from tidegate.api import names
 from tidegate.sandbox.node import STOP_SECONDS
+from tidegate.sandbox.plane import CONTROLLER_MANAGER
 
 INDEX = "batch.kubernetes.io/job-completion-index"
 RANKS = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
@@ -33,6 +34,11 @@ async def with_index_0_the_newest(team, **options):
     await next_second()
     await replace_pod(team, first)
     await team.until(lambda: by_index(team).get(0, first).metadata.uid != first.metadata.uid, "a new index 0")
+
+
+async def leave_note_of_a_shrink(team):
+    note = {"annotations": {names.SHRINKING_ANNOTATION: "TerminatingOrFailed"}}
+    await team.edit("Job", "train", metadata=note, spec={"podReplacementPolicy": "Failed"})
 
 
 async def is_as_its_owner_made_it(team):
@@ -88,13 +94,44 @@ async def test_of_pods_that_are_all_unbound_the_lowest_indexes_stay(team):
     await is_as_its_owner_made_it(team)
 
 
+@pytest.fixture
+def default_rate_limit(team):
+    """kube-controller-manager as clusters run it. A pod then waits between losing its finalizer and its deletion."""
+    processes = team.plane.processes
+    fast = processes[CONTROLLER_MANAGER].args
+    processes.start(CONTROLLER_MANAGER, *(part for part in fast if not str(part).startswith("--kube-api-")))
+    yield
+    processes.start(CONTROLLER_MANAGER, *fast)
+
+
+@pytest.mark.usefixtures("default_rate_limit")
+async def test_a_stop_in_the_middle_of_a_shrink_counts_no_failure(team):
+    await team.queue(cpu=40)
+    await team.start("train", 40, minimum=2, completionMode="Indexed", behaviour={STOP_SECONDS: "3"})
+    await team.edit("Job", "train", metadata={"annotations": {names.HOLD_ANNOTATION: "true"}})
+    await team.until(lambda: any(not pod.metadata.finalizers for pod in team.pods("train")), "the stop to begin")
+    await leave_note_of_a_shrink(team)
+    await team.is_charged(0)
+    await is_as_its_owner_made_it(team)
+
+
+async def test_a_pod_that_is_lost_while_the_chosen_ones_stop_is_replaced_at_once(team):
+    await team.queue(cpu=4, **PREEMPTING)
+    await team.start("train", 4, minimum=1, completionMode="Indexed", behaviour={STOP_SECONDS: "8"})
+    await team.submit("urgent", 2, priority=9)
+    await team.shows("Job", "train", "spec", parallelism=2)
+    await is_as_its_owner_made_it(team)
+    await replace_pod(team, by_index(team)[1])
+    await team.until(lambda: team.pods_ever("train") == 5, "a new index 1")
+    assert (team.granted("train"), team.peak_cpu) == (4, 4)
+
+
 async def test_a_pod_that_outlives_a_shrink_is_counted_again(team):
     await team.queue(cpu=1)
     await team.start("train", 1, completions=1, completionMode="Indexed")
     name = by_index(team)[0].metadata.name
     await team.edit("Pod", name, metadata={"finalizers": None})  # as a controller that then crashed has left them
-    note = {"annotations": {names.SHRINKING_ANNOTATION: "TerminatingOrFailed"}}
-    await team.edit("Job", "train", metadata=note, spec={"podReplacementPolicy": "Failed"})
+    await leave_note_of_a_shrink(team)
     await team.until(lambda: team.get("Job", "train").metadata.generation > 3, "the policy to be put back")
     await is_as_its_owner_made_it(team)
     await team.end_pods("train", 1)
@@ -168,6 +205,22 @@ async def test_ranks_on_a_lost_node_are_made_again_with_no_failure(team):
     await team.until(lambda: team.granted("train") == 2, "the shrink")
     assert (await settled(team, train=2), sorted(by_index(team))) == ({"train": {"a2": 2}}, [0, 1])
     assert not team.get("Job", "train").status.get("failed")
+    await tear_down(team, "train")
+
+
+async def test_index_0_goes_first_if_its_node_is_unreachable(team):
+    await set_up(team, a1=2, a2=2)
+    await team.submit("train", 4, minimum=2, completionMode="Indexed", behaviour=ONE_RACK)
+    await settled(team, train=4)
+    node = by_index(team)[0].spec["nodeName"]
+    unknown = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+    await team.client.patch(f"/api/v1/nodes/{node}/status", {"status": unknown})
+    for pod in team.pods("train"):
+        if pod.spec["nodeName"] == node:
+            await team.edit("Pod", pod.metadata.name, status={"conditions": [{"type": "Ready", "status": "False"}]})
+    await team.edit("Job", "train", spec={"parallelism": 2})
+    await team.until(lambda: team.granted("train") == 2, "the shrink")
+    assert node not in {pod.spec["nodeName"] for pod in team.pods("train")}
     await tear_down(team, "train")
 
 

@@ -119,6 +119,18 @@ def test_pods_that_were_added_by_growing_need_not_be_ready():
     assert (story.charged(), story.condition("wide", "Evicted")) == (8, None)
 
 
+def test_a_chosen_pod_that_stays_after_all_is_tracked_again_before_another_is_deleted():
+    story = Story()
+    story.submit("train", 4, least=1, completionMode="Indexed")
+    first, *_ = story.api.objects[kinds.POD]
+    for name in story.api.objects[kinds.POD]:
+        story.api.patch(kinds.POD, name, {"spec": {"nodeName": "node"}})
+    story.api.patch(kinds.POD, first, {"metadata": {"finalizers": None}})
+    story.submit("urgent", 1, urgent=True)
+    assert story.api.get(kinds.POD, first).metadata.finalizers == (names.JOB_TRACKING_FINALIZER,)
+    assert next(write for write in story.writes if write.kind is kinds.POD).target.name == first
+
+
 def test_the_size_is_lowered_with_no_pause_after_the_chosen_pods_are_deleted():
     story = Story()
     story.submit("train", 4, least=1, completionMode="Indexed")
@@ -126,5 +138,5 @@ def test_the_size_is_lowered_with_no_pause_after_the_chosen_pods_are_deleted():
         story.api.patch(kinds.POD, name, {"spec": {"nodeName": "node"}})
     story.api.create(kinds.JOB, job("urgent", 1, labels={names.PRIORITY_CLASS_LABEL: "urgent"}))
     story.wait(0)
-    assert [write.verb for write in story.writes if write.kind is kinds.POD] == ["delete"]
+    assert [write.verb for write in story.writes if write.kind is kinds.POD] == ["patch", "delete"]
     assert story.job("train").spec.parallelism == 3

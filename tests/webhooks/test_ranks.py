@@ -59,6 +59,7 @@ def test_torchrun_with_a_minimum_is_warned_unless_its_completions_follow(contain
     assert ("runs torchrun" in review(Story(), job(least=2, template=template)).warnings) == is_warned
     assert not review(Story(), ranks(template=template)).warnings
     assert not review(Story(), job(template=template)).warnings
+    assert not review(Story(), job(least=4, template=template)).warnings
 
 
 @pytest.mark.parametrize(

@@ -203,14 +203,22 @@ class BatchJob(SuspendableJob):
         return [patch(JOB, self.metadata, body)._replace(adds_pods=grows)]
 
     def shrink(self, pods: ChosenPods) -> list[Write]:
+        return batch_job_shrink.next_writes(self.source, pods, self._most_pods, lowering=self.resize(pods.target))
+
+    @property
+    def _most_pods(self) -> int:
+        """How many pods its controller lets run."""
         current = self.spec.parallelism
-        most_pods = min(current, self.work_left(current))
-        return batch_job_shrink.next_writes(self.source, pods, most_pods, lowering=self.resize(pods.target))
+        return 0 if self.suspended else min(current, self.work_left(current))
 
     def own_step(self, context: JobContext) -> Step | None:
-        if context.is_shrinking or names.SHRINKING_ANNOTATION not in self.metadata.annotations:
+        if names.SHRINKING_ANNOTATION not in self.metadata.annotations or context.has_pods_to_stop():
             return None
-        return context.once_counted(lambda _: True, partial(batch_job_shrink.undoing, self.source))
+
+        def is_at_rest(pods: PodCounts) -> bool:
+            return batch_job_shrink.stops_no_pod(self.source, pods.running, self._most_pods)
+
+        return context.once_counted(is_at_rest, partial(batch_job_shrink.undoing, self.source))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.resumable:
@@ -228,7 +236,7 @@ class BatchJob(SuspendableJob):
             return self.stop(cause)
 
         def stop_or_fail(pods: PodCounts) -> list[Write]:
-            if self.resumable and not pods.succeeded:
+            if self.resumable and not pods.succeeded_pods:
                 return self.stop(cause)
             if pods.running:
                 return self._fail(cause)

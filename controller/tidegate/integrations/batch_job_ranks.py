@@ -39,11 +39,13 @@ def warnings(job: BatchJob) -> list[str]:
     if job.has_ranks and job.resizable and job.has_fail_job_rule:
         cause = "a pod that a shrink stops, or a worker that exits because of it, may match a FailJob rule"
         return [f"spec.podFailurePolicy: {cause}, and so fail the Job"]
-    if job.has_ranks or not job.minimum or not _runs_torchrun_across_pods(job):
+    may_run_small = job.minimum and job.minimum < job.wanted
+    if job.has_ranks or not may_run_small or not _runs_torchrun_across_pods(job):
         return []
     follow = annotation(names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION)
     cause = "with fewer pods than completions, torchrun ends and then the other indexes start, and fail"
     cure = f'set it to "true" on an Indexed Job, and {names.RESIZE_ANNOTATION}: "true" for it to grow and shrink'
+    cure += "; or give torchrun --standalone if each pod works on its own"
     return [f"{follow}: the Job runs torchrun and has a minimum, but its completions do not follow: {cause}; {cure}"]
 
 

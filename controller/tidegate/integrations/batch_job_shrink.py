@@ -4,7 +4,7 @@
 2. Take the Job's finalizer off each chosen pod, as its controller does in a shrink. The pod then counts as no failure.
 3. Delete those pods.
 4. Once the Job's controller has seen that, lower `parallelism`. It then finds no pod to stop.
-5. When the shrink is over, however it has ended, undo what is left of the first two steps.
+5. Undo what is left of the first two steps once no pod is left to stop, even if the shrink was called off.
 """
 
 from collections.abc import Sequence
@@ -13,19 +13,22 @@ from tidegate.api import names
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB, POD
 from tidegate.api.writes import Write, delete, patch
-from tidegate.integrations.generic import ChosenPods, PodCounts, RunningPod, untracked
+from tidegate.integrations.generic import ChosenPods, PodCounts, RunningPod, tracked, untracked
 
 _USUAL_POLICY = "TerminatingOrFailed"
 
 
 def next_writes(job: Job, pods: ChosenPods, most_pods: int, lowering: list[Write]) -> list[Write]:
     """The next of the first four steps. The Job runs `most_pods` at its present size, and `lowering` is the fourth."""
+    running = len(pods.chosen) + len(pods.staying)
+    tracking = _tracking(pods.staying)  # those that were chosen, before others ended
+    if tracking and stops_no_pod(job, running, most_pods):
+        return tracking
     to_delete = [] if lowering and _is_kubernetes_choice(job, pods) else pods.chosen
     bound = [pod for pod in to_delete if pod.node]
     if bound:
         return _prepare(job, bound) or _deletions(bound)
     # Its controller watches Jobs and pods apart. If it saw the lower size first, it would stop other pods.
-    running = len(pods.chosen) + len(pods.staying)
     has_seen_the_stops = job.status.active <= running
     would_replace_a_pod = running + len(pods.stopping) < most_pods
     if not (has_seen_the_stops or would_replace_a_pod):
@@ -66,15 +69,20 @@ def _deletions(pods: Sequence[RunningPod]) -> list[Write]:
     return [delete(POD, pod.metadata) for pod in pods]
 
 
+def _tracking(pods: Sequence[RunningPod]) -> list[Write]:
+    """Give the finalizer back to pods that run on, or their success would not be counted."""
+    tracking = (tracked(POD, pod.metadata) for pod in pods)
+    return [write for write in tracking if write]
+
+
+def stops_no_pod(job: Job, running: int, most_pods: int) -> bool:
+    """Whether the Job's controller has no pod to stop. One that got its finalizer back just then would be a failure."""
+    return max(running, job.status.active) <= most_pods
+
+
 def undoing(job: Job, counts: PodCounts) -> list[Write]:
-    """The last step. A pod that runs on gets its finalizer back, or its success would not be counted."""
-    writes = []
-    for pod in counts.running_pods:
-        finalizers = pod.metadata.finalizers
-        if names.JOB_TRACKING_FINALIZER not in finalizers:
-            body = {"metadata": {"finalizers": [*finalizers, names.JOB_TRACKING_FINALIZER]}}
-            writes.append(patch(POD, pod.metadata, body))
-    return writes or [_set_policy(job, own_policy(job), note=None)]
+    """The last step."""
+    return _tracking(counts.running_pods) or [_set_policy(job, own_policy(job), note=None)]
 
 
 def own_policy(job: Job) -> str:

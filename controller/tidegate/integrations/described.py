@@ -26,6 +26,7 @@ from tidegate.integrations.generic import (
     ChosenPods,
     JobContext,
     JobPodSet,
+    PodCounts,
     PodSetInfo,
     StopChoice,
     SuspendableJob,
@@ -165,8 +166,8 @@ class DescribedJob(SuspendableJob):
         return [write for write in writes if write]
 
     def own_step(self, context: JobContext) -> Step | None:
-        if names.SHRINKING_ANNOTATION in self.metadata.annotations and not context.is_shrinking:
-            return self._naming(None, self.data)
+        if names.SHRINKING_ANNOTATION in self.metadata.annotations and not context.has_pods_to_stop():
+            return context.once_counted(lambda pods: not pods.stopping, self._forget_stopped_pods)
         children = self.description.children
         if children is None or not children.stay_suspended:
             return None
@@ -188,6 +189,14 @@ class DescribedJob(SuspendableJob):
         named = sorted([*(pod.metadata.name for pod in pods.chosen), *(pod.name for pod in pods.stopping)])
         write = self._naming(named, self._sized(self.data, self._replicas_for(pods.target)))
         return [write] if write.body["spec"] else []
+
+    def _forget_stopped_pods(self, counts: PodCounts) -> list[Write]:
+        """End the shrink once the named pods are gone. One on a lost node may stay long after it no longer counts."""
+        named = self.pods_to_stop if isinstance(self.pods_to_stop, list) else []
+        running = (pod.metadata for pod in counts.running_pods)
+        if any(pod.name in named for pod in (*running, *counts.stopping_pods)):
+            return []
+        return [self._naming(None, self.data)]
 
     @property
     def pods_to_stop(self) -> Any:

@@ -134,6 +134,8 @@ def _review_size(
         size = old.pod_sets[old.elastic].current  # the controller lowers it, and names the pods to stop
         if is_ours and old.pods_to_stop and not new.pods_to_stop:
             verdict.changes[elastic.pods_to_stop_path] = old.pods_to_stop
+        if is_ours and names.SHRINKING_ANNOTATION not in new.metadata.annotations:
+            verdict.changes["metadata", "annotations", names.SHRINKING_ANNOTATION] = "true"
     if size != new.pod_sets[new.elastic].current:
         verdict.changes[elastic.replicas_path] = size
 

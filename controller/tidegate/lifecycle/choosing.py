@@ -13,17 +13,27 @@ from tidegate.api.kinds import ANY_POD
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.topology import Domain
 from tidegate.api.writes import Step, Write, delete
-from tidegate.integrations.generic import ChosenPods, GenericJob, PodCounts, RunningPod, index_of, untracked
+from tidegate.integrations.generic import ChosenPods, GenericJob, PodCounts, RunningPod, StopChoice, index_of, untracked
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import RECOUNT_INTERVAL, once_counted
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 
 
-def has_pods_in_the_way(context: ReconcileContext) -> bool:
-    """Whether more of the job's pods run on some node than the shrink may leave there."""
+def has_pods_to_stop(context: ReconcileContext) -> bool:
+    """Whether the job is in a shrink, and some of its pods have yet to be told to stop."""
+    if context.job is None or context.resize.target is None:
+        return False
+    return bool(context.job.resize(context.target)) or must_clear_nodes(context)
+
+
+def must_clear_nodes(context: ReconcileContext) -> bool:
+    """Whether more of the job's pods run on some node than the shrink may leave there, and we may choose them.
+
+    Its size may be right even so, as when a growth is taken back before it has begun.
+    """
     most = context.resize.most_on_nodes
     seen = context.on_nodes.get(context.elastic.name)
-    if not (most and seen):
+    if not (most and seen and context.job and context.job.stop_choice is StopChoice.OURS):
         return False
     running = Counter(pod.node for pod in seen.pods if not pod.stopping)
     return any(running[node] > pods for node, pods in most.items())
@@ -35,7 +45,7 @@ def stop_chosen_pods(context: ReconcileContext, job: GenericJob) -> Step | None:
     def step(counts: PodCounts) -> Step | None:
         context.check_timer(context.now + RECOUNT_INTERVAL)  # the pods may have changed since this count
         own = [pod for pod in counts.running_pods if _is_elastic(context, pod.metadata)]
-        best_first = sorted(own, key=partial(_worth, context))
+        best_first = sorted(own, key=partial(_worth, context, _on_unusable_nodes(context)))
         staying = [*_out_of_the_way(context, _with_a_place(context, best_first))][: context.target]
         kept = {pod.metadata.name for pod in staying}
         chosen = [pod for pod in own if pod.metadata.name not in kept]
@@ -63,10 +73,17 @@ def _index(context: ReconcileContext, pod: ObjectMeta) -> int | None:
     return index_of(pod, context.elastic.topology_request)
 
 
-def _worth(context: ReconcileContext, pod: RunningPod) -> tuple[object, ...]:
+def _on_unusable_nodes(context: ReconcileContext) -> set[str]:
+    """The names of the elastic pods whose nodes take no new pod. Only a Topology tells of those."""
+    seen = context.on_nodes.get(context.elastic.name)
+    return {pod.metadata.name for pod in seen.pods if pod.domain in seen.unusable} if seen else set()
+
+
+def _worth(context: ReconcileContext, on_unusable_nodes: set[str], pod: RunningPod) -> tuple[object, ...]:
     """A sort key. The pod that should be the last to stop comes first."""
     index = _index(context, pod.metadata)
     return (
+        pod.metadata.name in on_unusable_nodes and not pod.is_ready,
         index != 0,
         names.JOB_TRACKING_FINALIZER not in pod.metadata.finalizers,  # we have begun to stop it
         not pod.is_ready,

@@ -6,7 +6,7 @@ from tidegate.api.meta import Condition
 from tidegate.api.pod import PodTemplate
 from tidegate.api.writes import Event, Step, Write, set_status
 from tidegate.integrations.generic import JobContext, PodCounts
-from tidegate.lifecycle import eviction
+from tidegate.lifecycle import choosing, eviction
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import once_counted
@@ -17,11 +17,13 @@ class ContextForJob(JobContext):
         self._context = context
         self.workload = context.workload
         self.now = context.now
-        self.is_shrinking = context.resize.target is not None
         self.children = context.children
 
     def has(self, type_: str) -> Condition | None:
         return self._context.has(type_)
+
+    def has_pods_to_stop(self) -> bool:
+        return choosing.has_pods_to_stop(self._context)
 
     def pod_requests(self, template: PodTemplate) -> Mapping[str, int]:
         return self._context.cluster.pod_requests(self.workload.metadata.namespace, template)

@@ -96,9 +96,7 @@ def _pod_set_info(context: ReconcileContext, pods: PodSet) -> PodSetInfo:
 def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Give a running job its target size. It grows only while no pod is stopping, as each still occupies quota."""
     writes = job.resize(context.target)
-    # Pods may be in the way although its size is right, as when a growth is taken back before it has begun.
-    must_clear_nodes = job.stop_choice is StopChoice.OURS and choosing.has_pods_in_the_way(context)
-    if not (writes or must_clear_nodes):
+    if not (writes or choosing.must_clear_nodes(context)):
         return choosing.stop_lost_ranks(context) if job.has_ranks else None
     current = job.pod_sets[job.elastic].current
     grows = any(write.adds_pods for write in writes)
@@ -107,21 +105,29 @@ def resize(context: ReconcileContext, job: GenericJob) -> Step | None:
             return _give_up_growth(context, current)
         return _give_up_shrink(context)
     if not grows:
-        return _shrink_by_choice(context, job) if job.stop_choice is StopChoice.OURS else writes
+        return _shrink(context, job, writes)
 
     def may_grow(counts: PodCounts) -> bool:
-        if job.has_ranks and counts.succeeded:  # its status will soon say so
+        if job.has_ranks and counts.has_new_success:
             return False
         return not counts.stopping and context.live(counts, context.elastic) <= current
 
     return once_counted(context, may_grow, lambda _: writes)
 
 
+def _shrink(context: ReconcileContext, job: GenericJob, writes: list[Write]) -> Step | None:
+    if job.stop_choice is StopChoice.OURS:
+        return _shrink_by_choice(context, job)
+    if job.has_ranks:
+        return once_counted(context, lambda counts: not counts.has_new_success, lambda _: writes)
+    return writes
+
+
 def _shrink_by_choice(context: ReconcileContext, job: GenericJob) -> Step | None:
     """Stop the pods that we choose. If that keeps failing, any will do, unless a preemptor needs certain nodes."""
     if not context.has_lasted("choosing", (context.target, context.resize.since), CHOICE_PATIENCE):
         return choosing.stop_chosen_pods(context, job)
-    if choosing.has_pods_in_the_way(context):
+    if choosing.must_clear_nodes(context):
         return _evict_unshrunk(context, "Its pods on the nodes that are needed could not be stopped, so all are")
     return job.resize(context.target)
 

@@ -178,10 +178,10 @@ class PodIndex:
             counted = index._pods.get(pod.metadata.key)
             if counted:
                 running.append(RunningPod(pod.metadata, pod.spec.node_name, is_ready=counted.trouble is None))
-        succeeded = sum(pod.status.phase == "Succeeded" for pod in not_deleted)
+        succeeded = [pod.metadata for pod in not_deleted if pod.status.phase == "Succeeded"]
         stopping = [pod.metadata for pod in own if pod.metadata.deletion_timestamp and pod.metadata.key in index._pods]
         counts = index.of(workload_key, job_uid, now, earlier_uids)
-        return counts._replace(running_pods=running, stopping_pods=stopping, succeeded=succeeded)
+        return counts._replace(running_pods=running, stopping_pods=stopping, succeeded_pods=succeeded)
 
     def _stop_of(self, pod: ObjectMeta) -> _Stop | None:
         if not pod.deletion_timestamp:

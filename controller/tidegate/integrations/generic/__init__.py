@@ -17,7 +17,15 @@ from tidegate.integrations.generic.job import (
     TemplateDropped,
     owner_references,
 )
-from tidegate.integrations.generic.pod_counts import ChosenPods, PodCounts, PodSize, RunningPod, Trouble, untracked
+from tidegate.integrations.generic.pod_counts import (
+    ChosenPods,
+    PodCounts,
+    PodSize,
+    RunningPod,
+    Trouble,
+    tracked,
+    untracked,
+)
 from tidegate.integrations.generic.ranks import index_of, rank_of
 from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_count, read_flag
 from tidegate.integrations.generic.suspendable import SuspendableJob, wanted_parallelism_patch
@@ -49,6 +57,7 @@ __all__ = [
     "rank_of",
     "read_count",
     "read_flag",
+    "tracked",
     "untracked",
     "wanted_parallelism_patch",
 ]

@@ -18,11 +18,13 @@ class JobContext(Protocol):
 
     workload: Workload
     now: float
-    is_shrinking: bool
     children: Collection["GenericJob"]  # the objects that the job's operator has made
 
     def has(self, type_: str) -> Condition | None:
         """The Workload's condition of that type, if it is true."""
+
+    def has_pods_to_stop(self) -> bool:
+        """Whether the job is in a shrink, and some of its pods have yet to be told to stop."""
 
     def pod_requests(self, template: PodTemplate) -> Mapping[str, int]:
         """What a pod from that template is charged."""

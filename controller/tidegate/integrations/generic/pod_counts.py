@@ -51,6 +51,19 @@ def untracked(kind: Kind[Any], pod: ObjectMeta) -> Write | None:
     return patch(kind, pod, {"metadata": {"finalizers": others}})
 
 
+def tracked(kind: Kind[Any], pod: ObjectMeta) -> Write | None:
+    """The write that undoes `untracked`. None if the pod's Job knows of it."""
+    if JOB_TRACKING_FINALIZER in pod.finalizers:
+        return None
+    return patch(kind, pod, {"metadata": {"finalizers": [*pod.finalizers, JOB_TRACKING_FINALIZER]}})
+
+
+def _is_done_with(pod: ObjectMeta) -> bool:
+    """Whether the pod is a Job's, whose status has counted it already or never will."""
+    is_of_a_job = pod.controller is not None and pod.controller.kind == "Job"
+    return is_of_a_job and JOB_TRACKING_FINALIZER not in pod.finalizers
+
+
 class PodCounts(NamedTuple):
     """A job's pods that occupy quota."""
 
@@ -66,7 +79,12 @@ class PodCounts(NamedTuple):
     # Only a `Recount` gives these.
     running_pods: Sequence[RunningPod] = ()
     stopping_pods: Sequence[ObjectMeta] = ()  # those that no longer count included
-    succeeded: int = 0
+    succeeded_pods: Sequence[ObjectMeta] = ()
+
+    @property
+    def has_new_success(self) -> bool:
+        """Whether a pod has succeeded of which the job's status may be about to tell."""
+        return not all(map(_is_done_with, self.succeeded_pods))
 
     @property
     def live(self) -> int:
