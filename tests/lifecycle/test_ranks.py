@@ -3,7 +3,8 @@
 import pytest
 
 from tests.kinds.operators import KindsStory
-from tests.lifecycle.story import Story, quota
+from tests.lifecycle.story import TEMPLATE, Story, quota
+from tests.properties.world import NAMESPACE
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.why import why
 from tidegate.api import kinds, names
@@ -42,10 +43,15 @@ def brief_urgent_job(story):
     story.wait(0)
 
 
-def causes(story):
-    objects = [story.api.get(kind, name) for kind, stored in story.api.objects.items() for name in stored]
-    model = Model(Snapshot(objects, story.state.configuration, story.api.now, pods_read="all"))
-    return " ".join(why(story.job("train"), model).causes)
+def answer(story, hidden=(), pods_read="all"):
+    read = {kind: stored for kind, stored in story.api.objects.items() if kind is not kinds.POD or pods_read != "none"}
+    objects = [story.api.get(kind, name) for kind, stored in read.items() for name in stored]
+    snapshot = Snapshot(objects, story.state.configuration, story.api.now, NAMESPACE, frozenset(hidden), pods_read)
+    return why(story.job("train"), Model(snapshot))
+
+
+def causes(story, **rights):
+    return " ".join(answer(story, **rights).causes)
 
 
 def test_the_pause_doubles_while_growths_are_taken_back_and_outlives_a_restart():
@@ -106,6 +112,45 @@ def test_why_says_when_the_next_growth_is_due():
     story.wait(5)
     assert "room for 20 s, as a growth was taken back" in causes(story)
     assert "its next growth is due in 15 s" in causes(story)
+    with_one_namespace = causes(story, hidden=["ClusterQueue", "Job"])
+    assert "due in 15 s" in with_one_namespace and "is deleted" not in with_one_namespace
+
+
+def test_why_says_what_the_next_listed_size_lacks():
+    story = Story(cpu=8)
+    story.submit("other", 1)
+    story.submit("train", 8, annotations={names.SIZES_ANNOTATION: "2,4,8"})
+    assert "Its next size is 8 pods" in causes(story)
+    assert [(each.needed, each.short) for each in answer(story).shortages] == [("4", "1")]
+
+
+def test_why_does_not_call_pods_unready_that_it_cannot_see():
+    story = KindsStory(cpu=3)
+    story.send("RayCluster")
+    assert "is ready" not in causes(story, hidden=["Job"], pods_read="none")
+
+
+def test_why_says_that_ranks_wait_for_a_pod_that_never_stops():
+    story = with_ranks(cpu=4)
+    story.api.patch(kinds.JOB, "train", {"spec": {"podReplacementPolicy": "Failed"}, "status": {"terminating": 1}})
+    pod, *_ = story.api.objects[kinds.POD]
+    story.api.delete(kinds.POD, pod)
+    assert "did not stop" not in causes(story)
+    story.api.outlive_grace(pod)
+    story.wait()
+    assert "waits for 1 pod that did not stop" in causes(story)
+    assert "--force" in " ".join(answer(story).remedies)
+
+
+def test_a_rank_whose_success_was_never_counted_blocks_no_growth():
+    story = with_ranks(cpu=2)
+    uid = story.job("train").metadata.uid
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "train", "uid": uid, "controller": True}
+    shrunk_away = {"name": "train-3", "labels": {names.CONTROLLER_UID_LABEL: uid}, "ownerReferences": [owner]}
+    story.api.create(kinds.POD, {"metadata": shrunk_away, "spec": TEMPLATE["spec"], "status": {"phase": "Succeeded"}})
+    set_cpu(story, 4)
+    story.wait(10)
+    assert story.job("train").spec.parallelism == 4
 
 
 def test_a_job_grows_only_once_a_pod_is_ready():

@@ -55,7 +55,8 @@ def readiness(context: ReconcileContext, expected: int, model: Model) -> tuple[i
         return job.ready_pods, ()
     found = _troubles(context)
     if expected > pods.running:
-        found.append(NotReady(reason=NO_POD, pods=expected - pods.running, message=_failures(context)))
+        message = _stuck_pods(context) or _failures(context)
+        found.append(NotReady(reason=NO_POD, pods=expected - pods.running, message=message))
     return pods.ready, merged(found)
 
 
@@ -89,6 +90,9 @@ def readiness_causes(not_ready: Sequence[NotReady]) -> Iterator[str]:
 
 def readiness_remedies(not_ready: Sequence[NotReady], context: ReconcileContext) -> Iterator[str]:
     """The commands that show more of the cause."""
+    if any(each.reason == NO_POD for each in not_ready) and _stuck_pods(context):
+        yield f"See which are Terminating: kubectl get pods {selection_of(context)} -o wide"
+        yield "If their node is really down, have it deleted, or delete those pods with --force"
     reasons = {each.reason for each in not_ready} - {NO_POD}
     if not reasons:
         return
@@ -110,6 +114,17 @@ def selection_of(context: ReconcileContext) -> str:
 def _troubles(context: ReconcileContext) -> list[NotReady]:
     troubles = context.pods.troubles.items()
     return [NotReady(reason=trouble.reason, pods=count, message=trouble.message) for trouble, count in troubles]
+
+
+def _stuck_pods(context: ReconcileContext) -> str:
+    """Say that a Job waits for pods which should long have stopped, or ""."""
+    job = context.job
+    if not isinstance(job, BatchJob) or job.spec.pod_replacement_policy != "Failed":
+        return ""
+    stuck = job.status.terminating - context.pods.stopping
+    if stuck <= 0:
+        return ""
+    return f"with podReplacementPolicy: Failed it waits for {pods_text(stuck)} that did not stop, as on a lost node"
 
 
 def _failures(context: ReconcileContext) -> str:

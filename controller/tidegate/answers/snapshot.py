@@ -74,6 +74,7 @@ def rehearse(snapshot: Snapshot) -> Rehearsal:
             frameworks.overlook(integration.kind)
     if visibility != "cluster":
         rehearsal.catalog.ignore_nodes()
+    rehearsal.catalog.has_cluster_queues = visibility != "namespace"
 
     rehearsal.put(_usable_objects(snapshot, frameworks))
     for job in list(rehearsal.jobs.by_key.values()):

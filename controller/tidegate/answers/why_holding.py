@@ -75,16 +75,24 @@ def _explain_size(
     _, growth = growth_limit(context, entry.held_elastic_pods)
     causes.append(growth)
     if entry.demand.resizable:
-        causes += _explain_pause(entry, context)
+        causes += _explain_next_growth(standing, entry, context)
     if entry.demand.resizable and model.visibility != "namespace":
         causes += _explain_lack_to_grow(answer, entry, model)
     return causes
 
 
-def _explain_pause(entry: WorkloadView, context: ReconcileContext) -> list[str]:
+def _explain_next_growth(standing: JobSummary, entry: WorkloadView, context: ReconcileContext) -> list[str]:
     """Return what puts its next growth off, beside a lack of room."""
-    if not entry.granted.has_ready_pod:
+    if not entry.granted.has_ready_pod and standing.ready is not None:
         return ["It does not grow while none of its pods is ready"]
+    causes = []
+    step = entry.demand.step_from(entry.granted.held)
+    if step > 1:
+        causes.append(f"Its next size is {pods_text(entry.held_elastic_pods + step)}")
+    return causes + _explain_pause(entry, context)
+
+
+def _explain_pause(entry: WorkloadView, context: ReconcileContext) -> list[str]:
     now = context.now
     pause = entry.timing.pause
     length = pause.ends_at(now) - now

@@ -23,7 +23,7 @@ def sentences(answer: Why) -> Iterator[str]:
         for shortage in _main_shortages(answer):
             needed = rounded(parse_quantity(shortage.needed), shortage.resource)
             free = rounded(parse_quantity(shortage.free), shortage.resource)
-            yield f"One more pod needs {needed} {shortage.resource}, and flavor {shortage.flavor} has {free} free."
+            yield f"Its next growth needs {needed} {shortage.resource}, and flavor {shortage.flavor} has {free} free."
     if answer.line:
         yield answer.line
     if answer.estimate and answer.estimate.message:

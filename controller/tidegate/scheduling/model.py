@@ -78,6 +78,11 @@ class Demand(NamedTuple):
         pods = self.elastic_pods
         return Sizes.between(wanted, self.elastic, min(pods.minimum, pods.wanted), pods.wanted, pods.steps)
 
+    def step_from(self, size: Counts) -> int:
+        """How many pods the smallest growth from that size adds. That is 1 unless it can use only some sizes."""
+        larger = self.sizes.above(size)
+        return larger[0][self.elastic] - pods_in(size, self.elastic) if larger else 1
+
 
 class Grant(NamedTuple):
     """The quota that a Workload has. Two sizes tell its state:

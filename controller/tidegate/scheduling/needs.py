@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tidegate.api.quantity import by_scarcity
-from tidegate.scheduling.amounts import FlavorResource, Usage
+from tidegate.scheduling.amounts import FlavorResource, Usage, scaled
 from tidegate.scheduling.claims.order import reservations_over
 from tidegate.scheduling.claims.reservation import Reservation, has_reservation
 from tidegate.scheduling.minimum import Limit, minimum_on_nodes, minimum_usage
@@ -18,7 +18,7 @@ from tidegate.scheduling.topology.explain import LackOfRoom, lack_of_room
 
 
 class Need(NamedTuple):
-    """What a Workload's minimum, or its next pod, takes of one resource in one flavor."""
+    """What a Workload's minimum, or its next growth, takes of one resource in one flavor."""
 
     slot: FlavorResource
     amount: int
@@ -47,12 +47,13 @@ class Holding(NamedTuple):
 
 
 def needs_of(entry: WorkloadInfo, queue: Queue) -> list[Need]:
-    """List what a pending Workload lacks to start, or one with a grant to add a pod."""
+    """List what a pending Workload lacks to start, or one with a grant to grow."""
     if entry.grant is None:
         return shortfalls(entry.demand, queue, queue.free)
+    growth = scaled(entry.elastic_unit, entry.demand.step_from(entry.grant.held))
     return [
         Need(slot, amount, queue.free(slot), queue.ceiling.get(slot, 0))
-        for slot, amount in entry.elastic_unit.items()
+        for slot, amount in growth.items()
         if amount > queue.free(slot)
     ]
 
@@ -190,14 +191,14 @@ def lacks_of_room(demand: Demand, queue: Queue, when: When) -> dict[str, LackOfR
 
 
 def lacks_of_room_to_grow(entry: WorkloadInfo, queue: Queue) -> dict[str, LackOfRoom]:
-    """Say why the nodes do not hold a running Workload's pods that have no place, or else one more pod."""
+    """Say why the nodes do not hold a running Workload's pods that have no place, or else its next growth."""
     places = list(entry.granted.places)
     if not places:
         return {}
     if not any(placed.missing > 0 for placed in places):
         for index, placed in enumerate(places):
             if placed.pod_set == entry.demand.elastic:
-                places[index] = placed._replace(total=placed.total + 1)
+                places[index] = placed._replace(total=placed.total + entry.demand.step_from(entry.granted.held))
     lack = lack_of_room(queue.nodes, tuple(places), "now")
     return {_flavor_names(entry.elastic_unit): lack} if lack else {}
 

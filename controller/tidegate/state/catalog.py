@@ -42,6 +42,7 @@ class Catalog:
         self.charged: Callable[[Requests], Mapping[str, int]] = lru_cache(4096)(self._charged)
         self.nodes = NodeIndex()
         self.ignores_nodes = False
+        self.has_cluster_queues = True  # if they are hidden from a reader, none is known to be deleted
         self.topologies: dict[str, Levels] = {}  # by flavor
         self._objects: dict[type[Object], dict[str, Any]] = {kind.model: {} for kind in CATALOGUED}
         self.provisioning = ProvisioningIndex()
@@ -228,7 +229,8 @@ class Catalog:
         queues = (self.local_queue_of(workload), cluster_queue)
         stops = [_stop(queue) for queue in queues if queue and queue.spec.stop_policy != "None"]
         admission = workload.status.admission
-        if admission and (cluster_queue is None or cluster_queue.metadata.deletion_timestamp):
+        is_deleted = cluster_queue.metadata.deletion_timestamp if cluster_queue else self.has_cluster_queues
+        if admission and is_deleted:
             stops.append(QueueStop("ClusterQueueStopped", f"ClusterQueue {admission.cluster_queue} is deleted", False))
         return max(stops, key=lambda stop: stop.drains, default=None)
 

@@ -13,7 +13,7 @@ def explain(answer: Why, page: Page, style: str = "bold", wide: bool = False) ->
     for line in sentences(answer):
         page.say(line)
     if wide:
-        subject = "One more pod" if answer.standing and answer.standing.granted else "It"
+        subject = "Its next growth" if answer.standing and answer.standing.granted else "It"
         for shortage in answer.shortages:
             _shortage(shortage, page, subject)
     else:
