@@ -3,12 +3,12 @@
 import pytest
 
 from tests.e2e.test_topology import ONE_RACK, add_node, set_up, settled, tear_down
+from tests.properties.world import INDEX_LABEL
 from tests.support.team import PREEMPTING, container, next_second
 from tidegate.api import names
 from tidegate.sandbox.node import STOP_SECONDS
 from tidegate.sandbox.plane import CONTROLLER_MANAGER
 
-INDEX = "batch.kubernetes.io/job-completion-index"
 RANKS = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
 IN_PAIRS = {
     f"{names.GROUP}/podset-slice-required-topology": names.HOSTNAME_LABEL,
@@ -17,7 +17,7 @@ IN_PAIRS = {
 
 
 def by_index(team, job="train"):
-    return {int(pod.metadata.labels[INDEX]): pod for pod in team.pods(job)}
+    return {int(pod.metadata.labels[INDEX_LABEL]): pod for pod in team.pods(job)}
 
 
 async def replace_pod(team, pod):
@@ -83,7 +83,9 @@ async def test_its_owner_lowers_the_completions_together_with_the_size(team):
 
 async def test_of_pods_that_are_all_unbound_the_lowest_indexes_stay(team):
     def indexes():
-        return sorted(int(pod.metadata.labels[INDEX]) for pod in team.all("pods") if INDEX in pod.metadata.labels)
+        return sorted(
+            int(pod.metadata.labels[INDEX_LABEL]) for pod in team.all("pods") if INDEX_LABEL in pod.metadata.labels
+        )
 
     await team.queue(cpu=40, **PREEMPTING)
     gated = {"schedulingGates": [{"name": "example.com/later"}]}

@@ -48,10 +48,15 @@ def named(story):
     return story.stored["spec"]["workerGroupSpecs"][0]["scaleStrategy"]["workersToDelete"]
 
 
-def test_a_worker_stays_named_for_as_long_as_it_is_there_although_it_no_longer_counts():
+def ray_in_a_shrink():
     story = KindsStory(cpu=5)
     story.send("RayCluster")
     story.submit("urgent", 1, urgent=True)
+    return story
+
+
+def test_a_worker_stays_named_for_as_long_as_it_is_there_although_it_no_longer_counts():
+    story = ray_in_a_shrink()
     (stuck,) = named(story)
     story.api.outlive_grace(stuck)
     story.wait()
@@ -61,18 +66,14 @@ def test_a_worker_stays_named_for_as_long_as_it_is_there_although_it_no_longer_c
 
 
 def test_the_names_go_even_if_the_object_is_replaced_during_the_shrink():
-    story = KindsStory(cpu=5)
-    story.send("RayCluster")
-    story.submit("urgent", 1, urgent=True)
+    story = ray_in_a_shrink()
     story.change(metadata={"annotations": {names.SHRINKING_ANNOTATION: None}})
     story.pods_stop()
     assert named(story) == []
 
 
 def test_workers_that_are_stopping_stay_named_through_a_second_shrink_and_a_second_apply():
-    story = KindsStory(cpu=5)
-    story.send("RayCluster")
-    story.submit("urgent", 1, urgent=True)
+    story = ray_in_a_shrink()
     (first,) = named(story)
     story.submit("another", 1, urgent=True)
     story.send("RayCluster")

@@ -8,14 +8,13 @@ import pytest
 
 from tests.kinds.operators import KINDS, KindsStory
 from tests.lifecycle.story import TEMPLATE, Story
-from tests.properties.world import merged
+from tests.properties.world import INDEX_LABEL, merged
 from tidegate.api import kinds, names
 from tidegate.api.timestamps import from_seconds
 
 RACK, HOST = "example.com/rack", names.HOSTNAME_LABEL
 REQUIRED = f"{names.GROUP}/podset-required-topology"
 ONE_RACK = merged(TEMPLATE, {"metadata": {"annotations": {REQUIRED: RACK}}})
-INDEX = "batch.kubernetes.io/job-completion-index"
 
 
 class OnNodes(Story):
@@ -92,7 +91,11 @@ def test_ranks_count_a_jobsets_jobs_and_a_surplus_pod_stays_gated():
     story.admit("ring", 4)
 
     def of(job, index):
-        return {INDEX: index, "jobset.sigs.k8s.io/job-index": job, "jobset.sigs.k8s.io/replicatedjob-replicas": "2"}
+        return {
+            INDEX_LABEL: index,
+            "jobset.sigs.k8s.io/job-index": job,
+            "jobset.sigs.k8s.io/replicatedjob-replicas": "2",
+        }
 
     story.add_pods("ring", w=of("1", "1"), x=of("0", "1"))
     story.add_pods("ring", y=of("1", "0"), z=of("0", "0"))
@@ -106,14 +109,14 @@ def test_slices_stay_whole_when_a_lost_node_has_moved_the_ranks():
     story = OnNodes({"a1": 1, "a2": 1, "b1": 1, "b2": 1})
     request = {"podSetSliceRequiredTopology": RACK, "podSetSliceSize": 2}
     story.admit("ring", 4, template=TEMPLATE, topologyRequest=request)
-    story.add_pods("ring", **{f"p{n}": {INDEX: str(n)} for n in range(4)})
+    story.add_pods("ring", **{f"p{n}": {INDEX_LABEL: str(n)} for n in range(4)})
     story.bind(p1="a2", p3="b2")
     story.node("a3", 1)
     story.node("b3", 1)
     story.lose("a1")
     story.lose("b1")
-    story.add_pods("ring", p2={INDEX: "2"})
-    story.add_pods("ring", p0={INDEX: "0"})
+    story.add_pods("ring", p2={INDEX_LABEL: "2"})
+    story.add_pods("ring", p0={INDEX_LABEL: "0"})
     assert story.sent() == {"p0": "a3", "p1": "a2", "p2": "b3", "p3": "b2"}
 
 
@@ -153,7 +156,7 @@ def test_a_workloads_own_pods_are_not_counted_twice_until_it_has_finished():
 def test_places_that_no_work_is_left_for_are_given_up_where_no_pod_remains():
     story = OnNodes({"a1": 1, "a2": 1})
     story.admit("job", 2)
-    story.add_pods("job", x={INDEX: "0"}, y={INDEX: "1"})
+    story.add_pods("job", x={INDEX_LABEL: "0"}, y={INDEX_LABEL: "1"})
     story.bind(x="a1", y="a2")
     story.end("x")
     story.edit_workload("job", status={"reclaimablePods": [{"name": "main", "count": 1}]})
@@ -350,12 +353,12 @@ def test_a_whole_rack_that_is_lost_is_replaced_by_one_that_holds_it_all():
 def test_no_pod_is_sent_to_a_node_that_awaits_its_replacement():
     story = OnNodes({"a1": 1, "a2": 1})
     story.admit("ring", 2)
-    story.add_pods("ring", p0={INDEX: "0"})
+    story.add_pods("ring", p0={INDEX_LABEL: "0"})
     story.bind(p0="a1")
     now, later = from_seconds(story.api.now), from_seconds(story.api.now + 600)
     refused = {"hosts": ["host-a2"], "message": "a volume is elsewhere", "since": now, "until": later}
     story.edit_workload("ring", status={"refusedPlaces": refused, "unhealthyNodes": [{"name": "host-a2"}]})
-    story.add_pods("ring", p1={INDEX: "1"})
+    story.add_pods("ring", p1={INDEX_LABEL: "1"})
     assert story.sent() == {"p0": "a1"}
     story.node("a3", 1)
     story.wait()

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 
 from tests.node.machine.images import IDLE, IDLE_IMAGE
+from tests.properties.world import INDEX_LABEL
 from tests.support.team import PREEMPTING, container, new_team
 from tests.support.view import Raw
 
-INDEX = "batch.kubernetes.io/job-completion-index"
 SHRINKS_OF_EACH_JOB = 5
 COMPLETIONS = (4, 4, 8, 100)  # one Job for each, side by side, since a shrink and a growth take seconds
 URGENT_POD = {"containers": [container(cpu="20m") | {"image": IDLE_IMAGE}]}
@@ -27,7 +27,7 @@ def worker_pod(flags):
 
 
 def by_index(team):
-    return {int(pod.metadata.annotations[INDEX]): pod for pod in team.pods("plain")}
+    return {int(pod.metadata.annotations[INDEX_LABEL]): pod for pod in team.pods("plain")}
 
 
 def ready_since(team):

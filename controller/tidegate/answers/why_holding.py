@@ -76,8 +76,8 @@ def _explain_size(
     causes.append(growth)
     if entry.demand.resizable:
         causes += _explain_next_growth(standing, entry, context)
-    if entry.demand.resizable and model.visibility != "namespace":
-        causes += _explain_lack_to_grow(answer, entry, model)
+        if model.visibility != "namespace":
+            causes += _explain_lack_to_grow(answer, entry, model)
     return causes
 
 

@@ -196,7 +196,7 @@ class BatchJob(SuspendableJob):
         current = self.spec.parallelism
         parallelism = self._parallelism_for(granted)
         grows = current < min(granted, self.wanted) and not self.winding_down
-        shrinks = min(current, self.work_left(current)) > granted
+        shrinks = self._most_pods > granted
         if parallelism == current or not (grows or shrinks):
             return []
         body = generic.wanted_parallelism_patch(self.wanted) | {"spec": self._size_patch(parallelism)}
@@ -207,16 +207,17 @@ class BatchJob(SuspendableJob):
 
     @property
     def _most_pods(self) -> int:
-        """How many pods its controller lets run."""
+        """How many pods its controller lets run, unless it is suspended."""
         current = self.spec.parallelism
-        return 0 if self.suspended else min(current, self.work_left(current))
+        return min(current, self.work_left(current))
 
     def own_step(self, context: JobContext) -> Step | None:
         if names.SHRINKING_ANNOTATION not in self.metadata.annotations or context.has_pods_to_stop():
             return None
+        most_pods = 0 if self.suspended else self._most_pods
 
         def is_at_rest(pods: PodCounts) -> bool:
-            return batch_job_shrink.stops_no_pod(self.source, pods.running, self._most_pods)
+            return batch_job_shrink.stops_no_pod(self.source, pods.running, most_pods)
 
         return context.once_counted(is_at_rest, partial(batch_job_shrink.undoing, self.source))
 

@@ -43,7 +43,7 @@ from tidegate.integrations.pod_templates import (
 )
 
 _LONGEST_MESSAGE = 1024
-_SHRINKING = ("metadata", "annotations", names.SHRINKING_ANNOTATION)
+SHRINKING_NOTE = ("metadata", "annotations", names.SHRINKING_ANNOTATION)
 _NO_PODS = JobPodSet(names.MAIN_POD_SET, 0, 0, PodTemplate(), {"spec": {}})
 
 
@@ -216,7 +216,7 @@ class DescribedJob(SuspendableJob):
             data = with_value(data, path, pods or [])
         write = self._write(data, wanted=self.wanted_parallelism)
         note = None if pods is None else "true"
-        return write._replace(body=with_value(write.body, _SHRINKING, note))
+        return write._replace(body=with_value(write.body, SHRINKING_NOTE, note))
 
     def stop(self, cause: str) -> list[Write]:
         if not self.suspended:

@@ -13,7 +13,7 @@ from tidegate.api.paths import parse_path, value_at, with_value
 from tidegate.api.pod import PodSpec
 from tidegate.api.quantity import parse_quantity
 from tidegate.integrations import suspending
-from tidegate.integrations.described import DescribedJob
+from tidegate.integrations.described import SHRINKING_NOTE, DescribedJob
 from tidegate.integrations.described_pod_sets import FoundPodSet
 from tidegate.integrations.generic import GenericJob, annotation
 from tidegate.integrations.integration import Verdict
@@ -135,7 +135,7 @@ def _review_size(
         if is_ours and old.pods_to_stop and not new.pods_to_stop:
             verdict.changes[elastic.pods_to_stop_path] = old.pods_to_stop
         if is_ours and names.SHRINKING_ANNOTATION not in new.metadata.annotations:
-            verdict.changes["metadata", "annotations", names.SHRINKING_ANNOTATION] = "true"
+            verdict.changes[SHRINKING_NOTE] = "true"
     if size != new.pod_sets[new.elastic].current:
         verdict.changes[elastic.replicas_path] = size
 
