@@ -7,6 +7,7 @@ from tests.lifecycle.story import job
 from tests.properties.world import merged
 from tidegate.api import kinds, names
 from tidegate.api.paths import with_value
+from tidegate.scheduling import MEETING
 
 MINIMUM, RESIZE = names.MIN_PARALLELISM_ANNOTATION, names.RESIZE_ANNOTATION
 POD_SETS = {
@@ -74,6 +75,7 @@ def test_workers_start_few_grow_and_shrink_around_the_same_master(kind, fixed, e
     assert (story.send(kind), story.sizes()) == ("", {fixed: 1, elastic: 2})
     story.set_cpu(5)
     assert story.sizes() == {fixed: 1, elastic: 4}
+    story.wait(MEETING)
     story.submit("urgent", 2, urgent=True)
     assert (story.sizes(), story.running()) == ({fixed: 1, elastic: 2}, {})
     story.pods_stop()

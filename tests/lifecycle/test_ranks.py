@@ -8,6 +8,7 @@ from tests.properties.world import NAMESPACE
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.why import why
 from tidegate.api import kinds, names
+from tidegate.scheduling import MEETING
 
 FOLLOW = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
 
@@ -35,6 +36,7 @@ def seconds_until_it_grows(story):
 def brief_urgent_job(story):
     name = f"urgent{story.api.version}"
     story.submit(name, 1, urgent=True, completions=1)
+    story.wait(MEETING)
     story.pods_stop()
     assert story.running() == {"train": 3, name: 1}
     for pod in story.api.pods_of(story.job(name).metadata.uid):
@@ -43,11 +45,11 @@ def brief_urgent_job(story):
     story.wait(0)
 
 
-def answer(story, hidden=(), pods_read="all"):
+def answer(story, name="train", hidden=(), pods_read="all"):
     read = {kind: stored for kind, stored in story.api.objects.items() if kind is not kinds.POD or pods_read != "none"}
     objects = [story.api.get(kind, name) for kind, stored in read.items() for name in stored]
     snapshot = Snapshot(objects, story.state.configuration, story.api.now, NAMESPACE, frozenset(hidden), pods_read)
-    return why(story.job("train"), Model(snapshot))
+    return why(story.job(name), Model(snapshot))
 
 
 def causes(story, **rights):
@@ -62,6 +64,39 @@ def test_the_pause_doubles_while_growths_are_taken_back_and_outlives_a_restart()
         story.restart()
         pauses.append(seconds_until_it_grows(story))
     assert pauses == [3, 20, 40, 80, 160, 320, 640, 1280, 1800, 1800]
+
+
+def test_ranks_that_have_just_grown_are_left_to_meet_before_they_shrink():
+    story = with_ranks(cpu=3)
+    set_cpu(story, 4)
+    seconds_until_it_grows(story)
+    grew_at = story.api.now
+    story.submit("urgent", 1, urgent=True)
+    story.restart()
+    story.wait(grew_at + 19 - story.api.now)
+    assert story.job("train").spec.parallelism == 4
+    (shortage,) = answer(story, "urgent").shortages
+    assert "only just been resized, and is not shrunk for another 1 s" in shortage.holders[0].verdict
+    story.wait(1)
+    assert story.job("train").spec.parallelism == 3
+
+
+def test_ranks_that_have_just_shrunk_keep_their_size_if_other_room_comes_while_they_meet():
+    story = with_ranks(cpu=4)
+    story.submit("first", 1, urgent=True)
+    story.pods_stop()
+    story.submit("second", 1, urgent=True)
+    assert story.running() == {"train": 3, "first": 1}
+    set_cpu(story, 5)
+    story.wait(MEETING)
+    assert story.running() == {"train": 3, "first": 1, "second": 1}
+
+
+def test_a_shrink_of_ranks_that_is_under_way_may_go_further():
+    story = with_ranks(cpu=4)
+    story.submit("first", 1, urgent=True)
+    story.submit("second", 1, urgent=True)
+    assert story.job("train").spec.parallelism == 2
 
 
 def test_a_growth_that_lasts_resets_the_pause():

@@ -85,7 +85,8 @@ async def test_a_worker_that_is_stopped_before_torchrun_handles_signals_does_not
 
     await set_room(team, 3)
     await team.until(lambda: [pod.status["phase"] for pod in team.pods("trainer")] == ["Running"] * 3, "a third pod")
-    await take_room(team, "urgent", workers=1)
+    await team.edit("Job", "trainer", spec={"parallelism": 2, "completions": 2})  # a preemptor would have to wait
+    await team.until(lambda: team.granted("trainer") == 2, "the shrink")
     await training.advances(workers=2)
     assert {step.workers for step in training.steps()} == {2}
     assert (training.repeated_steps(), failed_pods(team)) == (0, 0)

@@ -149,12 +149,18 @@ def training(**marks):
 
 
 def test_ranks_share_their_work_pause_before_they_grow_and_are_stalled_by_each_resize():
-    fixes = job("fix", 2, at=10, urgent=True), job("again", 2, at=40, urgent=True)
+    fixes = job("fix", 2, at=10, urgent=True), job("again", 2, at=45, urgent=True)
     free = play(queue(4), training(), *fixes)
-    assert story(free, "train") == "0 Started 4, 10 Shrunk 2, 23 Grew 4, 40 Shrunk 2, 70 Grew 4, 121.5 Finished"
+    assert story(free, "train") == "0 Started 4, 10 Shrunk 2, 23 Grew 4, 45 Shrunk 2, 75 Grew 4, 121.5 Finished"
     stalled = play(queue(4), training(**{names.RESIZE_SECONDS_ANNOTATION: 5}), *fixes)
     lost = 5 * (2 + 4 + 2 + 4)
     assert (stalled["endedAt"], stalled["total"]["lostPodSeconds"]) == (121.5 + lost / 4, lost)
+
+
+def test_a_preemptor_waits_for_ranks_that_have_just_grown():
+    result = play(queue(4), training(), job("fix", 2, at=10, urgent=True), job("again", 2, at=25, urgent=True))
+    assert "23 Grew 4, 43 Shrunk 2" in story(result, "train")
+    assert story(result, "again") == "43 Started 2, 53 Finished"
 
 
 def test_a_resize_stalls_the_pods_of_a_plain_job_too():

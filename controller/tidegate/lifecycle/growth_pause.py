@@ -20,7 +20,8 @@ def pause_of(context: ReconcileContext) -> GrowthPause:
     stored = context.status.growth or Growth()
     grew_at = seconds_of(stored.last_at) or math.inf
     taken_back_at = seconds_of(stored.taken_back_at) or math.inf
-    return GrowthPause(least, True, stored.pause_seconds or 0, grew_at, taken_back_at)
+    resized_at = max(seconds_of(stored.last_at), seconds_of(context.resize.since)) or -math.inf
+    return GrowthPause(least, True, stored.pause_seconds or 0, grew_at, taken_back_at, resized_at)
 
 
 def with_pause(status: WorkloadStatus, pause: GrowthPause) -> WorkloadStatus:

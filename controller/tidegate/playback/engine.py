@@ -7,7 +7,7 @@ from typing import Protocol
 
 from tidegate.playback.clock import NEVER, SECOND, first_moment_from
 from tidegate.playback.workload import PlayedWorkload, Script
-from tidegate.scheduling import Admit, CycleError, Decision, Grow, Preempt, Scheduler, WorkloadInfo
+from tidegate.scheduling import MEETING, Admit, CycleError, Decision, Grow, Preempt, Scheduler, WorkloadInfo
 
 # The admission checks of a ClusterQueue on these flavors.
 ChecksOn = Callable[[str, Collection[str]], Sequence[str]]
@@ -153,8 +153,8 @@ class Playback:
 
 
 def _longest_wait(scheduler: Scheduler) -> float:
-    """A time after which no minimum run time and no wait for a reservation is still going on."""
-    longest = 0.0
+    """A time after which no minimum run time, no meeting of ranks and no wait for a reservation is still going on."""
+    longest: float = MEETING
     for queue in scheduler.queues.values():
         longest = max(longest, queue.rules.min_run, queue.rules.reserve_after or 0)
     return (longest + 1) * SECOND

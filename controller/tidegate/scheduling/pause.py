@@ -1,4 +1,4 @@
-"""How long a Workload waits before it grows. Each resize restarts ranks, so a growth that does not last is a loss."""
+"""How long a Workload waits between resizes. Each one restarts ranks, so a growth that does not last is a loss."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,7 @@ SHORTEST_PAUSE = 3  # of ranks, in seconds
 FIRST_LEARNED_PAUSE = 20
 LONGEST_LEARNED_PAUSE = 30 * 60
 LASTING_GROWTH = 10 * 60
+MEETING = 20  # after a resize. Ranks that lose one of them while they meet again wait for it until a timeout
 MEMORY = 60 * 60  # or lower ranks that take all room within a long pause could keep it small for good
 
 
@@ -18,6 +19,7 @@ class GrowthPause(NamedTuple):
     learned: int = 0
     grew_at: float = math.inf  # when it last grew, unless that was taken back
     taken_back_at: float = math.inf  # when its last growth was, if it was
+    resized_at: float = -math.inf  # when its ranks last grew or shrank
 
     def ends_at(self, room_since: float) -> float:
         """When it may grow, if there is room from that time on."""
@@ -28,13 +30,21 @@ class GrowthPause(NamedTuple):
         """Whether those behind it in line wait for it. No quota stays idle for a longer pause."""
         return self.ends_at(now) <= now + SHORTEST_PAUSE
 
+    def met_at(self, admitted_at: float) -> float:
+        """When its ranks are taken to have met after their last resize. Until then, none is stopped in a shrink."""
+        return self.resized_at + MEETING if self.resized_at >= admitted_at // 1 else -math.inf
+
     def after_growth(self, now: float) -> "GrowthPause":
         if not self.learns:
             return self
         learned = 0 if self._forgets_at <= now else self.learned
-        return self._replace(learned=learned, grew_at=now // 1, taken_back_at=math.inf)  # a status has whole seconds
+        second = now // 1  # a status has whole seconds
+        return self._replace(learned=learned, grew_at=second, taken_back_at=math.inf, resized_at=second)
 
     def after_preemption(self, now: float) -> "GrowthPause":
+        return self._taken_back(now)._replace(resized_at=now // 1) if self.learns else self
+
+    def _taken_back(self, now: float) -> "GrowthPause":
         if self.grew_at == math.inf:
             return self
         if self._forgets_at <= now:

@@ -108,15 +108,36 @@ class Transaction:
                 self._cuts.pop(entry, None)
                 self._cache.regrant(entry, self._before.pop(entry))
             elif entry.grant and self._has_no_pods(entry):
-                self._withdraw(entry)
-                if entry.key in self._preemptors_before:
-                    self._nominations.preemptors[entry.key] = None
+                self._take_back(entry)
             else:
                 continue
             self.left_out.append(entry)
         if self.left_out:
             self.withdraw_overdrawn()
             self.reprieve()
+
+    def undo_early_shrinks(self) -> None:
+        """Undo the preemptions that would shrink ranks while they meet. Those behind the preemptors have waited too."""
+        early = [victim for victim in self._cuts if self._is_shrunk_early(victim)]
+        preemptors = dict.fromkeys(cut.preemptor for victim in early for cut in self._cuts[victim])
+        for victim in early:
+            self._tree.wake_by(victim.timing.pause.met_at(victim.granted.since))
+        for preemptor in preemptors:
+            self._take_back(preemptor)
+        if early:
+            self.withdraw_overdrawn()
+            self.reprieve()
+
+    def _is_shrunk_early(self, victim: WorkloadInfo) -> bool:
+        before = self._before[victim]
+        is_a_new_shrink = bool(victim.granted.planned) and before.planned == before.held
+        return is_a_new_shrink and self._tree.now < victim.timing.pause.met_at(before.since)
+
+    def _take_back(self, entry: WorkloadInfo) -> None:
+        """Withdraw a Workload that has no pods. If it was a preemptor before this cycle, it keeps that right."""
+        self._withdraw(entry)
+        if entry.key in self._preemptors_before:
+            self._nominations.preemptors[entry.key] = None
 
     def undo_early_growths(self) -> list[WorkloadInfo]:
         """Undo the growth of those whose pause is not over, and return them."""
