@@ -48,11 +48,18 @@ async def is_as_its_owner_made_it(team):
     assert not job.status.get("failed")
 
 
-@pytest.mark.parametrize("stop_seconds", ["0", "3"])
-async def test_a_shrink_stops_the_highest_indexes_and_makes_no_other_pod(team, stop_seconds):
-    await with_index_0_the_newest(team, behaviour={STOP_SECONDS: stop_seconds})
+async def test_a_shrink_stops_the_highest_indexes_and_makes_no_other_pod(team):
+    await with_index_0_the_newest(team, behaviour={STOP_SECONDS: "3"})
     await team.start("urgent", 2, priority=9)
     assert (sorted(by_index(team)), team.pods_ever("train"), team.peak_cpu) == ([0, 1], 4 + 1, 4)
+    await is_as_its_owner_made_it(team)
+
+
+async def test_the_lowest_indexes_run_on_even_if_the_others_end_so_fast_that_they_are_replaced(team):
+    await with_index_0_the_newest(team)
+    staying = {by_index(team)[index].metadata.uid for index in (0, 1)}
+    await team.start("urgent", 2, priority=9)
+    assert ({pod.metadata.uid for pod in team.pods("train")}, team.peak_cpu) == (staying, 4)
     await is_as_its_owner_made_it(team)
 
 
@@ -187,7 +194,8 @@ async def test_a_shrink_clears_one_whole_node_for_a_preemptor(team, controller, 
 
 async def test_a_shrink_after_a_lost_node_keeps_the_healthy_pods(team):
     await set_up(team, a1=2)
-    await team.submit("train", 4, minimum=2, behaviour=ONE_RACK)
+    slow = {STOP_SECONDS: "3"}  # no kubelet ends the pods of a lost node at once
+    await team.submit("train", 4, minimum=2, behaviour=ONE_RACK | slow)
     await settled(team, train=2)
     await next_second()
     await add_node(team, "a2", 2)  # its pods are the newest, which Kubernetes would stop
