@@ -206,6 +206,15 @@ async def test_a_shrink_after_a_lost_node_keeps_the_healthy_pods(team):
     await tear_down(team, "train")
 
 
+async def test_a_preemptor_is_told_that_it_waits_for_ranks_to_meet(team):
+    await team.queue(cpu=4, **PREEMPTING)
+    await team.start("train", 4, minimum=2, annotations=RANKS, completions=4, completionMode="Indexed")
+    await team.start("first", 1, priority=9)
+    told = await team.enqueue("second", 1, priority=9)
+    assert "They are left to meet, and are shrunk at " in told["message"]
+    assert sorted(by_index(team)) == [0, 1, 2]
+
+
 async def test_ranks_on_a_lost_node_are_made_again_with_no_failure(team):
     await set_up(team, a1=2, a2=2)
     await team.submit("train", 4, minimum=2, annotations=RANKS, completions=4, completionMode="Indexed")

@@ -3,11 +3,12 @@
 import pytest
 
 from tests.kinds.operators import KindsStory
-from tests.lifecycle.story import TEMPLATE, Story, quota
+from tests.lifecycle.story import TEMPLATE, Story, job, quota
 from tests.properties.world import NAMESPACE
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.why import why
 from tidegate.api import kinds, names
+from tidegate.api.timestamps import from_seconds
 from tidegate.scheduling import MEETING
 
 FOLLOW = {names.COMPLETIONS_EQUAL_PARALLELISM_ANNOTATION: "true", names.RESIZE_ANNOTATION: "true"}
@@ -66,19 +67,60 @@ def test_the_pause_doubles_while_growths_are_taken_back_and_outlives_a_restart()
     assert pauses == [3, 20, 40, 80, 160, 320, 640, 1280, 1800, 1800]
 
 
-def test_ranks_that_have_just_grown_are_left_to_meet_before_they_shrink():
+def just_grown():
     story = with_ranks(cpu=3)
     set_cpu(story, 4)
     seconds_until_it_grows(story)
+    return story
+
+
+def test_ranks_that_have_just_grown_are_left_to_meet_before_they_shrink():
+    story = just_grown()
     grew_at = story.api.now
     story.submit("urgent", 1, urgent=True)
     story.restart()
     story.wait(grew_at + 19 - story.api.now)
     assert story.job("train").spec.parallelism == 4
-    (shortage,) = answer(story, "urgent").shortages
-    assert "only just been resized, and is not shrunk for another 1 s" in shortage.holders[0].verdict
     story.wait(1)
     assert story.job("train").spec.parallelism == 3
+
+
+def test_a_preemptor_says_until_when_it_waits_for_ranks_and_is_offered_no_remedy():
+    story = just_grown()
+    due = f"They are left to meet, and are shrunk at {from_seconds(story.api.now + MEETING)}"
+    story.submit("urgent", 1, urgent=True)
+    story.wait(2)
+    told = answer(story, "urgent")
+    assert (told.causes[0].endswith(due), told.shortages, told.remedies) == (True, (), ())
+
+
+def test_a_job_that_no_shrink_would_let_in_is_told_nothing_of_the_meeting():
+    story = just_grown()
+    story.submit("peer", 3)
+    told = answer(story, "peer")
+    assert "lacks quota" in told.causes[0]
+    assert "could return 1 pod on loan, which is not enough" in told.shortages[0].holders[0].verdict
+
+
+def test_ranks_meet_only_once_the_pods_of_a_shrink_have_stopped():
+    story = with_ranks(cpu=4)
+    story.submit("first", 1, urgent=True)
+    story.wait(MEETING + 2)
+    story.pods_stop()
+    story.submit("second", 1, urgent=True)
+    assert story.job("train").spec.parallelism == 3
+    story.wait(MEETING)
+    assert story.job("train").spec.parallelism == 2
+
+
+def test_a_job_that_was_found_running_is_not_stopped_for_ranks_that_meet():
+    story = just_grown()
+    story.api.create(kinds.JOB, job("found", 1, labels={names.PRIORITY_CLASS_LABEL: "urgent"}, suspend=False))
+    story.sync_job("found")
+    for _ in range(3):
+        story.wait(0)
+        story.pods_stop()
+    assert (story.job("found").spec.suspend, story.job("train").spec.parallelism) == (False, 3)
 
 
 def test_ranks_that_have_just_shrunk_keep_their_size_if_other_room_comes_while_they_meet():

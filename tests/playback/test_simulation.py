@@ -163,6 +163,11 @@ def test_a_preemptor_waits_for_ranks_that_have_just_grown():
     assert story(result, "again") == "43 Started 2, 53 Finished"
 
 
+def test_an_eviction_is_no_resize_after_which_a_preemptor_would_wait():
+    jobs = job("big", 3, at=10, run=0.2, urgent=True), job("fix", 1, at=15, urgent=True)
+    assert story(play(queue(4), training(), *jobs), "fix").startswith("15 Started")
+
+
 def test_a_resize_stalls_the_pods_of_a_plain_job_too():
     train = job("train", 4, run=100, minimum=1, marks={names.RESIZE_SECONDS_ANNOTATION: 15})
     result = play(queue(4), train, job("fix", 1, at=30, urgent=True))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.properties.model import booked
 from tests.properties.timed import SEEDS, Cluster, ClusterOfRanks
-from tidegate.scheduling import MEETING, SHORTEST_PAUSE, Admit, Grow
+from tidegate.scheduling import SHORTEST_PAUSE, Admit, Grow
 from tidegate.scheduling.claims.order import claims_of
 
 ONCE_FAILED = (441, 1293, 1240000090, 1240000242, 1240000484, 1249000105, 1249001271, 1250001480)
@@ -68,9 +68,11 @@ def is_in_a_short_pause(holder, now):
     return now < holder.grant.room_since + SHORTEST_PAUSE < math.inf and holder.timing.pause.is_short(now)
 
 
-def ranks_meet(cluster):
-    """Whether some ranks have only just been resized, so that a preemptor may have to wait, and those behind it."""
-    return any(cluster.now < holder.timing.pause.resized_at + MEETING for holder in cluster.holders())
+def is_anyone_postponed(cluster):
+    """Whether a preemptor waits for ranks to meet, and with it those behind it. The time must be that of some ranks."""
+    times = {moment for queue in cluster.scheduler.queues.values() for moment in queue.tree.postponed.values()}
+    assert times <= {holder.met_at for holder in cluster.holders() if cluster.now < holder.met_at}
+    return bool(times)
 
 
 def check_somebody_starts(cluster):
@@ -91,7 +93,7 @@ def test_whenever_a_waiting_workload_fits_somebody_starts_unless_a_claim_that_ca
         cluster = kind(seed)
         for _ in cluster.play(60, arrivals=True):
             is_pausing = any(is_in_a_short_pause(holder, cluster.now) for holder in cluster.holders())
-            if not (is_pausing or ranks_meet(cluster)):
+            if not (is_pausing or is_anyone_postponed(cluster)):
                 check_somebody_starts(cluster)
 
 
@@ -126,7 +128,7 @@ class Promise:
             or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
             or any(self.keeps_its_loan(each) for each in cluster.holders() if self.had_a_loan(each, admitted, grown))
             or self.is_behind_a_head()
-            or ranks_meet(cluster)
+            or is_anyone_postponed(cluster)
         )
 
     def outbid_by(self, admitted):

@@ -115,5 +115,7 @@ class ClusterOfRanks(Cluster):
         return generators.in_steps(self.chance, demand), timing._replace(pause=pause)
 
     def _carry_out(self, decision):
+        if isinstance(decision, Preempt) and decision.pods:
+            assert self.now >= self.entries[decision.key].met_at
         super()._carry_out(decision)
         learn_pause(self.scheduler, decision, self.now)

@@ -139,4 +139,6 @@ def learn_pause(scheduler, decision, now):
         entry = scheduler.workloads[decision.key]
         pause = entry.timing.pause
         learned = pause.after_growth(now) if isinstance(decision, Grow) else pause.after_preemption(now)
+        if isinstance(decision, Preempt) and decision.pods:  # they are taken to stop at once
+            learned = learned.after_shrink(now)
         scheduler.put(replace(entry, timing=entry.timing._replace(pause=learned)))

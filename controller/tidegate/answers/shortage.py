@@ -1,11 +1,9 @@
 """What a Workload lacks, who holds it, and whether they may be preempted."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model
-from tidegate.answers.spans import in_words
 from tidegate.answers.stops import is_undecided, stall_of
 from tidegate.api.cluster_queue import Preemption
 from tidegate.api.quantity import format_quantity
@@ -86,8 +84,6 @@ def _words_for(holding: Holding, entry: WorkloadView, model: Model) -> _Words:
         return _Words("", "")
     if leaving := _words_if_leaving(holding.key, model):
         return leaving
-    if (holding.refusal is None or holding.loan) and (meeting := _words_if_meeting(holding.key, model)):
-        return meeting
     if holding.refusal is None:
         return _Words("could be preempted, but that would not free enough", "preempting would not free enough")
 
@@ -120,17 +116,6 @@ def _words_if_leaving(key: str, model: Model) -> _Words | None:
     if is_undecided(context, holder):
         return _Words("is due to be preempted for another", "due to be preempted for another")
     return _Words("is stopping already", "stopping already")
-
-
-def _words_if_meeting(key: str, model: Model) -> _Words | None:
-    """Return words for ranks that are not shrunk just now."""
-    holder = model.view.workload(key)
-    assert holder
-    left = holder.timing.pause.met_at(holder.granted.since) - model.now
-    if left <= 0:
-        return None
-    verdict = f"has only just been resized, and is not shrunk for another {in_words(math.ceil(left))}"
-    return _Words(verdict, "only just resized")
 
 
 def _is_refused_by_priority(refusal: Refused, policies: Preemption) -> bool:

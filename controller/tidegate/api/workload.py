@@ -233,6 +233,8 @@ class Growth:
     """When the Job last grew, unless that was taken back."""
     taken_back_at: Timestamp | None = None
     """When its last growth was taken back, if it was."""
+    resized_at: Timestamp | None = None
+    """When the Job last grew, or the last pod of a shrink stopped. No preemptor shrinks it in the next 20 s."""
     pause_seconds: Count | None = None
     """The pause before a growth that it has learned from being taken back."""
 

@@ -20,7 +20,7 @@ def pause_of(context: ReconcileContext) -> GrowthPause:
     stored = context.status.growth or Growth()
     grew_at = seconds_of(stored.last_at) or math.inf
     taken_back_at = seconds_of(stored.taken_back_at) or math.inf
-    resized_at = max(seconds_of(stored.last_at), seconds_of(context.resize.since)) or -math.inf
+    resized_at = seconds_of(stored.resized_at) or -math.inf
     return GrowthPause(least, True, stored.pause_seconds or 0, grew_at, taken_back_at, resized_at)
 
 
@@ -31,10 +31,11 @@ def with_pause(status: WorkloadStatus, pause: GrowthPause) -> WorkloadStatus:
         pause_seconds=pause.learned or None,
         last_at=stored_time(pause.grew_at),
         taken_back_at=stored_time(pause.taken_back_at),
+        resized_at=stored_time(pause.resized_at),
     )
     return replace(status, growth=None if growth == Growth() else growth)
 
 
 def stored_time(moment: float) -> str | None:
     """The timestamp for a time of the scheduler, which has infinity for none."""
-    return from_seconds(moment) if moment < math.inf else None
+    return from_seconds(moment) if math.isfinite(moment) else None

@@ -24,6 +24,7 @@ from tidegate.lifecycle.charge import unit_of
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import once_counted, once_down_to
+from tidegate.lifecycle.growth_pause import pause_of, with_pause
 from tidegate.lifecycle.job_context import ContextForJob
 from tidegate.scheduling import pods_text
 
@@ -206,6 +207,7 @@ def settle_shrink(context: ReconcileContext, job: GenericJob) -> Step | None:
         return set_status(context.workload, replace(context.status, resize=settled))
     status = admission.regranted(context, target, unit_of(assignment, max(1, context.granted)), settled)
     status = topology.trimmed(context, status)
+    status = with_pause(status, pause_of(context).after_shrink(context.now))
     return once_down_to(context, target, lambda: set_status(context.workload, status), of=context.elastic)
 
 

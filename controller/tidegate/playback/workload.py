@@ -205,6 +205,8 @@ class PlayedWorkload:
         if self._stopped_at <= now:
             self._stopped_at = NEVER
             held = self.grant.planned
+            if held and held != self.grant.held:
+                self._learn(self._script.timing.pause.after_shrink(now / SECOND))
         if self.work.running or self._are_pods_stopping:
             needed = self._without_idle_workers(held)
             self.has_given_back |= needed != held

@@ -47,8 +47,8 @@ class Cycle:
         self.transaction.leave_out([entry for entry in without if self._cache.tree_of(entry) is self.tree])
         self.tree.advance_to(self._now)  # so that past usage counts what is held from now on
         self._set_alarms()
-        self.transaction.undo_early_shrinks()
         undone = self.transaction.undo_early_growths()
+        self.transaction.undo_early_shrinks()  # last, since a reprieve can turn an eviction into a shrink
         decisions = self.transaction.commit()
         return [*decisions, *follow_pauses(self._cache, self.tree, undone, told={each.key for each in decisions})]
 

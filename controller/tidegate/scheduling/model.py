@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.scheduling.amounts import FlavorResource, Usage, add_to
-from tidegate.scheduling.pause import NO_PAUSE, GrowthPause
+from tidegate.scheduling.pause import MEETING, NO_PAUSE, GrowthPause
 from tidegate.scheduling.sizes import NO_PODS, Counts, Sizes, fewest, pods_in
 from tidegate.scheduling.topology.model import NodeTest, Places, Requests, TopologyRequest, trimmed
 
@@ -245,6 +245,13 @@ class WorkloadInfo:
     def deadline(self) -> float:
         """When its limit ends it."""
         return self.admitted_at + self.timing.limit
+
+    @property
+    def met_at(self) -> float:
+        """When its ranks are taken to have met after their last resize. Until then, no preemptor shrinks them."""
+        resized_at = self.timing.pause.resized_at
+        is_of_this_admission = resized_at >= self.granted.since // 1
+        return resized_at + MEETING if is_of_this_admission else -math.inf
 
     def is_pausing(self, now: float) -> bool:
         """Whether it may not grow yet, even if there is room."""

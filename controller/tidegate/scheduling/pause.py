@@ -19,7 +19,7 @@ class GrowthPause(NamedTuple):
     learned: int = 0
     grew_at: float = math.inf  # when it last grew, unless that was taken back
     taken_back_at: float = math.inf  # when its last growth was, if it was
-    resized_at: float = -math.inf  # when its ranks last grew or shrank
+    resized_at: float = -math.inf  # when its ranks last grew, or a shrink ended
 
     def ends_at(self, room_since: float) -> float:
         """When it may grow, if there is room from that time on."""
@@ -30,10 +30,6 @@ class GrowthPause(NamedTuple):
         """Whether those behind it in line wait for it. No quota stays idle for a longer pause."""
         return self.ends_at(now) <= now + SHORTEST_PAUSE
 
-    def met_at(self, admitted_at: float) -> float:
-        """When its ranks are taken to have met after their last resize. Until then, none is stopped in a shrink."""
-        return self.resized_at + MEETING if self.resized_at >= admitted_at // 1 else -math.inf
-
     def after_growth(self, now: float) -> "GrowthPause":
         if not self.learns:
             return self
@@ -41,10 +37,11 @@ class GrowthPause(NamedTuple):
         second = now // 1  # a status has whole seconds
         return self._replace(learned=learned, grew_at=second, taken_back_at=math.inf, resized_at=second)
 
-    def after_preemption(self, now: float) -> "GrowthPause":
-        return self._taken_back(now)._replace(resized_at=now // 1) if self.learns else self
+    def after_shrink(self, now: float) -> "GrowthPause":
+        """The pause once the pods that it gave up have stopped."""
+        return self._replace(resized_at=now // 1) if self.learns else self
 
-    def _taken_back(self, now: float) -> "GrowthPause":
+    def after_preemption(self, now: float) -> "GrowthPause":
         if self.grew_at == math.inf:
             return self
         if self._forgets_at <= now:

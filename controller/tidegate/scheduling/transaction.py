@@ -1,5 +1,6 @@
 """What a cycle has changed in the cache and not yet told anyone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -116,23 +117,6 @@ class Transaction:
             self.withdraw_overdrawn()
             self.reprieve()
 
-    def undo_early_shrinks(self) -> None:
-        """Undo the preemptions that would shrink ranks while they meet. Those behind the preemptors have waited too."""
-        early = [victim for victim in self._cuts if self._is_shrunk_early(victim)]
-        preemptors = dict.fromkeys(cut.preemptor for victim in early for cut in self._cuts[victim])
-        for victim in early:
-            self._tree.wake_by(victim.timing.pause.met_at(victim.granted.since))
-        for preemptor in preemptors:
-            self._take_back(preemptor)
-        if early:
-            self.withdraw_overdrawn()
-            self.reprieve()
-
-    def _is_shrunk_early(self, victim: WorkloadInfo) -> bool:
-        before = self._before[victim]
-        is_a_new_shrink = bool(victim.granted.planned) and before.planned == before.held
-        return is_a_new_shrink and self._tree.now < victim.timing.pause.met_at(before.since)
-
     def _take_back(self, entry: WorkloadInfo) -> None:
         """Withdraw a Workload that has no pods. If it was a preemptor before this cycle, it keeps that right."""
         self._withdraw(entry)
@@ -148,6 +132,24 @@ class Transaction:
         if early:
             self.reprieve()
         return early
+
+    def undo_early_shrinks(self) -> None:
+        """Postpone the preemptors that would shrink ranks while they meet. Nobody gets the quota that they count on."""
+        postponed = self._tree.postponed
+        postponed.clear()
+        while cut := next((each for each in self._early_cuts() if each.preemptor.key not in postponed), None):
+            postponed[cut.preemptor.key] = cut.holder.met_at
+            self._tree.wake_by(cut.holder.met_at)
+            self._take_back(cut.preemptor)
+            self.withdraw_overdrawn()
+
+    def _early_cuts(self) -> Iterator[Cut]:
+        for victim, cuts in self._cuts.items():
+            before = self._before[victim]
+            is_a_new_shrink = bool(victim.granted.planned) and before.planned == before.held
+            can_wait = not any(cut.preemptor.demand.has_started for cut in cuts)  # or its pods would be stopped
+            if is_a_new_shrink and can_wait and self._tree.now < victim.met_at:
+                yield from cuts
 
     def commit(self) -> list[Decision]:
         """The decisions, at most one for each Workload."""

@@ -427,6 +427,10 @@ spec:
                     description: When its last growth was taken back, if it was.
                     format: date-time
                     type: string
+                  resizedAt:
+                    description: When the Job last grew, or the last pod of a shrink stopped. No preemptor shrinks it in the next 20 s.
+                    format: date-time
+                    type: string
                   pauseSeconds:
                     description: The pause before a growth that it has learned from being taken back.
                     format: int32
