@@ -206,6 +206,20 @@ async def test_a_shrink_after_a_lost_node_keeps_the_healthy_pods(team):
     await tear_down(team, "train")
 
 
+async def test_a_pod_that_has_no_place_goes_before_those_that_are_not_ready_on_a_cordoned_node(team):
+    await set_up(team, a1=4)
+    await team.submit("train", 4, minimum=2, behaviour=ONE_RACK)
+    await settled(team, train=4)
+    lost, *staying = team.pods("train")
+    for pod in staying:
+        await team.edit("Pod", pod.metadata.name, status={"conditions": [{"type": "Ready", "status": "False"}]})
+    await team.edit("Node", "a1", spec={"unschedulable": True})
+    await replace_pod(team, lost)
+    await team.until(lambda: team.granted("train") == 3, "the shrink")
+    assert {pod.metadata.uid for pod in team.pods("train")} == {pod.metadata.uid for pod in staying}
+    await tear_down(team, "train")
+
+
 async def test_a_preemptor_is_told_that_it_waits_for_ranks_to_meet(team):
     await team.queue(cpu=4, **PREEMPTING)
     await team.start("train", 4, minimum=2, annotations=RANKS, completions=4, completionMode="Indexed")

@@ -94,7 +94,7 @@ def _worth(context: ReconcileContext, on_unusable_nodes: set[str], pod: RunningP
 
 
 def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iterator[RunningPod]:
-    """The pods, in order, without those for which their domain has no place left."""
+    """The pods, in order, without those for which no place is left. A gated pod can have any on a usable node."""
     seen = context.on_nodes.get(context.elastic.name)
     if seen is None:
         yield from pods
@@ -103,11 +103,17 @@ def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iter
     if context.slice_size > 1:  # only the first are sure to make whole slices
         places = places[: context.target]
     room = Counter(places)
+    on_usable_nodes = sum(place not in seen.unusable for place in places)
     domains = {pod.metadata.name: pod.domain for pod in seen.pods}
     for pod in pods:
         domain = domains.get(pod.metadata.name, ())
         room[domain] -= 1
-        if not domain or room[domain] >= 0:
+        if domain and room[domain] < 0:
+            continue
+        if domain in seen.unusable:
+            yield pod
+        elif on_usable_nodes:
+            on_usable_nodes -= 1
             yield pod
 
 
