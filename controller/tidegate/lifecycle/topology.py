@@ -2,6 +2,7 @@
 reports nodes that have failed. `ungating` then sends the pods to their places.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -54,14 +55,16 @@ def _kept(context: ReconcileContext, places: Domains, count: int, seen: PodsOnNo
     running = Counter(pod.domain for pod in seen.pods if not pod.stopping) & Counter(places)
     if sum(places.values()) <= count or running.total() > count:
         return None
-    kept = dict.fromkeys(places, 0) | running
-    spare = count - running.total()
-    promised = context.resize.most_on_nodes
-    for domain in sorted(places, key=lambda domain: (domain in seen.unusable, seen.node_of(domain) in promised)):
-        more = min(spare, places[domain] - kept[domain])
-        kept[domain] += more
-        spare -= more
-    return {domain: pods for domain, pods in kept.items() if pods}
+
+    def best_first(place: tuple[Domain, int]) -> tuple[bool, bool]:
+        domain, number = place
+        is_promised = number >= context.resize.most_on_nodes.get(seen.node_of(domain), math.inf)
+        return domain in seen.unusable, is_promised
+
+    empty = [(domain, number) for domain, pods in places.items() for number in range(running[domain], pods)]
+    spare = sorted(empty, key=best_first)[: count - running.total()]
+    kept = running + Counter(domain for domain, _ in spare)
+    return {domain: kept[domain] for domain in places if kept[domain]}
 
 
 def _regained(context: ReconcileContext, places: Domains, seen: PodsOnNodes) -> Domains | None:
