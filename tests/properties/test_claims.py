@@ -102,7 +102,7 @@ def test_once_only_services_run_no_claim_keeps_anyone_waiting(kind):
         cluster = kind(seed)
         cluster.share_of_services = 0.3
         list(cluster.play(30, arrivals=True))
-        while any(list(cluster.play(10, arrivals=False))) or cluster.ends:
+        while any(list(cluster.play(10, arrivals=False))) or cluster.ends or is_anyone_postponed(cluster):
             pass
         held = cluster.usage(cluster.holders())
         assert [entry.key for entry in contenders(cluster) if fitting(cluster, entry, held)] == []

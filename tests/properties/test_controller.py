@@ -237,7 +237,9 @@ class Game:
             while process.answers:
                 process.answers.pop(0)()
             self.check()
-            quiet = quiet + 1 if self.api.version == version else 0
+            queues = process.reconciler.state.scheduler.queues.values()
+            ranks_meet = any(queue.tree.postponed for queue in queues)
+            quiet = quiet + 1 if self.api.version == version and not ranks_meet else 0
             if quiet > 10:
                 return
         pytest.fail("with no new input, the controller still writes")
