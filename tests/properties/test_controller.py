@@ -274,6 +274,7 @@ class Game:
     def check(self, at_rest=False):
         by_job, by_flavor = self.charges()
         assert by_flavor <= self.quota
+        assert all(charge >= 0 for charge in by_job.values())
         for body, status in self.holders():  # the usage that is being counted is the charge, after every write
             uid = body["metadata"].get("labels", {}).get(names.JOB_UID_LABEL)
             if uid and any((c["type"], c["status"]) == ("Admitted", "True") for c in status["conditions"]):
@@ -392,7 +393,7 @@ def combined(first, second):
     return first | {key: combined(first.get(key), value) for key, value in second.items()}
 
 
-@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 20606, 20642, 31732])
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, LAST_SEED + 1), 20606, 20642, 31732, 1259000208])
 @pytest.mark.parametrize("kind", [Game, GameOfRanks])
 def test_pods_stay_within_grants_and_grants_within_quota_and_in_the_end_nothing_is_idle(kind, seed):
     game = kind(seed)

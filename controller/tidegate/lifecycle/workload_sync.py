@@ -1,6 +1,7 @@
 """Creates a job's Workload or adopts a prebuilt one, and keeps its spec true to the job."""
 
 import hashlib
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
@@ -14,7 +15,7 @@ from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
 from tidegate.api.topology import requested_by
 from tidegate.api.workload import PodSet, Workload, WorkloadSpec
-from tidegate.api.writes import Write, patch
+from tidegate.api.writes import Write, patch, set_status
 from tidegate.integrations.generic import GenericJob, JobPodSet, SizeChange, owner_references
 from tidegate.integrations.pod_templates import has_pod_set_info, requesting_parts, same_metadata
 from tidegate.lifecycle.context import ClusterView, ReconcileContext
@@ -154,6 +155,9 @@ def update(context: ReconcileContext, job: GenericJob) -> Write | None:
         spec["maximumExecutionTimeSeconds"] = job.time_limit
     pods = context.elastic
     count = count_in_spec(context, job)
+    if count < pods.count and context.status.reclaimable_pods and not context.has_quota:
+        # They were counted from the higher count, so it would ask for too few pods until they are counted anew.
+        return set_status(context.workload, replace(context.status, reclaimable_pods=()))
     resized = (pods.count, pods.min_count) != (count, _minimum(job, count))
     if resized or (not context.has_quota and difference(context, job)):
         spec["podSets"] = _pod_sets(job, count, old.pod_sets)
