@@ -19,7 +19,7 @@ from tidegate.lifecycle.refused_places import PATIENCE
 
 FIRST, LAST = map(int, os.environ.get("TIDEGATE_SEEDS", "0-5").split("-"))
 ONCE_FAILED = (20, 1229000653, 1258000089)
-FUSSY_ONCE_FAILED = (1240000049, 1247001303, 1258000195)
+FUSSY_ONCE_FAILED = (1240000049, 1247001303, 1258000195, 1259000073, 1259000343)
 SLICES = {f"{names.GROUP}/podset-slice-required-topology": HOST, f"{names.GROUP}/podset-slice-size": "2"}
 REQUESTS = ({}, {REQUIRED: RACK}, {REQUIRED: RACK} | SLICES, {f"{names.GROUP}/podset-preferred-topology": RACK})
 

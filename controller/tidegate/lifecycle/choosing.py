@@ -27,7 +27,7 @@ def has_pods_to_stop(context: ReconcileContext) -> bool:
 
 
 def must_clear_nodes(context: ReconcileContext) -> bool:
-    """Whether more of the job's pods run on some node than the shrink may leave there, and we may choose them.
+    """Whether more of the job's pods were sent to some node than the shrink may leave there, and we may choose them.
 
     Its size may be right even so, as when a growth is taken back before it has begun.
     """
@@ -35,7 +35,7 @@ def must_clear_nodes(context: ReconcileContext) -> bool:
     seen = context.on_nodes.get(context.elastic.name)
     if not (most and seen and context.job and context.job.stop_choice is StopChoice.OURS):
         return False
-    running = Counter(pod.node for pod in seen.pods if not pod.stopping)
+    running = Counter(seen.destination(pod) for pod in seen.pods if not pod.stopping)
     return any(running[node] > pods for node, pods in most.items())
 
 
@@ -120,10 +120,13 @@ def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iter
 def _out_of_the_way(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iterator[RunningPod]:
     """The pods, in order, without those that a preemptor needs to leave their node."""
     most = context.resize.most_on_nodes
+    seen = context.on_nodes.get(context.elastic.name)
+    sent_to = {pod.metadata.name: seen.destination(pod) for pod in seen.pods} if seen else {}
     on_node = Counter[str]()
     for pod in pods:
-        on_node[pod.node] += 1
-        is_in_the_way = pod.node in most and on_node[pod.node] > most[pod.node]
+        node = pod.node or sent_to.get(pod.metadata.name, "")
+        on_node[node] += 1
+        is_in_the_way = node in most and on_node[node] > most[node]
         if not is_in_the_way or _index(context, pod.metadata) == 0:
             yield pod
 

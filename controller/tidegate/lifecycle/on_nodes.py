@@ -47,6 +47,10 @@ class PodsOnNodes(NamedTuple):
     node_of: Callable[[Domain], str]  # the name of its one node, or ANY_NODE
     has_room: Callable[[WorkloadStatus], bool]  # whether the nodes that this status calls unhealthy can be replaced
 
+    def destination(self, pod: GatedPod) -> str:
+        """The node that the pod is bound to, or was sent to."""
+        return pod.node or self.node_of(pod.domain)
+
     def vacant(self, places: Mapping[Domain, int]) -> Set[Domain]:
         """The domains with more places than pods that are on a node and not stopping."""
         bound = Counter(pod.domain for pod in self.pods if pod.domain and pod.node and not pod.stopping)

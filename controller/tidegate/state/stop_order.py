@@ -40,7 +40,4 @@ def _by_falling_rank(context: ReconcileContext, seen: PodsOnNodes, count: int) -
 
 
 def _node(pod: GatedPod | None, seen: PodsOnNodes) -> str:
-    """The node that the pod is bound to, or was sent to."""
-    if pod is None:
-        return ANY_NODE
-    return pod.node or seen.node_of(pod.domain)
+    return seen.destination(pod) if pod else ANY_NODE
