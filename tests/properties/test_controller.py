@@ -238,8 +238,8 @@ class Game:
                 process.answers.pop(0)()
             self.check()
             queues = process.reconciler.state.scheduler.queues.values()
-            ranks_meet = any(queue.tree.postponed for queue in queues)
-            quiet = quiet + 1 if self.api.version == version and not ranks_meet else 0
+            resize_is_due = any(queue.tree.postponed or queue.tree.pausing for queue in queues)
+            quiet = quiet + 1 if self.api.version == version and not resize_is_due else 0
             if quiet > 10:
                 return
         pytest.fail("with no new input, the controller still writes")

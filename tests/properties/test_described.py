@@ -13,7 +13,7 @@ from tidegate.api.configuration import Integrations, WaitForPodsReady
 from tidegate.api.paths import with_value
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TIDEGATE_SEEDS", "0-19").split("-"))
-ONCE_FAILED = (1229101315, 1230200925, 1250001362, 1258000112, 1258000290)
+ONCE_FAILED = (1229101315, 1230200925, 1250001362, 1258000112, 1258000290, 1261000129)
 REPLICAS = {
     "JobSet": ("replicatedJobs", 1, "replicas"),
     "PyTorchJob": ("pytorchReplicaSpecs", "Worker", "replicas"),
