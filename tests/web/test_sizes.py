@@ -4,6 +4,7 @@ from tests.kinds.test_described import running
 from tests.lifecycle.story import Story, quota
 from tidegate.api import kinds
 from tidegate.kube.events import turn_of
+from tidegate.scheduling import MEETING
 
 
 def sizes(story, name):
@@ -14,6 +15,7 @@ def sizes(story, name):
 def test_each_start_resize_and_stop_carries_the_size_of_all_pod_sets():
     story = running("PyTorchJob", cpu=3)
     story.set_cpu(5)
+    story.wait(MEETING)
     story.submit("urgent", 2, urgent=True)
     story.pods_stop()
     story.submit("more", 3, urgent=True)
