@@ -103,7 +103,7 @@ def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iter
     if context.slice_size > 1:  # only the first are sure to make whole slices
         places = places[: context.target]
     room = Counter(places)
-    on_usable_nodes = sum(place not in seen.unusable for place in places)
+    usable_places = sum(place not in seen.unusable for place in places)
     domains = {pod.metadata.name: pod.domain for pod in seen.pods}
     for pod in pods:
         domain = domains.get(pod.metadata.name, ())
@@ -112,14 +112,17 @@ def _with_a_place(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iter
             continue
         if domain in seen.unusable:
             yield pod
-        elif on_usable_nodes:
-            on_usable_nodes -= 1
+        elif usable_places:
+            usable_places -= 1
             yield pod
 
 
 def _out_of_the_way(context: ReconcileContext, pods: Iterable[RunningPod]) -> Iterator[RunningPod]:
     """The pods, in order, without those that a preemptor needs to leave their node."""
     most = context.resize.most_on_nodes
+    if not most:
+        yield from pods
+        return
     seen = context.on_nodes.get(context.elastic.name)
     sent_to = {pod.metadata.name: seen.destination(pod) for pod in seen.pods} if seen else {}
     on_node = Counter[str]()
