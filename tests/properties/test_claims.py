@@ -68,9 +68,9 @@ def is_in_a_short_pause(holder, now):
     return now < holder.grant.room_since + SHORTEST_PAUSE < math.inf and holder.timing.pause.is_short(now)
 
 
-def is_anyone_postponed(cluster):
+def anyone_waits_for_ranks(cluster):
     """Whether a preemptor waits for ranks to meet, and with it those behind it. The time must be that of some ranks."""
-    times = {moment for queue in cluster.scheduler.queues.values() for moment in queue.tree.postponed.values()}
+    times = {moment for queue in cluster.scheduler.queues.values() for moment in queue.tree.waiting_for_ranks.values()}
     assert times <= {holder.met_at for holder in cluster.holders() if cluster.now < holder.met_at}
     return bool(times)
 
@@ -93,7 +93,7 @@ def test_whenever_a_waiting_workload_fits_somebody_starts_unless_a_claim_that_ca
         cluster = kind(seed)
         for _ in cluster.play(60, arrivals=True):
             is_pausing = any(is_in_a_short_pause(holder, cluster.now) for holder in cluster.holders())
-            if not (is_pausing or is_anyone_postponed(cluster)):
+            if not (is_pausing or anyone_waits_for_ranks(cluster)):
                 check_somebody_starts(cluster)
 
 
@@ -102,7 +102,7 @@ def test_once_only_services_run_no_claim_keeps_anyone_waiting(kind):
         cluster = kind(seed)
         cluster.share_of_services = 0.3
         list(cluster.play(30, arrivals=True))
-        while any(list(cluster.play(10, arrivals=False))) or cluster.ends or is_anyone_postponed(cluster):
+        while any(list(cluster.play(10, arrivals=False))) or cluster.ends or anyone_waits_for_ranks(cluster):
             pass
         held = cluster.usage(cluster.holders())
         assert [entry.key for entry in contenders(cluster) if fitting(cluster, entry, held)] == []
@@ -128,7 +128,7 @@ class Promise:
             or any(each is self.entry or self.is_owner(each) or self.is_ahead(each) for each in started)
             or any(self.keeps_its_loan(each) for each in cluster.holders() if self.had_a_loan(each, admitted, grown))
             or self.is_behind_a_head()
-            or is_anyone_postponed(cluster)
+            or anyone_waits_for_ranks(cluster)
         )
 
     def outbid_by(self, admitted):

@@ -238,7 +238,7 @@ class Game:
                 process.answers.pop(0)()
             self.check()
             queues = process.reconciler.state.scheduler.queues.values()
-            resize_is_due = any(queue.tree.postponed or queue.tree.pausing for queue in queues)
+            resize_is_due = any(queue.tree.waiting_for_ranks or queue.tree.pausing for queue in queues)
             quiet = quiet + 1 if self.api.version == version and not resize_is_due else 0
             if quiet > 10:
                 return

@@ -134,7 +134,7 @@ def view_questions(view):
         if entry.grant:
             asked["borrows", key] = partial(view.borrows, key)
         else:
-            asked["is_postponed", key] = partial(view.is_postponed, key)
+            asked["waits_for_ranks", key] = partial(view.waits_for_ranks, key)
             asked["gap_before_reservations", key] = partial(view.gap_before_reservations, key)
             asked["what_if", key, "priority"] = partial(view.what_if, key, demand=entry.demand._replace(priority=9))
             asked["what_if", key, "loan"] = partial(view.what_if, key, timing=Timing(backfill=True))

@@ -50,7 +50,7 @@ def test_the_free_quota_that_a_postponed_preemptor_counts_on_spares_no_victim_of
     assert preempted(bench, NOW + MEETING) == {"ranks": 3}
 
 
-def test_an_eviction_does_not_become_a_shrink_when_another_preemptor_is_postponed():
+def test_an_eviction_does_not_become_a_shrink_when_another_preemptor_waits_for_ranks():
     for free, first, second, least in product(range(3), range(1, 6), range(1, 6), (1, 2, 3)):
         bench = Bench(q=queue(8 + free, preemption=LOWER))
         bench.runs("higher", 4, least=least, priority=1)

@@ -153,7 +153,7 @@ def _explain_waiting(answer: Why, standing: JobSummary, context: ReconcileContex
         return
     if model.visibility == "cluster":
         _explain_place(answer, standing, entry, model)
-    if model.view.is_postponed(entry.key):
+    if model.view.waits_for_ranks(entry.key):
         return  # it lacks nothing but time
     if entry.is_nominated:
         answer.causes += tuple(_nomination_causes(entry, model))

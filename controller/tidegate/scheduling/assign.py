@@ -22,9 +22,8 @@ from tidegate.scheduling.topology.preemption import find_victims_on_nodes
 
 T = TypeVar("T")
 
-Suspendable = Generator[
-    None, None, T
-]  # work that yields wherever its caller may suspend it, and then returns its result
+# Work that yields wherever its caller may suspend it, and then returns its result.
+Suspendable = Generator[None, None, T]
 
 
 def completed(work: Suspendable[T]) -> T:

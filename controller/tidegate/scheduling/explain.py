@@ -53,7 +53,7 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
         if entry.key in cache.nominations.preemptors:
             return Wait("WaitingForPreemptedWorkloads", f"Quota is kept for {size}; the preempted pods are stopping")
         return Wait("WaitingForQuota", f"There is room for {size} once the pods that are stopping have stopped")
-    if met_at := queue.tree.postponed.get(entry.key):
+    if met_at := queue.tree.waiting_for_ranks.get(entry.key):
         cause = "It needs pods of ranks that have only just been resized"
         return Wait("WaitingForQuota", f"{cause}. They are left to meet, and are shrunk at {from_seconds(met_at)}")
     if ahead := strictly_ahead(entry, queue):

@@ -134,11 +134,11 @@ class Transaction:
         return early
 
     def undo_early_shrinks(self) -> None:
-        """Postpone the preemptors that would shrink ranks while they meet. Nobody gets the quota that they count on."""
-        postponed = self._tree.postponed
-        postponed.clear()
-        while cut := next((each for each in self._early_cuts() if each.preemptor.key not in postponed), None):
-            postponed[cut.preemptor.key] = cut.holder.met_at
+        """Undo the preemptions that would shrink ranks while they meet. Nobody gets the quota that they count on."""
+        waiting = self._tree.waiting_for_ranks
+        waiting.clear()
+        while cut := next((each for each in self._early_cuts() if each.preemptor.key not in waiting), None):
+            waiting[cut.preemptor.key] = cut.holder.met_at
             self._tree.wake_by(cut.holder.met_at)
             self._take_back(cut.preemptor)
             self.withdraw_overdrawn()

@@ -56,7 +56,7 @@ class CohortTree:
         self.growers: dict[GrowthGroup, list[WorkloadInfo]] = {}  # each list in queue order
         self.pausing: dict[WorkloadInfo, None] = {}  # the holders that have a `room_since`
         self.lingering: dict[WorkloadInfo, Queue] = {}  # the holders whose pods outlive their job
-        self.postponed: dict[str, float] = {}  # the Workloads that wait for ranks to meet, by key, and until when
+        self.waiting_for_ranks: dict[str, float] = {}  # by a preemptor's key, when its victims will have met
         self.deadlines: list[Deadline] = []  # in order, and only if there are claimants
 
         self.now = -math.inf  # when its last cycle began

@@ -164,10 +164,10 @@ class View(Readout):
         entry, queue = self._entry_and_queue(key)
         return any(queue.borrowed(slot) > 0 for slot in entry.granted.usage(entry.granted.planned))
 
-    def is_postponed(self, key: str) -> bool:
+    def waits_for_ranks(self, key: str) -> bool:
         """Whether it only waits for the ranks that it will shrink to meet."""
         _, queue = self._entry_and_queue(key)
-        return key in queue.tree.postponed
+        return key in queue.tree.waiting_for_ranks
 
     def possible_flavors(self, key: str) -> tuple[str, ...]:
         entry, queue = self._entry_and_queue(key)
