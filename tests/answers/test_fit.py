@@ -1,6 +1,6 @@
 from tests.answers.plays import dry_run, job, queue
 from tests.api.manifests import model
-from tidegate.answers.fit import Cost
+from tidegate.api.visibility.why import Cost
 from tidegate.cli.fit import cost_lines
 
 

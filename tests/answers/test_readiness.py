@@ -6,7 +6,7 @@ from tests.answers.plays import job, queue
 from tests.answers.test_estimates import ask, running
 from tests.api.manifests import model
 from tests.kinds.operators import KINDS, KindsStory
-from tidegate.answers.folding import JobFilter
+from tidegate.answers.filters import JobFilter
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why

@@ -6,14 +6,13 @@ import pytest
 
 from tests.answers.gpus import GPU, busy, gpu_job
 from tests.answers.plays import cluster, job, queue
-from tidegate.answers.folding import JobFilter
+from tidegate.answers.filters import JobFilter, label_selector
 from tidegate.answers.lookup import find
 from tidegate.answers.snapshot import Model
 from tidegate.answers.status import status
 from tidegate.answers.why import why
 from tidegate.cli.live.board import Layout, board
 from tidegate.cli.live.explanation import explain
-from tidegate.cli.live.options import label_selector
 from tidegate.cli.live.page import Page
 from tidegate.errors import CommandError
 

@@ -10,8 +10,8 @@ from tests.kinds.test_commands import check, model_of
 from tests.pods.cluster import MANIFESTS, pod
 from tests.pods.story import PodStory
 from tests.properties.world import NAMESPACE, merged
+from tidegate.answers.filters import JobFilter
 from tidegate.answers.fit import fit
-from tidegate.answers.folding import JobFilter
 from tidegate.answers.lookup import find
 from tidegate.answers.status import status
 from tidegate.answers.why import why

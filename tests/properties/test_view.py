@@ -11,6 +11,7 @@ from tests.properties import generators
 from tests.properties.test_scheduler import FIRST, LAST
 from tests.scheduling.bench import Bench
 from tests.scheduling.bench import queue as bench_queue
+from tests.scheduling.frozen import frozen_view
 from tidegate.scheduling import (
     Demand,
     NodeInfo,
@@ -22,8 +23,6 @@ from tidegate.scheduling import (
     UsageRules,
     WorkloadInfo,
 )
-from tidegate.scheduling.hierarchy import MAX_DEPTH
-from tidegate.scheduling.rules import CohortRules
 from tidegate.scheduling.view import Readout, View, fork
 
 LEVELS = ("rack", "host")
@@ -158,7 +157,20 @@ def classes_in(value):
 
 
 @pytest.mark.parametrize("on_nodes", [False, True])
-def test_questions_change_no_decision(on_nodes):
+def test_the_questions_of_a_view_change_no_decision(on_nodes):
+    for seed in SEEDS:
+        asked, left_alone, order = Cluster(seed, on_nodes), Cluster(seed, on_nodes), random.Random(seed)
+        for step in range(STEPS):
+            asked.state_facts()
+            left_alone.state_facts()
+            decisions, _ = asked.decide()
+            assert decisions == left_alone.decide()[0], f"seed {seed}"
+            if step % 8 == 6:
+                answers(view_questions(View(asked.scheduler, asked.now)), order)
+
+
+@pytest.mark.parametrize("on_nodes", [False, True])
+def test_the_questions_of_a_readout_change_no_decision_and_no_timer(on_nodes):
     for seed in SEEDS:
         asked, left_alone, order = Cluster(seed, on_nodes), Cluster(seed, on_nodes), random.Random(seed)
 
@@ -169,12 +181,10 @@ def test_questions_change_no_decision(on_nodes):
             questions = readout_questions(Readout(cluster.scheduler), cluster.queues, waiting, cluster.now)
             assert answers(questions, order) == answers(questions, order)
 
-        for step in range(STEPS):
+        for _ in range(STEPS):
             asked.state_facts()
             left_alone.state_facts()
             ask_the_readout()
-            if step % 8 == 7:
-                answers(view_questions(View(asked.scheduler, asked.now + 100)), order)
             assert asked.decide() == left_alone.decide(), f"seed {seed}"
             ask_the_readout()
 
@@ -192,7 +202,7 @@ def test_a_view_gives_the_same_answers_in_any_order_and_whatever_happens_later(o
 
         play(STEPS)
         now = cluster.now + order.choice([0, 7])
-        first, twin = View(cluster.scheduler, now), View(cluster.scheduler, now)
+        first, twin = frozen_view(cluster.scheduler, now), frozen_view(cluster.scheduler, now)
         expected = answers(view_questions(first), order)
         as_text = repr(expected)
         play(8)
@@ -230,20 +240,6 @@ def test_a_view_says_what_the_scheduler_says():
             if not entry.held_pods:
                 assert view.why_waiting(entry.key) == readout.why_waiting(entry.key), f"seed {seed}"
         assert [view.free(queue) for queue in cluster.queues] == [readout.free(queue) for queue in cluster.queues]
-
-
-def test_the_deepest_tree_can_be_copied():
-    cluster = Cluster(0, on_nodes=False)
-    cohorts, queues = {"root": CohortRules()}, {}
-    for branch in "abc":
-        parent = "root"
-        for depth in range(1, MAX_DEPTH):
-            name = f"{branch}{depth}"
-            cohorts[name] = CohortRules(parent=parent)
-            queues[f"{branch}-{MAX_DEPTH - depth:02}"] = replace(cluster.queues["q0"], cohort=name)
-            parent = name
-    cluster.scheduler.configure(queues, cohorts)
-    assert len(View(cluster.scheduler, 0).queue("a-01").cohorts) == MAX_DEPTH
 
 
 def test_no_view_is_made_in_the_middle_of_a_cycle(monkeypatch):

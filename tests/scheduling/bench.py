@@ -126,7 +126,7 @@ class Bench:
         return flavor
 
     def why(self, key):
-        return Readout(self.scheduler).why_waiting(key)
+        return Readout(self.scheduler).why_waiting(key, may_name=lambda _: True)
 
     def line(self, queue="q"):
         view = View(self.scheduler, NOW)

@@ -7,14 +7,16 @@ from statistics import median
 from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
+from tidegate.api.timestamps import seconds_of
+from tidegate.api.visibility.jobs import Basis
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.metering import reading_of
 from tidegate.lifecycle.stopping import is_overdue
 from tidegate.playback.clock import MAX_SECONDS, NEVER, SECOND, run_length
-from tidegate.playback.forecast import Basis, Expectation, until_its_limit
+from tidegate.playback.forecast import Expectation, until_its_limit
 from tidegate.playback.work import Completions, FixedTime, Work, work_of
 from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant

@@ -1,7 +1,6 @@
 """When a Job is expected to start and to end, and what that rests on."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 
 from tidegate.answers.durations import DurationSources
 from tidegate.answers.readiness import makes_no_progress
@@ -10,7 +9,8 @@ from tidegate.answers.spans import in_words
 from tidegate.answers.stops import leaving_beside, stall_of, stalled_among
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
 from tidegate.api.timestamps import from_seconds
-from tidegate.playback.forecast import EFFORT, Basis, Forecast, Times, forecast
+from tidegate.api.visibility.jobs import Basis, Estimate
+from tidegate.playback.forecast import EFFORT, Forecast, Times, forecast
 from tidegate.scheduling.view import TreeName, WorkloadView
 
 LATEST = 100 * 365 * 24 * 3600  # a time further ahead is not told
@@ -23,18 +23,6 @@ _SOURCES: dict[Basis, str] = {
 }
 
 
-@dataclass(slots=True, kw_only=True)
-class Estimate:
-    """A time that cannot be told is None. So is the start of a Job that already has quota."""
-
-    start: str | None = None
-    start_in_seconds: int | None = None
-    end: str | None = None
-    end_in_seconds: int | None = None
-    rests_on: tuple[Basis, ...] = ()  # where the durations behind these times come from
-    message: str = ""  # all of it in words, or why there is no time
-
-
 class Estimator:
     """Makes one forecast for each cohort tree that it is asked about. `trees` is how many share the effort."""
 
@@ -44,7 +32,6 @@ class Estimator:
         if model.visibility != "cluster":
             self._effort = 0  # a forecast would let a Job grow into quota that hidden ones wait for
         self._durations = DurationSources(model)
-        self._forecasts: dict[TreeName, Forecast] = {}
         self._stalls: dict[TreeName, bool] = {}
 
     def of(self, key: str) -> Estimate | None:
@@ -84,12 +71,12 @@ class Estimator:
 
     def _forecast(self, entry: WorkloadView) -> Forecast:
         model = self._model
-        tree = self._tree_of(entry)
-        if tree not in self._forecasts:
-            self._forecasts[tree] = forecast(
+        asked = self._tree_of(entry), self._effort
+        if asked not in model.forecasts:
+            model.forecasts[asked] = forecast(
                 model.view, entry.queue, self._durations.of, model.catalog.checks_on, self._effort
             )
-        return self._forecasts[tree]
+        return model.forecasts[asked]
 
     def _has_stall(self, entry: WorkloadView) -> bool:
         """Whether a forecast of its tree would count on a stop that is not happening."""

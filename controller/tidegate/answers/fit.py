@@ -1,53 +1,34 @@
 """Whether a Job would start now. It is sent to a private copy of the cluster, whose scheduler decides."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
-from typing import Literal
 
-from tidegate.answers.answer import Why
 from tidegate.answers.deployments import as_job
 from tidegate.answers.nodes import occupants, places_of, places_text
 from tidegate.answers.snapshot import Model, Snapshot, rehearse
 from tidegate.answers.stops import stall_of
+from tidegate.answers.unnamed import times
 from tidegate.answers.why import why
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.kinds import BY_MODEL, NODE
 from tidegate.api.meta import Object
 from tidegate.api.names import POD_GROUP_LABEL
 from tidegate.api.timestamps import from_seconds
+from tidegate.api.visibility.why import Cost, FitResult, Why
 from tidegate.api.workload import STOP_OVERDUE
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import QUEUED_POD, group_name
 from tidegate.integrations.pods.serving import Deployment
 from tidegate.lifecycle.context import ReconcileContext
-from tidegate.scheduling import Decision, Preempt, Reason, pods_text
+from tidegate.scheduling import Decision, Preempt, pods_text
 from tidegate.scheduling.view import WorkloadView
 from tidegate.state.catalog import CATALOGUED
+from tidegate.state.rehearsal import Rehearsal
 
 _SETUP = tuple(kind.model for kind in (*CATALOGUED, NODE))
-
-
-@dataclass(slots=True, kw_only=True)
-class Cost:
-    job: str
-    pods_before: int
-    pods_after: int
-    reason: Reason
-    series: str = ""
-
-
-@dataclass(slots=True, kw_only=True)
-class FitResult(Why):
-    starts: Literal["yes", "no", "unknown"] = "no"
-    pods: int = 0
-    flavors: tuple[str, ...] = ()
-    costs: tuple[Cost, ...] = ()
-
-    @property
-    def waits(self) -> bool:
-        return True
 
 
 def fit(objects: Sequence[Object], snapshot: Snapshot) -> Iterator[FitResult]:
@@ -58,9 +39,9 @@ def fit(objects: Sequence[Object], snapshot: Snapshot) -> Iterator[FitResult]:
 class DryRun:
     """A private copy of a cluster, which keeps the Jobs that are sent to it."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, rehearsal: Rehearsal | None = None) -> None:
         self.snapshot = snapshot
-        self.rehearsal = rehearse(snapshot)
+        self.rehearsal = rehearsal or rehearse(snapshot)
         self._catalog = self.rehearsal.catalog
 
     def model(self) -> Model:
@@ -68,6 +49,7 @@ class DryRun:
         return Model(self.snapshot, self.rehearsal)
 
     def send(self, objects: Sequence[Object]) -> Iterator[FitResult]:
+        """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""
         self.rehearsal.put(obj for obj in objects if isinstance(obj, _SETUP))
         self.rehearsal.catch_up()
         self._give_up_stalled_stops()
@@ -177,24 +159,29 @@ def _started(entry: WorkloadView, decisions: list[Decision], model: Model) -> Fi
         pods=entry.planned_pods,
         flavors=entry.flavors,
         places=places,
-        costs=tuple(_cost(preemption, model) for preemption in victims.values()),
+        costs=tuple(_costs(victims.values(), model)),
     )
 
 
-def _cost(preemption: Preempt, model: Model) -> Cost:
-    victim = model.view.workload(preemption.key)
-    assert victim
-    return Cost(
-        job=model.name(victim.key),
-        pods_before=victim.held_pods,
-        pods_after=victim.planned_pods,
-        reason=preemption.reason,
-        series=model.series(victim.key),
-    )
+def _costs(preemptions: Iterable[Preempt], model: Model) -> Iterator[Cost]:
+    """Say what each victim loses. Those that are unnamed and fare alike are one victim."""
+    alike: dict[tuple[str, str, bool], list[WorkloadView]] = defaultdict(list)
+    for preemption in preemptions:
+        victim = model.view.workload(preemption.key)
+        assert victim
+        alike[model.name(victim.key), preemption.reason, bool(victim.planned_pods)].append(victim)
+    for (name, reason, _), victims in alike.items():
+        yield Cost(
+            job=times(name, len(victims)),
+            pods_before=sum(victim.held_pods for victim in victims),
+            pods_after=sum(victim.planned_pods for victim in victims),
+            reason=reason,
+            series=model.series(victims[0].key),
+        )
 
 
 def _refused(key: str, told: Why, model: Model) -> FitResult:
-    wait = model.records[key].obstacle or model.view.why_waiting(key)
+    wait = model.records[key].obstacle or model.view.why_waiting(key, model.shows)
     return FitResult(
         job=told.job,
         summary="would not start now",

@@ -1,47 +1,15 @@
 """Makes a long list of Jobs short: by choosing some, and by folding the Jobs of a sweep into one row."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
-from tidegate.answers.estimates import Estimate
-from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, unready_reason
-from tidegate.api.meta import LabelSelector
+from tidegate.answers.brief import unready_reason
+from tidegate.answers.unnamed import is_unnamed, times
+from tidegate.api.visibility.jobs import WITHOUT_QUOTA, Estimate, JobSummary
 
 FEWEST_FOLDED = 4
 MOST_NAMED = 3
-UNREADY = "unready"  # it can be asked for like a state
-
-
-@dataclass(frozen=True, kw_only=True)
-class JobFilter:
-    """A Job must pass every test that is given, each by any of its values."""
-
-    patterns: Sequence[str] = ()  # of its name, as in a shell
-    queues: Sequence[str] = ()  # LocalQueues or ClusterQueues
-    flavors: Sequence[str] = ()
-    states: Sequence[str] = ()
-    selector: LabelSelector | None = None
-
-    def passes(self, job: JobSummary, labels: Mapping[str, str], other_names: Iterable[str]) -> bool:
-        if self.patterns and not any(self._matches(key) for key in chain([job.job], other_names)):
-            return False
-        if self.queues and job.cluster_queue not in self.queues and job.local_queue not in self.queues:
-            return False
-        if self.flavors and not any(flavor in self.flavors for flavor in flavors_of([job])):
-            return False
-        is_wanted_as_unready = UNREADY in self.states and job.lacks_ready_pods
-        if self.states and job.state not in self.states and not is_wanted_as_unready:
-            return False
-        return self.selector is None or self.selector.matches(labels)
-
-    def _matches(self, key: str) -> bool:
-        """Whether a pattern matches NAMESPACE/KIND/NAME: as a whole, without the namespace, or by the name alone."""
-        _, _, without_namespace = key.partition("/")
-        _, _, name = key.rpartition("/")
-        return any(fnmatchcase(form, pattern) for form in (key, without_namespace, name) for pattern in self.patterns)
 
 
 def fold(jobs: Iterable[JobSummary]) -> list[list[JobSummary]]:
@@ -96,13 +64,16 @@ def some_jobs(jobs: Sequence[tuple[str, str]], namespace: str = "") -> str:
         counts[series if is_folded else name] += 1
 
     words = []
-    unnamed = len(jobs)
+    left_out = len(jobs)
     for name, count in islice(counts.items(), MOST_NAMED):
         short_name = name.removeprefix(f"{namespace}/")
-        words.append(f"{count} of {short_name}" if count > 1 else short_name)
-        unnamed -= count
-    if unnamed:
-        words.append(f"{unnamed} more")
+        if count == 1 or is_unnamed(name):
+            words.append(times(short_name, count))
+        else:
+            words.append(f"{count} of {short_name}")
+        left_out -= count
+    if left_out:
+        words.append(f"{left_out} more")
     if len(words) <= 1:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"

@@ -6,11 +6,12 @@ from tidegate.answers.deployments import deployment_of
 from tidegate.answers.snapshot import Model
 from tidegate.api import kinds
 from tidegate.api.meta import Object
+from tidegate.api.names import POD_GROUP
 from tidegate.api.spelling import suggestion
 from tidegate.api.workload import Workload
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import POD_GROUP, GenericJob, job_key
+from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.pods.serving import DEPLOYMENT
 from tidegate.scheduling import workload_key
 
@@ -55,7 +56,8 @@ def find(given: str, model: Model) -> Object:
     if found:
         return found
 
-    elsewhere = [obj.metadata.namespace for obj in of_kind if obj.metadata.name == name]
+    namesakes_anywhere = (obj.metadata.namespace for obj in of_kind if obj.metadata.name == name)
+    elsewhere = [namespace for namespace in namesakes_anywhere if model.shows(namespace)]
     hint = f"; there is one in {elsewhere[0]}" if elsewhere else suggestion(name, here)
     if not kind:
         namesakes = _namesakes(f"{home}/{name}", model)
@@ -68,6 +70,8 @@ def find(given: str, model: Model) -> Object:
 
 def by_key(key: str, model: Model) -> Object | None:
     """Find what the answers call by exactly this name, which starts with a namespace."""
+    if not model.shows(key):
+        return None
     if job := model.jobs.by_key.get(key):
         return _object_of(job, model)
     if workload := model.workload(key):

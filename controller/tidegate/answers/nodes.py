@@ -2,46 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 from tidegate.answers.folding import some_of
 from tidegate.answers.snapshot import Model
+from tidegate.answers.unnamed import is_several, times
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, rounded
+from tidegate.api.visibility.status import DomainRoom
+from tidegate.api.visibility.why import NodeShortage
 from tidegate.scheduling.view import ONE_NODE, LackOnNodes, NodeView, QueueView, WorkloadView
-
-
-@dataclass(slots=True, kw_only=True)
-class DomainRoom:
-    """A flavor's nodes, or those of them in one domain, by the flavor's scarcest resource."""
-
-    flavor: str
-    level: str  # empty for the whole flavor
-    name: str
-    nodes: int
-    unusable: int  # cordoned or not Ready; the amounts leave them out
-    resource: str
-    allocatable: str
-    free: str
-    most_on_one_node: str
-    fragmentation: float  # the part of what is free that is on nodes which are partly in use
-    domains: tuple["DomainRoom", ...] = ()
-
-
-@dataclass(slots=True, kw_only=True)
-class NodeShortage:
-    """What a Workload needs in one domain, and what the domain that comes closest has."""
-
-    flavor: str
-    message: str
-    level: str  # "node" if not one pod fits, and empty if any nodes would do
-    domain: str
-    pods: int
-    room: int  # in pods
-    resource: str
-    needed: str
-    free: str
-    holders: dict[str, str]  # by Job, the largest first
-    other_pods: str  # what pods outside the queues have
 
 
 def room_by_domain(queues: Iterable[QueueView], model: Model) -> tuple[DomainRoom, ...]:
@@ -101,6 +69,11 @@ def node_shortages(entry: WorkloadView, model: Model) -> tuple[NodeShortage, ...
 
 def _shortage(lack: LackOnNodes, model: Model) -> NodeShortage:
     resource = lack.resource
+    held = Counter[str]()
+    jobs = Counter[str]()
+    for key, amount in lack.holders:
+        held[model.name(key)] += amount
+        jobs[model.name(key)] += 1
     return NodeShortage(
         flavor=lack.flavor,
         message=lack.message,
@@ -111,7 +84,7 @@ def _shortage(lack: LackOnNodes, model: Model) -> NodeShortage:
         resource=resource,
         needed=format_quantity(lack.needed, resource),
         free=format_quantity(lack.free, resource),
-        holders={model.name(key): format_quantity(amount, resource) for key, amount in lack.holders},
+        holders={times(name, jobs[name]): format_quantity(amount, resource) for name, amount in held.most_common()},
         other_pods=format_quantity(lack.of_other_pods, resource),
     )
 
@@ -120,7 +93,10 @@ def occupants(shortages: Iterable[NodeShortage]) -> Iterator[str]:
     """Yield sentences on who has the rest of the nodes that come closest."""
     for shortage in shortages:
         resource = shortage.resource
-        held = [f"{job} has {rounded(parse_quantity(amount), resource)}" for job, amount in shortage.holders.items()]
+        held = []
+        for job, amount in shortage.holders.items():
+            verb = "have" if is_several(job) else "has"
+            held.append(f"{job} {verb} {rounded(parse_quantity(amount), resource)}")
         parts = []
         if held:
             parts.append(some_of(held, "more Jobs have some"))

@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import CONTROLLER_UID_LABEL, JOB_UID_LABEL
+from tidegate.api.visibility.jobs import NO_POD, NotReady
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text
 
-NO_POD = "NoPod"  # the one reason that is not Kubernetes' own
 MOST_REASONS = 4
 USUAL_START = 60  # seconds, in which pods with no fault are expected to start
 
-# A healthy pod passes through these.
-_ON_THE_WAY = ("Pending", "ContainerCreating", "PodInitializing", "NotReady", NO_POD)
 _CRASHES = ("CrashLoopBackOff", "Error", "OOMKilled")
 _MEANINGS = {
     "Unschedulable": "no node has room, or matches",
@@ -29,19 +26,6 @@ _MEANINGS = {
     "NotReady": "it runs, but a readiness probe or gate has not passed",
     "Pending": "no container has started",
 }
-
-
-@dataclass(slots=True, kw_only=True)
-class NotReady:
-    """The pods that are not ready for one reason."""
-
-    reason: str  # as `kubectl get pods` has it, such as ImagePullBackOff
-    pods: int
-    message: str = ""  # what Kubernetes says of most of them
-
-    @property
-    def is_fault(self) -> bool:
-        return self.reason not in _ON_THE_WAY
 
 
 def readiness(context: ReconcileContext, expected: int, model: Model) -> tuple[int | None, tuple[NotReady, ...]]:

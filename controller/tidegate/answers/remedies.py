@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tidegate.answers.folding import some_jobs, some_of
+from tidegate.answers.folding import some_of
 from tidegate.answers.snapshot import Model
 from tidegate.api import kinds, names
 from tidegate.integrations.generic import GenericJob
@@ -85,7 +85,7 @@ def _other_queues(entry: WorkloadView, namespace: str, model: Model) -> Iterator
 def _outcome(start: Start, model: Model) -> str:
     costs = []
     if start.evicted:
-        costs.append(f"evicting {some_jobs([(model.name(key), model.series(key)) for key in start.evicted])}")
+        costs.append(f"evicting {model.some(start.evicted)}")
     for key, pods in start.shrunk:
         costs.append(f"shrinking {model.name(key)} to {pods}")
     outcome = f"It would start with {pods_text(sum(start.counts))}"

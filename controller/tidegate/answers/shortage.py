@@ -1,38 +1,18 @@
 """What a Workload lacks, who holds it, and whether they may be preempted."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model
 from tidegate.answers.stops import is_undecided, stall_of
+from tidegate.answers.unnamed import times
 from tidegate.api.cluster_queue import Preemption
-from tidegate.api.quantity import format_quantity
+from tidegate.api.quantity import format_quantity, parse_quantity
 from tidegate.api.timestamps import from_seconds
+from tidegate.api.visibility.why import Holder, Shortage
 from tidegate.scheduling import pods_text, workload_key
 from tidegate.scheduling.view import Holding, Need, Refused, WorkloadView, main_needs
 from tidegate.state.rehearsal import is_hidden
-
-
-@dataclass(slots=True, kw_only=True)
-class Holder:
-    job: str
-    cluster_queue: str
-    holds: str
-    verdict: str  # whether it may be preempted, or which policy forbids that
-    outlook: str = ""  # why it is not preempted, in few words that fit several Jobs as well as one
-    series: str = ""
-
-
-@dataclass(slots=True, kw_only=True)
-class Shortage:
-    flavor: str
-    resource: str
-    needed: str
-    free: str
-    short: str
-    capability: str
-    holders: tuple[Holder, ...]  # the largest first
-    main: bool = True  # it is the real cause, and not one that comes with it
 
 
 def shortages(entry: WorkloadView, model: Model) -> tuple[Shortage, ...]:
@@ -44,21 +24,6 @@ def shortages(entry: WorkloadView, model: Model) -> tuple[Shortage, ...]:
 
 def _shortage(need: Need, entry: WorkloadView, model: Model, *, is_main: bool) -> Shortage:
     flavor, resource = need.slot
-    holders = []
-    for holding in model.view.holdings(entry.key, need):
-        if holding.key == workload_key(entry.key):
-            continue  # a scale-up does not wait for its own Workload
-        words = _words_for(holding, entry, model)
-        holders.append(
-            Holder(
-                job=model.name(holding.key),
-                cluster_queue=holding.queue,
-                holds=format_quantity(holding.amount, resource),
-                verdict=words.verdict,
-                outlook=words.outlook,
-                series=model.series(holding.key),
-            )
-        )
     return Shortage(
         flavor=flavor,
         resource=resource,
@@ -66,9 +31,33 @@ def _shortage(need: Need, entry: WorkloadView, model: Model, *, is_main: bool) -
         free=format_quantity(need.free, resource),
         short=format_quantity(need.amount - need.free, resource),
         capability=format_quantity(need.ceiling, resource),
-        holders=tuple(holders),
+        holders=_holders(need, entry, model),
         main=is_main,
     )
+
+
+def _holders(need: Need, entry: WorkloadView, model: Model) -> tuple[Holder, ...]:
+    """List who has what is needed. Those that are unnamed and fare alike are one holder."""
+    alike: dict[tuple[str, _Words], list[Holding]] = defaultdict(list)
+    for holding in model.view.holdings(entry.key, need):
+        if holding.key != workload_key(entry.key):  # a scale-up does not wait for its own Workload
+            who = holding.key if model.shows(holding.key) else holding.queue
+            alike[who, _words_for(holding, entry, model)].append(holding)
+
+    holders = []
+    for (_, words), holdings in alike.items():
+        first = holdings[0]
+        holders.append(
+            Holder(
+                job=times(model.name(first.key), len(holdings)),
+                cluster_queue=first.queue,
+                holds=format_quantity(sum(holding.amount for holding in holdings), need.resource),
+                verdict=words.verdict,
+                outlook=words.outlook,
+                series=model.series(first.key),
+            )
+        )
+    return tuple(sorted(holders, key=lambda holder: -parse_quantity(holder.holds)))
 
 
 class _Words(NamedTuple):

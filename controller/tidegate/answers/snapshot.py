@@ -1,24 +1,30 @@
 """What one reader could see of a cluster at one moment, and the model that questions about it are put to."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
+from tidegate.answers.folding import some_jobs
+from tidegate.answers.unnamed import unnamed
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration
 from tidegate.api.meta import LabelSelector, Object, ObjectMeta
+from tidegate.api.visibility.status import Visibility
 from tidegate.api.workload import Workload
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.lifecycle.context import ReconcileContext
+from tidegate.playback.forecast import Forecast
 from tidegate.scheduling import workload_key
+from tidegate.scheduling.view import TreeName
+from tidegate.state.cluster import ClusterState
 from tidegate.state.rehearsal import Rehearsal, is_hidden
 
-# All that decisions rest on; the queues, but not all of the rest; or no ClusterQueues.
-Visibility = Literal["cluster", "queues", "namespace"]
 PodsRead = Literal["all", "namespace", "none"]
+Audience = frozenset[str] | None  # the namespaces whose names the asker may know, or None for all
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
 _JOB_KINDS = {"Job", "Workload", "LocalQueue"}  # another namespace's Workloads mean little without the other two
@@ -33,6 +39,7 @@ class Snapshot:
     namespace: str = "default"
     hidden: frozenset[str] = frozenset()  # the kinds that could not be listed across the cluster
     pods_read: PodsRead = "none"  # of the pods of queued jobs
+    audience: Audience = None
 
     @property
     def visibility(self) -> Visibility:
@@ -47,6 +54,10 @@ class Snapshot:
     def has_every_job(self) -> bool:
         """Whether the Jobs of all namespaces are in sight, even if the decisions about them cannot be repeated."""
         return not self.hidden & _JOB_KINDS
+
+    def shows(self, key: str) -> bool:
+        """Whether the asker may know the names in a namespace, given that or the key of anything in it."""
+        return self.audience is None or key.partition("/")[0] in self.audience
 
     def has_pods_of(self, namespace: str) -> bool:
         """Whether a job there that has no pod in sight really has none."""
@@ -67,7 +78,7 @@ class ClusterReading(NamedTuple):
 def rehearse(snapshot: Snapshot) -> Rehearsal:
     """Rebuild the controller's state. If all that decisions rest on is in sight, make those that are due."""
     visibility = snapshot.visibility
-    rehearsal = Rehearsal(snapshot.configuration, snapshot.now)
+    rehearsal = Rehearsal(ClusterState(snapshot.configuration), snapshot.now)
     frameworks = rehearsal.catalog.frameworks
     for integration in frameworks.enabled:
         if integration.kind is not kinds.JOB and integration.kind.resource in snapshot.hidden:
@@ -77,8 +88,7 @@ def rehearse(snapshot: Snapshot) -> Rehearsal:
     rehearsal.catalog.has_cluster_queues = visibility != "namespace"
 
     rehearsal.put(_usable_objects(snapshot, frameworks))
-    for job in list(rehearsal.jobs.by_key.values()):
-        rehearsal.give_workload(job)
+    rehearsal.give_workloads()
     rehearsal.catch_up()
     if visibility == "cluster":
         rehearsal.decide()
@@ -110,8 +120,8 @@ def _usable_objects(snapshot: Snapshot, frameworks: Frameworks) -> Iterator[Obje
 class Model:
     """A snapshot as the controller would see it: its objects, and a frozen `view` of the scheduler.
 
-    No question changes it, so any number can be asked, in any order. `fit` passes a `rehearsal` of its own, to which
-    it has sent further Jobs.
+    No question changes it, so any number can be asked, in any order. The controller passes a `rehearsal` of its own
+    state, and `fit` one to which it has sent further Jobs.
     """
 
     def __init__(self, snapshot: Snapshot, rehearsal: Rehearsal | None = None) -> None:
@@ -131,6 +141,17 @@ class Model:
         self.context = rehearsal.context
         self.shape = rehearsal.shape
         self.why_inactive = rehearsal.why_inactive
+        self.forecasts: dict[tuple[TreeName, int], Forecast] = {}  # by the tree and the effort
+
+    def asked_by(self, namespace: str, audience: Audience, also: Sequence[Object] = ()) -> Self:
+        """Return the model for somebody's question, which may bring objects along. All that is worked out is shared."""
+        model = copy(self)
+        objects = [*self.snapshot.objects, *also] if also else self.snapshot.objects
+        model.snapshot = replace(self.snapshot, objects=objects, namespace=namespace, audience=audience)
+        return model
+
+    def shows(self, key: str) -> bool:
+        return self.snapshot.shows(key)
 
     def job_of(self, source: Object) -> GenericJob:
         """Find the job that the object is or is a member of, whether or not it is queued."""
@@ -149,13 +170,15 @@ class Model:
         return None
 
     def name(self, key: str) -> str:
-        """Return the name to show for a Workload: its job's, if it has or had one."""
+        """Return the name to show for a Workload: its job's, if it has or had one and the asker may know it."""
         if is_hidden(key):
             return "Jobs that are hidden from you"
         key = workload_key(key)  # a scale-up goes by its Workload's name
         workload = self.workload(key)
+        if not self.shows(key):
+            return unnamed(self.catalog.cluster_queue_name(workload) if workload else "")
         if workload is None:
-            return key
+            return key if "/" in key else unnamed("")  # a uid is all that is left of it
         if job := self._job_served_by(workload):
             return job.key
         owner = self.frameworks.owner_of(workload)
@@ -174,10 +197,14 @@ class Model:
     def series(self, key: str) -> str:
         """Return a pattern for the Jobs that are named like this Workload's, such as `team/sweep-*`, or ""."""
         prefix, _, name = self.name(key).rpartition("/")
-        stem = self.metadata(key).generate_name or _SERIAL.sub("", name, count=1)
-        if not prefix or stem == name:
+        if not prefix:
             return ""
-        return f"{prefix}/{stem}*"
+        stem = self.metadata(key).generate_name or _SERIAL.sub("", name, count=1)
+        return "" if stem == name else f"{prefix}/{stem}*"
+
+    def some(self, keys: Iterable[str], namespace: str = "") -> str:
+        """Word the jobs of these Workloads briefly. Those in the namespace go by their bare names."""
+        return some_jobs([(self.name(key), self.series(key)) for key in keys], namespace)
 
     def _job_served_by(self, workload: Workload) -> GenericJob | None:
         return self.jobs.by_uid.get(self.frameworks.job_uid_of(workload))

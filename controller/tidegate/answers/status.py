@@ -1,86 +1,50 @@
 """The queues, what they hold, and the Jobs that run and wait."""
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tidegate.answers.estimates import Estimator
-from tidegate.answers.folding import JobFilter
+from tidegate.answers.filters import JobFilter
 from tidegate.answers.lookup import other_names, spellings
-from tidegate.answers.nodes import DomainRoom, room_by_domain
-from tidegate.answers.snapshot import Model, Visibility
-from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, summary_of
+from tidegate.answers.nodes import room_by_domain
+from tidegate.answers.snapshot import Model
+from tidegate.answers.summary import summary_of, totals_of
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import find_condition
 from tidegate.api.quantity import by_scarcity, format_quantity
+from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
+from tidegate.api.visibility.status import OthersTotal, QueueSummary, QuotaSummary, Status
 from tidegate.scheduling import FlavorResource, Quota
 from tidegate.scheduling.view import QuotaView, TreeName
-
-
-@dataclass(slots=True, kw_only=True)
-class QuotaSummary:
-    flavor: str
-    resource: str
-    used: str
-    guarantee: str
-    nominal: str  # a cohort's includes its members'
-    borrowed: str
-    capability: str  # the most that it could ever get
-    idle: str  # what a new Job could get now, without preempting
-    scarce: bool = False  # it is what limits this flavor, or it is a GPU or the like
-
-    @property
-    def matters(self) -> bool:
-        """Whether the queue could get any of it, or holds some."""
-        return self.capability != "0" or self.used != "0"
-
-
-@dataclass(slots=True, kw_only=True)
-class QueueSummary:
-    kind: str
-    name: str
-    quotas: tuple[QuotaSummary, ...] = ()
-    members: tuple["QueueSummary", ...] = ()
-    allocated: dict[str, str] | None = None  # of a LocalQueue, whose quota is hidden
-    trouble: str = ""
-    own: bool = False  # the namespace that was asked about sends Jobs to it
-
-
-@dataclass(slots=True, kw_only=True)
-class Status:
-    sight: Visibility
-    queues: tuple[QueueSummary, ...]
-    running: tuple[JobSummary, ...]
-    waiting: tuple[JobSummary, ...]  # cohort by cohort, in order
-    nodes: tuple[DomainRoom, ...] = ()  # of each flavor with a Topology
+from tidegate.state.counters import Contribution
 
 
 def status(model: Model, namespace: str | None, only: JobFilter | None = None) -> Status:
     """Report on the cohorts that the namespace leads to, or on all. Places in line count every namespace."""
-    jobs = {key: summary_of(key, model) for key, record in model.records.items() if record.contribution}
-    for line in _lines(jobs, model):
-        for place, job in enumerate(line, 1):
-            job.place = place
-
-    shown = list(jobs.values())
-    local_queues = list(model.catalog.local_queues.values())
+    prefix = f"{namespace}/" if namespace else ""
+    unfinished = [key for key, record in model.records.items() if record.contribution]
+    shown = [summary_of(key, model) for key in unfinished if key.startswith(prefix) and model.shows(key)]
+    local_queues = [queue for key, queue in model.catalog.local_queues.items() if key.startswith(prefix)]
     queues = model.view.queues()
     tree_of = {queue.name: queue.tree for queue in queues}
     own: set[str] = set()  # the ClusterQueues that the namespace sends Jobs to
     if namespace is not None:
-        shown = [job for job in shown if job.workload.startswith(f"{namespace}/")]
-        local_queues = [queue for queue in local_queues if queue.metadata.namespace == namespace]
         own = {queue.spec.cluster_queue for queue in local_queues} | {job.cluster_queue for job in shown}
         queues = tuple(queue for queue in queues if queue.name in own)
 
+    trees = sorted({queue.tree for queue in queues})
     if model.visibility == "namespace":
         with_namespace = namespace is None and model.snapshot.has_every_job
         summaries = [_local_queue_summary(queue, with_namespace=with_namespace) for queue in local_queues]
     else:
-        trees = sorted({queue.tree for queue in queues})
         summaries = [_queue_summary(model.view.quota_tree(tree), model, own) for tree in trees]
 
     if only:
         shown = _filtered(shown, only, model)
+    places = _places({tree_of[job.cluster_queue] for job in shown if job.cluster_queue in tree_of}, model)
+    for job in shown:
+        job.place = places.get(job.workload)
     shown.sort(key=lambda job: _order(job, tree_of.get(job.cluster_queue)))
     estimator = Estimator(model, trees=len({tree_of.get(job.cluster_queue) for job in shown if job.place}))
     for job in shown:
@@ -91,19 +55,34 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None) -
         running=tuple(job for job in shown if job.state not in WITHOUT_QUOTA),
         waiting=tuple(job for job in shown if job.state in WITHOUT_QUOTA),
         nodes=room_by_domain(queues, model),
+        others=tuple(_others({name for name, tree in tree_of.items() if tree in trees}, model)),
     )
 
 
-def _lines(jobs: dict[str, JobSummary], model: Model) -> Iterator[list[JobSummary]]:
-    """Yield the Jobs that wait in each tree, in order. With part of the cluster hidden, guess that for each queue."""
-    if model.visibility == "cluster":
-        for tree in {queue.tree for queue in model.view.queues()}:
-            yield [jobs[key] for key in model.view.line(tree)]
-        return
-    waiting = [job for job in jobs.values() if job.state == "waiting"]
+def _places(trees: Iterable[TreeName], model: Model) -> dict[str, int]:
+    """Number the Workloads that wait in each tree. With part of the cluster hidden, guess that for each queue."""
+    lines = map(model.view.line, trees) if model.visibility == "cluster" else _guessed_lines(model)
+    return {key: place for line in lines for place, key in enumerate(line, 1)}
+
+
+def _guessed_lines(model: Model) -> Iterator[Sequence[str]]:
+    jobs = (summary_of(key, model) for key, record in model.records.items() if record.contribution)
+    waiting = [job for job in jobs if job.state == "waiting"]
     waiting.sort(key=lambda job: (-job.priority, -job.age_seconds, job.workload))
     for name in {job.cluster_queue for job in waiting}:
-        yield [job for job in waiting if job.cluster_queue == name]
+        yield [job.workload for job in waiting if job.cluster_queue == name]
+
+
+def _others(cluster_queues: Container[str], model: Model) -> Iterator[OthersTotal]:
+    """Add up, for each of these queues, the Jobs that the asker may not know by name."""
+    by_queue: dict[str, list[Contribution]] = defaultdict(list)
+    for key, record in model.records.items():
+        if record.contribution and record.contribution.cluster_queue in cluster_queues and not model.shows(key):
+            by_queue[record.contribution.cluster_queue].append(record.contribution)
+    for name, parts in sorted(by_queue.items()):
+        held = [part.usage for part in parts if part.usage is not None]
+        requests = totals_of((resource, amount) for usage in held for (_, resource), amount in usage.items())
+        yield OthersTotal(cluster_queue=name, running=len(held), waiting=len(parts) - len(held), requests=requests)
 
 
 def _filtered(jobs: list[JobSummary], only: JobFilter, model: Model) -> list[JobSummary]:

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tidegate.answers.readiness import selection_of
 from tidegate.answers.snapshot import Model
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.workload import STOP_OVERDUE
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess, stopping
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text
 from tidegate.scheduling.view import WorkloadView

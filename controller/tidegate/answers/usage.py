@@ -11,10 +11,9 @@ from tidegate.api import kinds
 from tidegate.api.fields import ALWAYS_WRITTEN
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.quantity import by_scarcity, is_bytes
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.usage import UsageRecord
 from tidegate.api.workload import Workload
-from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.metering import MeterReading
 from tidegate.state.accounts import usage_record
 from tidegate.state.catalog import Catalog

@@ -1,13 +1,12 @@
 """Why a Job waits, or runs with fewer pods than it wants."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tidegate.answers.answer import Why
 from tidegate.answers.deployments import pods_of
 from tidegate.answers.estimates import Estimator
-from tidegate.answers.folding import some_jobs
 from tidegate.answers.nodes import node_shortages, occupants
 from tidegate.answers.readiness import merged, readiness_causes
 from tidegate.answers.remedies import after_deactivation, remedies
@@ -19,11 +18,14 @@ from tidegate.answers.stops import (
     is_undecided,
     leaving_beside,
 )
-from tidegate.answers.summary import HOPELESS, WITHOUT_QUOTA, JobSummary, summary_of
+from tidegate.answers.summary import summary_of
+from tidegate.answers.unnamed import times
 from tidegate.answers.why_holding import explain_ended, explain_running, only_ready
 from tidegate.api import kinds, names
 from tidegate.api.advice import Known, job_warnings
 from tidegate.api.meta import Object, find_condition
+from tidegate.api.visibility.jobs import HOPELESS, WITHOUT_QUOTA, JobSummary
+from tidegate.api.visibility.why import Why
 from tidegate.api.workload import Workload
 from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.serving import Deployment
@@ -128,7 +130,7 @@ def _known(model: Model) -> Known:
         return None if kind.kind in model.snapshot.hidden else model.catalog.all(kind)
 
     return Known(
-        local_queues=model.catalog.local_queues,
+        local_queues=[key for key in model.catalog.local_queues if model.shows(key)],
         workload_priority_classes=names_of(kinds.WORKLOAD_PRIORITY_CLASS),
         priority_classes=names_of(kinds.PRIORITY_CLASS),
     )
@@ -171,13 +173,12 @@ def _explain_place(answer: Why, standing: JobSummary, entry: WorkloadView, model
         return
     ahead = line[: line.index(entry.key)]
     standing.place = len(ahead) + 1
-    answer.ahead = tuple(model.name(key) for key in ahead)
+    answer.ahead = tuple(times(name, count) for name, count in Counter(map(model.name, ahead)).items())
     if standing.reason in HOPELESS:
         return
     if ahead:
         namespace, _, _ = answer.job.partition("/")
-        jobs = [(name, model.series(key)) for name, key in zip(answer.ahead, ahead, strict=True)]
-        answer.line = f"It is number {standing.place} in line, behind {some_jobs(jobs, namespace)}."
+        answer.line = f"It is number {standing.place} in line, behind {model.some(ahead, namespace)}."
     else:
         answer.line = "It is first in line."
 
@@ -189,14 +190,10 @@ def _nomination_causes(entry: WorkloadView, model: Model) -> Iterator[str]:
     for holder in leaving_beside(entry, model):
         context = model.context(holder.key)
         if holder.granted.freed_for == entry.key and not is_undecided(context, holder):
-            preempted.append(holder)
+            preempted.append(holder.key)
         if context.is_left_running:
-            lingering.append(holder)
+            lingering.append(holder.key)
     if preempted:
-        yield f"Preempted for it: {_some(preempted, model)}"
+        yield f"Preempted for it: {model.some(preempted)}"
     if lingering:
-        yield f"The pods that outlived {_some(lingering, model)} are deleted if it needs their quota"
-
-
-def _some(holders: list[WorkloadView], model: Model) -> str:
-    return some_jobs([(model.name(holder.key), model.series(holder.key)) for holder in holders])
+        yield f"The pods that outlived {model.some(lingering)} are deleted if it needs their quota"

@@ -2,7 +2,6 @@
 
 import math
 
-from tidegate.answers.answer import Why
 from tidegate.answers.nodes import node_shortages, occupants, places_of, places_text
 from tidegate.answers.readiness import readiness_causes, readiness_remedies
 from tidegate.answers.shortage import shortages
@@ -15,7 +14,8 @@ from tidegate.answers.stops import (
     stall_remedies,
     wait_for_stops,
 )
-from tidegate.answers.summary import JobSummary
+from tidegate.api.visibility.jobs import JobSummary
+from tidegate.api.visibility.why import Why
 from tidegate.integrations.generic import GenericJob, StopChoice
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import pods_text, scale_up_key
@@ -69,7 +69,7 @@ def _explain_size(
         return []
 
     causes = []
-    taker = context.resize.for_workload or entry.granted.freed_for
+    taker = model.catalog.references.resolve(context.resize.for_workload) or entry.granted.freed_for
     if taker:
         causes.append(f"It was shrunk for {model.name(taker)}")
     _, growth = growth_limit(context, entry.held_elastic_pods)

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tidegate.answers.answer import Why
 from tidegate.answers.folding import some_jobs
-from tidegate.answers.shortage import Holder, Shortage
 from tidegate.api.quantity import parse_quantity, rounded, short_name
+from tidegate.api.visibility.why import Holder, Shortage, Why
 
 MOST_HOLDER_LINES = 4
 

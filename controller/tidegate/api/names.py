@@ -5,6 +5,8 @@ VERSION = "v1beta2"
 API_VERSION = f"{GROUP}/{VERSION}"
 OWN_GROUP = "tidegate.dev"
 
+POD_GROUP = "podgroup"  # what stands for the kind in the name of a group
+
 # Labels that users put on a Job.
 QUEUE_LABEL = f"{GROUP}/queue-name"
 PRIORITY_CLASS_LABEL = f"{GROUP}/priority-class"

@@ -13,6 +13,14 @@ def to_seconds(text: str) -> float:
     return moment.timestamp()
 
 
+def seconds_of(timestamp: str | None) -> float:
+    """The timestamp in seconds. One that is missing or unreadable is long ago."""
+    try:
+        return to_seconds(timestamp) if timestamp else 0.0
+    except ValueError:
+        return 0.0
+
+
 def from_seconds(seconds: float) -> str:
     """The timestamp, rounded down to a whole second as in Kubernetes."""
     return _from_whole_seconds(seconds // 1)

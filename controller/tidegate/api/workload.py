@@ -206,7 +206,7 @@ class Resize:
     target: Count | None = None
     """The count that the Job is being shrunk to, while its pods stop."""
     for_workload: str | None = None
-    """The Workload, as namespace/name, that a shrink or an eviction makes room for."""
+    """The Workload that a shrink or an eviction makes room for: as namespace/name, or in another namespace its uid."""
     loan_above: Count | None = None
     """Pods above this count are a loan, which is returned when that lets a waiting Workload start."""
     checked: Count | None = None

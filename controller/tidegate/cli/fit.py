@@ -8,9 +8,11 @@ from typing import Annotated
 
 import typer
 
-from tidegate.answers.fit import Cost, FitResult, fit
+from tidegate.answers.fit import fit
 from tidegate.answers.folding import some_jobs
+from tidegate.answers.unnamed import is_several
 from tidegate.api.codec import dump
+from tidegate.api.visibility.why import Cost, FitResult
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
 from tidegate.cli.live.page import Page
@@ -116,5 +118,6 @@ def _cost_line(alike: list[Cost]) -> str:
     jobs = some_jobs([(each.job, each.series) for each in alike])
     which = "each of which" if len(alike) > 1 else "which"
     before = pods_text(cost.pods_before)
-    fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with its {before}"
+    whose = "their" if is_several(cost.job) else "its"
+    fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with {whose} {before}"
     return f"{jobs}, {which} would {fate}: {_GROUNDS[cost.reason]}."

@@ -12,6 +12,7 @@ from tidegate.api import names
 from tidegate.api.codec import dump, parse
 from tidegate.api.kinds import JOB, WORKLOAD
 from tidegate.api.meta import Object, is_true
+from tidegate.api.names import POD_GROUP
 from tidegate.api.paths import value_at
 from tidegate.api.spelling import suggestion
 from tidegate.api.workload import Workload
@@ -19,7 +20,7 @@ from tidegate.cli.live import options
 from tidegate.cli.live.settings import find_frameworks
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import POD_GROUP, GenericJob
+from tidegate.integrations.generic import GenericJob
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.kube.client import Client, connect
 from tidegate.kube.errors import ApiError, Forbidden, NotFound

@@ -10,11 +10,12 @@ from typing import Annotated, NamedTuple, get_args
 import typer
 from rich.live import Live
 
-from tidegate.answers.folding import UNREADY, JobFilter
+from tidegate.answers.filters import JobFilter, label_selector
 from tidegate.answers.snapshot import ClusterReading, Model
-from tidegate.answers.status import Status, status
-from tidegate.answers.summary import State
+from tidegate.answers.status import status
 from tidegate.api.codec import dump
+from tidegate.api.visibility.jobs import UNREADY, State
+from tidegate.api.visibility.status import Status
 from tidegate.cli.live import options
 from tidegate.cli.live.board import Layout, board
 from tidegate.cli.live.following import follow
@@ -66,7 +67,7 @@ def command(
         queues=_words(queue),
         flavors=_words(flavor),
         states=_words(state),
-        selector=options.label_selector(selector) if selector else None,
+        selector=label_selector(selector) if selector else None,
     )
     for word in only.states:
         if word not in _STATE_WORDS:

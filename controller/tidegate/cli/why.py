@@ -7,6 +7,7 @@ from tidegate.answers.snapshot import Model
 from tidegate.answers.spans import in_one_unit
 from tidegate.answers.why import why
 from tidegate.api.codec import dump
+from tidegate.api.timestamps import seconds_of
 from tidegate.cli.live import options
 from tidegate.cli.live.explanation import explain
 from tidegate.cli.live.page import Page
@@ -16,7 +17,6 @@ from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import connect
 from tidegate.kube.errors import Forbidden
 from tidegate.kube.events import history_of
-from tidegate.lifecycle.conditions import seconds_of
 
 EVENTS_SHOWN = 3
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tidegate.api.meta import Condition, Conditions, find_condition
-from tidegate.api.timestamps import from_seconds, to_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 
 LONGEST_MESSAGE = 1024
 
@@ -51,11 +51,3 @@ def true_condition(conditions: Conditions, type_: str) -> Condition | None:
 def changed_at(condition: Condition | None) -> float:
     """When the condition last changed. A missing one did so long ago."""
     return seconds_of(condition.last_transition_time) if condition else 0.0
-
-
-def seconds_of(timestamp: str | None) -> float:
-    """The timestamp in seconds. One that is missing or unreadable is long ago."""
-    try:
-        return to_seconds(timestamp) if timestamp else 0.0
-    except ValueError:
-        return 0.0

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import PodSet
 from tidegate.api.writes import Recount, Step
 from tidegate.integrations.generic import GenericJob, PodCounts
 from tidegate.integrations.pod_templates import pod_selector
-from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 
 # A job's status has no observedGeneration, so nothing says that its controller has seen our latest write.

@@ -10,7 +10,7 @@ from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.growth_pause import pause_of, stored_time, with_pause
 from tidegate.lifecycle.topology import with_places
-from tidegate.scheduling import Admit, Decision, Grow, Pause, Preempt, Reassign, pods_text, rounded_to_a_step
+from tidegate.scheduling import Admit, Decision, Grow, Pause, Preempt, Reassign, mention, pods_text, rounded_to_a_step
 
 _PREEMPTION_CAUSES = {
     "Loan": "which takes back pods that were on loan",
@@ -78,15 +78,18 @@ def _grow(context: ReconcileContext, decision: Grow) -> _Change:
 
 def _preempt(context: ReconcileContext, decision: Preempt) -> _Change:
     cause = _PREEMPTION_CAUSES[decision.reason].format(queue=decision.for_queue)
-    why = f"for Workload {decision.for_key}, {cause}"
+    taker = context.cluster.references.to(decision.for_key, stored_on=decision.key)
+    is_named = taker == decision.for_key
+    whom = mention(taker, is_named=is_named)
+    why = f"for {whom}, {cause}" if is_named else f"for {whom} (uid {taker}), {cause}"
     if decision.pods:
         event = context.resize_event("Shrunk", f"Shrunk to {_size(context, decision.pods)} {why}", decision.pods)
-        status = admission.shrinking(context, decision.pods, decision.for_key)
+        status = admission.shrinking(context, decision.pods, taker)
         assert status.resize
         resize = replace(status.resize, most_on_nodes=dict(decision.most_on_nodes))
         return _Change(replace(status, resize=resize), event)
     message = f"Preempted {why}"
-    status = admission.evicted(context, "Preempted", message, for_workload=decision.for_key)
+    status = admission.evicted(context, "Preempted", message, for_workload=taker)
     status = context.with_conditions(ConditionUpdate("Preempted", True, decision.reason, message), status=status)
     return _Change(status, context.event("Stopped", message))
 

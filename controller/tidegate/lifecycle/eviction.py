@@ -6,11 +6,11 @@ from tidegate.api.evictions import doubled
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import Condition, find_condition
 from tidegate.api.names import HOLD_ANNOTATION
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.workload import PodSet, RequeueState
 from tidegate.api.writes import Write, patch, set_status
 from tidegate.lifecycle import admission
-from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, seconds_of
+from tidegate.lifecycle.conditions import ConditionUpdate, changed_at
 from tidegate.lifecycle.context import ReconcileContext
 
 ON_HOLD_MESSAGE = f"The Job is held by its annotation {HOLD_ANNOTATION}"

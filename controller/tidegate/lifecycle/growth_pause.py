@@ -3,9 +3,8 @@
 import math
 from dataclasses import replace
 
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.workload import Growth, WorkloadStatus
-from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.scheduling import NO_PAUSE, SHORTEST_PAUSE, GrowthPause
 

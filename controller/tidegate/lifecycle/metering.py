@@ -11,13 +11,13 @@ from typing import NamedTuple
 from tidegate.api.codec import dump
 from tidegate.api.kinds import WORKLOAD
 from tidegate.api.meta import find_condition
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.usage import ResourceSeconds, WorkloadUsage, from_amount, to_amount
 from tidegate.api.workload import Workload, WorkloadStatus
 from tidegate.api.writes import Write, patch
 from tidegate.integrations.generic import PODS_HAVE_STOPPED
 from tidegate.lifecycle.charge import charged_usage
-from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
+from tidegate.lifecycle.conditions import changed_at, true_condition
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.workload_sync import count_in_spec
 from tidegate.scheduling import Usage

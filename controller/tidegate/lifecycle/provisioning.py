@@ -15,11 +15,11 @@ from tidegate.api import kinds, names
 from tidegate.api.evictions import doubled
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.provisioning import ProvisioningRequest
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.workload import AdmissionCheckState, CheckState, PodSetUpdate, Workload
 from tidegate.api.writes import Step, Write, delete, set_status
 from tidegate.lifecycle import admission
-from tidegate.lifecycle.conditions import LONGEST_MESSAGE, seconds_of, true_condition
+from tidegate.lifecycle.conditions import LONGEST_MESSAGE, true_condition
 from tidegate.lifecycle.context import ClusterView, ReconcileContext, RefusedCreation
 from tidegate.lifecycle.provisioning_requests import Config, MergedPodSets, creations, groups_of, request_name
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tidegate.api.names import HOSTNAME_LABEL
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.workload import MAX_REFUSED_HOSTS, RefusedPlaces, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
 from tidegate.lifecycle import admission
-from tidegate.lifecycle.conditions import LONGEST_MESSAGE, changed_at, seconds_of
+from tidegate.lifecycle.conditions import LONGEST_MESSAGE, changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod
 from tidegate.lifecycle.topology import MAX_UNHEALTHY_NODES

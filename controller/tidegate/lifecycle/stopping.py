@@ -7,14 +7,15 @@ the scheduler no longer counts on their quota, and so a preemptor takes other vi
 from dataclasses import replace
 
 from tidegate.api.kinds import POD
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import STOP_OVERDUE
 from tidegate.api.writes import Step, Write, delete, set_status
 from tidegate.integrations.generic import GenericJob, PodCounts
-from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, seconds_of, without
+from tidegate.lifecycle.conditions import ConditionUpdate, changed_at, without
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.counting import JOB_CONTROLLER_LAG, once_counted
 from tidegate.lifecycle.job_context import ContextForJob
-from tidegate.scheduling import pods_text
+from tidegate.scheduling import mention, pods_text
 
 FIRST_POD_PATIENCE = 60.0
 LAST_POD_PATIENCE = 600.0
@@ -117,7 +118,9 @@ def _overdue(context: ReconcileContext, reason: str, cause: str) -> Write | None
     message = f"{cause}. Its quota stays charged, and no other Workload counts on it"
     events = [context.event(STOP_OVERDUE, message, warning=True)]
     if context.preemptor:
-        told = f"Workload {context.workload.metadata.key} was preempted for it but does not stop, so it looks elsewhere"
+        own = context.workload.metadata
+        victim = mention(own.key, is_named=own.namespace == context.preemptor.about.namespace)
+        told = f"It looks elsewhere, as {victim} was preempted for it but does not stop"
         events.append(context.preemptor._replace(reason=STOP_OVERDUE, message=told, warning=True))
     status = context.with_conditions(ConditionUpdate(STOP_OVERDUE, True, reason, message))
     return set_status(context.workload, status, *events)

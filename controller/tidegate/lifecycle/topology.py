@@ -9,10 +9,11 @@ from dataclasses import replace
 from itertools import islice
 
 from tidegate.api.names import HOSTNAME_LABEL
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.topology import Domain, Domains, TopologyAssignment
 from tidegate.api.workload import PodSetAssignment, UnhealthyNode, WorkloadStatus
 from tidegate.api.writes import Write, set_status
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import PodsOnNodes
 from tidegate.scheduling import Places

@@ -6,11 +6,12 @@ from itertools import chain
 
 from tidegate.api import names
 from tidegate.api.kinds import ANY_POD
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.topology import Domain, Domains, TopologyAssignment
 from tidegate.api.workload import PodSet
 from tidegate.api.writes import Write, delete, patch
 from tidegate.integrations.generic import rank_of, untracked
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.on_nodes import GatedPod, PodsOnNodes
 

@@ -5,16 +5,15 @@ Pods stop at once here. A Workload of unknown duration never ends, so no time re
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from tidegate.api.visibility.jobs import Basis
 from tidegate.playback.clock import NEVER, SECOND, first_moment_from
 from tidegate.playback.engine import ChecksOn, Playback
 from tidegate.playback.work import FixedTime
 from tidegate.playback.workload import PlayedWorkload, Script
 from tidegate.scheduling import Scheduler, WorkloadInfo
 from tidegate.scheduling.view import View, WorkloadView, fork
-
-Basis = Literal["progress", "run-seconds", "earlier-jobs", "limit"]
 
 # How far a forecast goes: under a second of work. It is counted and not timed, so that the result is always the same.
 # The unit is the cost of a look at one queue.

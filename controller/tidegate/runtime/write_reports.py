@@ -3,8 +3,9 @@
 import structlog
 
 from tidegate.api.meta import Object, is_true
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import EvictionCount, Workload
-from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
+from tidegate.lifecycle.conditions import changed_at, true_condition
 from tidegate.runtime.metrics import Metrics
 from tidegate.scheduling import Decision, Grow, Preempt
 from tidegate.state.tasks import Task

@@ -19,7 +19,18 @@ questions. `needs` and `explain` work out its answers.
 
 from tidegate.scheduling.amounts import ONE_POD, FlavorResource, Usage, combined, scaled, units_to_cover
 from tidegate.scheduling.decisions import Admit, CycleError, Decision, Grow, Pause, Preempt, Reason, Reassign
-from tidegate.scheduling.model import UNTIMED, Demand, Grant, Placement, PodSet, Timing, WorkloadInfo, pods_text
+from tidegate.scheduling.model import (
+    UNTIMED,
+    Demand,
+    Grant,
+    Placement,
+    PodSet,
+    Timing,
+    WorkloadInfo,
+    mention,
+    pods_text,
+    share_a_namespace,
+)
 from tidegate.scheduling.pause import MEETING, NO_PAUSE, SHORTEST_PAUSE, GrowthPause
 from tidegate.scheduling.quota import QuotaNode
 from tidegate.scheduling.rules import CohortRules, Consumption, FlavorGroup, Policy, QueueRules, Quota, UsageRules
@@ -49,6 +60,6 @@ __all__ = [
     "FlavorResource", "Grant", "Grow", "GrowthPause", "Levels", "NodeFilter", "NodeInfo", "NodeNeeds", "NodeTest",
     "Nodes", "Pause", "PlacedPods", "Placement", "Places", "PodSet", "Policy", "Preempt", "QueueRules", "Quota",
     "QuotaNode", "Reason", "Reassign", "Requests", "Scheduler", "Timing", "TopologyRequest", "Usage", "UsageRules",
-    "WorkloadInfo", "as_stored", "can_place", "combined", "levels_of", "node_needs", "pods_text", "rounded_to_a_step",
-    "scale_up_key", "scaled", "units_to_cover", "with_pods", "workload_key",
+    "WorkloadInfo", "as_stored", "can_place", "combined", "levels_of", "mention", "node_needs", "pods_text",
+    "rounded_to_a_step", "scale_up_key", "scaled", "share_a_namespace", "units_to_cover", "with_pods", "workload_key",
 ]  # fmt: skip

@@ -5,7 +5,8 @@ No sentence changes merely because time passes, since each change costs a write.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from tidegate.api.names import BACKFILL_ANNOTATION, MAX_EXEC_TIME_LABEL
@@ -18,7 +19,7 @@ from tidegate.scheduling.claims.order import claims_in, claims_over, reservation
 from tidegate.scheduling.claims.reservation import Reservation
 from tidegate.scheduling.flavors import eligible_flavors
 from tidegate.scheduling.heads import strictly_ahead
-from tidegate.scheduling.model import Demand, PodSet, WorkloadInfo, pods_text
+from tidegate.scheduling.model import Demand, PodSet, WorkloadInfo, mention, pods_text
 from tidegate.scheduling.needs import (
     Need,
     lacks_of_room,
@@ -31,19 +32,46 @@ from tidegate.scheduling.queue import Queue
 from tidegate.scheduling.rules import FlavorGroup
 from tidegate.scheduling.topology.domains import When
 
+MayName = Callable[[str], bool]  # whether the reader may know the name of the Workload with this key
+
 
 class Wait(NamedTuple):
     reason: str  # of the QuotaReserved condition
     message: str
 
 
-def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
+class Lacks:
+    """What a demand lacks in a queue. Each part is worked out once, when it is first needed."""
+
+    def __init__(self, demand: Demand, queue: Queue) -> None:
+        self._demand = demand
+        self._queue = queue
+
+    @cached_property
+    def for_ever(self) -> Wait | None:
+        return never_fits(self._demand, self._queue)
+
+    @cached_property
+    def of_quota(self) -> str:
+        lacking = _lacking_quota(self._demand, self._queue, ever=False)
+        return lacking and f"ClusterQueue {self._queue.name} lacks quota for {_least(self._demand)}: {lacking}"
+
+    @cached_property
+    def on_nodes(self) -> list[str]:
+        return _about_nodes(self._demand, self._queue, "now")
+
+    @cached_property
+    def on_empty_nodes(self) -> list[str]:
+        return _about_nodes(self._demand, self._queue, "empty")
+
+
+def wait_of(entry: WorkloadInfo, cache: Cache, lacks: Lacks, may_name: MayName) -> Wait:
     """Give the first reason that holds, the most lasting first."""
     queue = cache.queues[entry.queue]
     nomination = cache.nominations.of(queue.tree).get(entry.key)
     # Pod sets choose flavors one after another, so they can fit a busy queue in a way that they miss in an empty one.
-    if not nomination and (hopeless := never_fits(entry.demand, queue)):
-        return hopeless
+    if not nomination and lacks.for_ever:
+        return lacks.for_ever
     if queue.tree.failed_at > -math.inf:
         return Wait("Pending", f"Scheduling in {queue.tree.root.name} fails: see the controller's log")
     if not cache.may_start:
@@ -57,29 +85,32 @@ def wait_of(entry: WorkloadInfo, cache: Cache) -> Wait:
         cause = "It needs pods of ranks that have only just been resized"
         return Wait("WaitingForQuota", f"{cause}. They are left to meet, and are shrunk at {from_seconds(met_at)}")
     if ahead := strictly_ahead(entry, queue):
-        return Wait("WaitingForQuota", f"Waiting behind Workload {ahead.key} in StrictFIFO ClusterQueue {queue.name}")
-    return _wait_for_room(entry, queue)
+        head = _mentioned(ahead, may_name)
+        return Wait("WaitingForQuota", f"Waiting behind {head} in StrictFIFO ClusterQueue {queue.name}")
+    return _wait_for_room(entry, queue, lacks, may_name)
 
 
-def _wait_for_room(entry: WorkloadInfo, queue: Queue) -> Wait:
+def _mentioned(other: WorkloadInfo, may_name: MayName) -> str:
+    return mention(other.key, is_named=may_name(other.key))
+
+
+def _wait_for_room(entry: WorkloadInfo, queue: Queue, lacks: Lacks, may_name: MayName) -> Wait:
     """Name all that keeps out a Workload whose turn it could be: quota, nodes and the claims of others."""
-    about_nodes = _about_nodes(entry.demand, queue, "now")
-    if about_nodes and (about_empty_nodes := _about_nodes(entry.demand, queue, "empty")):
-        return Wait("TopologyPlacementFailed", ". ".join(about_empty_nodes))  # what else it lacks is beside the point
+    if lacks.on_nodes and lacks.on_empty_nodes:  # what else it lacks is beside the point
+        return Wait("TopologyPlacementFailed", ". ".join(lacks.on_empty_nodes))
 
     heads = [claim for claim in claims_over(entry, queue) if isinstance(claim, BlockedHead)]
     keepers = ", ".join(head.queue.name for head in heads)
     causes = []
-    lacking_quota = _lacking_quota(entry.demand, queue, ever=False)
-    if lacking_quota:
-        causes.append(f"ClusterQueue {queue.name} lacks quota for {_least(entry.demand)}: {lacking_quota}")
+    if lacks.of_quota:
+        causes.append(lacks.of_quota)
         if any(head.loans({}) for head in heads):
             causes.append(f"Quota that is on loan is kept for the head of ClusterQueue {keepers}")
-    causes += about_nodes
-    causes += _about_reservations(entry, queue)
+    causes += lacks.on_nodes
+    causes += _about_reservations(entry, queue, may_name)
 
     if causes:
-        reason = "TopologyPlacementFailed" if about_nodes and not lacking_quota else "WaitingForQuota"
+        reason = "TopologyPlacementFailed" if lacks.on_nodes and not lacks.of_quota else "WaitingForQuota"
         return Wait(reason, ". ".join(causes))
     if keepers:
         return Wait("WaitingForQuota", f"The quota that it would borrow is kept for the head of ClusterQueue {keepers}")
@@ -153,7 +184,7 @@ def _about_nodes(demand: Demand, queue: Queue, when: When) -> list[str]:
     ]
 
 
-def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
+def _about_reservations(entry: WorkloadInfo, queue: Queue, may_name: MayName) -> Iterator[str]:
     """Yield sentences on its own reservation, and on the first of another Workload that is in its way."""
     for claim in claims_in(queue.tree, queue):
         if claim.entry is entry and isinstance(claim, Reservation):
@@ -161,16 +192,14 @@ def _about_reservations(entry: WorkloadInfo, queue: Queue) -> Iterator[str]:
 
     if refusing := reservations_in_the_way(entry, queue):
         other = refusing[0]
-        yield (
-            f"The quota that it needs is reserved for Workload {other.entry.key} in ClusterQueue {other.queue.name}, "
-            f"{_reserved_start(other)}"
-        )
+        holder = f"{_mentioned(other.entry, may_name)} in ClusterQueue {other.queue.name}"
+        yield f"The quota that it needs is reserved for {holder}, {_reserved_start(other)}"
         yield _ways_past(other, entry, queue)
     elif keeping := _reservations_keeping_its_nodes(entry, queue):
         other = keeping[0]
         first, *more = sorted(other.spare_on_nodes)
         where = f"{first} and {len(more)} more nodes, which are" if more else f"{first}, which is"
-        yield f"It would need {where} reserved for Workload {other.entry.key}, {_reserved_start(other)}"
+        yield f"It would need {where} reserved for {_mentioned(other.entry, may_name)}, {_reserved_start(other)}"
 
 
 def _ways_past(reservation: Reservation, entry: WorkloadInfo, queue: Queue) -> str:

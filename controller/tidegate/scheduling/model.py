@@ -19,6 +19,16 @@ Rank = tuple[int, int]  # (queue priority, Workload priority)
 QueueOrder = tuple[int, float, str]
 
 
+def share_a_namespace(key: str, other: str) -> bool:
+    """Whether two Workloads are of one namespace, so that what is said of one may name the other."""
+    return key.partition("/")[0] == other.partition("/")[0]
+
+
+def mention(key: str, *, is_named: bool) -> str:
+    """Word a Workload for a message."""
+    return f"Workload {key}" if is_named else "a Workload of another namespace"
+
+
 def pods_text(count: int) -> str:
     return "1 pod" if count == 1 else f"{count} pods"
 

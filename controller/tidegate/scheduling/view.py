@@ -1,26 +1,23 @@
 """All that `answers`, `status` and `web` can read of the scheduler. Every answer is one of the `view_values`.
 
-A `View` is frozen. It copies the scheduler once, and answers any question as of that moment.
-
-The controller cannot afford that copy for each status that it writes. It has a `Readout`, which takes single values
-off the running scheduler, at the cost of that value alone, and which tries nothing out.
+A `View` answers any question about a scheduler that stands still: a reader's own, or the one in a frozen copy of the
+controller. For the statuses that it writes, the controller has a `Readout`, which takes single values off the running
+scheduler, at the cost of that value alone, and which tries nothing out.
 """
 
 from collections import Counter
 from collections.abc import Iterable
-from copy import copy, deepcopy
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
-from typing import Any
 
 from tidegate.scheduling import explain, needs, scale_up
 from tidegate.scheduling.amounts import FlavorResource, Usage
 from tidegate.scheduling.assign import completed
 from tidegate.scheduling.claims.respect import assign
-from tidegate.scheduling.explain import Wait
+from tidegate.scheduling.explain import Lacks, MayName, Wait
 from tidegate.scheduling.heads import strictly_ahead
-from tidegate.scheduling.memo import Memo
-from tidegate.scheduling.model import Demand, Timing, WorkloadInfo
+from tidegate.scheduling.model import Demand, Timing, WorkloadInfo, share_a_namespace
 from tidegate.scheduling.needs import Holding, Need, main_needs
 from tidegate.scheduling.preemption.policy import Refused
 from tidegate.scheduling.queue import Queue
@@ -28,7 +25,6 @@ from tidegate.scheduling.quota import HELD, QuotaNode, Share
 from tidegate.scheduling.rules import Consumption
 from tidegate.scheduling.scheduler import Scheduler
 from tidegate.scheduling.topology.domains import NodeState, free_of
-from tidegate.scheduling.topology.exclusive import Free
 from tidegate.scheduling.topology.explain import ONE_NODE, LackOfRoom
 from tidegate.scheduling.topology.model import Levels
 from tidegate.scheduling.tree import CohortTree
@@ -106,26 +102,33 @@ class Readout:
         """Say why a demand could not start in the queue even if nothing else ran, or return ""."""
         return explain.why_never(demand, self._scheduler.queues[queue])
 
-    def why_waiting(self, key: str) -> Wait | None:
-        """Say why a Workload waits, or return None if the scheduler does not know it."""
+    def why_waiting(self, key: str, may_name: MayName | None = None) -> Wait | None:
+        """Say why a Workload waits, or return None if it is unknown. By default only its namespace's are named."""
         entry = self._scheduler.workloads.get(key)
-        return explain.wait_of(entry, self._scheduler.cache) if entry else None
+        if entry is None:
+            return None
+        may_name = may_name or partial(share_a_namespace, key)
+        return explain.wait_of(entry, self._scheduler.cache, self._lacks(entry), may_name)
+
+    def _lacks(self, entry: WorkloadInfo) -> Lacks:
+        return Lacks(entry.demand, self._scheduler.queues[entry.queue])
 
 
 class View(Readout):
-    """The scheduler, frozen at one moment between two cycles. Only one thread at a time may ask it.
+    """A scheduler at one moment between two cycles. It holds until the scheduler is told anything.
 
-    A question may try something out on the copy, and undoes that before it returns.
+    A question may try something out, and undoes that before it returns. So only one thread at a time may ask.
     """
 
     def __init__(self, scheduler: Scheduler, now: float) -> None:
         if any(map(scheduler.is_deciding, scheduler.queues)):
             raise ValueError("a view cannot be made in the middle of a cycle")
-        super().__init__(_copy_of(scheduler))
+        super().__init__(scheduler)
         self.now = now
         for tree in {queue.tree for queue in self._scheduler.queues.values()}:
             tree.advance_to(now)
-        self._never_fits: dict[tuple[str, Demand], bool] = {}  # a sweep asks the same thousands of times
+        self._known_lacks: dict[tuple[str, Demand], Lacks] = {}  # a sweep asks the same thousands of times
+        self._lines: dict[TreeName, tuple[str, ...]] = {}
 
     def queues(self) -> tuple[QueueView, ...]:
         return tuple(_queue_view(queue) for queue in self._scheduler.queues.values())
@@ -135,10 +138,12 @@ class View(Readout):
 
     def line(self, tree: TreeName) -> tuple[str, ...]:
         """List the keys of the Workloads that wait in the tree, in the order in which they would be offered quota."""
-        found = self._tree(tree)
-        nominated = list(self._scheduler.cache.nominations.of(found))
-        pending = [entry.key for entry in pending_order(found, self.now)]
-        return tuple(key for key in nominated + pending if not scale_up.is_request(key))
+        if tree not in self._lines:
+            found = self._tree(tree)
+            nominated = list(self._scheduler.cache.nominations.of(found))
+            pending = [entry.key for entry in pending_order(found, self.now)]
+            self._lines[tree] = tuple(key for key in nominated + pending if not scale_up.is_request(key))
+        return self._lines[tree]
 
     def losing_pods(self, tree: TreeName) -> tuple[WorkloadView, ...]:
         """List the tree's Workloads that are expected to give up quota."""
@@ -175,16 +180,11 @@ class View(Readout):
 
     def never_fits(self, key: str) -> bool:
         """Whether its queue could not give it quota even in an empty cohort."""
-        entry, queue = self._entry_and_queue(key)
-        asked = (entry.queue, entry.demand)
-        if asked not in self._never_fits:
-            self._never_fits[asked] = explain.never_fits(entry.demand, queue) is not None
-        return self._never_fits[asked]
+        return self._lacks(self._scheduler.workloads[key]).for_ever is not None
 
     def never_fits_nodes(self, key: str) -> bool:
         """Whether the present nodes could not hold it even with no Workload on them."""
-        entry, queue = self._entry_and_queue(key)
-        return bool(needs.lacks_of_room(entry.demand, queue, "empty"))
+        return bool(self._lacks(self._scheduler.workloads[key]).on_empty_nodes)
 
     def needs(self, key: str) -> tuple[Need, ...]:
         """List the quota that a pending Workload lacks to start, or a running one to grow."""
@@ -228,6 +228,13 @@ class View(Readout):
         shrunk = tuple((key, pods) for key, pods in kept.items() if pods)
         return Start(assignment.counts, evicted, shrunk)
 
+    def _lacks(self, entry: WorkloadInfo) -> Lacks:
+        asked = (entry.queue, entry.demand)
+        known = self._known_lacks.get(asked)
+        if known is None:
+            known = self._known_lacks[asked] = super()._lacks(entry)
+        return known
+
     def _tree(self, name: TreeName) -> CohortTree:
         return self._scheduler.queues[name.first_queue].tree
 
@@ -239,28 +246,6 @@ class View(Readout):
 def fork(view: View, queue: str) -> Scheduler:
     """Make a new scheduler of the queue's tree, for `playback` to run forward. The view does not change."""
     return view._scheduler.fork(queue, view.now)
-
-
-def _copy_of(scheduler: Scheduler) -> Scheduler:
-    """Copy all that can change. Rules, demands and grants are only ever replaced, so the copy shares them."""
-    copies: dict[int, Any] = {}  # what `deepcopy` takes in place of the object with that id
-
-    def share(*values: object) -> None:
-        for value in values:
-            copies[id(value)] = value
-
-    for entry in scheduler.workloads.values():
-        copies[id(entry)] = replace(entry)
-        share(entry.demand, entry.grant, *entry.demand.pod_sets)
-    for queue in scheduler.queues.values():
-        share(queue.rules, queue.quotas)
-        copies[id(queue.memo)] = Memo()
-        copies[id(queue.tree.memo)] = Memo()
-    for node in scheduler.nodes.by_name.values():
-        twin = copies[id(node)] = copy(node)  # by hand, since `deepcopy` takes ten times as long for each
-        twin.free = tuple(Free(book) for book in node.free)
-        twin.holders = {copies[id(holder)]: None for holder in node.holders}
-    return deepcopy(scheduler, copies)
 
 
 def _queue_view(queue: Queue) -> QueueView:

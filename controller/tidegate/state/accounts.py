@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from tidegate.api import names
 from tidegate.api.evictions import total_evictions
-from tidegate.api.timestamps import from_seconds
+from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.usage import RecordedPodSet, UsageRecord, to_amount
 from tidegate.api.workload import PodSet, Workload
 from tidegate.integrations.generic import GenericJob
-from tidegate.lifecycle.conditions import seconds_of, true_condition
+from tidegate.lifecycle.conditions import true_condition
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.metering import MeterReading, reading_of
 from tidegate.state.catalog import Catalog

@@ -25,6 +25,7 @@ from tidegate.state.nodes import NodeIndex
 from tidegate.state.owners import OwnerIndex
 from tidegate.state.pod_requests import charged, effective_requests
 from tidegate.state.provisioning import ProvisioningIndex
+from tidegate.state.references import WorkloadReferences
 
 T = TypeVar("T", bound=Object)
 
@@ -39,6 +40,7 @@ class Catalog:
         self.frameworks = Frameworks(configuration.integrations)
         self.owners = OwnerIndex(self.frameworks)
         self.children = ChildIndex()
+        self.references = WorkloadReferences()
         self.charged: Callable[[Requests], Mapping[str, int]] = lru_cache(4096)(self._charged)
         self.nodes = NodeIndex()
         self.ignores_nodes = False

@@ -13,13 +13,14 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.local_queue import LocalQueue
 from tidegate.api.meta import Object, find_condition
 from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.topology import Topology
 from tidegate.api.workload import Workload
 from tidegate.api.writes import Event
 from tidegate.integrations.generic import earlier_job_uids
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.lifecycle import excess
-from tidegate.lifecycle.conditions import changed_at, seconds_of, true_condition
+from tidegate.lifecycle.conditions import changed_at, true_condition
 from tidegate.lifecycle.context import Noticed, QueueRoom, ReconcileContext
 from tidegate.scheduling import Policy, Scheduler, WorkloadInfo, combined, workload_key
 from tidegate.scheduling.view import Readout
@@ -147,7 +148,8 @@ class ClusterState:
             first = partial(self._gives_way_first, record.key, queue)
             context.room = QueueRoom(partial(self.scheduler.has_room, queue), first)
         if context.resize.for_workload:
-            context.preemptor = self._event_about(workload_key(context.resize.for_workload))
+            taker = self.catalog.references.resolve(context.resize.for_workload)
+            context.preemptor = self._event_about(workload_key(taker))
         if record.key in self.store.nodes.placed and not self.store.nodes.unlisted:
             context.on_nodes = PlaceReader(context, self.shape(record, workload).pod_sets, self.catalog).pods_on_nodes()
         return context
@@ -219,7 +221,7 @@ class ClusterState:
                 self.scheduler.mark_preemptor(key)
             if not status.resize:
                 continue
-            taker = status.resize.for_workload or ""
+            taker = self.catalog.references.resolve(status.resize.for_workload)
             other = records.get(workload_key(taker))
             if other and other.workload:
                 # If it has been evicted since, it has had what was freed for it.

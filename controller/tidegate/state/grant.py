@@ -4,9 +4,10 @@ import math
 
 from tidegate.api.meta import find_condition
 from tidegate.api.names import PODS_RESOURCE
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import Admission, PodSetAssignment
 from tidegate.lifecycle.charge import granted_pods, unit_of
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.excess import Excess, excess_of, is_here_to_stay
 from tidegate.lifecycle.stopping import LAST_POD_PATIENCE
@@ -35,7 +36,7 @@ def grant_of(
         planned = _planned(context, held)
     freed_for = ""
     if planned < held and not context.is_left_running:
-        freed_for = context.resize.for_workload or ""
+        freed_for = context.cluster.references.resolve(context.resize.for_workload)
     return Grant(
         units,
         held,

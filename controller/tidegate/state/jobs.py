@@ -1,6 +1,6 @@
 """The index of jobs, with the Workloads that serve each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tidegate.api.kinds import Kind
@@ -40,6 +40,14 @@ class JobIndex:
         if job is None or key in self._members:  # the reading of a StatefulSet outlasts the set while it has pods
             return None
         return job.source
+
+    def sources(self) -> Iterator[Object]:
+        """Yield each object that is a job, or a member of one."""
+        for key, job in self.by_key.items():
+            if key in self._members:
+                yield from self._members[key].values()
+            else:
+                yield job.source
 
     def job_of(self, kind: Kind[Any], key: str) -> GenericJob | None:
         """The job that the object of that kind and namespace/name is, or is a member of."""

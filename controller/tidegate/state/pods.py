@@ -11,11 +11,11 @@ from tidegate.api import names
 from tidegate.api.live_pod import Pod, PodStatus, Terminated
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.pod import PodSpec
+from tidegate.api.timestamps import seconds_of
 from tidegate.integrations.generic import PodCounts, PodSize, RunningPod, Trouble
 from tidegate.integrations.pods.group import PodGroup
 from tidegate.integrations.pods.member import group_uid
 from tidegate.integrations.pods.stateful_set import set_of
-from tidegate.lifecycle.conditions import seconds_of
 from tidegate.state.owners import OwnerIndex
 from tidegate.state.pod_requests import effective_requests
 

@@ -16,8 +16,8 @@ from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import QuantityError, exact_quantity, parse_quantity
 from tidegate.api.quota import FairSharing, ResourceGroup, ResourceQuota
 from tidegate.api.resource_flavor import ResourceFlavor
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.validation import faults
-from tidegate.lifecycle.conditions import seconds_of
 from tidegate.scheduling import CohortRules, Consumption, FlavorGroup, FlavorResource, QueueRules, Quota, UsageRules
 from tidegate.state.catalog import Catalog
 

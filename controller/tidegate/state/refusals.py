@@ -5,8 +5,8 @@ A restart can lose some, and such a node is then only tried once more.
 
 from dataclasses import replace
 
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import MAX_REFUSED_HOSTS, RefusedPlaces
-from tidegate.lifecycle.conditions import seconds_of
 
 
 class Refusals:

@@ -1,12 +1,12 @@
-"""Rebuilds the controller's state from listed objects, for a reader who only asks questions. Nothing is written."""
+"""The controller's state for those who only ask questions: a copy, or one rebuilt from listed objects."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Self
 
 from tidegate.api import kinds
 from tidegate.api.codec import parse
-from tidegate.api.configuration import Configuration
 from tidegate.api.meta import Object
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.workload import STOP_OVERDUE, Workload
@@ -17,8 +17,10 @@ from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.next_step import first_step
 from tidegate.scheduling import Decision, Demand, Grant, PodSet, WorkloadInfo
 from tidegate.scheduling.view import View
+from tidegate.state.catalog import CATALOGUED
 from tidegate.state.cluster import ClusterState
 from tidegate.state.queue_rules import InactiveReason
+from tidegate.state.reconciler import Reconciler
 from tidegate.state.shape import Shape
 from tidegate.state.store import WorkloadState
 
@@ -30,11 +32,16 @@ def is_hidden(key: str) -> bool:
     return key.startswith(_HIDDEN_HOLDERS)
 
 
-class Rehearsal:
-    """A private copy of the controller's state at one moment. Its scheduler can be read only through a `view`."""
+def _exhaust(steps: Iterable[object]) -> None:
+    for _ in steps:
+        pass
 
-    def __init__(self, configuration: Configuration, now: float) -> None:
-        self._state = ClusterState(configuration)
+
+class Rehearsal:
+    """A private state at one moment, from which nothing is written. Its scheduler can be read only through a `view`."""
+
+    def __init__(self, state: ClusterState, now: float) -> None:
+        self._state = state
         self._store = self._state.store
         self.now = now
         self.catalog = self._state.catalog
@@ -42,11 +49,38 @@ class Rehearsal:
         self.records: Mapping[str, WorkloadState] = self._store.records
         self.stuck: dict[str, str] = {}  # why a job gets no Workload, by its key
 
+    @classmethod
+    def taking_over(cls, reconciler: Reconciler, now: float) -> Self:
+        """Use up a copy of a controller, leader or not, and make the decisions that are due.
+
+        An object or a tree that fails is left as it is, as the controller leaves it.
+        """
+        rehearsal = cls(reconciler.state, now)
+        rehearsal.give_workloads()
+        _exhaust(reconciler.follow(now))
+        if not reconciler.accounts.leading:
+            reconciler.state.restore_usage()
+            reconciler.state.restore_preemptors()
+        scheduler = reconciler.state.scheduler
+        while scheduler.next_wake <= now:
+            _exhaust(scheduler.take_turns(now))
+        return rehearsal
+
+    def objects(self) -> list[Object]:
+        """List the queues and their like, the queued jobs and the Workloads."""
+        catalogued = [obj for kind in CATALOGUED for obj in self.catalog.all(kind).values()]
+        workloads = [record.workload for record in self.records.values() if record.workload]
+        return [*catalogued, *self.jobs.sources(), *workloads]
+
     def put(self, objects: Iterable[Object]) -> None:
         """Take in objects, as from a watch."""
         for obj in objects:
             self._store.put(obj)
         self._store.mark(self.jobs.read_groups())
+
+    def give_workloads(self) -> None:
+        for job in list(self.jobs.by_key.values()):
+            self.give_workload(job)
 
     def give_workload(self, job: GenericJob) -> None:
         """Make the Workload that the controller is about to make for the job, if any."""

@@ -351,6 +351,7 @@ class Store:
         record = self.records.get(key) or self.records.setdefault(key, WorkloadState(key))
         old = record.workload
         record.workload = new
+        self.catalog.references.replace(key, new)
         if old and new and (old.metadata.uid, old.spec) == (new.metadata.uid, new.spec):
             new.spec = old.spec
             if old.status.extra_requests != new.status.extra_requests:

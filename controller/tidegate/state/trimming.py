@@ -11,9 +11,9 @@ from functools import lru_cache
 
 from tidegate.api import names
 from tidegate.api.kinds import JOB
-from tidegate.api.meta import Condition, ObjectMeta, OwnerReference
+from tidegate.api.meta import ObjectMeta, OwnerReference
 from tidegate.api.pod import PodSpec, PodTemplate, TemplateMeta
-from tidegate.api.workload import Workload, WorkloadSpec, WorkloadStatus
+from tidegate.api.workload import Admission, Workload, WorkloadSpec, WorkloadStatus
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.lifecycle.conditions import true_condition
 
@@ -21,7 +21,6 @@ SHORT_TEXT = 64
 SPECS_SHARED = 1024
 
 _OUR_DOMAINS = (names.GROUP, names.HOLD_ANNOTATION.partition("/")[0])
-_NO_SPEC = WorkloadSpec()
 _NOTHING: dict[str, str] = {}
 _specs: dict[tuple[str, ...], PodSpec] = {}
 _shared_text: Callable[[str], str] = lru_cache(4096)(lambda text: text)
@@ -80,8 +79,29 @@ def _shared_pairs(pairs: dict[str, str]) -> dict[str, str]:
     return shared
 
 
+class _StubSpec(WorkloadSpec):
+    """The spec of a stub, which names only its LocalQueue."""
+
+    __slots__ = ()
+
+
+@lru_cache(4096)
+def _stub_spec(queue_name: str) -> _StubSpec:
+    return _StubSpec(queue_name=queue_name)
+
+
+@lru_cache(4096)
+def _stub_admission(cluster_queue: str) -> Admission:
+    return Admission(cluster_queue=cluster_queue, pod_set_assignments=())
+
+
+@lru_cache(4096)
+def _stub_annotations(submitter: str) -> dict[str, str]:
+    return {names.SUBMITTER_ANNOTATION: submitter}
+
+
 def stub_of(workload: Workload) -> Workload | None:
-    """What retention needs of the Workload of a Job that has ended, or None if more may be needed."""
+    """What retention and `usage` need of the Workload of a Job that has ended, or None if more may be needed."""
     metadata = workload.metadata
     finished = true_condition(workload.status.conditions, "Finished")
     if not finished or finished.reason not in ("Succeeded", "Failed") or names.FINALIZER in metadata.finalizers:
@@ -96,12 +116,17 @@ def stub_of(workload: Workload) -> Workload | None:
         resource_version=metadata.resource_version,
         deletion_timestamp=metadata.deletion_timestamp,
         labels=_NOTHING,
-        annotations=_NOTHING,
+        annotations=_stub_annotations(metadata.annotations.get(names.SUBMITTER_ANNOTATION, "")),
         owner_references=(OwnerReference(api_version=JOB.api_version, kind=JOB.kind, name=owner.name, uid=owner.uid),),
     )
-    ending = Condition(type="Finished", status="True", last_transition_time=finished.last_transition_time)
-    return Workload(metadata=kept, spec=_NO_SPEC, status=WorkloadStatus(conditions=(ending,)))
+    admission = workload.status.admission
+    status = WorkloadStatus(
+        conditions=(replace(finished, message=_shared_text(finished.message)),),
+        admission=_stub_admission(admission.cluster_queue) if admission else None,
+        usage=workload.status.usage,
+    )
+    return Workload(metadata=kept, spec=_stub_spec(workload.spec.queue_name), status=status)
 
 
 def is_stub(workload: Workload | None) -> bool:
-    return workload is not None and workload.spec is _NO_SPEC
+    return workload is not None and type(workload.spec) is _StubSpec

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
+from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import Admission
 from tidegate.lifecycle import stopping
-from tidegate.lifecycle.conditions import changed_at, seconds_of
+from tidegate.lifecycle.conditions import changed_at
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.lifecycle.growth_pause import pause_of
 from tidegate.lifecycle.refused_places import avoiding

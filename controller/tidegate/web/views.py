@@ -3,27 +3,21 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from tidegate.answers.folding import UNREADY, flavors_of, fold, soonest
+from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, state_in_brief
+from tidegate.answers.folding import flavors_of, fold, soonest
 from tidegate.answers.lookup import by_key, find
 from tidegate.answers.racks import NodeSummary, Rack, racks, topologies
 from tidegate.answers.snapshot import Model, Snapshot
-from tidegate.answers.status import QueueSummary, QuotaSummary, status
-from tidegate.answers.summary import (
-    HOPELESS,
-    WITHOUT_QUOTA,
-    JobSummary,
-    cause_in_brief,
-    ready_in,
-    requests_in_brief,
-    state_in_brief,
-)
+from tidegate.answers.status import status
 from tidegate.answers.usage import cluster_usage, hours_title
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
 from tidegate.api.meta import Object
 from tidegate.api.quantity import by_scarcity, parse_quantity, rounded, short_name
-from tidegate.lifecycle.conditions import seconds_of
+from tidegate.api.timestamps import seconds_of
+from tidegate.api.visibility.jobs import HOPELESS, UNREADY, WITHOUT_QUOTA, JobSummary
+from tidegate.api.visibility.status import QueueSummary, QuotaSummary
 
 _AMOUNTS = ("used", "guarantee", "nominal", "borrowed", "capability", "idle")
 

@@ -5,20 +5,13 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
+from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, state_in_brief
 from tidegate.answers.folding import flavors_of, fold, soonest
-from tidegate.answers.nodes import DomainRoom
 from tidegate.answers.spans import in_one_unit
-from tidegate.answers.status import QueueSummary, QuotaSummary, Status
-from tidegate.answers.summary import (
-    WITHOUT_QUOTA,
-    JobSummary,
-    cause_in_brief,
-    ready_in,
-    requests_in_brief,
-    state_in_brief,
-)
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.quantity import parse_quantity, rounded, short_name
+from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
+from tidegate.api.visibility.status import DomainRoom, QueueSummary, QuotaSummary, Status
 from tidegate.cli.live.page import Page, text
 from tidegate.cli.output import counted
 

@@ -1,9 +1,9 @@
 """An answer of `why` or `fit`, in sentences."""
 
-from tidegate.answers.answer import Why
-from tidegate.answers.shortage import Holder, Shortage
+from tidegate.answers.unnamed import is_unnamed
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.quantity import parse_quantity, rounded
+from tidegate.api.visibility.why import Holder, Shortage, Why
 from tidegate.cli.live.page import Page
 
 
@@ -37,7 +37,8 @@ def _shortage(shortage: Shortage, page: Page, subject: str) -> None:
 
 def _holding(holder: Holder, resource: str) -> str:
     amount = rounded(parse_quantity(holder.holds), resource)
-    line = f"{amount} held by {holder.job} in {holder.cluster_queue}."
+    where = "" if is_unnamed(holder.job) else f" in {holder.cluster_queue}"
+    line = f"{amount} held by {holder.job}{where}."
     if holder.outlook:
         line += f" Not preempted: {holder.outlook}."
     return line

@@ -1,28 +1,21 @@
 """kubectl's options."""
 
 import asyncio
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from tidegate.api.kinds import JOB
-from tidegate.api.meta import LabelSelector, Requirement
+from tidegate.api.names import POD_GROUP
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.generic import POD_GROUP
 from tidegate.integrations.integration import Integration
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 from tidegate.kube.watch import list_all
 
 COMPLETION_TIMEOUT = 3.0
-_REQUIREMENT = re.compile(
-    r"(?P<no>!?)(?P<key>[\w./-]+)"
-    r"(?:(?P<op> *(?:==?|!=)(?! *\()| +(?:not)?in(?= *\()) *(?P<values>[\w.-]*|\([\w., -]*\)))?"
-)
-_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
 _JOB_HELP = "A Job's name, or KIND/NAME such as jobset/train."
 
 
@@ -38,22 +31,6 @@ def job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]
             "for one that the controller's Configuration describes, give that with --config"
         )
     return integration, name
-
-
-def label_selector(given: str) -> LabelSelector:
-    """Read kubectl's syntax, such as `sweep=lr,team!=rl,size in (s,m),!draft`."""
-    terms = re.split(r",(?![^(]*\))", given)  # at the commas outside brackets
-    return LabelSelector(match_expressions=tuple(_requirement(term) for term in terms))
-
-
-def _requirement(term: str) -> Requirement:
-    found = _REQUIREMENT.fullmatch(term.strip())
-    if not found or (found["no"] and found["op"]):
-        raise CommandError(f"-l: cannot read {term!r}; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY or !KEY")
-    if not found["op"]:
-        return Requirement(key=found["key"], operator=_OPERATORS[found["no"]], values=())
-    values = found["values"].strip("()").replace(" ", "").split(",")
-    return Requirement(key=found["key"], operator=_OPERATORS[found["op"].strip()], values=tuple(values))
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -5,7 +5,7 @@ stop it. A rule that only one kind needs lives with that kind, and sees the Work
 """
 
 from tidegate.integrations.generic.context import JobContext
-from tidegate.integrations.generic.identity import POD_GROUP, earlier_job_uids, job_key
+from tidegate.integrations.generic.identity import earlier_job_uids, job_key
 from tidegate.integrations.generic.job import (
     PODS_HAVE_STOPPED,
     GenericJob,
@@ -32,7 +32,6 @@ from tidegate.integrations.generic.suspendable import SuspendableJob, wanted_par
 
 __all__ = [
     "PODS_HAVE_STOPPED",
-    "POD_GROUP",
     "ChosenPods",
     "GenericJob",
     "JobContext",

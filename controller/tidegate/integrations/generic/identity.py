@@ -4,9 +4,8 @@ from typing import Any
 
 from tidegate.api import names
 from tidegate.api.kinds import JOB, Kind
+from tidegate.api.names import POD_GROUP
 from tidegate.api.workload import Workload
-
-POD_GROUP = "podgroup"  # what stands for the kind in the name of a group
 
 
 def job_key(kind: Kind[Any], key: str, is_group: bool = False) -> str:
