@@ -27,9 +27,9 @@ from tidegate.manifests.history.records import has_records, past_jobs, read_reco
 from tidegate.manifests.history.rows import too_many_jobs
 from tidegate.manifests.history.tables import read_table
 from tidegate.manifests.objects import load_all, read_objects
-from tidegate.playback.simulation.past_job import PastJob
+from tidegate.playback.simulation.past_job import PastJob, ReplayError
 from tidegate.playback.simulation.queueing import empty_cluster
-from tidegate.playback.simulation.replay import Assumptions, Replay, ReplayError
+from tidegate.playback.simulation.replay import Assumptions, Replay
 from tidegate.playback.simulation.submission import Submission, TimingError, annotations_of, submission
 
 _Jobs = list[tuple[Document, Job]]

@@ -22,6 +22,10 @@ _DESCRIPTION = Description.model_validate(
 _KIND = kinds.unstructured(_DESCRIPTION.api_version, _DESCRIPTION.kind, _DESCRIPTION.plural)
 
 
+class ReplayError(ValueError):
+    """The history does not go with the queues."""
+
+
 class PastPods(NamedTuple):
     """One pod set of a past job."""
 

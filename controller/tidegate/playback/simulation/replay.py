@@ -1,7 +1,7 @@
 """Turns jobs that have run, here or on another scheduler, into Jobs for the given queues."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.cohort import Cohort
 from tidegate.api.fields import INT32_MAX, Json
 from tidegate.api.job import Job, JobSpec
-from tidegate.api.local_queue import LocalQueue, LocalQueueSpec
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.priority_class import WorkloadPriorityClass
 from tidegate.api.quantity import format_quantity
@@ -18,15 +17,12 @@ from tidegate.api.resource_flavor import ResourceFlavor
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.playback.clock import SECOND, run_length
-from tidegate.playback.simulation.past_job import PastJob, PastPods, PastShape, ReplayedPodSets
+from tidegate.playback.simulation.past_job import PastJob, PastPods, PastShape, ReplayedPodSets, ReplayError
+from tidegate.playback.simulation.routes import Routes
 from tidegate.playback.simulation.submission import Submission
 
 GPU = "gpu"  # stands for whichever resource the queues count GPUs in
 HOUR = 3600
-
-
-class ReplayError(ValueError):
-    """The history does not go with the queues."""
 
 
 class Assumptions(NamedTuple):
@@ -67,53 +63,6 @@ def within_32_bits(priorities: Iterable[int]) -> dict[int, int]:
     return values
 
 
-class _Routes:
-    """Finds a LocalQueue for each past job among the given queues."""
-
-    def __init__(self, objects: Sequence[Object], past: Sequence[PastJob], namespace: str) -> None:
-        self.added: dict[str, LocalQueue] = {}  # those that had to be made up, by their keys
-        self._namespace = namespace
-        self._cluster_queues = {obj.metadata.name for obj in objects if isinstance(obj, ClusterQueue)}
-        self._namespaces: dict[str, list[str]] = defaultdict(list)  # of the LocalQueues of each name
-        self._first_local_queue: dict[str, tuple[str, str]] = {}  # by ClusterQueue
-        for obj in objects:
-            if isinstance(obj, LocalQueue):
-                self._namespaces[obj.metadata.name].append(obj.metadata.namespace)
-                self._first_local_queue.setdefault(obj.spec.cluster_queue, (obj.metadata.namespace, obj.metadata.name))
-        self.only_queue = self._catch_all(past)
-
-    def _catch_all(self, past: Sequence[PastJob]) -> str:
-        """The queue that takes every job, or "". That is the only queue, unless the history names it for some jobs."""
-        queues = set(self._namespaces) or self._cluster_queues
-        named = {job.shape.queue for job in past} | {job.shape.cluster_queue for job in past}
-        if len(queues) != 1 or named & (queues | self._cluster_queues):
-            return ""
-        (only,) = queues
-        return only
-
-    def local_queue(self, shape: PastShape) -> tuple[str, str]:
-        """The namespace and name of the job's LocalQueue. One is added if it names a ClusterQueue that lacks one."""
-        name = self.only_queue or shape.queue or self._default_queue()
-        namespace = shape.namespace or self._namespace
-        homes = self._namespaces.get(name, [])
-        if len(homes) == 1 and (self.only_queue or not shape.namespace):
-            return homes[0], name
-        cluster_queue = shape.cluster_queue if shape.cluster_queue in self._cluster_queues else name
-        if namespace in homes or cluster_queue not in self._cluster_queues:
-            return namespace, name
-        if not shape.namespace and cluster_queue in self._first_local_queue:  # it may admit no other namespace
-            return self._first_local_queue[cluster_queue]
-        metadata = ObjectMeta(name=name, namespace=namespace)
-        self.added[metadata.key] = LocalQueue(metadata=metadata, spec=LocalQueueSpec(cluster_queue=cluster_queue))
-        return namespace, name
-
-    def _default_queue(self) -> str:
-        name = names.DEFAULT_LOCAL_QUEUE
-        if name not in self._namespaces and name not in self._cluster_queues:
-            raise ReplayError("a past job names no queue, and there are several; choose one with --set queue=NAME")
-        return name
-
-
 class Replay:
     """The submissions that stand in for past jobs. Their time 0 is `origin`.
 
@@ -131,7 +80,7 @@ class Replay:
         """`taken` has the keys of the other submissions."""
         self.origin = min((job.arrival for job in past), default=0) // 1
         self._assumptions = assumptions
-        self._routes = _Routes(objects, past, namespace)
+        self._routes = Routes(objects, past, namespace)
         self._flavors = {obj.metadata.name: obj.spec for obj in objects if isinstance(obj, ResourceFlavor)}
         self._covered = _covered_resources(objects)
         self._priorities = within_32_bits(job.shape.priority for job in past if isinstance(job.shape.priority, int))
@@ -139,7 +88,7 @@ class Replay:
         self._notes: dict[str, None] = {}
         self.submissions = list(self._submissions(past, taken))
         self.added: list[Object] = [*self._routes.added.values(), *self._priority_classes.values()]
-        self.notes = list(self._notes)
+        self.notes = [*self._routes.notes, *self._notes]
 
     def _note(self, note: str) -> None:
         self._notes[note] = None
@@ -186,8 +135,6 @@ class Replay:
 
     def _metadata(self, shape: PastShape) -> ObjectMeta:
         namespace, queue = self._routes.local_queue(shape)
-        if self._routes.only_queue and shape.queue:
-            self._note(f"The history names other queues, so every job goes to the only one here, {queue}.")
         labels = {names.QUEUE_LABEL: queue}
         if priority_class := self._priority_class(shape.priority):
             labels[names.PRIORITY_CLASS_LABEL] = priority_class
