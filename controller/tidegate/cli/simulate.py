@@ -3,11 +3,10 @@
 import gc
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import typer
 
-from tidegate.api.configuration import Configuration, Resize
 from tidegate.api.meta import Object
 from tidegate.api.node import Node
 from tidegate.api.topology import Topology
@@ -15,13 +14,15 @@ from tidegate.cli import options
 from tidegate.cli.output import print_data
 from tidegate.cli.simulation import page
 from tidegate.cli.simulation.progress import progress
+from tidegate.cli.simulation.resources import shown_resources, unused_resources
+from tidegate.cli.simulation.scenarios import scenarios_to_play
 from tidegate.cli.simulation.text import show
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.manifests.configuration import read_configuration
 from tidegate.manifests.files import collector_paused
 from tidegate.manifests.history.columns import TableOptions
 from tidegate.manifests.history.rows import MAX_JOBS
-from tidegate.manifests.simulation import read_queues, read_simulation
+from tidegate.manifests.simulation import read_simulation
 from tidegate.playback.clock import SECOND
 from tidegate.playback.simulation.figures import SIZES, curves, figures
 from tidegate.playback.simulation.replay import Assumptions
@@ -31,14 +32,6 @@ NOT_SIMULATED = (
     "pod start-up, failures, activeDeadlineSeconds, the time that admission checks take, "
     "and the controller's own delays"
 )
-
-
-class _Scenario(NamedTuple):
-    """One setup against which the Jobs are played."""
-
-    name: str
-    objects: list[Object]
-    configuration: Configuration
 
 
 def _history(metavar: str | None, text: str, *flags: str, **limits: Any) -> Any:
@@ -110,17 +103,15 @@ def command(
         tables = TableOptions.parse(column or (), set_ or (), read_as or ())._replace(max_jobs=max_jobs)
         assumptions = Assumptions(assume_limit, assume_backfill, any_flavor, gpu_resource, as_recorded)
         objects, jobs, notes = read_simulation(files, namespace, tables, assumptions, Frameworks(settings.integrations))
-        notes.append(_not_simulated(objects))
 
-        scenarios = [_Scenario("as given", objects, settings)]
-        if compare_no_resize:
-            rigid = settings.model_copy(update={"resize": Resize(enabled=False)})
-            scenarios.append(_Scenario("no resizing", objects, rigid))
-        for path in compare_queues or ():
-            scenarios.append(_Scenario(path.name, objects + read_queues(path, namespace), settings))
-        if compare_config:
-            scenarios.append(_Scenario(compare_config.name, objects, read_configuration(compare_config)))
-
+        scenarios = scenarios_to_play(
+            objects,
+            settings,
+            namespace,
+            no_resize=compare_no_resize,
+            queue_files=compare_queues or (),
+            config_file=compare_config,
+        )
         results = []
         drawn = []
         for scenario in scenarios:
@@ -128,6 +119,8 @@ def command(
                 simulation = Simulator(scenario.objects, jobs, scenario.configuration, resize_seconds * SECOND)
                 simulation.run(on_end)
             result = figures(scenario.name, simulation, size or SIZES)
+            if scenario.difference:
+                result["difference"] = scenario.difference
             results.append(result)
             if html:
                 drawn.append(result | curves(simulation))
@@ -135,8 +128,11 @@ def command(
             gc.collect()  # it has cycles, and a long history takes much memory
         del jobs
 
+        if unused := unused_resources(results):
+            notes.append(f"No Job held any {' or '.join(unused)}.")
+        notes.append(_not_simulated(objects))
         if html:
-            page.write(html, {"scenarios": drawn, "notes": notes})
+            page.write(html, {"scenarios": drawn, "resources": shown_resources(results), "notes": notes})
         if output:
             print_data({"scenarios": results, "notes": notes}, output)
         elif html:

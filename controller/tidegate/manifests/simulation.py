@@ -49,7 +49,7 @@ def read_simulation(
 ) -> tuple[list[Object], list[Submission], list[str]]:
     """Return what operators set up, the jobs, and notes on what was supposed or left out."""
     loaded, past, notes = _read(files, namespace, tables, frameworks)
-    objects = [obj for _, obj in loaded if not isinstance(obj, Job | Workload | Unstructured)]
+    objects = [obj for _, obj in loaded if _is_setup(obj)]
     jobs = [(document, obj) for document, obj in loaded if isinstance(obj, Job)]
     others = _other_kinds(loaded, frameworks)
     timed_others = [each for each in others if _is_timed(each.job)]
@@ -89,10 +89,15 @@ def read_simulation(
 
 def read_queues(path: Path, namespace: str) -> list[Object]:
     """Read a file of `--compare-queues`."""
-    objects = [obj for _, obj in read_objects([path], namespace) if not isinstance(obj, Job | Workload)]
+    objects = [obj for _, obj in read_objects([path], namespace) if _is_setup(obj)]
     if not objects:
         raise CommandError(f"{path}: there are no queues in it to compare with")
     return objects
+
+
+def _is_setup(obj: Object) -> bool:
+    """Whether it is what operators set up, as a queue or a flavor is, and no job."""
+    return not isinstance(obj, Job | Workload | Unstructured)
 
 
 def _read(

@@ -9,11 +9,26 @@ from tidegate.api.fields import Json
 from tidegate.errors import CommandError
 
 _DATA = "\0"  # marks its place in the page
+_STYLES = ("page.css", "timeline.css")
+# They share one scope, since modules cannot import each other within one file. The last starts the page.
+_SCRIPTS = (
+    "elements.js",
+    "words.js",
+    "axis.js",
+    "charts.js",
+    "tables.js",
+    "story.js",
+    "row.js",
+    "timeline.js",
+    "page.js",
+)
 
 
 def write(path: Path, data: Json) -> None:
     template = Template(_asset("page.html"))
-    text = template.substitute(style=_asset("page.css"), script=_asset("page.js"), data=_DATA)
+    style = "\n".join(map(_asset, _STYLES))
+    script = "\n".join(map(_asset, _SCRIPTS))
+    text = template.substitute(style=style, script=script, data=_DATA)
     before, _, after = text.partition(_DATA)
     pieces = json.JSONEncoder(separators=(",", ":")).iterencode(data)  # the whole text of a long history is large
     try:

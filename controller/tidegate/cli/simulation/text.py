@@ -10,27 +10,35 @@ from rich.table import Table
 from tidegate.answers.folding import some_of
 from tidegate.answers.spans import in_two_units
 from tidegate.api.fields import Json
+from tidegate.api.quantity import rounded
 from tidegate.cli.output import counted, inert
+from tidegate.cli.simulation.resources import quota_of, resource_of, shown_resources
 
 REASONS_SHOWN = 8
 
 _ALL = "(all)"
+_OUT_OF_TIME = "OUT OF\nTIME"
+_OTHER_ENDS = {"Ran out of time": "timedOut", "Left waiting": "leftWaiting", "Skipped": "skipped"}
 
 
 def show(scenarios: Sequence[Json], notes: Sequence[str]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
+    resources = shown_resources(scenarios)
     for scenario in scenarios:
-        for block in _blocks(scenario, named=len(scenarios) > 1):
+        for block in _blocks(scenario, resources, named=len(scenarios) > 1):
             console.print(block)
             console.print()
     if len(scenarios) > 1:
-        console.print(_comparison(scenarios))
+        console.print(_comparison(scenarios, resources))
         console.print()
+    for scenario in scenarios:
+        if "difference" in scenario:
+            console.print(inert(f"{scenario['name']}: {scenario['difference']}"))
     for note in notes:
         console.print(inert(note), style="dim")
 
 
-def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
+def _blocks(scenario: Json, resources: Sequence[str], named: bool) -> Iterator[RenderableType]:
     """The paragraphs and tables about one scenario. A breakdown with a single row would say nothing new."""
     yield _headline(scenario, named)
     queues = list(scenario["queues"])
@@ -42,7 +50,7 @@ def _blocks(scenario: Json, named: bool) -> Iterator[RenderableType]:
         if rows:
             yield _breakdown(title, rows)
     named_flavors = [flavor | {"name": f"flavor {flavor['name']}"} for flavor in flavors]
-    yield _utilisation(queues + named_flavors, _resource_names([scenario]))
+    yield _utilisation(queues + named_flavors, resources)
     backlog = scenario["backlog"]
     if backlog["maxJobs"]:
         peak = f"{counted(backlog['maxJobs'], 'Job')} at the most, at {in_two_units(backlog['maxAt'])}"
@@ -62,11 +70,14 @@ def _headline(scenario: Json, named: bool) -> str:
 
 
 def _breakdown(title: str, rows: Sequence[Json]) -> Table:
+    columns = dict(_COLUMNS)
+    if not any(row["timedOut"] for row in rows):
+        del columns[_OUT_OF_TIME]
     lines = []
     for row in rows:
-        cells = [cell(row) for cell in _COLUMNS.values()]
+        cells = [cell(row) for cell in columns.values()]
         lines.append([row["name"], *cells])
-    return _table([title, *_COLUMNS], lines)
+    return _table([title, *columns], lines)
 
 
 def _utilisation(rows: Sequence[Json], resources: Sequence[str]) -> Table:
@@ -75,11 +86,6 @@ def _utilisation(rows: Sequence[Json], resources: Sequence[str]) -> Table:
         cells = [_use(row, resource) for resource in resources]
         lines.append([row["name"], *cells])
     return _table(["UTILISATION", *resources], lines)
-
-
-def _resource_names(scenarios: Sequence[Json]) -> list[str]:
-    names = [resource["name"] for scenario in scenarios for resource in scenario["total"]["resources"]]
-    return list(dict.fromkeys(names))
 
 
 def _if_several(rows: list[Json]) -> list[Json]:
@@ -109,11 +115,23 @@ def _lost(row: Json) -> str:
     return f"{in_two_units(lost)} {share:.0%}"
 
 
+def _share(row: Json, resource: str) -> str:
+    found = resource_of(row, resource)
+    if not found or found["utilisation"] is None:
+        return "-"
+    return f"{found['utilisation']:.0%}"
+
+
+def _quota(row: Json, resource: str) -> str:
+    thousandths = round(quota_of(row, resource) * 1000)
+    return rounded(thousandths, resource)
+
+
 def _use(row: Json, resource: str) -> str:
-    for each in row["resources"]:
-        if each["name"] == resource and each["utilisation"] is not None:
-            return f"{each['utilisation']:.0%}"
-    return "-"
+    """Such as "94% of 64"."""
+    if not quota_of(row, resource):
+        return "-"
+    return f"{_share(row, resource)} of {_quota(row, resource)}"
 
 
 _COLUMNS: dict[str, Callable[[Json], str]] = {
@@ -123,10 +141,10 @@ _COLUMNS: dict[str, Callable[[Json], str]] = {
     "MAX\nWAIT": _time("waitSeconds", "max"),
     "SHRUNK": lambda row: str(row["shrinks"]),
     "EVICTED": lambda row: str(row["preemptions"]),
+    _OUT_OF_TIME: lambda row: str(row["timedOut"]),
     "LOST\nPOD TIME": _lost,
 }
 _COMPARED: dict[str, Callable[[Json], str]] = {
-    "Jobs finished": lambda row: str(row["finished"]),
     "Mean wait": _time("waitSeconds", "mean"),
     "P95 wait": _time("waitSeconds", "p95"),
     "Mean arrival to finish": _time("turnaroundSeconds", "mean"),
@@ -135,10 +153,19 @@ _COMPARED: dict[str, Callable[[Json], str]] = {
 }
 
 
-def _comparison(scenarios: Sequence[Json]) -> Table:
+def _comparison(scenarios: Sequence[Json], resources: Sequence[str]) -> Table:
     """A table with a column for each scenario."""
     totals = [scenario["total"] for scenario in scenarios]
-    rows = [["Time for all", *map(_span, scenarios)]]
+    rows = []
+    for resource in resources:
+        quotas = [_quota(total, resource) for total in totals]
+        rows.append([f"Quota of {resource}", *quotas])
+    rows.append(["Time for all", *map(_span, scenarios)])
+    rows.append(["Jobs finished", *(str(total["finished"]) for total in totals)])
+    for title, field in _OTHER_ENDS.items():
+        counts = [total[field] for total in totals]
+        if any(counts):
+            rows.append([title, *map(str, counts)])
     for title, cell in _COMPARED.items():
         rows.append([title, *map(cell, totals)])
     sizes = dict.fromkeys(size["name"] for scenario in scenarios for size in scenario["sizes"])
@@ -146,8 +173,8 @@ def _comparison(scenarios: Sequence[Json]) -> Table:
         for size in sizes:
             waits = [_wait_of_size(scenario, size) for scenario in scenarios]
             rows.append([f"Mean wait, {size}", *waits])
-    for resource in _resource_names(scenarios):
-        uses = [_use(total, resource) for total in totals]
+    for resource in resources:
+        uses = [_share(total, resource) for total in totals]
         rows.append([f"Utilisation of {resource}", *uses])
     names = [scenario["name"] for scenario in scenarios]
     return _table(["COMPARISON", *names], rows)

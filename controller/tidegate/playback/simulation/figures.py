@@ -213,6 +213,7 @@ def _use(
                 "nominalQuota": quota / _UNIT,
                 "meanUsage": round(mean / _UNIT, 3),
                 "utilisation": round(mean / quota, 4) if quota else None,
+                "used": area > 0,
             }
         )
     return rows
