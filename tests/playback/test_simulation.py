@@ -14,7 +14,8 @@ SHARING = {"cohortName": "all", "preemption": {"withinClusterQueue": "LowerPrior
 def test_waits_and_utilisation_are_those_worked_out_by_hand():
     total = play(queue(4), job("first", 3, at=100), job("second", 2, at=104, run=20))["total"]
     assert total["waitSeconds"] == {"mean": 3, "median": 0, "p95": 6, "max": 6}
-    assert total["resources"] == [{"name": "cpu", "nominalQuota": 4, "meanUsage": 2.333, "utilisation": 0.5833}]
+    (cpu,) = total["resources"]
+    assert cpu == {"name": "cpu", "nominalQuota": 4, "meanUsage": 2.333, "utilisation": 0.5833, "used": True}
     assert (total["usefulPodSeconds"], total["turnaroundSeconds"]["max"]) == (70, 26)
 
 
