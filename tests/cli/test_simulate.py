@@ -50,6 +50,13 @@ def test_the_text_fits_80_columns_and_says_what_is_not_simulated():
     assert max(map(len, text.splitlines())) <= 80
 
 
+def test_the_column_of_time_limits_fits_80_columns_too():
+    name = "q" * 63
+    text = simulate(stdin=as_yaml(*queue(1, name), job("slow", queue=name, run=9e6, limit=8_000_000)))
+    assert re.search(r" 1 +92d14h 100%", text)
+    assert max(map(len, text.splitlines())) <= 80
+
+
 def test_json_and_yaml_say_the_same():
     assert yaml.safe_load(simulate("--output=yaml")) == json.loads(simulate("--output=json"))
 

@@ -288,6 +288,17 @@ async def test_a_job_that_is_left_waiting_does_not_squeeze_the_others(page, repo
     assert bar["width"] > 20
 
 
+async def test_a_quota_without_a_limit_does_not_flatten_its_chart(page, report):
+    queues = as_yaml(FLAVOR, gpu_queue(gpus="9E"))
+    assert "0% of 9E" in await report(queues, history=NO_QUEUE_COLUMN)
+    chart = page.get_by_role("img", name="main · example.com/gpu · 0% of 9E")
+    opacity_of_middle = """canvas => {
+        const middle = canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 9, 1);
+        return Math.min(...middle.data.filter((value, index) => index % 4 === 3));
+    }"""
+    assert await chart.evaluate(opacity_of_middle) == 255
+
+
 async def test_names_stay_text(page, report):
     markup = "</script><b>bold</b>"
     await report(ONE_QUEUE, history=f"name,arrival,run,gpus\n{markup},0,1,9")

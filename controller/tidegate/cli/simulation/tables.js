@@ -3,10 +3,12 @@
 
 const MOST_LISTED = 200;
 const OTHER_ENDS = { timedOut: "Ran out of time", leftWaiting: "Left waiting", skipped: "Skipped" };
-const FIGURES = {
+const WAITS = {
   "Mean wait": (tally) => duration(tally.waitSeconds?.mean),
   "P95 wait": (tally) => duration(tally.waitSeconds?.p95),
   "Longest wait": (tally) => duration(tally.waitSeconds?.max),
+};
+const COSTS = {
   "Mean arrival to finish": (tally) => duration(tally.turnaroundSeconds?.mean),
   "Shrinks": (tally) => String(tally.shrinks),
   "Evictions": (tally) => String(tally.preemptions),
@@ -29,12 +31,13 @@ function timeForAll(scenario) {
 function columnsFor(tallies) {
   const columns = [
     ["Jobs", (tally) => String(tally.jobs)],
+    ...Object.entries(WAITS),
     ["Finished", (tally) => String(tally.finished)],
   ];
   for (const [field, heading] of Object.entries(OTHER_ENDS)) {
     if (tallies.some((tally) => tally[field])) columns.push([heading, (tally) => String(tally[field])]);
   }
-  return [...columns, ...Object.entries(FIGURES)];
+  return [...columns, ...Object.entries(COSTS)];
 }
 
 function tableRow(tag, cells) {
@@ -93,9 +96,11 @@ function showSummary(scenario, resourceNames) {
 function showCards(scenario) {
   const card = (title, value) => make("div", make("span", title), make("b", value));
   const total = scenario.total;
-  const cards = [card("Time for all", timeForAll(scenario)), card("Jobs finished", `${total.finished} of ${total.jobs}`)];
+  const finished = `${total.finished} of ${total.jobs}`;
+  const cards = [card("Time for all", timeForAll(scenario)), card("Jobs finished", finished)];
+  const figures = { ...WAITS, ...COSTS };
   for (const title of ["Mean wait", "P95 wait", "Evictions", "Lost pod time"]) {
-    cards.push(card(title, FIGURES[title](total)));
+    cards.push(card(title, figures[title](total)));
   }
   byId("cards").replaceChildren(...cards);
 }
@@ -123,6 +128,12 @@ function meanWaitOfSize(scenario, name) {
   return duration(size?.waitSeconds?.mean);
 }
 
+// Lets a file's name wrap after a folder and before its suffix, sooner than within a word.
+function breakable(fileName) {
+  const parts = fileName.split(/(?<=\/)|(?=\.)/);
+  return make("span", ...parts.flatMap((part) => [part, make("wbr")]));
+}
+
 function showComparison(scenarios, resourceNames) {
   const body = [];
   const addRow = (title, cell) => body.push([title, ...scenarios.map(cell)]);
@@ -141,7 +152,7 @@ function showComparison(scenarios, resourceNames) {
   for (const name of resourceNames) {
     addRow(`Utilisation of ${name}`, ({ total }) => percent(resourceOf(total, name)?.utilisation));
   }
-  const names = scenarios.map((scenario) => scenario.name);
+  const names = scenarios.map((scenario) => breakable(scenario.name));
   fillTable("comparison", ["", ...names], body);
 
   for (const { name, difference } of scenarios) {
