@@ -27,9 +27,9 @@ from tidegate.manifests.history.records import has_records, past_jobs, read_reco
 from tidegate.manifests.history.rows import too_many_jobs
 from tidegate.manifests.history.tables import read_table
 from tidegate.manifests.objects import load_all, read_objects
-from tidegate.playback.simulation.past_job import PastJob
+from tidegate.playback.simulation.past_job import PastJob, ReplayError
 from tidegate.playback.simulation.queueing import empty_cluster
-from tidegate.playback.simulation.replay import Assumptions, Replay, ReplayError
+from tidegate.playback.simulation.replay import Assumptions, Replay
 from tidegate.playback.simulation.submission import Submission, TimingError, annotations_of, submission
 
 _Jobs = list[tuple[Document, Job]]
@@ -49,7 +49,7 @@ def read_simulation(
 ) -> tuple[list[Object], list[Submission], list[str]]:
     """Return what operators set up, the jobs, and notes on what was supposed or left out."""
     loaded, past, notes = _read(files, namespace, tables, frameworks)
-    objects = [obj for _, obj in loaded if not isinstance(obj, Job | Workload | Unstructured)]
+    objects = [obj for _, obj in loaded if _is_setup(obj)]
     jobs = [(document, obj) for document, obj in loaded if isinstance(obj, Job)]
     others = _other_kinds(loaded, frameworks)
     timed_others = [each for each in others if _is_timed(each.job)]
@@ -89,10 +89,15 @@ def read_simulation(
 
 def read_queues(path: Path, namespace: str) -> list[Object]:
     """Read a file of `--compare-queues`."""
-    objects = [obj for _, obj in read_objects([path], namespace) if not isinstance(obj, Job | Workload)]
+    objects = [obj for _, obj in read_objects([path], namespace) if _is_setup(obj)]
     if not objects:
         raise CommandError(f"{path}: there are no queues in it to compare with")
     return objects
+
+
+def _is_setup(obj: Object) -> bool:
+    """Whether it is what operators set up, as a queue or a flavor is, and no job."""
+    return not isinstance(obj, Job | Workload | Unstructured)
 
 
 def _read(
