@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import ssl
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,12 +10,13 @@ from datetime import UTC, datetime
 import pytest
 
 from tidegate.api.configuration import Configuration
-from tidegate.api.settings import Address
+from tidegate.api.settings import Address, Tls
 from tidegate.kube.errors import ApiError, Conflict
 from tidegate.runtime import cert_rotation
 from tidegate.runtime.cert_rotation import MountedCertificate, SharedCertificate, keep_current
 from tidegate.runtime.process import supervised
 from tidegate.runtime.serving import listening
+from tidegate.runtime.serving_certificate import ServingCertificate, UnusableTls
 from tidegate.webhooks import registration
 from tidegate.webhooks.certificates import PERIOD, issue
 from tidegate.webhooks.server import WebhookServer
@@ -34,15 +34,20 @@ async def until(holds):
 
 
 @pytest.fixture
-def server(monkeypatch):
+def certificate(monkeypatch):
     monkeypatch.setattr(cert_rotation, "CHECK_SECONDS", 0.02)
-    synced = asyncio.Event()
-    synced.set()
-    return WebhookServer(allow, synced, ssl.TLSVersion.TLSv1_2, allow, allow)
+    return ServingCertificate(Tls())
 
 
 @pytest.fixture
-async def shared(plane, server):
+def server():
+    synced = asyncio.Event()
+    synced.set()
+    return WebhookServer(allow, synced, allow, allow)
+
+
+@pytest.fixture
+async def shared(plane, server, certificate):
     """The certificate of webhooks that review the Jobs of one new namespace, and never reuse a connection."""
     client, name = plane.client, f"trust-{uuid.uuid4().hex[:8]}"
 
@@ -54,7 +59,7 @@ async def shared(plane, server):
     await client.create("/api/v1/namespaces", {"metadata": {"name": name}})
     service = {"metadata": {"name": name}, "spec": {"type": "ExternalName", "externalName": "localhost"}}
     await client.create(f"/api/v1/namespaces/{name}/services", service)
-    async with listening("webhooks", handle, Address("127.0.0.1", 0), server.tls) as port:
+    async with listening("webhooks", handle, Address("127.0.0.1", 0), certificate.new_context()) as port:
         mutating, validating = registration.webhook_configurations(
             {"name": name},
             lambda path: {"service": {"name": name, "namespace": name, "port": port, "path": path}},
@@ -80,17 +85,17 @@ async def test_replicas_that_start_together_agree_on_one_certificate(shared):
     assert {each for each in outcomes if not isinstance(each, Conflict)} == {await shared.fetch()}
 
 
-async def test_no_request_fails_while_the_certificate_rotates(shared, server):
+async def test_no_request_fails_while_the_certificate_rotates(shared, server, certificate):
     now = datetime.now(UTC) - PERIOD
-    async with supervised("certificate", lambda: keep_current(server, replace(shared, clock=lambda: now).fetch)):
-        await until(lambda: server.presenting)
+    async with supervised("certificate", lambda: keep_current(certificate, replace(shared, clock=lambda: now).fetch)):
+        await until(lambda: certificate.presenting)
         async with asyncio.timeout(30):
             while not server.answered:
                 with contextlib.suppress(ApiError):
                     await send_job(shared)
-        first, before, sent = server.presenting, server.answered, 0
+        first, before, sent = certificate.presenting, server.answered, 0
         now = datetime.now(UTC)
-        while server.presenting == first or sent < 50:
+        while certificate.presenting == first or sent < 50:
             await send_job(shared)
             sent += 1
     assert server.answered == before + sent
@@ -106,12 +111,18 @@ async def test_trust_that_was_wiped_is_put_back(shared):
     assert (await shared.client.get(path))["webhooks"] == trusting
 
 
-async def test_mounted_files_are_waited_for_and_followed(server, tmp_path, monkeypatch):
+async def test_mounted_files_are_waited_for_and_followed(certificate, tmp_path, monkeypatch):
     monkeypatch.setattr(cert_rotation, "_RETRY_SECONDS", 0.02)
-    async with supervised("certificate", lambda: keep_current(server, MountedCertificate(tmp_path).fetch)):
+    async with supervised("certificate", lambda: keep_current(certificate, MountedCertificate(tmp_path).fetch)):
         for pair in (issue("a", datetime.now(UTC)), issue("a", datetime.now(UTC))):
             (tmp_path / "tls.crt").write_bytes(pair.certificate)
             await asyncio.sleep(0.05)  # the pair is incomplete, or does not match
-            assert server.presenting != pair
+            assert certificate.presenting != pair
             (tmp_path / "tls.key").write_bytes(pair.key)
-            await until(lambda pair=pair: server.presenting == pair)
+            await until(lambda pair=pair: certificate.presenting == pair)
+
+
+async def test_a_first_certificate_that_suits_no_cipher_suite_ends_the_start(shared):
+    certificate = ServingCertificate(Tls(cipher_suites=["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"]))
+    with pytest.raises(UnusableTls, match="has an ECDSA key"):
+        await keep_current(certificate, shared.fetch)

@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import json
-import ssl
 from base64 import b64encode
 from datetime import UTC, datetime
 
-from tidegate.api.settings import Address
+from tidegate.api.settings import Address, Tls
 from tidegate.kube.errors import ApiError
 from tidegate.runtime.serving import listening
+from tidegate.runtime.serving_certificate import ServingCertificate
 from tidegate.webhooks.certificates import issue
 from tidegate.webhooks.registration import COLLECTIONS, QUEUED_JOBS
 from tidegate.webhooks.server import WebhookServer
@@ -29,10 +29,11 @@ async def later_webhook(team, *patch, again=False):
     def answer(body):
         return review(body).encode()
 
-    server = WebhookServer(answer, ready, ssl.TLSVersion.TLSv1_2, answer, answer)
-    server.present(pair)
+    server = WebhookServer(answer, ready, answer, answer)
+    certificate = ServingCertificate(Tls())
+    certificate.present(pair)
     ready.set()
-    async with listening("policy", server.handle, Address("127.0.0.1", 0), server.tls) as port:
+    async with listening("policy", server.handle, Address("127.0.0.1", 0), certificate.new_context()) as port:
         hook = {
             "name": "policy.example.com",
             "clientConfig": {

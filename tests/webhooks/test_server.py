@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import aiohttp
 import pytest
 
-from tidegate.api.settings import Address
+from tidegate.api.settings import Address, Tls
 from tidegate.runtime.serving import CannotListen, listening
+from tidegate.runtime.serving_certificate import ServingCertificate
 from tidegate.webhooks.certificates import PERIOD, KeyPair, Keyring
 from tidegate.webhooks.registration import OTHER_JOBS, QUEUED_JOBS
 from tidegate.webhooks.server import MAX_BODY, WebhookServer
@@ -19,8 +20,9 @@ class Served:
     def __init__(self):
         self.synced = asyncio.Event()
         self.keyring = Keyring.from_files({}).renewed("127.0.0.1", datetime.now(UTC) - PERIOD)
-        self.server = WebhookServer(bytes.upper, self.synced, ssl.TLSVersion.TLSv1_2, bytes.upper, bytes.upper)
-        self.server.present(self.keyring.current)
+        self.server = WebhookServer(bytes.upper, self.synced, bytes.upper, bytes.upper)
+        self.certificate = ServingCertificate(Tls())
+        self.certificate.present(self.keyring.current)
         self.port = None
 
     async def post(self, path, body, trusted=None):
@@ -38,7 +40,8 @@ async def stream(body):
 async def served():
     served = Served()
     served.synced.set()
-    async with listening("webhooks", served.server.handle, Address("127.0.0.1", 0), served.server.tls) as served.port:
+    tls = served.certificate.new_context()
+    async with listening("webhooks", served.server.handle, Address("127.0.0.1", 0), tls) as served.port:
         yield served
 
 
@@ -68,7 +71,7 @@ async def test_too_large_a_job_without_a_queue_is_an_error_that_the_api_server_i
 
 async def test_a_client_that_has_not_heard_of_a_rotation_trusts_the_new_certificate(served):
     rotated = served.keyring.renewed("127.0.0.1", datetime.now(UTC))
-    served.server.present(rotated.current)
+    served.certificate.present(rotated.current)
     assert await served.post(QUEUED_JOBS, b"a") == (200, b"A")
     with pytest.raises(aiohttp.ClientConnectorCertificateError):
         await served.post(QUEUED_JOBS, b"a", trusted=served.keyring.current.certificate)
@@ -76,7 +79,7 @@ async def test_a_client_that_has_not_heard_of_a_rotation_trusts_the_new_certific
 
 async def test_a_certificate_with_the_wrong_key_changes_nothing(served):
     with pytest.raises(ssl.SSLError):
-        served.server.present(KeyPair(served.keyring.next.certificate, served.keyring.current.key))
+        served.certificate.present(KeyPair(served.keyring.next.certificate, served.keyring.current.key))
     assert await served.post(QUEUED_JOBS, b"a", trusted=served.keyring.current.certificate) == (200, b"A")
 
 

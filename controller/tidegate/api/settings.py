@@ -15,11 +15,13 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     WithJsonSchema,
+    field_validator,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 
 from tidegate.api.spelling import nearest
+from tidegate.api.tls_names import CURVES, TLS_12_SUITES, TLS_13_SUITES
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _TERM = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
@@ -125,12 +127,48 @@ class InternalCertManagement(Settings):
 
 
 class Tls(Settings):
-    unsupported: ClassVar[Mapping[str, str]] = {
-        "cipherSuites": "a choice of ciphers",
-        "curvePreferences": "a choice of curves",
-    }
+    """What every TLS listener accepts. An empty list leaves the choice to Python's ssl."""
 
     min_version: Literal["VersionTLS12", "VersionTLS13"] = "VersionTLS12"
+    cipher_suites: tuple[str, ...] = ()
+    curve_preferences: tuple[int, ...] = ()
+
+    @property
+    def tls_12_suites(self) -> list[str]:
+        return [suite for suite in self.cipher_suites if suite in TLS_12_SUITES]
+
+    @field_validator("cipher_suites")
+    @classmethod
+    def _suites_can_be_chosen(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        for suite in given:
+            if suite not in TLS_12_SUITES and suite not in TLS_13_SUITES:
+                known = ", ".join(TLS_12_SUITES)
+                raise ValueError(f"{suite!r} is unknown or too weak; the suites of TLS 1.2 are {known}")
+        left_out = TLS_13_SUITES.difference(given)
+        if left_out and left_out != TLS_13_SUITES:
+            named = " or ".join(sorted(left_out))
+            raise ValueError(f"Python's ssl cannot turn off {named}: list all three suites of TLS 1.3, or none")
+        return given
+
+    @field_validator("curve_preferences")
+    @classmethod
+    def _curve_can_be_chosen(cls, given: tuple[int, ...]) -> tuple[int, ...]:
+        for curve in given:
+            if curve not in CURVES:
+                known = ", ".join(f"{number} ({name})" for number, name in CURVES.items())
+                raise ValueError(f"Python's ssl cannot choose the curve {curve}; it can choose {known}")
+        if len(given) > 1:
+            raise ValueError("Python's ssl can be limited to one curve, but not to several: list one, or none")
+        return given
+
+    @model_validator(mode="after")
+    def _suites_match_the_version(self) -> Self:
+        allows_tls_12 = self.min_version == "VersionTLS12"
+        if self.tls_12_suites and not allows_tls_12:
+            raise ValueError("cipherSuites has suites of TLS 1.2, which minVersion turns off")
+        if self.cipher_suites and allows_tls_12 and not self.tls_12_suites:
+            raise ValueError("cipherSuites has no suite of TLS 1.2: add one, or set minVersion to VersionTLS13")
+        return self
 
 
 class LocalQueueMetrics(Settings):

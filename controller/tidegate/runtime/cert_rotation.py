@@ -1,4 +1,4 @@
-"""Where the webhooks' certificate comes from in a cluster, and how it stays current with no restart."""
+"""Where the listeners' certificate comes from in a cluster, and how it stays current with no restart."""
 
 import asyncio
 from base64 import b64decode, b64encode
@@ -14,9 +14,9 @@ from tidegate.api.crds import CONVERSION_PATH, CONVERTED, CRDS, conversion
 from tidegate.api.fields import Json
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, KubeError, NotFound
+from tidegate.runtime.serving_certificate import ServingCertificate, UnusableTls
 from tidegate.webhooks import registration
 from tidegate.webhooks.certificates import KeyPair, Keyring
-from tidegate.webhooks.server import WebhookServer
 
 log = structlog.get_logger()
 
@@ -98,16 +98,18 @@ class MountedCertificate:
         return KeyPair((self.folder / "tls.crt").read_bytes(), (self.folder / "tls.key").read_bytes())
 
 
-async def keep_current(server: WebhookServer, fetch: Callable[[], Awaitable[KeyPair]]) -> NoReturn:
-    """Keep giving the server the latest certificate. After a failure it keeps the one that it has."""
+async def keep_current(certificate: ServingCertificate, fetch: Callable[[], Awaitable[KeyPair]]) -> NoReturn:
+    """Keep presenting the latest certificate. After a failure the one before it stays."""
     while True:
-        pause = CHECK_SECONDS if server.presenting else _RETRY_SECONDS
+        pause = CHECK_SECONDS if certificate.presenting else _RETRY_SECONDS
         try:
-            server.present(await fetch())
+            certificate.present(await fetch())
             pause = CHECK_SECONDS
         except Conflict:
             pause = 0.1  # another replica did the same work
-        except (KubeError, OSError) as error:
+        except (KubeError, OSError, UnusableTls) as error:
+            if isinstance(error, UnusableTls) and not certificate.presenting:
+                raise  # the settings are at fault, and waiting will not mend them
             log.warning("cannot refresh the webhook certificate", error=str(error))
         await asyncio.sleep(pause)
 

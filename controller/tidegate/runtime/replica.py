@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import socket
-import ssl
 import time
 import uuid
 from contextlib import AsyncExitStack
@@ -24,6 +23,7 @@ from tidegate.runtime.leftovers import release_leftovers
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.process import supervised
 from tidegate.runtime.serving import MetricsEndpoint, Probes, listening
+from tidegate.runtime.serving_certificate import ServingCertificate
 from tidegate.webhooks.certificates import issue
 from tidegate.webhooks.reviews import Reviewer
 from tidegate.webhooks.server import WebhookServer
@@ -31,7 +31,6 @@ from tidegate.webhooks.server import WebhookServer
 log = structlog.get_logger()
 
 _FREE_LOOPBACK_PORT = Address(LOOPBACK, 0)
-_TLS_VERSIONS = {"VersionTLS12": ssl.TLSVersion.TLSv1_2, "VersionTLS13": ssl.TLSVersion.TLSv1_3}
 
 
 async def run_in_cluster(client: Client, configuration: Configuration) -> None:
@@ -57,7 +56,7 @@ async def run_installed(admin: Client, configuration: Configuration) -> None:
     async with AsyncExitStack() as stack:
         replica = Replica(stack, client, configuration, await _username(client))
         pair = issue(LOOPBACK, datetime.now(UTC))
-        replica.webhooks.present(pair)
+        replica.certificate.present(pair)
         port = await replica.serve_webhooks(_FREE_LOOPBACK_PORT)
         await installer.register_webhooks(port, pair.certificate)
         # The watches start after that, since it changes the CRDs, and a change to a CRD ends the watches of its kind.
@@ -79,10 +78,10 @@ class Replica:
         self._controller = Controller(client, configuration, self._metrics)
         self._reviewer = Reviewer(self._controller.state, username)
         self._serving = False
+        self.certificate = ServingCertificate(configuration.tls)
         self.webhooks = WebhookServer(
             self._review,
             self._controller.synced,
-            _TLS_VERSIONS[configuration.tls.min_version],
             partial(self._review, final=True),
             self._reviewer.warn,
         )
@@ -111,10 +110,10 @@ class Replica:
             )
         else:
             source = MountedCertificate(Path(self._configuration.webhook.cert_dir))
-        await self._keep(supervised("certificate", lambda: keep_current(self.webhooks, source.fetch)))
+        await self._keep(supervised("certificate", lambda: keep_current(self.certificate, source.fetch)))
 
     async def serve_webhooks(self, at: Address) -> int:
-        port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.webhooks.tls))
+        port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.certificate.new_context()))
         self._serving = True
         return port
 
@@ -156,7 +155,7 @@ class Replica:
         return answer
 
     def _waiting_for(self) -> str | None:
-        if not (self._serving and self.webhooks.presenting):
+        if not (self._serving and self.certificate.presenting):
             return "the webhook certificate"
         if not self._controller.synced.is_set():
             return "the first list of the cluster's objects"

@@ -1,15 +1,12 @@
-"""The HTTPS end of the webhooks: it takes a body of bounded size, and hands it to the reviewer."""
+"""The HTTP end of the webhooks: it takes a body of bounded size, and hands it to the reviewer."""
 
 import asyncio
 import re
-import ssl
-import tempfile
 from collections.abc import Callable
 
 from aiohttp import web
 
 from tidegate.api.crds import CONVERSION_PATH
-from tidegate.webhooks.certificates import KeyPair
 from tidegate.webhooks.conversion import convert
 from tidegate.webhooks.registration import OTHER_JOBS, QUEUED_JOBS, QUEUES, STARTING_JOBS, UNQUEUED
 
@@ -25,27 +22,10 @@ _TOO_LARGE = f"the object is too large for Tidegate, which reviews requests of u
 class WebhookServer:
     """Serves the reviews. `review` may amend an object, `verify` sees it last, and `warn` refuses nothing."""
 
-    def __init__(
-        self, review: Review, synced: asyncio.Event, minimum_tls: ssl.TLSVersion, verify: Review, warn: Review
-    ) -> None:
-        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.tls.minimum_version = minimum_tls
-        self.presenting: KeyPair | None = None
+    def __init__(self, review: Review, synced: asyncio.Event, verify: Review, warn: Review) -> None:
         self.answered = 0
         self._reviews = {QUEUED_JOBS: review, OTHER_JOBS: review, QUEUES: review, STARTING_JOBS: verify, UNQUEUED: warn}
         self._synced = synced
-
-    def present(self, pair: KeyPair) -> None:
-        """Use this certificate for new connections. A bad one raises `ssl.SSLError` and changes nothing."""
-        if pair == self.presenting:
-            return
-        with tempfile.NamedTemporaryFile() as file:  # `ssl` loads keys only from files
-            file.write(pair.certificate + b"\n" + pair.key)
-            file.flush()
-            trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # a load that fails can leave a context half changed
-            trial.load_cert_chain(file.name, password="")
-            self.tls.load_cert_chain(file.name, password="")
-        self.presenting = pair
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method != "POST" or request.path not in (*self._reviews, CONVERSION_PATH):
