@@ -82,6 +82,8 @@ def _rules() -> Json:
         "lease": rbac.lease_rules(_text("leaseName")),
         "secret": rbac.secret_rules(_text("secretName")),
         "trust": rbac.trust_rules(_text("webhookName")),
+        "metricsGuard": rbac.METRICS_GUARD,
+        "metricsReader": rbac.METRICS_READER,
         "batchAdmin": rbac.batch_admin_rules(_text("name")),
         "batchUser": rbac.BATCH_USER,
         "namespaceViewer": rbac.NAMESPACE_VIEWER,
@@ -137,6 +139,7 @@ def _values_schema() -> Json:
     name = text | {"pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "maxLength": 63}
     quantity = {"type": ["string", "number"], "minimum": 0, "pattern": r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$"}
     optional = _closed(enabled=flag, labels=labels)
+    account = _closed(name=text | {"minLength": 1}, namespace=name) | {"required": ["name", "namespace"]}
     configuration = Configuration.model_json_schema()
     definitions = configuration.pop("$defs")
     return (
@@ -167,7 +170,8 @@ def _values_schema() -> Json:
             webhookService=_closed(port={"type": "integer", "minimum": 1, "maximum": 65535}),
             webhooks=_closed(warnOfUnqueuedKinds=flag),
             certManager=_closed(enabled=flag),
-            serviceMonitor=optional,
+            metricsReaders={"type": "array", "items": account, "uniqueItems": True},
+            serviceMonitor=_closed(enabled=flag, labels=labels, tokenSecret=text),
             alerts=optional,
             dashboard=optional,
             starterQueue=_closed(

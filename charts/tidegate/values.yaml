@@ -23,6 +23,8 @@ configuration:
     healthProbeBindAddress: ":8081"
   metrics:
     bindAddress: ":8080"
+    # Over TLS, and only to those who may get /metrics. With false, any pod can read them over plain HTTP.
+    secure: true
 
 # The same file as text, where Kueue's chart has it. It may be of v1beta1 too.
 managerConfig:
@@ -61,14 +63,20 @@ webhooks:
   # Warn of labelled objects of kinds that are not queued. This takes a rule for every kind, which a cluster may forbid.
   warnOfUnqueuedKinds: true
 
-# Have cert-manager issue the webhooks' certificate. Otherwise the controller makes and rotates its own.
+# Have cert-manager issue the certificate of the webhooks and the metrics.
+# Otherwise the controller makes and rotates its own.
 certManager:
   enabled: false
+
+# The ServiceAccounts that may read the metrics, as in {name: prometheus-k8s, namespace: monitoring}.
+metricsReaders: []
 
 # These two need the Prometheus Operator.
 serviceMonitor:
   enabled: false
   labels: {}
+  # A Secret in this namespace with a reader's token under the key `token`. If empty, Prometheus sends its own.
+  tokenSecret: ""
 alerts:
   enabled: false
   labels: {}

@@ -11,6 +11,7 @@ tests:
       - {series: 'kueue_cluster_queue_status{cluster_queue="a", status="active"}', values: 1x70}
       - {series: 'kueue_cluster_queue_status{cluster_queue="a", status="pending"}', values: 0x70}
       - {series: 'tidegate_write_failures_total{kind="Job"}', values: 0+1x70}
+      - {series: 'tidegate_cluster_queue_oldest_wait_seconds{cluster_queue="a"}', values: 72000+60x70}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 70m, exp_samples: []}
 
@@ -28,6 +29,9 @@ tests:
       - {series: 'kueue_pending_workloads{cluster_queue="stuck"}', values: 1x70}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="stuck"}', values: 0x70}
       - {series: 'kueue_cluster_queue_status{cluster_queue="stuck", status="active"}', values: 1x70}
+      - {series: 'tidegate_cluster_queue_oldest_wait_seconds{cluster_queue="inactive"}', values: 86400+60x70}
+      - {series: 'tidegate_cluster_queue_oldest_wait_seconds{cluster_queue="slow"}', values: 86400+60x70}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="slow", status="active"}', values: 1x70}
     promql_expr_test:
       - expr: sum by (alertname, cluster_queue) (ALERTS{alertstate="firing"})
         eval_time: 70m
@@ -39,3 +43,4 @@ tests:
           - {labels: '{alertname="TidegateWebhooksAreSlow"}', value: 1}
           - {labels: '{alertname="TidegateQueueIsInactive", cluster_queue="inactive"}', value: 1}
           - {labels: '{alertname="TidegateQueueIsStuck", cluster_queue="stuck"}', value: 1}
+          - {labels: '{alertname="TidegateWorkloadWaitsLong", cluster_queue="slow"}', value: 1}

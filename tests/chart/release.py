@@ -3,14 +3,19 @@
 import asyncio
 import contextlib
 import json
+import ssl
 import sys
+from base64 import b64decode
 from dataclasses import dataclass
 
 import aiohttp
 import yaml
 
 from tests.chart.helm import CHART, HELM_4, helm
+from tidegate.kube.errors import Conflict
 from tidegate.sandbox.plane import Plane, free_ports, kubeconfig_for
+
+READER = "prometheus"
 
 
 @dataclass
@@ -59,7 +64,8 @@ class Release:
         where = "--namespace", self.namespace, "--kubeconfig", self.plane.kubeconfig
         if verb == "uninstall":
             return await helm(verb, self.release, *where, version=self.version)
-        values = {"webhookService": {"port": self.service_port}} | (values or {})
+        readers = [{"name": READER, "namespace": self.namespace}]
+        values = {"webhookService": {"port": self.service_port}, "metricsReaders": readers} | (values or {})
         return await helm(verb, self.release, CHART, *where, *words, values=values, version=self.version)
 
     async def get(self, plural, suffix="", api="/api/v1"):
@@ -99,6 +105,29 @@ class Release:
             self.endpoints.append(chosen := self.endpoints.pop(0))
             from_replica, to_replica = await asyncio.open_connection("127.0.0.1", chosen.ports["webhooks"])
             await asyncio.gather(_pipe(from_client, to_replica), _pipe(from_replica, to_client))
+
+    async def reader_token(self):
+        """A token of the ServiceAccount that the values name as a reader, which is made if need be."""
+        with contextlib.suppress(Conflict):
+            await self.client.create(
+                f"/api/v1/namespaces/{self.namespace}/serviceaccounts", {"metadata": {"name": READER}}
+            )
+        return await self.as_account(READER)
+
+    async def scrape(self, replica, token=None):
+        """The status and the body of /metrics, asked as the ServiceMonitor says, with the reader's token by default."""
+        secret = await self.get("secrets", "-webhook-cert")
+        tls = ssl.create_default_context(cadata=b64decode(secret["data"]["ca.crt"]).decode())
+        headers = {"Authorization": f"Bearer {token or await self.reader_token()}"}
+        url = f"https://127.0.0.1:{replica.ports['metrics']}/metrics"
+        server_name = f"{self.name}-webhook.{self.namespace}.svc"
+        async with aiohttp.request("GET", url, headers=headers, ssl=tls, server_hostname=server_name) as answer:
+            return answer.status, await answer.read()
+
+    async def metrics(self, replica):
+        status, text = await self.scrape(replica)
+        assert status == 200, text
+        return text
 
     async def start(self, name):
         """Run the Deployment's container until it is ready. Only its addresses differ, as replicas share a host."""

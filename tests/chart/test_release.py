@@ -104,8 +104,10 @@ async def test_jobs_are_admitted_shrunk_and_grown_through_an_upgrade_and_failove
     await team.queue(cpu=6, **PREEMPTING)
     await team.start("elastic", 8, minimum=2, gets=6)
     assert "ready" not in second.events()
-    assert [values(await each.get("metrics", "/metrics"), "tidegate_leader") for each in (first, second)] == [[1], [0]]
-    assert values(await first.get("metrics", "/metrics"), "tidegate_pods_short", cluster_queue=team.own("main")) == [2]
+    assert [values(await release.metrics(each), "tidegate_leader") for each in (first, second)] == [[1], [0]]
+    assert values(await release.metrics(first), "tidegate_pods_short", cluster_queue=team.own("main")) == [2]
+    assert (await release.scrape(second, await release.as_account(release.name)))[0] == 403
+    assert await first.get("metrics", "/metrics") is None  # over plain HTTP
 
     # An upgrade keeps the certificate trusted, and puts back a CRD that had drifted.
     crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/cohorts.kueue.x-k8s.io"

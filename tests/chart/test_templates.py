@@ -169,6 +169,41 @@ async def test_with_cert_manager_the_controller_reads_files_and_touches_no_secre
     assert "webhookconfigurations" not in rights
 
 
+@pytest.mark.parametrize("cert_manager", [False, True])
+async def test_the_service_monitor_verifies_the_certificate_that_is_served(cert_manager, tmp_path):
+    objects = await render({"serviceMonitor": {"enabled": True}, "certManager": {"enabled": cert_manager}})
+    configuration = configuration_of(objects, tmp_path)
+    (endpoint,) = objects["ServiceMonitor", "tidegate"]["spec"]["endpoints"]
+    trusted = {"name": configuration.internal_cert_management.webhook_secret_name, "key": "ca.crt"}
+    assert configuration.metrics.secure
+    assert endpoint["scheme"] == "https"
+    assert endpoint["tlsConfig"] == {"serverName": "tidegate-webhook.tidegate-system.svc", "ca": {"secret": trusted}}
+    assert endpoint["bearerTokenFile"].endswith("serviceaccount/token")
+
+
+async def test_the_service_monitor_can_take_its_token_from_a_secret():
+    objects = await render({"serviceMonitor": {"enabled": True, "tokenSecret": "reader"}})
+    (endpoint,) = objects["ServiceMonitor", "tidegate"]["spec"]["endpoints"]
+    assert endpoint["authorization"] == {"credentials": {"name": "reader", "key": "token"}}
+    assert "bearerTokenFile" not in endpoint
+
+
+async def test_the_metrics_are_secure_where_old_values_lack_the_setting(tmp_path):
+    assert configuration_of(await render({"configuration": {"metrics": {"secure": None}}}), tmp_path).metrics.secure
+
+
+@pytest.mark.parametrize(
+    "off", [{"configuration": {"metrics": {"secure": False}}}, from_kueue("metrics: {secure: false}")]
+)
+async def test_one_value_turns_off_all_that_guards_the_metrics(off, tmp_path):
+    readers = [{"name": "prometheus", "namespace": "monitoring"}]
+    objects = await render(off | {"serviceMonitor": {"enabled": True}, "metricsReaders": readers})
+    assert not configuration_of(objects, tmp_path).metrics.secure
+    assert objects["ServiceMonitor", "tidegate"]["spec"]["endpoints"] == [{"port": "metrics", "honorLabels": True}]
+    assert "tokenreviews" not in str(objects)
+    assert "metrics-reader" not in str(objects)
+
+
 @pytest.mark.parametrize(
     ("values", "fault"),
     [
@@ -183,6 +218,7 @@ async def test_with_cert_manager_the_controller_reads_files_and_touches_no_secre
             "needs the metrics",
         ),
         ({"configuration": {"metrics": {"bindAddress": "0"}}, "alerts": {"enabled": True}}, "needs the metrics"),
+        ({"metricsReaders": [{"name": "prometheus"}]}, "namespace"),
         ({"image": {"digest": "latest"}}, "/image/digest"),
         ({"env": [{"name": "RETRIES", "value": 3}]}, "/env/0/value"),
         (from_kueue("a: [b"), "managerConfig.controllerManagerConfigYaml: .*line 1"),

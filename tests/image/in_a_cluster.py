@@ -73,7 +73,7 @@ async def test_the_image_admits_and_grows_a_job_and_stops_cleanly(release):
         await team.set_cpu(4)
         await team.runs(elastic=4)
     await world.close()
-    assert b"kueue_admitted_workloads_total" in await replica.get("metrics", "/metrics")
+    assert b"kueue_admitted_workloads_total" in await release.metrics(replica)
 
     # As the first process of its namespace, it gets only the signals that it handles.
     os.kill(int(await run("cat", f"/proc/{replica.process.pid}/task/{replica.process.pid}/children")), signal.SIGTERM)

@@ -83,7 +83,7 @@ def test_other_frameworks_are_listed_rather_than_refused(read):
 
 
 def test_a_missing_feature_may_be_named_to_turn_it_off(read):
-    text = "{metrics: {localQueueMetrics: {enable: false}}, featureGates: {MultiKueue: false}, pprofBindAddress: ''}"
+    text = "{metrics: {customLabels: []}, featureGates: {MultiKueue: false}, pprofBindAddress: ''}"
     assert read(text).feature_gates == {"MultiKueue": False}
 
 
@@ -109,6 +109,8 @@ def test_a_missing_feature_may_be_named_to_turn_it_off(read):
         ("{featureGates: {DisableWaitForPodsReady: true}, waitForPodsReady: {}}", "turns it off"),
         ("fairSharing: {preemptionStrategies: []}", "fairSharing.preemptionStrategies: give one strategy"),
         ("leaderElection: {renewDeadline: 20s}", "leaseDuration must be above renewDeadline"),
+        ("metrics: {localQueueMetrics: {localQueueSelector: {matchLabel: {}}}}", "did you mean matchLabels?"),
+        ("tls: {curvePreferences: [23, 29]}", "tls.curvePreferences: Python's ssl can be limited to one curve"),
         ("metrics: {bindAddress: nowhere}", "metrics.bindAddress: 'nowhere' is not an address"),
         ("apiVersion: config.kueue.x-k8s.io/v1", "apiVersion: should be 'config.kueue.x-k8s.io/v1beta2'"),
         ("resize: {}\nresize: {enabled: false}", "line 2: 'resize' is given twice"),

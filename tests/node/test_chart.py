@@ -52,7 +52,9 @@ async def test_a_deleted_leader_stops_cleanly_and_the_next_one_grows_its_job(wor
     pods = world.tables["pods"]
     (leader,) = [pod for pod in pods.values() if lease["spec"]["holderIdentity"].startswith(pod.metadata.name)]
     path = f"/api/v1/namespaces/{NAMESPACE}/pods/{leader.metadata.name}"
-    assert b"kueue_admitted_workloads_total" in await team.client.request("GET", f"{path}:8080/proxy/metrics")
+    over_tls = f"/api/v1/namespaces/{NAMESPACE}/pods/https:{leader.metadata.name}:8080/proxy/metrics"
+    with pytest.raises(ApiError, match="send a bearer token"):  # the API server's proxy passes none on
+        await team.client.request("GET", over_tls)
 
     await team.client.patch(path, {"metadata": {"finalizers": ["tidegate.dev/test"]}})  # keeps its status readable
     await team.client.delete(path)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import uuid
+from base64 import b64decode
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -109,6 +110,18 @@ async def test_trust_that_was_wiped_is_put_back(shared):
     await shared.client.patch(path, {"webhooks": wiped})
     await shared.fetch()
     assert (await shared.client.get(path))["webhooks"] == trusting
+
+
+async def test_the_secret_tells_prometheus_what_to_trust_through_the_next_rotation(shared):
+    path = f"/api/v1/namespaces/{shared.namespace}/secrets/{shared.secret}"
+    first = await shared.fetch()
+    await shared.client.patch(path, {"data": {"ca.crt": None}})  # as an earlier release left it
+    assert await shared.fetch() == first
+    trusted = b64decode((await shared.client.get(path))["data"]["ca.crt"])
+    second = await replace(shared, clock=lambda: datetime.now(UTC) + PERIOD).fetch()
+    assert second != first
+    assert first.certificate in trusted
+    assert second.certificate in trusted
 
 
 async def test_mounted_files_are_waited_for_and_followed(certificate, tmp_path, monkeypatch):

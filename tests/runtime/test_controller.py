@@ -1,6 +1,8 @@
 """The loop, in this process, so that a test can plant a bug in the core."""
 
+import asyncio
 import contextlib
+from dataclasses import replace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -8,14 +10,14 @@ import pytest
 from tests.runtime.test_metrics import values
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration
-from tidegate.api.kinds import WORKLOAD
+from tidegate.api.kinds import LOCAL_QUEUE, WORKLOAD
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.quantity import format_quantity
 from tidegate.api.writes import Reread
 from tidegate.runtime.controller import Controller
 from tidegate.runtime.executor import Executor
 from tidegate.runtime.install import Installer
-from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.metrics import Metrics, Origin
 from tidegate.runtime.process import supervised
 from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import Reconciler
@@ -25,11 +27,11 @@ from tidegate.status import queues
 
 
 @contextlib.asynccontextmanager
-async def leading(team, shared):
+async def leading(team, shared, **settings):
     """The queues must exist already, since the webhooks go down with the shared controller."""
     shared.kill()
     metrics = Metrics()
-    loop = Controller(await Installer(team.client, Configuration()).prepare(), Configuration(), metrics)
+    loop = Controller(await Installer(team.client, Configuration()).prepare(), Configuration(**settings), metrics)
     async with supervised("watch", loop.watch), supervised("lead", loop.lead):
         await loop.leading.wait()
         yield loop, metrics
@@ -60,11 +62,48 @@ async def test_a_bug_that_one_object_sets_off_stops_no_other(team, controller, m
 async def test_the_series_of_a_deleted_queue_go_with_it(team, controller):
     await team.queue(cpu=1)
     async with leading(team, controller) as (_, metrics):
-        metrics.admitted(team.own("main"), "", 1)
+        metrics.admitted(Origin(team.own("main"), "", ""), 1, None)
         assert values(await metrics.scrape(), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
         await team.delete("main", "ClusterQueue")
         await team.is_active(status="False", reason="ClusterQueueDoesNotExist")
         assert team.own("main").encode() not in await metrics.scrape()
+
+
+async def shows(metrics, expected, metric, **labels):
+    async with asyncio.timeout(30):
+        while values(await metrics.scrape(), f"kueue_local_queue_{metric}", **labels) != expected:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+async def test_finished_workloads_are_counted_for_as_long_as_they_exist(team, controller):
+    await team.queue(cpu=1)
+    await team.start("job", 1, completions=1)
+    async with leading(team, controller) as (_, metrics):
+        await team.end_pods("job", 1)
+        await shows(metrics, [1], "finished_workloads_total", namespace=team.namespace)
+    async with leading(team, controller) as (_, metrics):
+        await shows(metrics, [1], "finished_workloads", namespace=team.namespace)
+        await team.client.delete(team.path("Workload"))
+        await shows(metrics, [0], "finished_workloads", namespace=team.namespace)
+
+
+async def test_the_series_of_a_deselected_local_queue_go_and_do_not_come_back(team, controller):
+    await team.queue(cpu=1)
+    await team.start("job", 1, completions=1)
+    key = f"{team.namespace}/main"
+    selector = {"matchExpressions": [{"key": "quiet", "operator": "DoesNotExist"}]}
+    async with leading(team, controller, metrics={"localQueueMetrics": {"localQueueSelector": selector}}) as led:
+        loop, metrics = led
+        await team.end_pods("job", 1)
+        await shows(metrics, [1], "finished_workloads_total", namespace=team.namespace)
+        selected = loop.state.catalog.local_queues[key]
+        deselected = replace(selected, metadata=replace(selected.metadata, labels={"quiet": "yes"}))
+        watch = next(handler for handler in loop._handlers if handler._kind is LOCAL_QUEUE)
+        watch.changed(deselected)  # no webhook is up to let a real edit through
+        await shows(metrics, [], "status", namespace=team.namespace)
+        watch.changed(selected)
+        await shows(metrics, [1], "finished_workloads", namespace=team.namespace)
+        await shows(metrics, [], "finished_workloads_total", namespace=team.namespace)
 
 
 async def test_a_recursion_error_in_a_round_is_logged_and_the_work_is_taken_up_again(team, controller, monkeypatch):

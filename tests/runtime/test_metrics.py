@@ -1,11 +1,15 @@
 import asyncio
 import math
+from collections import Counter
 from dataclasses import replace
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.metrics import Metrics, Origin
+from tidegate.status.cohort_reports import CohortReport
+from tidegate.status.local_queue_reports import LocalQueueReport
 from tidegate.status.queues import QueueReport, QuotaRow
+from tidegate.status.waits import Unadmitted
 
 TEAM = QueueReport(
     name="team",
@@ -16,21 +20,74 @@ TEAM = QueueReport(
     reserving=4,
     admitted=3,
     pods_short=5,
+    oldest_wait=60,
     weighted_share=250.0,
     allocated={"cpu": 2500},
     idle={"cpu": 7500},
     quotas=(QuotaRow("spot", "cpu", 8000, 2000, None, 2500, 1500),),
 )
+MAIN = LocalQueueReport(
+    namespace="lab",
+    name="main",
+    cluster_queue="team",
+    active=True,
+    pending_active=1,
+    pending_inadmissible=2,
+    unadmitted={Unadmitted("NoReservation", "WaitingForQuota"): 3},
+    reserving=4,
+    admitted=3,
+    finished=6,
+    reserved={("spot", "cpu"): 2500},
+    used={("spot", "cpu"): 1500},
+    past_usage=0.5,
+)
+ALL = CohortReport("all", "", "all", quota=Counter({("spot", "cpu"): 8000}))
+HIGH = Origin("team", "lab/main", "high")
+
+# As in Kueue v0.19.2, without replica_role, which all have. Those of a LocalQueue also have name and namespace.
+KUEUES_BY_LOCAL_QUEUE = {
+    "pending_workloads": "status",
+    "unadmitted_workloads": "cluster_queue reason underlying_cause",
+    "reserving_active_workloads": "",
+    "admitted_active_workloads": "",
+    "finished_workloads": "",
+    "status": "active",
+    "resource_reservation": "flavor resource",
+    "resource_usage": "flavor resource",
+    "admission_fair_sharing_usage": "cluster_queue",
+    "quota_reserved_workloads_total": "priority_class",
+    "admitted_workloads_total": "priority_class",
+    "finished_workloads_total": "priority_class",
+    "evicted_workloads_total": "priority_class reason underlying_cause",
+    "quota_reserved_wait_time_seconds_sum": "priority_class",
+    "admission_wait_time_seconds_sum": "priority_class",
+    "admission_checks_wait_time_seconds_sum": "priority_class",
+    "ready_wait_time_seconds_sum": "priority_class",
+    "admitted_until_ready_wait_time_seconds_sum": "priority_class",
+}
+KUEUES_BY_COHORT = {
+    "info": "parent_cohort root_cohort",
+    "weighted_share": "",
+    "subtree_quota": "flavor resource",
+    "subtree_resource_reservations": "flavor resource",
+    "subtree_admitted_active_workloads": "",
+    "subtree_admitted_workloads_total": "priority_class",
+}
 
 
 def busy_metrics():
     metrics = Metrics()
-    metrics.role, metrics.queues = "leader", lambda: [TEAM]
+    metrics.role = "leader"
+    metrics.reports = lambda: [TEAM, MAIN, ALL]
+    metrics.is_reported = lambda _: True
+    metrics.cohorts_above = lambda _: ["all"]
     metrics.usage = lambda: [(("lab", "main", "standard", "cpu"), 7.5)]
     metrics.attempt(0.01, admitted=True)
-    metrics.quota_reserved("team", "high")
-    metrics.admitted("team", "high", 7)
-    metrics.evicted("team", "Preempted", "", "low")
+    metrics.quota_reserved(HIGH, 2)
+    metrics.admitted(HIGH, 7, for_checks=5)
+    metrics.ready(HIGH, 10, for_pods=3)
+    metrics.finished(HIGH)
+    metrics.evicted(HIGH._replace(priority_class="low"), "Preempted", "")
     metrics.preempted("other", "InCohortReclamation")
     metrics.resized("team", "grow")
     metrics.write_failed("Job")
@@ -42,7 +99,7 @@ def samples(text):
     return [sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples]
 
 
-def values(text, name, **labels):
+def values(text, name, /, **labels):
     return [s.value for s in samples(text) if s.name == name and labels.items() <= s.labels.items()]
 
 
@@ -56,6 +113,40 @@ async def test_events_are_counted_under_kueues_names_and_labels():
     ) == [1]
     assert values(text, "kueue_preempted_workloads_total", preempting_cluster_queue="other") == [1]
     assert values(text, "tidegate_resizes_total", cluster_queue="team", direction="grow") == [1]
+
+
+async def test_local_queues_and_cohorts_have_kueues_names_and_labels():
+    found = {sample.name: {*sample.labels} for sample in samples(await busy_metrics().scrape())}
+    for name, own in KUEUES_BY_LOCAL_QUEUE.items():
+        assert found[f"kueue_local_queue_{name}"] == {"name", "namespace", "replica_role", *own.split()}
+    for name, own in KUEUES_BY_COHORT.items():
+        assert found[f"kueue_cohort_{name}"] == {"cohort", "replica_role", *own.split()}
+
+
+async def test_a_wait_counts_in_every_bucket_from_its_own():
+    metrics = busy_metrics()
+    metrics.quota_reserved(HIGH, 5)
+    metrics.quota_reserved(HIGH, 1e6)
+    text = await metrics.scrape()
+    name = "kueue_local_queue_quota_reserved_wait_time_seconds"
+    buckets = [values(text, f"{name}_bucket", le=bound) for bound in ("1", "2.5", "5", "10240", "+Inf")]
+    assert buckets == [[0], [1], [2], [2], [3]]
+    assert (values(text, f"{name}_count"), values(text, f"{name}_sum")) == ([3], [1_000_007])
+
+
+async def test_an_odd_label_value_cannot_break_the_text():
+    odd = 'a"b\\c\nd'
+    metrics = busy_metrics()
+    metrics.evicted(HIGH, odd, "")
+    assert values(await metrics.scrape(), "kueue_local_queue_evicted_workloads_total", reason=odd) == [1]
+
+
+async def test_a_cohort_that_comes_back_counts_from_zero():
+    metrics = busy_metrics()
+    metrics.reports = list
+    await metrics.scrape()
+    metrics.reports = lambda: [ALL]
+    assert values(await metrics.scrape(), "kueue_cohort_subtree_admitted_workloads_total") == []
 
 
 async def test_levels_are_in_whole_units():
@@ -72,7 +163,7 @@ async def test_levels_are_in_whole_units():
 
 async def test_a_deleted_queue_leaves_no_series_behind():
     metrics = busy_metrics()
-    metrics.queues = list
+    metrics.reports = list
     metrics.forget("team")
     left = samples(await metrics.scrape())
     assert {value for s in left for value in s.labels.values()} & {"team", "other"} == {"other"}
@@ -102,7 +193,7 @@ async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_te
             asyncio.get_running_loop().call_soon(order.append, "other work")
             yield replace(TEAM, name=name)
 
-    metrics.queues = queues
+    metrics.reports = queues
     text = await metrics.scrape()
     assert order == ["a", "other work", "b", "other work"]
     monkeypatch.undo()

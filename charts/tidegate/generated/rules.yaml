@@ -256,6 +256,24 @@ trust:
   resourceNames:
   - clusterqueues.kueue.x-k8s.io
   - localqueues.kueue.x-k8s.io
+metricsGuard:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+metricsReader:
+- nonResourceURLs:
+  - /metrics
+  verbs:
+  - get
 batchAdmin:
 - apiGroups:
   - kueue.x-k8s.io

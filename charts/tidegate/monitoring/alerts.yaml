@@ -55,3 +55,14 @@ groups:
         annotations:
           summary: A ClusterQueue has had Workloads waiting and none running for an hour.
           description: "Run `tidegate why` on a Job that waits in {{ $labels.cluster_queue }}."
+      - alert: TidegateWorkloadWaitsLong
+        expr: |
+          max by (cluster_queue) (tidegate_cluster_queue_oldest_wait_seconds) > 24 * 3600
+          and max by (cluster_queue) (kueue_cluster_queue_status{status="active"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A Workload has waited for quota for over a day.
+          description: >-
+            The oldest in {{ $labels.cluster_queue }} has waited for {{ $value | humanizeDuration }}.
+            Find it with `tidegate status`, and run `tidegate why` on it.

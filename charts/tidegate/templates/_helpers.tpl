@@ -48,6 +48,15 @@ labels:
 {{- mergeOverwrite (deepCopy .Values.configuration) $file | toYaml -}}
 {{- end }}
 
+{{/* "true" if the metrics are served, and only to readers. That is also so where `--reuse-values` lacks the setting. */}}
+{{- define "tidegate.secureMetrics" -}}
+{{- $metrics := (include "tidegate.settings" . | fromYaml).metrics -}}
+{{- if and (include "tidegate.port" $metrics.bindAddress | int) (dig "secure" true $metrics) }}true{{ end -}}
+{{- end }}
+
+{{/* The name that the certificate is for. */}}
+{{- define "tidegate.serverName" }}{{ include "tidegate.webhookName" . }}.{{ .Release.Namespace }}.svc{{ end }}
+
 {{- define "tidegate.configuration" -}}
 {{- $given := include "tidegate.settings" . | fromYaml -}}
 {{- if or $given.namespace $given.internalCertManagement (dig "leaderElection" "resourceNamespace" "" $given) -}}
@@ -61,6 +70,7 @@ labels:
   "webhookServiceName" (include "tidegate.webhookName" .)
   "webhookSecretName" (include "tidegate.secretName" .) -}}
 {{- $_ := set $given "internalCertManagement" $certificates -}}
+{{- $_ := set $given.metrics "secure" (eq (include "tidegate.secureMetrics" .) "true") -}}
 {{- $rest := dict
   "apiVersion" "config.kueue.x-k8s.io/v1beta2"
   "kind" "Configuration"

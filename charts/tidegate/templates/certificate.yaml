@@ -32,7 +32,7 @@ kind: Certificate
 metadata:
   {{- include "tidegate.metadata" (list . "-webhook") | nindent 2 }}
 spec:
-  dnsNames: [{{ include "tidegate.webhookName" . }}.{{ .Release.Namespace }}.svc]
+  dnsNames: [{{ include "tidegate.serverName" . }}]
   privateKey: {algorithm: ECDSA}
   secretName: {{ include "tidegate.secretName" . }}
   issuerRef: {name: {{ $name }}-ca}

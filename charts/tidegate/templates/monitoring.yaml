@@ -20,6 +20,19 @@ spec:
   endpoints:
     - port: metrics
       honorLabels: true # or the namespace that used a resource would be replaced by Tidegate's own
+      {{- if include "tidegate.secureMetrics" . }}
+      scheme: https
+      tlsConfig:
+        serverName: {{ include "tidegate.serverName" . }}
+        ca:
+          secret: {name: {{ include "tidegate.secretName" . }}, key: ca.crt}
+      {{- with .Values.serviceMonitor.tokenSecret }}
+      authorization:
+        credentials: {name: {{ . | quote }}, key: token}
+      {{- else }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
+      {{- end }}
 {{- end }}
 {{- if .Values.alerts.enabled }}
 ---

@@ -1,12 +1,13 @@
 {{- $name := include "tidegate.name" . }}
 {{- $rules := include "tidegate.rules" . | fromYaml }}
 {{- $ownCertificate := not .Values.certManager.enabled }}
+{{- $secureMetrics := eq (include "tidegate.secureMetrics" .) "true" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "tidegate.metadata" (list . "") | nindent 2 }}
 {{- $granted := dict
-  "ClusterRole" (concat $rules.controller ($ownCertificate | ternary $rules.trust list))
+  "ClusterRole" (concat $rules.controller ($ownCertificate | ternary $rules.trust list) ($secureMetrics | ternary $rules.metricsGuard list))
   "Role" (concat $rules.lease ($ownCertificate | ternary $rules.secret list)) }}
 {{- range $kind, $rights := $granted }}
 {{- $metadata := include "tidegate.metadata" (list $ "-controller") | fromYaml }}

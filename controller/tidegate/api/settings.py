@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -20,6 +21,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from tidegate.api.codec import parse
+from tidegate.api.meta import LabelSelector
 from tidegate.api.spelling import nearest
 from tidegate.api.tls_names import CURVES, TLS_12_SUITES, TLS_13_SUITES
 
@@ -171,16 +174,53 @@ class Tls(Settings):
         return self
 
 
+class SelectorRequirement(Settings):
+    key: str = Field(min_length=1)
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    values: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _values_suit_the_operator(self) -> Self:
+        takes_values = self.operator in ("In", "NotIn")
+        if takes_values and not self.values:
+            raise ValueError(f"the operator {self.operator} needs values")
+        if self.values and not takes_values:
+            raise ValueError(f"the operator {self.operator} takes no values")
+        return self
+
+
+class Selector(Settings):
+    """A label selector that, unlike one read from the cluster, refuses a misspelt field."""
+
+    match_labels: dict[str, str] = Field(default_factory=dict)
+    match_expressions: tuple[SelectorRequirement, ...] = ()
+
+    @cached_property
+    def parsed(self) -> LabelSelector:
+        return parse(LabelSelector, self.model_dump(mode="json", by_alias=True))
+
+
 class LocalQueueMetrics(Settings):
-    unsupported: ClassVar[Mapping[str, str]] = dict.fromkeys(("enable", "localQueueSelector"), "metrics per LocalQueue")
+    enable: bool = True
+    local_queue_selector: Selector | None = None
+
+    def selects(self, labels: Mapping[str, str]) -> bool:
+        """Whether a LocalQueue with these labels has metrics."""
+        selector = self.local_queue_selector
+        return self.enable and (selector is None or selector.parsed.matches(labels))
 
 
 class MetricsServer(Settings):
     unsupported: ClassVar[Mapping[str, str]] = {"customLabels": "custom metric labels"}
 
     bind_address: BindAddress = ":8080"
+    secure: bool = False  # TLS, and only for those whom the API server allows; the chart turns it on
     enable_cluster_queue_resources: bool = True
     local_queue_metrics: LocalQueueMetrics | None = None
+
+    @cached_property
+    def by_local_queue(self) -> LocalQueueMetrics:
+        return self.local_queue_metrics or LocalQueueMetrics()
 
 
 class Health(Settings):

@@ -21,6 +21,7 @@ from tidegate.webhooks.certificates import KeyPair, Keyring
 log = structlog.get_logger()
 
 CHECK_SECONDS = 10.0
+TRUSTED_FILE = "ca.crt"  # what Prometheus verifies us by, under the name that cert-manager gives it too
 _RETRY_SECONDS = 1.0
 _STRATEGIC_MERGE = "application/strategic-merge-patch+json"
 
@@ -61,11 +62,14 @@ class SharedCertificate:
         except NotFound:
             blank = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret}}
             secret = await self.client.apply(path, blank)
-        stored = Keyring.from_files({name: b64decode(data) for name, data in secret.get("data", {}).items()})
+        stored_files = {name: b64decode(data) for name, data in secret.get("data", {}).items()}
+        stored = Keyring.from_files(stored_files)
         keyring = stored.renewed(f"{self.service}.{self.namespace}.svc", self.clock())
-        if keyring != stored:
-            data = {name: b64encode(content).decode() for name, content in keyring.to_files().items()}
+        if keyring != stored or stored_files.get(TRUSTED_FILE) != keyring.trusted:
+            files = keyring.to_files() | {TRUSTED_FILE: keyring.trusted}
+            data = {name: b64encode(content).decode() for name, content in files.items()}
             await self.client.patch(path, _unless_changed(secret) | {"data": data})
+        if keyring != stored:
             log.info("issued a webhook certificate", secret=self.secret)
         return keyring
 

@@ -26,7 +26,7 @@ from tidegate.scheduling import CycleError
 from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import ReconcileError, Reconciler
 from tidegate.state.tasks import Task
-from tidegate.status.queues import reports
+from tidegate.status.reporter import Reporter
 
 REQUESTS_AT_ONCE = 32
 LONGEST_STALL = 0.01  # before the webhooks and the Lease get a turn
@@ -61,7 +61,7 @@ class Controller:
         self._backlog: deque[Task] = deque()
         self._senders = 0
         self._offset = client.clock.offset
-        metrics.queues = lambda: reports(self.state)
+        metrics.read_from(Reporter(self.state), self._now)
         metrics.usage = lambda: self._reconciler.accounts.totals(self._now())
 
     def stalled_for(self) -> float:
@@ -204,6 +204,8 @@ class Controller:
         for model, name in self.state.store.redefined:
             if model is kinds.CLUSTER_QUEUE.model and name not in self.state.catalog.cluster_queues:
                 self._metrics.forget(name)
+            elif model is kinds.LOCAL_QUEUE.model:
+                self._metrics.local_queue_changed(name)
 
     async def _take_over(self) -> bool:
         """Keep the model warm, and say whether it is time to lead."""

@@ -1,15 +1,15 @@
 """Prometheus metrics. Those that Kueue has keep its names and labels, so that dashboards go on working."""
 
 import asyncio
-import math
 import platform
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from types import SimpleNamespace
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from prometheus_client import (
     CollectorRegistry,
@@ -23,44 +23,44 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from tidegate.kube.watch import LONGEST_STALL
-from tidegate.status.queues import QueueReport
+from tidegate.runtime import tallies
+from tidegate.runtime.exposition import Family, Page, Sample, labels
+from tidegate.runtime.gauges import GAUGES, gauge_samples
+from tidegate.runtime.tallies import Tally
+from tidegate.status.cohort_reports import CohortReport
+from tidegate.status.local_queue_reports import LocalQueueReport
+from tidegate.status.reporter import Report, Reporter
 
 Role = Literal["leader", "follower", "standalone"]
 
 _ROLE = "replica_role"
 _BY_CLASS = ("cluster_queue", "priority_class", _ROLE)
-_BY_QUOTA = ("cohort", "cluster_queue", "flavor", "resource")
 _WAIT_BUCKETS = (1, *(2.5 * 2**n for n in range(15)))
 _REVIEW_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2)
 _LAG_BUCKETS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 2, 10)
 _SAMPLES_AT_ONCE = 200
 _LAG_INTERVAL = 0.025  # a stall may begin at any point of it, and so be this much longer than the lag that it causes
 
-# name: (help, labels)
-_QUEUE_GAUGES = {
-    "kueue_pending_workloads": ("Workloads that wait for quota.", ("cluster_queue", "status")),
-    "kueue_reserving_active_workloads": ("Unfinished Workloads that hold quota.", ("cluster_queue",)),
-    "kueue_admitted_active_workloads": ("Unfinished Workloads that are admitted.", ("cluster_queue",)),
-    "kueue_cluster_queue_status": ("1 for the status that the queue is in.", ("cluster_queue", "status")),
-    "kueue_cluster_queue_weighted_share": ("The queue's fair share.", ("cluster_queue", "cohort")),
-    "kueue_cluster_queue_nominal_quota": ("The queue's own quota.", _BY_QUOTA),
-    "kueue_cluster_queue_borrowing_limit": ("The most that the queue may borrow; +Inf if unset.", _BY_QUOTA),
-    "kueue_cluster_queue_lending_limit": ("The most that the queue lends; +Inf if unset.", _BY_QUOTA),
-    "kueue_cluster_queue_resource_reservation": ("Quota that Workloads hold.", _BY_QUOTA),
-    "kueue_cluster_queue_resource_usage": ("Quota that admitted Workloads hold.", _BY_QUOTA),
-    "tidegate_pods_short": ("Pods that running Jobs want and have not been granted.", ("cluster_queue",)),
-    "tidegate_cluster_queue_allocated": ("Quota held, summed over flavors.", ("cluster_queue", "resource")),
-    "tidegate_cluster_queue_idle": ("What a new Workload could get now.", ("cluster_queue", "resource")),
-}
+
+class Origin(NamedTuple):
+    """What a Workload is counted under."""
+
+    cluster_queue: str
+    local_queue: str  # its key
+    priority_class: str
 
 
 class Metrics:
-    """Counters move as things happen. Gauges cost nothing until a scrape reads them from `queues`."""
+    """Counters move as things happen. Gauges cost nothing until a scrape reads them from `reports`."""
 
     def __init__(self) -> None:
-        self.queues: Callable[[], Iterable[QueueReport]] = tuple
+        self.reports: Callable[[], Iterable[Report | None]] = tuple
+        self.is_reported: Callable[[str], bool] = lambda _local_queue: False
+        self.cohorts_above: Callable[[str], Iterable[str]] = lambda _cluster_queue: ()
         self.usage: Callable[[], Iterable[tuple[tuple[str, ...], float]]] = tuple
         self.role: Role = "standalone"
+        self._of_local_queue: dict[str, Tally] = defaultdict(Tally)
+        self._of_cohort: dict[str, Tally] = defaultdict(Tally)
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
@@ -97,6 +97,11 @@ class Metrics:
             "tidegate_event_loop_lag_seconds", "How late a timer fires. Webhooks wait as long.", buckets=_LAG_BUCKETS
         )
 
+    def read_from(self, reporter: Reporter, now: Callable[[], float]) -> None:
+        self.reports = lambda: reporter.reports(now())
+        self.is_reported = reporter.is_reported
+        self.cohorts_above = reporter.cohorts_above
+
     async def time_the_loop(self) -> NoReturn:
         """Measure the event loop's lag, until cancelled."""
         while True:
@@ -109,15 +114,42 @@ class Metrics:
         self._attempts.labels(result, self.role).inc()
         self._attempt_time.labels(result, self.role).observe(seconds)
 
-    def quota_reserved(self, cluster_queue: str, priority_class: str) -> None:
-        self._reserved.labels(cluster_queue, priority_class, self.role).inc()
+    def quota_reserved(self, origin: Origin, waited: float) -> None:
+        self._reserved.labels(origin.cluster_queue, origin.priority_class, self.role).inc()
+        self._tally(origin, tallies.RESERVED, {tallies.UNTIL_RESERVED: waited})
 
-    def admitted(self, cluster_queue: str, priority_class: str, waited_seconds: float) -> None:
-        self._admitted.labels(cluster_queue, priority_class, self.role).inc()
-        self._wait_time.labels(cluster_queue, priority_class, self.role).observe(waited_seconds)
+    def admitted(self, origin: Origin, waited: float, for_checks: float | None) -> None:
+        """Count an admission. `for_checks` is the part of the wait that admission checks took, if there were any."""
+        self._admitted.labels(origin.cluster_queue, origin.priority_class, self.role).inc()
+        self._wait_time.labels(origin.cluster_queue, origin.priority_class, self.role).observe(waited)
+        waits = {tallies.UNTIL_ADMITTED: waited}
+        if for_checks is not None:
+            waits[tallies.FOR_CHECKS] = for_checks
+        self._tally(origin, tallies.ADMITTED, waits)
+        of_class = labels(priority_class=origin.priority_class)
+        for cohort in self.cohorts_above(origin.cluster_queue):
+            self._of_cohort[cohort].count(tallies.ADMITTED_BELOW, of_class)
 
-    def evicted(self, cluster_queue: str, reason: str, underlying_cause: str, priority_class: str) -> None:
-        self._evicted.labels(reason, underlying_cause, cluster_queue, priority_class, self.role).inc()
+    def ready(self, origin: Origin, waited: float, for_pods: float) -> None:
+        self._tally(origin, None, {tallies.UNTIL_READY: waited, tallies.FOR_PODS: for_pods})
+
+    def finished(self, origin: Origin) -> None:
+        self._tally(origin, tallies.FINISHED, {})
+
+    def evicted(self, origin: Origin, reason: str, underlying_cause: str) -> None:
+        self._evicted.labels(reason, underlying_cause, origin.cluster_queue, origin.priority_class, self.role).inc()
+        self._tally(origin, tallies.EVICTED, {}, reason=reason, underlying_cause=underlying_cause)
+
+    def _tally(self, origin: Origin, counter: Family | None, waits: dict[Family, float], **more_labels: str) -> None:
+        """Count an event and its waits under the Workload's LocalQueue, if that has metrics."""
+        if not self.is_reported(origin.local_queue):
+            return
+        tally = self._of_local_queue[origin.local_queue]
+        own = labels(priority_class=origin.priority_class, **more_labels)
+        if counter:
+            tally.count(counter, own)
+        for histogram, seconds in waits.items():
+            tally.observe(histogram, own, seconds)
 
     def preempted(self, preempting_cluster_queue: str, reason: str) -> None:
         self._preempted.labels(preempting_cluster_queue, reason, self.role).inc()
@@ -141,48 +173,59 @@ class Metrics:
         self._cycle_errors.remove_by_labels({"root": cluster_queue})
         self._preempted.remove_by_labels({"preempting_cluster_queue": cluster_queue})
 
+    def local_queue_changed(self, key: str) -> None:
+        """Drop the series of a LocalQueue, if it is now deleted or no longer selected."""
+        if not self.is_reported(key):
+            self._of_local_queue.pop(key, None)
+
     async def scrape(self) -> bytes:
-        """Write out all metrics as text, in short steps: with 300 queues of 30 flavors it takes a second or two."""
-        texts: dict[str, bytearray] = {}
+        return b"".join(await self.texts())
+
+    async def texts(self) -> list[bytearray]:
+        """Write out the text of each family, in short steps: with thousands of queues it takes a second or so."""
+        page = Page([*GAUGES.values(), *tallies.COUNTERS, *tallies.HISTOGRAMS])
         rested = time.monotonic()
-        for part in self._parts():
-            text = generate_latest(SimpleNamespace(collect=partial(tuple, [part])))
-            if part.name in texts:
-                texts[part.name] += text.split(b"\n", 2)[2]  # without its HELP and TYPE lines
-            else:
-                texts[part.name] = bytearray(text)
+        for _ in chain(self._write_queues(page), self._write_the_rest(page)):
             if time.monotonic() - rested > LONGEST_STALL:
                 await asyncio.sleep(0)
                 rested = time.monotonic()
-        return b"".join(texts.values())
+        return list(page.texts.values())
 
-    def _parts(self) -> Iterator[Metric]:
-        """Every family, in parts of few samples. The state may change between two."""
-        yield self._leader()
-        yield from self._empty_gauges().values()  # so that each has its HELP and TYPE lines, even with no queue
-        if self.role != "follower":  # a sum over replicas would otherwise count each queue twice
-            for queue in self.queues():
-                yield from self._gauges_of(queue)
-        for family in chain([self._used()], self._registry.collect()):
+    def _write_queues(self, page: Page) -> Iterator[None]:
+        """Write one queue or cohort with each step. The state may change between two."""
+        if self.role == "follower":  # a sum over replicas would otherwise count each queue twice
+            return
+        role = labels(replica_role=self.role)
+        unseen_cohorts = set(self._of_cohort)
+        for report in self.reports():
+            if report:
+                page.add(gauge_samples(report, role))
+                page.add(self._tallied(report, role))
+            if isinstance(report, CohortReport):
+                unseen_cohorts.discard(report.name)
+            yield None
+        for name in unseen_cohorts:  # a cohort needs no object, so no deletion tells of its end
+            self._of_cohort.pop(name, None)
+
+    def _tallied(self, report: Report, role: str) -> Iterator[Sample]:
+        if isinstance(report, LocalQueueReport):
+            tally = self._of_local_queue.get(f"{report.namespace}/{report.name}")
+            if tally:
+                yield from tally.samples(labels(role, name=report.name, namespace=report.namespace))
+        elif isinstance(report, CohortReport) and report.name in self._of_cohort:
+            yield from self._of_cohort[report.name].samples(labels(role, cohort=report.name))
+
+    def _write_the_rest(self, page: Page) -> Iterator[None]:
+        """Write the other families, a few samples with each step."""
+        for family in chain([self._leader(), self._used()], self._registry.collect()):
             samples = family.samples
             for first in range(0, len(samples) or 1, _SAMPLES_AT_ONCE):
                 family.samples = samples[first : first + _SAMPLES_AT_ONCE]
-                yield family
+                page.add_text(family.name, generate_latest(SimpleNamespace(collect=partial(tuple, [family]))))
+                yield None
 
     def _leader(self) -> Metric:
         return GaugeMetricFamily("tidegate_leader", "1 on the replica that admits.", value=self.role != "follower")
-
-    def _empty_gauges(self) -> dict[str, GaugeMetricFamily]:
-        return {
-            name: GaugeMetricFamily(name, text, labels=(*labels, _ROLE))
-            for name, (text, labels) in _QUEUE_GAUGES.items()
-        }
-
-    def _gauges_of(self, queue: QueueReport) -> Iterable[Metric]:
-        gauges = self._empty_gauges()
-        for name, labels, value in _gauge_samples(queue):
-            gauges[name].add_metric((*labels, self.role), value)
-        return gauges.values()
 
     def _used(self) -> Metric:
         # A standby does report these, so that the largest increase over the replicas has no gap at a failover.
@@ -191,37 +234,9 @@ class Metrics:
             "What admitted Workloads held, times the seconds for which they held it.",
             labels=("namespace", "local_queue", "flavor", "resource"),
         )
-        for labels, value in self.usage():
-            used.add_metric(labels, value)
+        for label_values, value in self.usage():
+            used.add_metric(label_values, value)
         return used
 
-    def _counter(self, name: str, text: str, *labels: str) -> Counter:
-        return Counter(name, text, labels, registry=self._registry)
-
-
-def _gauge_samples(queue: QueueReport) -> Iterator[tuple[str, tuple[str, ...], float]]:
-    """Yield the metric, the labels and the value of each of a queue's samples."""
-    name = queue.name
-    cohort = queue.cohort or ""
-    yield "kueue_pending_workloads", (name, "active"), queue.pending_active
-    yield "kueue_pending_workloads", (name, "inadmissible"), queue.pending_inadmissible
-    yield "kueue_reserving_active_workloads", (name,), queue.reserving
-    yield "kueue_admitted_active_workloads", (name,), queue.admitted
-    yield "kueue_cluster_queue_weighted_share", (name, cohort), queue.weighted_share
-    yield "tidegate_pods_short", (name,), queue.pods_short
-    for status in ("active", "pending", "terminating"):
-        yield "kueue_cluster_queue_status", (name, status), status == queue.status
-    for level, amounts in (("allocated", queue.allocated), ("idle", queue.idle)):
-        for resource, milli in amounts.items():
-            yield f"tidegate_cluster_queue_{level}", (name, resource), milli / 1000
-    for row in queue.quotas:
-        levels = {
-            "nominal_quota": row.nominal,
-            "borrowing_limit": row.borrowing_limit,
-            "lending_limit": row.lending_limit,
-            "resource_reservation": row.reserved,
-            "resource_usage": row.used,
-        }
-        for level, amount in levels.items():
-            value = math.inf if amount is None else amount / 1000
-            yield f"kueue_cluster_queue_{level}", (cohort, name, row.flavor, row.resource), value
+    def _counter(self, name: str, text: str, *label_names: str) -> Counter:
+        return Counter(name, text, label_names, registry=self._registry)

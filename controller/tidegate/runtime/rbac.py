@@ -41,6 +41,14 @@ CONTROLLER = [
     _rule("", "podtemplates", f"{_READ} create delete"),
 ]
 
+# For the controller to check who reads its metrics.
+METRICS_GUARD = [
+    _rule("authentication.k8s.io", "tokenreviews", "create"),
+    _rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+]
+
+METRICS_READER: list[Json] = [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]
+
 # A Workload decides who holds quota, so those who send Jobs only read it.
 NAMESPACE_VIEWER = [_rule(GROUP, "localqueues workloads", _READ)]
 

@@ -21,8 +21,9 @@ from tidegate.runtime.controller import Controller
 from tidegate.runtime.install import LOOPBACK, Installer
 from tidegate.runtime.leftovers import release_leftovers
 from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.metrics_endpoint import MetricsEndpoint, Readers
 from tidegate.runtime.process import supervised
-from tidegate.runtime.serving import MetricsEndpoint, Probes, listening
+from tidegate.runtime.serving import Probes, listening
 from tidegate.runtime.serving_certificate import ServingCertificate
 from tidegate.webhooks.certificates import issue
 from tidegate.webhooks.reviews import Reviewer
@@ -40,6 +41,7 @@ async def run_in_cluster(client: Client, configuration: Configuration) -> None:
         await replica.start(
             probes=parse_address(configuration.health.health_probe_bind_address),
             metrics=parse_address(configuration.metrics.bind_address),
+            secure_metrics=configuration.metrics.secure,
         )
         await replica.keep_certificate()
         await replica.serve_webhooks(Address(configuration.webhook.host or None, configuration.webhook.port))
@@ -60,7 +62,7 @@ async def run_installed(admin: Client, configuration: Configuration) -> None:
         port = await replica.serve_webhooks(_FREE_LOOPBACK_PORT)
         await installer.register_webhooks(port, pair.certificate)
         # The watches start after that, since it changes the CRDs, and a change to a CRD ends the watches of its kind.
-        await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT)
+        await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT, secure_metrics=False)
         await replica.lead()
         await installer.wait_until_called(replica.webhooks)
         await _ready()
@@ -86,7 +88,7 @@ class Replica:
             self._reviewer.warn,
         )
 
-    async def start(self, probes: Address | None, metrics: Address | None) -> None:
+    async def start(self, probes: Address | None, metrics: Address | None, *, secure_metrics: bool) -> None:
         system = self._configuration.selected_system_namespaces
         if system:
             log.warning("system namespaces are left alone, although managedJobsNamespaceSelector matches", names=system)
@@ -94,9 +96,17 @@ class Replica:
             answers = Probes(self._configuration.health, self._waiting_for, self._controller.stalled_for)
             await self._keep(listening("probes", answers.handle, probes))
         if metrics:
-            await self._keep(listening("metrics", MetricsEndpoint(self._metrics).handle, metrics))
-            await self._keep(supervised("lag", self._metrics.time_the_loop))
+            await self._serve_metrics(metrics, secure=secure_metrics)
         await self._keep(supervised("watch", self._controller.watch))
+
+    async def _serve_metrics(self, at: Address, *, secure: bool) -> None:
+        readers = None
+        tls = None
+        if secure:
+            readers = Readers(self._client.separate())
+            tls = self.certificate.new_context()
+        await self._keep(listening("metrics", MetricsEndpoint(self._metrics, readers).handle, at, tls))
+        await self._keep(supervised("lag", self._metrics.time_the_loop))
 
     async def keep_certificate(self) -> None:
         settings = self._configuration.internal_cert_management

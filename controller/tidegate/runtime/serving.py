@@ -1,9 +1,10 @@
-"""HTTP listeners, and the answers to the kubelet's probes and to Prometheus.
+"""HTTP listeners, and the answers to the kubelet's probes.
 
 They run on the event loop that does the work, so a loop that is blocked fails its probes by silence.
 """
 
 import contextlib
+import logging
 import os
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,16 +12,25 @@ from dataclasses import dataclass
 
 import structlog
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST
+from aiohttp.http import HttpProcessingError
 
 from tidegate.api.settings import Address, Health
-from tidegate.runtime.metrics import Metrics
 
 STALL_LIMIT = 120.0
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 log = structlog.get_logger()
+
+
+def _quotes_no_request(record: logging.LogRecord) -> bool:
+    """Keep aiohttp's report of a malformed request out of the log, since the header that it quotes may hold a token."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError)
+
+
+_server_log = logging.getLogger(__name__)
+_server_log.addFilter(_quotes_no_request)
 
 
 class CannotListen(Exception):
@@ -30,7 +40,7 @@ class CannotListen(Exception):
 @contextlib.asynccontextmanager
 async def listening(what: str, handle: Handler, at: Address, tls: ssl.SSLContext | None = None) -> AsyncIterator[int]:
     """Serve for as long as the block lasts. Yields the port, which the system picks if `at` gives 0."""
-    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=1)
+    runner = web.ServerRunner(web.Server(handle, access_log=None, logger=_server_log), shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -64,13 +74,3 @@ class Probes:
                 return web.Response(status=503, text=f"work has gone unattended for {stalled:.0f} s\n")
             return web.Response(text="ok\n")
         return web.Response(status=404, text="no such probe\n")
-
-
-@dataclass(frozen=True)
-class MetricsEndpoint:
-    metrics: Metrics
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        if request.path != "/metrics":
-            return web.Response(status=404, text="the metrics are at /metrics\n")
-        return web.Response(body=await self.metrics.scrape(), headers={"Content-Type": CONTENT_TYPE_LATEST})

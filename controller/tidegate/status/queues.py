@@ -1,4 +1,4 @@
-"""Works out the statuses and metrics of queues and cohorts."""
+"""Works out the statuses of queues and cohorts, and the metrics of ClusterQueues."""
 
 import math
 from collections import Counter
@@ -49,6 +49,7 @@ class QueueReport:
     reserving: int
     admitted: int
     pods_short: int
+    oldest_wait: float  # in seconds
     weighted_share: float
     allocated: Mapping[str, int]
     idle: Mapping[str, int]
@@ -83,7 +84,7 @@ def cluster_queue_status(source: ClusterQueue, state: ClusterState, now: float) 
 
 def local_queue_status(source: LocalQueue, state: ClusterState, now: float) -> LocalQueueStatus:
     totals = state.counters.of_local_queue[source.metadata.key]
-    active = _local_activity(source, state)
+    active = local_activity(source, state)
     queue = state.readout.find_queue(source.spec.cluster_queue) or _NO_QUEUE
     allocated = _allocated(queue, totals.reserved)
     return replace(
@@ -106,14 +107,14 @@ def cohort_status(source: Cohort, state: ClusterState, _now: float) -> CohortSta
     return CohortStatus(fair_sharing=_fair_sharing(share))
 
 
-def reports(state: ClusterState) -> Iterator[QueueReport]:
+def queue_reports(state: ClusterState, oldest_waits: Mapping[str, float]) -> Iterator[QueueReport]:
     """Yield a report of each ClusterQueue. The state may change between two."""
     for name, source in list(state.catalog.cluster_queues.items()):
         if queue := state.readout.find_queue(name):
-            yield _report(source, queue, state)
+            yield _report(source, queue, state, oldest_waits.get(name, 0))
 
 
-def _report(source: ClusterQueue, queue: QueueView, state: ClusterState) -> QueueReport:
+def _report(source: ClusterQueue, queue: QueueView, state: ClusterState, oldest_wait: float) -> QueueReport:
     totals = state.counters.of_cluster_queue[queue.name]
     share = state.readout.share(queue.name)
     untried = state.readout.untried(queue.name)
@@ -132,11 +133,17 @@ def _report(source: ClusterQueue, queue: QueueView, state: ClusterState) -> Queu
         reserving=totals.reserving,
         admitted=totals.admitted,
         pods_short=totals.pods_short,
-        weighted_share=math.inf if share.weightless else 1000 * share.rough,
+        oldest_wait=oldest_wait,
+        weighted_share=weighted_share(share),
         allocated=_allocated(queue, totals.reserved),
         idle=_idle(queue, state),
         quotas=tuple(quotas),
     )
+
+
+def weighted_share(share: Share) -> float:
+    """A fair share as the metrics give it."""
+    return math.inf if share.weightless else 1000 * share.rough
 
 
 def _phase(source: ClusterQueue, queue: QueueView) -> Literal["active", "pending", "terminating"]:
@@ -171,7 +178,7 @@ def _cluster_queue_conditions(source: ClusterQueue, state: ClusterState, now: fl
     return set_conditions(conditions, now, source.metadata.generation, *updates)
 
 
-def _local_activity(source: LocalQueue, state: ClusterState) -> ConditionUpdate:
+def local_activity(source: LocalQueue, state: ClusterState) -> ConditionUpdate:
     name = source.spec.cluster_queue
     inactive = partial(ConditionUpdate, "Active", False)
     if source.spec.stop_policy != "None":

@@ -1,0 +1,91 @@
+"""Works out the metrics of LocalQueues."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tidegate.api.local_queue import LocalQueue
+from tidegate.scheduling import FlavorResource
+from tidegate.scheduling.view import QueueView
+from tidegate.state.cluster import ClusterState
+from tidegate.state.counters import by_resource
+from tidegate.status.queues import local_activity
+from tidegate.status.waits import Unadmitted, Waits
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueReport:
+    """One LocalQueue, for the metrics. Amounts are in thousandths."""
+
+    namespace: str
+    name: str
+    cluster_queue: str
+    active: bool
+    pending_active: int
+    pending_inadmissible: int
+    unadmitted: Mapping[Unadmitted, int]
+    reserving: int
+    admitted: int
+    finished: int
+    reserved: Mapping[FlavorResource, int]
+    used: Mapping[FlavorResource, int]
+    past_usage: float | None  # if its ClusterQueue goes by that
+
+
+def is_reported(key: str, state: ClusterState) -> bool:
+    """Whether the LocalQueue exists, and the Configuration asks for its metrics."""
+    configuration = state.configuration
+    source = state.catalog.local_queues.get(key)
+    if source is None or not configuration.feature_gates.get("LocalQueueMetrics", True):
+        return False
+    return configuration.metrics.by_local_queue.selects(source.metadata.labels)
+
+
+def local_queue_reports(state: ClusterState, waits: Waits, now: float) -> Iterator[LocalQueueReport | None]:
+    """Yield a report of each LocalQueue, or None if it is left out. The state may change between two."""
+    for key in list(state.catalog.local_queues):
+        if is_reported(key, state):
+            yield _report(state.catalog.local_queues[key], state, waits, now)
+        else:
+            yield None
+
+
+def _report(source: LocalQueue, state: ClusterState, waits: Waits, now: float) -> LocalQueueReport:
+    key = source.metadata.key
+    totals = state.counters.of_local_queue[key]
+    queue = state.readout.find_queue(source.spec.cluster_queue)
+    slots = queue.rules.quotas if queue else {}
+    untried = min(waits.untried[key], totals.pending)
+    return LocalQueueReport(
+        namespace=source.metadata.namespace,
+        name=source.metadata.name,
+        cluster_queue=source.spec.cluster_queue,
+        active=local_activity(source, state).holds,
+        pending_active=untried,
+        pending_inadmissible=totals.pending - untried,
+        unadmitted=waits.unadmitted.get(key, Counter()),
+        reserving=totals.reserving,
+        admitted=totals.admitted,
+        finished=state.counters.finished.of_local_queue[key],
+        reserved={slot: totals.reserved[slot] for slot in slots},
+        used={slot: totals.used[slot] for slot in slots},
+        past_usage=_past_usage(key, queue, state, now) if queue else None,
+    )
+
+
+def _past_usage(key: str, queue: QueueView, state: ClusterState, now: float) -> float | None:
+    """The figure by which usage-based sharing orders the LocalQueue, with amounts in whole units."""
+    rules = queue.rules.by_usage
+    consumption = state.readout.consumption(queue.name, key, now)
+    if rules is None or consumption is None:
+        return None
+    quotas = by_resource(queue, queue.ceiling)
+    total = 0.0
+    for resource, amount in consumption.resources.items():
+        if rules.resource_weights:
+            total += rules.resource_weights.get(resource, 1) * amount / 1000
+        elif quotas.get(resource):
+            total += amount / quotas[resource]
+    weight = rules.weights.get(key, 1)
+    return total / weight if weight else math.inf
