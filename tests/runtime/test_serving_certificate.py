@@ -7,13 +7,17 @@ import weakref
 from datetime import UTC, datetime
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import ValidationError
 
 from tidegate.api.settings import Address, Tls
 from tidegate.api.tls_names import CURVES, TLS_12_SUITES, TLS_13_SUITES
 from tidegate.runtime.serving import listening
 from tidegate.runtime.serving_certificate import ServingCertificate, UnusableTls
-from tidegate.webhooks.certificates import issue
+from tidegate.webhooks.certificates import KeyPair, issue
 
 PAIR = issue("127.0.0.1", datetime.now(UTC))
 AES_128 = "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"
@@ -22,9 +26,20 @@ TLS_12 = ssl.TLSVersion.TLSv1_2
 TLS_13 = ssl.TLSVersion.TLSv1_3
 
 
-def context_with(**settings):
+@pytest.fixture(scope="module")
+def rsa_pair():
+    """PAIR with an RSA key, as a mounted certificate may have."""
+    key = rsa.generate_private_key(65537, 2048)
+    like = x509.load_pem_x509_certificate(PAIR.certificate)
+    validity = like.not_valid_before_utc, like.not_valid_after_utc
+    builder = x509.CertificateBuilder(like.issuer, like.subject, key.public_key(), 1, *validity, list(like.extensions))
+    certificate = builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
+    return KeyPair(certificate, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+
+
+def context_with(pair=PAIR, **settings):
     certificate = ServingCertificate(Tls(**settings))
-    certificate.present(PAIR)
+    certificate.present(pair)
     return certificate.new_context()
 
 
@@ -50,12 +65,19 @@ async def test_tls_12_is_served_unless_the_minimum_is_higher():
     assert await handshake(context_with(minVersion="VersionTLS13")) in TLS_13_SUITES
 
 
-@pytest.mark.parametrize("suite", [suite for suite in TLS_12_SUITES if "ECDSA" in suite])
-async def test_only_a_listed_suite_is_agreed_on(suite):
-    server = context_with(cipherSuites=[RSA_SUITE, suite, *TLS_13_SUITES])
-    assert await handshake(server, version=TLS_12) == TLS_12_SUITES[suite]
-    assert await handshake(server, version=TLS_12, ciphers=f"ALL:!{TLS_12_SUITES[suite]}") is None
-    assert await handshake(server) in TLS_13_SUITES
+@pytest.mark.parametrize("suite", TLS_12_SUITES)
+async def test_only_a_listed_suite_is_agreed_on(suite, rsa_pair):
+    pair = rsa_pair if "_RSA_" in suite else PAIR
+    server = context_with(pair, cipherSuites=[suite, *TLS_13_SUITES])
+    all_others = f"ALL:!{TLS_12_SUITES[suite]}"
+    assert await handshake(server, version=TLS_12, trusted=pair) == TLS_12_SUITES[suite]
+    assert await handshake(server, version=TLS_12, trusted=pair, ciphers=all_others) is None
+    assert await handshake(server, trusted=pair) in TLS_13_SUITES
+
+
+def test_a_key_that_suits_no_listed_suite_is_refused(rsa_pair):
+    with pytest.raises(UnusableTls, match="has an RSA key, so list a TLS_ECDHE_RSA_ suite"):
+        context_with(rsa_pair, cipherSuites=[AES_128])
 
 
 @pytest.mark.parametrize("number", CURVES)
