@@ -1,4 +1,4 @@
-"""Where the webhooks' certificate comes from in a cluster, and how it stays current with no restart."""
+"""Where the listeners' certificate comes from in a cluster, and how it stays current with no restart."""
 
 import asyncio
 from base64 import b64decode, b64encode
@@ -14,13 +14,14 @@ from tidegate.api.crds import CONVERSION_PATH, CONVERTED, CRDS, conversion
 from tidegate.api.fields import Json
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, KubeError, NotFound
+from tidegate.runtime.serving_certificate import ServingCertificate, UnusableTls
 from tidegate.webhooks import registration
 from tidegate.webhooks.certificates import KeyPair, Keyring
-from tidegate.webhooks.server import WebhookServer
 
 log = structlog.get_logger()
 
 CHECK_SECONDS = 10.0
+TRUSTED_FILE = "ca.crt"  # what Prometheus verifies us by, under the name that cert-manager gives it too
 _RETRY_SECONDS = 1.0
 _STRATEGIC_MERGE = "application/strategic-merge-patch+json"
 
@@ -61,11 +62,14 @@ class SharedCertificate:
         except NotFound:
             blank = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret}}
             secret = await self.client.apply(path, blank)
-        stored = Keyring.from_files({name: b64decode(data) for name, data in secret.get("data", {}).items()})
+        stored_files = {name: b64decode(data) for name, data in secret.get("data", {}).items()}
+        stored = Keyring.from_files(stored_files)
         keyring = stored.renewed(f"{self.service}.{self.namespace}.svc", self.clock())
-        if keyring != stored:
-            data = {name: b64encode(content).decode() for name, content in keyring.to_files().items()}
+        if keyring != stored or stored_files.get(TRUSTED_FILE) != keyring.trusted:
+            files = keyring.to_files() | {TRUSTED_FILE: keyring.trusted}
+            data = {name: b64encode(content).decode() for name, content in files.items()}
             await self.client.patch(path, _unless_changed(secret) | {"data": data})
+        if keyring != stored:
             log.info("issued a webhook certificate", secret=self.secret)
         return keyring
 
@@ -98,16 +102,18 @@ class MountedCertificate:
         return KeyPair((self.folder / "tls.crt").read_bytes(), (self.folder / "tls.key").read_bytes())
 
 
-async def keep_current(server: WebhookServer, fetch: Callable[[], Awaitable[KeyPair]]) -> NoReturn:
-    """Keep giving the server the latest certificate. After a failure it keeps the one that it has."""
+async def keep_current(certificate: ServingCertificate, fetch: Callable[[], Awaitable[KeyPair]]) -> NoReturn:
+    """Keep presenting the latest certificate. After a failure the one before it stays."""
     while True:
-        pause = CHECK_SECONDS if server.presenting else _RETRY_SECONDS
+        pause = CHECK_SECONDS if certificate.presenting else _RETRY_SECONDS
         try:
-            server.present(await fetch())
+            certificate.present(await fetch())
             pause = CHECK_SECONDS
         except Conflict:
             pause = 0.1  # another replica did the same work
-        except (KubeError, OSError) as error:
+        except (KubeError, OSError, UnusableTls) as error:
+            if isinstance(error, UnusableTls) and not certificate.presenting:
+                raise  # the settings are at fault, and waiting will not mend them
             log.warning("cannot refresh the webhook certificate", error=str(error))
         await asyncio.sleep(pause)
 

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import socket
-import ssl
 import time
 import uuid
 from contextlib import AsyncExitStack
@@ -22,8 +21,10 @@ from tidegate.runtime.controller import Controller
 from tidegate.runtime.install import LOOPBACK, Installer
 from tidegate.runtime.leftovers import release_leftovers
 from tidegate.runtime.metrics import Metrics
+from tidegate.runtime.metrics_endpoint import MetricsEndpoint, Readers
 from tidegate.runtime.process import supervised
-from tidegate.runtime.serving import MetricsEndpoint, Probes, listening
+from tidegate.runtime.serving import Probes, listening
+from tidegate.runtime.serving_certificate import ServingCertificate
 from tidegate.webhooks.certificates import issue
 from tidegate.webhooks.reviews import Reviewer
 from tidegate.webhooks.server import WebhookServer
@@ -31,7 +32,6 @@ from tidegate.webhooks.server import WebhookServer
 log = structlog.get_logger()
 
 _FREE_LOOPBACK_PORT = Address(LOOPBACK, 0)
-_TLS_VERSIONS = {"VersionTLS12": ssl.TLSVersion.TLSv1_2, "VersionTLS13": ssl.TLSVersion.TLSv1_3}
 
 
 async def run_in_cluster(client: Client, configuration: Configuration) -> None:
@@ -41,6 +41,7 @@ async def run_in_cluster(client: Client, configuration: Configuration) -> None:
         await replica.start(
             probes=parse_address(configuration.health.health_probe_bind_address),
             metrics=parse_address(configuration.metrics.bind_address),
+            secure_metrics=configuration.metrics.secure,
         )
         await replica.keep_certificate()
         await replica.serve_webhooks(Address(configuration.webhook.host or None, configuration.webhook.port))
@@ -57,11 +58,11 @@ async def run_installed(admin: Client, configuration: Configuration) -> None:
     async with AsyncExitStack() as stack:
         replica = Replica(stack, client, configuration, await _username(client))
         pair = issue(LOOPBACK, datetime.now(UTC))
-        replica.webhooks.present(pair)
+        replica.certificate.present(pair)
         port = await replica.serve_webhooks(_FREE_LOOPBACK_PORT)
         await installer.register_webhooks(port, pair.certificate)
         # The watches start after that, since it changes the CRDs, and a change to a CRD ends the watches of its kind.
-        await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT)
+        await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT, secure_metrics=False)
         await replica.lead()
         await installer.wait_until_called(replica.webhooks)
         await _ready()
@@ -79,15 +80,15 @@ class Replica:
         self._controller = Controller(client, configuration, self._metrics)
         self._reviewer = Reviewer(self._controller.state, username)
         self._serving = False
+        self.certificate = ServingCertificate(configuration.tls)
         self.webhooks = WebhookServer(
             self._review,
             self._controller.synced,
-            _TLS_VERSIONS[configuration.tls.min_version],
             partial(self._review, final=True),
             self._reviewer.warn,
         )
 
-    async def start(self, probes: Address | None, metrics: Address | None) -> None:
+    async def start(self, probes: Address | None, metrics: Address | None, *, secure_metrics: bool) -> None:
         system = self._configuration.selected_system_namespaces
         if system:
             log.warning("system namespaces are left alone, although managedJobsNamespaceSelector matches", names=system)
@@ -95,9 +96,17 @@ class Replica:
             answers = Probes(self._configuration.health, self._waiting_for, self._controller.stalled_for)
             await self._keep(listening("probes", answers.handle, probes))
         if metrics:
-            await self._keep(listening("metrics", MetricsEndpoint(self._metrics).handle, metrics))
-            await self._keep(supervised("lag", self._metrics.time_the_loop))
+            await self._serve_metrics(metrics, secure=secure_metrics)
         await self._keep(supervised("watch", self._controller.watch))
+
+    async def _serve_metrics(self, at: Address, *, secure: bool) -> None:
+        readers = None
+        tls = None
+        if secure:
+            readers = Readers(self._client.separate())
+            tls = self.certificate.new_context()
+        await self._keep(listening("metrics", MetricsEndpoint(self._metrics, readers).handle, at, tls))
+        await self._keep(supervised("lag", self._metrics.time_the_loop))
 
     async def keep_certificate(self) -> None:
         settings = self._configuration.internal_cert_management
@@ -111,10 +120,10 @@ class Replica:
             )
         else:
             source = MountedCertificate(Path(self._configuration.webhook.cert_dir))
-        await self._keep(supervised("certificate", lambda: keep_current(self.webhooks, source.fetch)))
+        await self._keep(supervised("certificate", lambda: keep_current(self.certificate, source.fetch)))
 
     async def serve_webhooks(self, at: Address) -> int:
-        port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.webhooks.tls))
+        port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.certificate.new_context()))
         self._serving = True
         return port
 
@@ -156,7 +165,7 @@ class Replica:
         return answer
 
     def _waiting_for(self) -> str | None:
-        if not (self._serving and self.webhooks.presenting):
+        if not (self._serving and self.certificate.presenting):
             return "the webhook certificate"
         if not self._controller.synced.is_set():
             return "the first list of the cluster's objects"
