@@ -16,6 +16,7 @@ from tidegate.integrations.described_webhook import Described
 from tidegate.integrations.frameworks import built_in
 from tidegate.integrations.integration import Integration
 from tidegate.runtime import rbac
+from tidegate.visibility.registration import api_services
 from tidegate.webhooks import registration
 
 CHART = Path(__file__).resolve().parent.parent / "charts" / "tidegate"
@@ -23,6 +24,8 @@ NOTICE = "Written by hack/generate_chart.py. Do not edit."
 # The chart puts each description's own names in place of these.
 _PLACEHOLDERS: Any = {"api_version": "$API.GROUP/$VERSION", "kind": "Any", "plural": "$PLURAL"}
 _ANY_DESCRIBED = Described(Description.model_construct(**_PLACEHOLDERS))
+# An APIService that no replica serves would keep every namespace from being deleted.
+_IF_VISIBLE = '{{- if and (include "tidegate.visibilityPort" .) .Values.replicas }}'
 _EXPRESSION = re.compile(r"'(\{\{ .*? \}\})'")
 
 
@@ -37,6 +40,7 @@ def generated_files() -> dict[str, str]:
         ),
         "generated/rules.yaml": _template(_rules()),
         "templates/webhooks.yaml": _template(*_webhooks()),
+        "templates/visibility.yaml": f"{_IF_VISIBLE}\n{_template(*_api_services())}{{{{- end }}}}\n",
         "values.schema.json": json.dumps(_values_schema(), indent=2) + "\n",
     }
 
@@ -83,6 +87,7 @@ def _rules() -> Json:
         "secret": rbac.secret_rules(_text("secretName")),
         "trust": rbac.trust_rules(_text("webhookName")),
         "metricsGuard": rbac.METRICS_GUARD,
+        "visibilityServer": rbac.VISIBILITY_SERVER,
         "metricsReader": rbac.METRICS_READER,
         "batchAdmin": rbac.batch_admin_rules(_text("name")),
         "batchUser": rbac.BATCH_USER,
@@ -92,14 +97,19 @@ def _rules() -> Json:
     }
 
 
+def _service(port: str) -> Json:
+    return {"name": _text("webhookName"), "namespace": "{{ .Release.Namespace | toJson }}", "port": port}
+
+
+def _api_services() -> list[Json]:
+    metadata = {"labels": _data("labels"), "annotations": _data("trustAnnotations")}
+    return api_services(metadata, {"service": _service('{{ include "tidegate.visibilityPort" . }}')})
+
+
 def _webhooks() -> tuple[Json, Json]:
     """The mutating and the validating webhook configuration, with Helm expressions for what the values decide."""
     metadata = {"name": _text("webhookName"), "labels": _data("labels"), "annotations": _data("webhookAnnotations")}
-    service = {
-        "name": _text("webhookName"),
-        "namespace": "{{ .Release.Namespace | toJson }}",
-        "port": "{{ .Values.webhookService.port | toJson }}",
-    }
+    service = _service("{{ .Values.webhookService.port | toJson }}")
     parts = registration.JobRules._fields
     rules: list[Any] = [f'{{{{ (include "tidegate.jobRules" . | fromYaml).{part} | toJson }}}}' for part in parts]
     rules[-1] = '{{ include "tidegate.unmanagedNamespace" . }}'

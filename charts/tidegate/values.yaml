@@ -25,6 +25,8 @@ configuration:
     bindAddress: ":8080"
     # Over TLS, and only to those who may get /metrics. With false, any pod can read them over plain HTTP.
     secure: true
+  # The API server must reach the visibility API on port 8082, or no namespace can be deleted.
+  # `visibilityServer: {bindPort: N}` moves it, and `featureGates: {VisibilityOnDemand: false}` turns it off.
 
 # The same file as text, where Kueue's chart has it. It may be of v1beta1 too.
 managerConfig:
@@ -36,7 +38,7 @@ resources:
     cpu: 500m
     memory: 256Mi
 
-# For an API server that cannot reach the pods' network. The three ports above must then be free on the nodes.
+# For an API server that cannot reach the pods' network. The controller's four ports must then be free on the nodes.
 hostNetwork: false
 # Environment variables of the controller, as in a container.
 env: []
@@ -63,7 +65,7 @@ webhooks:
   # Warn of labelled objects of kinds that are not queued. This takes a rule for every kind, which a cluster may forbid.
   warnOfUnqueuedKinds: true
 
-# Have cert-manager issue the certificate of the webhooks and the metrics.
+# Have cert-manager issue the certificate of the webhooks, the visibility API and the metrics.
 # Otherwise the controller makes and rotates its own.
 certManager:
   enabled: false

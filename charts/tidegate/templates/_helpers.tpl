@@ -54,6 +54,12 @@ labels:
 {{- if and (include "tidegate.port" $metrics.bindAddress | int) (dig "secure" true $metrics) }}true{{ end -}}
 {{- end }}
 
+{{/* The port of the visibility API, or nothing if that is turned off. */}}
+{{- define "tidegate.visibilityPort" -}}
+{{- $settings := include "tidegate.settings" . | fromYaml -}}
+{{- if dig "featureGates" "VisibilityOnDemand" true $settings }}{{ dig "visibilityServer" "bindPort" 8082 $settings }}{{ end -}}
+{{- end }}
+
 {{/* The name that the certificate is for. */}}
 {{- define "tidegate.serverName" }}{{ include "tidegate.webhookName" . }}.{{ .Release.Namespace }}.svc{{ end }}
 
@@ -93,7 +99,11 @@ labels:
 {{/* Without the first, AKS rewrites each namespaceSelector, and the next server-side upgrade meets a conflict. */}}
 {{- define "tidegate.webhookAnnotations" -}}
 admissions.enforcer/disabled: "true"
-{{- if .Values.certManager.enabled }}
+{{ include "tidegate.trustAnnotations" . }}
+{{- end }}
+
+{{- define "tidegate.trustAnnotations" -}}
+{{- if .Values.certManager.enabled -}}
 cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "tidegate.name" . }}-ca
 {{- end -}}
 {{- end }}

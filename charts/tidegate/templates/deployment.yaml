@@ -64,6 +64,10 @@ spec:
           ports:
             - name: webhooks
               containerPort: {{ $configuration.webhook.port }}
+            {{- with include "tidegate.visibilityPort" . }}
+            - name: visibility
+              containerPort: {{ . }}
+            {{- end }}
             - name: probes
               containerPort: {{ $healthPort }}
             {{- with include "tidegate.port" $configuration.metrics.bindAddress | int }}

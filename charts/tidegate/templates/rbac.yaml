@@ -2,12 +2,13 @@
 {{- $rules := include "tidegate.rules" . | fromYaml }}
 {{- $ownCertificate := not .Values.certManager.enabled }}
 {{- $secureMetrics := eq (include "tidegate.secureMetrics" .) "true" }}
+{{- $visibility := ne (include "tidegate.visibilityPort" .) "" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "tidegate.metadata" (list . "") | nindent 2 }}
 {{- $granted := dict
-  "ClusterRole" (concat $rules.controller ($ownCertificate | ternary $rules.trust list) ($secureMetrics | ternary $rules.metricsGuard list))
+  "ClusterRole" (concat $rules.controller ($ownCertificate | ternary $rules.trust list) ($secureMetrics | ternary $rules.metricsGuard list) ($visibility | ternary $rules.visibilityServer list))
   "Role" (concat $rules.lease ($ownCertificate | ternary $rules.secret list)) }}
 {{- range $kind, $rights := $granted }}
 {{- $metadata := include "tidegate.metadata" (list $ "-controller") | fromYaml }}

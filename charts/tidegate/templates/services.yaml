@@ -7,6 +7,9 @@ spec:
     {{- include "tidegate.selector" . | nindent 4 }}
   ports:
     - {name: webhooks, port: {{ .Values.webhookService.port }}, targetPort: webhooks}
+    {{- with include "tidegate.visibilityPort" . }}
+    - {name: visibility, port: {{ . }}, targetPort: visibility}
+    {{- end }}
 {{- with include "tidegate.port" (include "tidegate.settings" . | fromYaml).metrics.bindAddress | int }}
 ---
 apiVersion: v1

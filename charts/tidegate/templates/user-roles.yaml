@@ -28,7 +28,7 @@ rules:
   {{- toYaml $rights | nindent 2 }}
 {{- end }}
 ---
-# Whoever may view, edit or administer a namespace can read its LocalQueues and Workloads.
+# Whoever may view, edit or administer a namespace can read its LocalQueues and Workloads, and ask about them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

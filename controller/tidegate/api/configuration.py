@@ -35,7 +35,9 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 PODS_READY_GATE = "DisableWaitForPodsReady"
 TOPOLOGY_FEATURE_GATE = "TopologyAwareScheduling"
 _USAGE_GATE = "AdmissionFairSharing"
-_FREE_GATES = (PODS_READY_GATE, TOPOLOGY_FEATURE_GATE, _USAGE_GATE)
+_VISIBILITY_GATE = "VisibilityOnDemand"
+LOCAL_QUEUE_METRICS_GATE = "LocalQueueMetrics"
+_FREE_GATES = (PODS_READY_GATE, TOPOLOGY_FEATURE_GATE, _USAGE_GATE, _VISIBILITY_GATE, LOCAL_QUEUE_METRICS_GATE)
 # For a section of the Configuration: its gate, and the gate's value that turns it off.
 _TURNED_OFF_BY = {"wait_for_pods_ready": (PODS_READY_GATE, True), "admission_fair_sharing": (_USAGE_GATE, False)}
 # Kueue's other gates may be named only with the value that says what Tidegate does anyway.
@@ -51,9 +53,7 @@ _FIXED_GATES = {
     "PrioritySortingWithinCohort": True,
     "ConcurrentAdmission": False,
     "ElasticJobsViaWorkloadSlices": False,
-    "LocalQueueMetrics": False,
     "MultiKueue": False,
-    "VisibilityOnDemand": False,
 }
 
 
@@ -155,28 +155,6 @@ class Integrations(Settings):
         return self.frameworks if self.is_listed else ()
 
 
-class NamespaceRequirement(Settings):
-    key: str = Field(min_length=1)
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: tuple[str, ...] = ()
-
-    @model_validator(mode="after")
-    def _values_suit_the_operator(self) -> Self:
-        takes_values = self.operator in ("In", "NotIn")
-        if takes_values and not self.values:
-            raise ValueError(f"the operator {self.operator} needs values")
-        if self.values and not takes_values:
-            raise ValueError(f"the operator {self.operator} takes no values")
-        return self
-
-
-class NamespaceSelector(Settings):
-    """A label selector that, unlike one read from the cluster, refuses a misspelt field."""
-
-    match_labels: dict[str, str] = Field(default_factory=dict)
-    match_expressions: tuple[NamespaceRequirement, ...] = ()
-
-
 def _default_wait_for_pods_ready(earlier_fields: dict[str, Any]) -> WaitForPodsReady | None:
     if earlier_fields.get("feature_gates", {}).get(PODS_READY_GATE):
         return None
@@ -187,7 +165,6 @@ class Configuration(Settings):
     unsupported: ClassVar[Mapping[str, str]] = {
         "multiKueue": "MultiKueue",
         "pprofBindAddress": "Go's profiler",
-        "visibilityServer": "the visibility API",
     }
 
     api_version: Literal["config.kueue.x-k8s.io/v1beta2"] = "config.kueue.x-k8s.io/v1beta2"
@@ -196,7 +173,7 @@ class Configuration(Settings):
 
     feature_gates: dict[str, bool] = Field(default_factory=dict)
     manage_jobs_without_queue_name: bool = False
-    given_selector: NamespaceSelector | None = Field(default=None, alias="managedJobsNamespaceSelector")
+    given_selector: process.Selector | None = Field(default=None, alias="managedJobsNamespaceSelector")
     wait_for_pods_ready: WaitForPodsReady | None = Field(default_factory=_default_wait_for_pods_ready)
     fair_sharing: FairSharing | None = None
     admission_fair_sharing: AdmissionFairSharing | None = None
@@ -210,6 +187,7 @@ class Configuration(Settings):
     internal_cert_management: process.InternalCertManagement = Field(default_factory=process.InternalCertManagement)
     tls: process.Tls = Field(default_factory=process.Tls)
     metrics: process.MetricsServer = Field(default_factory=process.MetricsServer)
+    visibility_server: process.VisibilityServer = Field(default_factory=process.VisibilityServer)
     health: process.Health = Field(default_factory=process.Health)
     leader_election: process.LeaderElection = Field(default_factory=process.LeaderElection)
     controller: process.ControllerTuning = Field(default_factory=process.ControllerTuning)
@@ -241,7 +219,7 @@ class Configuration(Settings):
 
     @property
     def _given_selector_json(self) -> dict[str, Any]:
-        given = self.given_selector or NamespaceSelector()
+        given = self.given_selector or process.Selector()
         return given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     @field_validator("wait_for_pods_ready", "admission_fair_sharing")
@@ -255,6 +233,10 @@ class Configuration(Settings):
     @property
     def is_topology_aware(self) -> bool:
         return self.feature_gates.get(TOPOLOGY_FEATURE_GATE, True)
+
+    @property
+    def serves_visibility(self) -> bool:
+        return self.feature_gates.get(_VISIBILITY_GATE, True)
 
     @field_validator("feature_gates")
     @classmethod

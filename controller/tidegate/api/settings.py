@@ -123,6 +123,11 @@ class Webhook(Settings):
     cert_dir: str = "/tmp/k8s-webhook-server/serving-certs"
 
 
+class VisibilityServer(Settings):
+    bind_address: str = ""  # a host; empty is every interface
+    bind_port: int = Field(default=8082, ge=1, le=65535)
+
+
 class InternalCertManagement(Settings):
     enable: bool = True
     webhook_service_name: Name = "tidegate-webhook"

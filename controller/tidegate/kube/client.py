@@ -51,6 +51,13 @@ class RateLimit:
         self._next_turn = turn + self._interval
         return max(0.0, turn - now)
 
+    def allows(self, now: float) -> bool:
+        """Take a turn if that needs no wait, and return whether it did."""
+        if self._next_turn > now:
+            return False
+        self.reserve(now)
+        return True
+
 
 class ServerClock:
     """The API server's time: the monotonic clock, plus an offset that the `Date` of each answer corrects.

@@ -2,7 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from tidegate.api.fields import Json
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Conflict, KubeError, NotFound
 from tidegate.runtime.serving_certificate import ServingCertificate, UnusableTls
+from tidegate.visibility.registration import API_SERVICES
 from tidegate.webhooks import registration
 from tidegate.webhooks.certificates import KeyPair, Keyring
 
@@ -34,6 +35,7 @@ class SharedCertificate:
     namespace: str
     secret: str
     service: str  # the webhook configurations have this name too
+    api_services: Sequence[str] = ()
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
 
     async def fetch(self) -> KeyPair:
@@ -43,6 +45,8 @@ class SharedCertificate:
         hooks = []
         for collection in registration.COLLECTIONS:
             hooks += await self._set_ca_bundle(f"{collection}/{self.service}", bundle)
+        for name in self.api_services:
+            await self._set_api_service_bundle(f"{API_SERVICES}/{name}", bundle)
         if not hooks:
             return keyring.current
         service = hooks[0]["clientConfig"].get("service")
@@ -81,6 +85,17 @@ class SharedCertificate:
             changes = {"webhooks": [{"name": name, "clientConfig": {"caBundle": bundle}} for name in stale]}
             await self.client.request("PATCH", path, _unless_changed(stored) | changes, content_type=_STRATEGIC_MERGE)
         return list(stored.get("webhooks", ()))
+
+    async def _set_api_service_bundle(self, path: str, bundle: str) -> None:
+        """Make an APIService trust the bundle, if it leads to our Service. The webhooks do not wait for that."""
+        try:
+            stored = await self.client.get(path)
+            service = stored["spec"].get("service") or {}
+            is_ours = (service.get("namespace"), service.get("name")) == (self.namespace, self.service)
+            if is_ours and stored["spec"].get("caBundle") != bundle:
+                await self.client.patch(path, {"spec": {"caBundle": bundle}})
+        except ApiError as error:
+            log.warning("cannot have the visibility API trusted", error=str(error))
 
     async def _set_conversion_webhook(self, path: str, service: Json | None, bundle: str) -> None:
         """Point a CRD at the Service of the other webhooks, which `tidegate crds` may not have known."""

@@ -25,6 +25,7 @@ from tidegate.runtime.provisioning import ProvisioningWatches
 from tidegate.scheduling import CycleError
 from tidegate.state.cluster import ClusterState
 from tidegate.state.reconciler import ReconcileError, Reconciler
+from tidegate.state.rehearsal import Rehearsal
 from tidegate.state.tasks import Task
 from tidegate.status.reporter import Reporter
 
@@ -43,6 +44,8 @@ class Controller:
         self.state = ClusterState(configuration)
         self.synced = asyncio.Event()
         self.leading = asyncio.Event()
+        self.in_round = asyncio.Lock()
+        self._updates_applied = 0
         self._client = client
         self._metrics = metrics
         self._reconciler = Reconciler(self.state)
@@ -71,6 +74,15 @@ class Controller:
             return 0.0
         return time.monotonic() - since
 
+    @property
+    def changes(self) -> int:
+        """A count that rises whenever the state may have changed."""
+        return self._updates_applied + self.state.scheduler.cycles
+
+    def use_up(self) -> Rehearsal:
+        """Hand the state over for questions, which ruins it. Only a copy of this process may call this."""
+        return Rehearsal.taking_over(self._reconciler, self._now())
+
     async def watch(self) -> NoReturn:
         """Watch the cluster and run rounds. Until `lead` runs too, they only keep the state current."""
         async with asyncio.TaskGroup() as self._watching:
@@ -78,7 +90,8 @@ class Controller:
             while True:
                 await self._queue.wait(min(self._next_wake() - self._now(), LONGEST_SLEEP))
                 try:
-                    await self._round()
+                    async with self.in_round:
+                        await self._round()
                 except Exception:  # a restart would meet the same bug, and take the webhooks down with it
                     log.exception("cannot finish a round")
                     self._reconciler.recover()
@@ -195,6 +208,7 @@ class Controller:
             self._background = BackgroundWrites(self._reconciler, self._executor)
 
     def _apply_updates(self) -> Iterator[None]:
+        self._updates_applied += len(self._queue.updates)
         for _ in range(len(self._queue.updates)):
             try:
                 self._queue.updates.popleft()(self._now())

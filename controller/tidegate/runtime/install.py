@@ -14,11 +14,12 @@ from tidegate.api.configuration import Configuration
 from tidegate.api.crds import CONVERSION_PATH, CONVERTED, CRDS, conversion, custom_resource_definitions
 from tidegate.api.fields import Json
 from tidegate.api.kinds import CUSTOM_KINDS, JOB, RESOURCE_FLAVOR
-from tidegate.api.names import GROUP, INSTALLED_LABELS
+from tidegate.api.names import GROUP, INSTALLED_LABELS, INSTALLED_SELECTOR
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import APPLY_PATCH, Client
 from tidegate.kube.errors import ApiError, KubeError, NotFound
 from tidegate.runtime import rbac
+from tidegate.visibility.registration import API_SERVICES, api_services
 from tidegate.webhooks import registration
 from tidegate.webhooks.server import WebhookServer
 
@@ -29,6 +30,7 @@ _METADATA = {"name": NAME, "labels": INSTALLED_LABELS}
 _DIGEST = "tidegate.dev/digest"
 _RBAC = "rbac.authorization.k8s.io"
 _PATIENCE = 15.0
+_BRIEFLY = 2.0
 _POLL = 0.02
 
 
@@ -65,6 +67,26 @@ class Installer:
             await self.admin.apply(f"{collection}/{NAME}", body)
         await self._set_conversion_webhook(reach(CONVERSION_PATH))
 
+    @property
+    def service_host(self) -> str:
+        """The name that the API server expects in the certificate behind an APIService."""
+        return f"{NAME}.{self.configuration.namespace}.svc"
+
+    async def register_api_services(self, port: int, certificate: bytes) -> None:
+        """Register the visibility API. An APIService takes no URL, but its Service may be a name for this machine."""
+        namespace = self.configuration.namespace
+        spec = {"type": "ExternalName", "externalName": LOOPBACK}
+        service = {"apiVersion": "v1", "kind": "Service", "metadata": _METADATA, "spec": spec}
+        await self.admin.apply(f"/api/v1/namespaces/{namespace}/services/{NAME}", service)
+        reach = {"service": {"namespace": namespace, "name": NAME, "port": port}}
+        for body in api_services(_METADATA, reach | {"caBundle": b64encode(certificate).decode()}):
+            await self.admin.apply(f"{API_SERVICES}/{body['metadata']['name']}", body)
+
+    async def remove_api_services(self) -> None:
+        """Delete our APIServices, since no namespace can be deleted while one of them is down."""
+        with contextlib.suppress(KubeError):  # the API server may have stopped first
+            await self.admin.delete(API_SERVICES, params={"labelSelector": INSTALLED_SELECTOR}, timeout=_BRIEFLY)
+
     async def _set_conversion_webhook(self, client_config: Json) -> None:
         """Point the CRDs at our webhook, by a patch: an apply could not remove the Service that the chart gave them."""
         patch = {"spec": {"conversion": conversion(client_config | {"service": None})}}
@@ -98,7 +120,7 @@ class Installer:
 
     async def _apply_account(self) -> None:
         namespace = self.configuration.namespace
-        rules = list(rbac.CONTROLLER)
+        rules = [*rbac.CONTROLLER, *rbac.VISIBILITY_SERVER]
         for integration in Frameworks(self.configuration.integrations).enabled:
             if integration.kind is not JOB:
                 rules += rbac.kind_rules(integration)["controller"]

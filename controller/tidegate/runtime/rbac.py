@@ -5,6 +5,8 @@ from tidegate.api.fields import Json
 from tidegate.api.kinds import CUSTOM_KINDS, KINDS, NODE
 from tidegate.api.names import GROUP
 from tidegate.integrations.integration import Integration
+from tidegate.api.visibility.questions import RESOURCES
+from tidegate.visibility.registration import API_SERVICE_NAMES, FRONT_PROXY_CONFIG_MAP
 
 _READ = "get list watch"
 _EDIT = f"{_READ} create update patch delete deletecollection"
@@ -23,6 +25,8 @@ _PRIORITY_CLASSES = [
     _rule("scheduling.k8s.io", "priorityclasses", _READ),
 ]
 _WATCHED = [_rule(kind.group, kind.plural, _READ) for kind in (*KINDS, NODE)]
+# Only a ClusterRoleBinding opens a ClusterQueue's line, so each role that has these also lists all Workloads then.
+_QUESTIONS = [_rule(resource.group, resource.rbac_name, resource.verb) for resource in RESOURCES]
 
 CONTROLLER = [
     *_WATCHED,
@@ -41,16 +45,17 @@ CONTROLLER = [
     _rule("", "podtemplates", f"{_READ} create delete"),
 ]
 
-# For the controller to check who reads its metrics.
-METRICS_GUARD = [
-    _rule("authentication.k8s.io", "tokenreviews", "create"),
-    _rule("authorization.k8s.io", "subjectaccessreviews", "create"),
-]
+_ACCESS_REVIEWS = _rule("authorization.k8s.io", "subjectaccessreviews", "create")
+
+# For the controller to check who reads its metrics, and who asks it questions.
+METRICS_GUARD = [_rule("authentication.k8s.io", "tokenreviews", "create"), _ACCESS_REVIEWS]
+# Kubernetes has a Role for that ConfigMap, but some clusters allow no RoleBinding in kube-system.
+VISIBILITY_SERVER = [_rule("", "configmaps", "get", FRONT_PROXY_CONFIG_MAP), _ACCESS_REVIEWS]
 
 METRICS_READER: list[Json] = [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]
 
 # A Workload decides who holds quota, so those who send Jobs only read it.
-NAMESPACE_VIEWER = [_rule(GROUP, "localqueues workloads", _READ)]
+NAMESPACE_VIEWER = [_rule(GROUP, "localqueues workloads", _READ), *_QUESTIONS]
 
 BATCH_USER = [
     *NAMESPACE_VIEWER,
@@ -76,7 +81,7 @@ def kind_rules(integration: Integration) -> dict[str, list[Json]]:
     # Kubernetes' own kinds do more than batch work, so editing them takes one of Kubernetes' own roles.
     user = _rule(group, plural, _EDIT if "." in group else _READ)
     return {
-        "controller": controller if integration.watched else [],
+        "controller": controller if integration.watched else [_rule(group, plural, "get")],  # for `why`
         "user": [user],
         "viewer": [_rule(group, plural, _READ)],
     }
@@ -84,7 +89,7 @@ def kind_rules(integration: Integration) -> dict[str, list[Json]]:
 
 def cluster_viewer_rules(config_map: str) -> list[Json]:
     """The rights to read all that the controller's decisions rest on, and its Events."""
-    return [*_WATCHED, *_EVENTS, _rule("", "configmaps", _READ, config_map)]
+    return [*_WATCHED, *_EVENTS, *_QUESTIONS, _rule("", "configmaps", _READ, config_map)]
 
 
 def batch_admin_rules(config_map: str) -> list[Json]:
@@ -102,7 +107,8 @@ def secret_rules(name: str) -> list[Json]:
 
 
 def trust_rules(name: str) -> list[Json]:
-    """The rights to keep `caBundle` current in the webhook configurations of this name, and in the converted CRDs."""
+    """The rights to keep `caBundle` current in the webhook configurations of this name, the CRDs and APIServices."""
     kinds = "mutatingwebhookconfigurations validatingwebhookconfigurations"
     crds = _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch") | {"resourceNames": CONVERTED}
-    return [_rule("admissionregistration.k8s.io", kinds, "get patch", name), crds]
+    api_services = _rule("apiregistration.k8s.io", "apiservices", "get patch") | {"resourceNames": API_SERVICE_NAMES}
+    return [_rule("admissionregistration.k8s.io", kinds, "get patch", name), crds, api_services]

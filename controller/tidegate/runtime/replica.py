@@ -25,6 +25,9 @@ from tidegate.runtime.metrics_endpoint import MetricsEndpoint, Readers
 from tidegate.runtime.process import supervised
 from tidegate.runtime.serving import Probes, listening
 from tidegate.runtime.serving_certificate import ServingCertificate
+from tidegate.runtime.visibility_listener import VisibilityListener
+from tidegate.visibility.registration import API_SERVICE_NAMES
+from tidegate.visibility.server import VisibilityServer
 from tidegate.webhooks.certificates import issue
 from tidegate.webhooks.reviews import Reviewer
 from tidegate.webhooks.server import WebhookServer
@@ -44,6 +47,9 @@ async def run_in_cluster(client: Client, configuration: Configuration) -> None:
             secure_metrics=configuration.metrics.secure,
         )
         await replica.keep_certificate()
+        if configuration.serves_visibility:
+            settings = configuration.visibility_server
+            await replica.serve_visibility(Address(settings.bind_address or None, settings.bind_port))
         await replica.serve_webhooks(Address(configuration.webhook.host or None, configuration.webhook.port))
         if configuration.leader_election.leader_elect:
             await replica.win_election()
@@ -57,12 +63,18 @@ async def run_installed(admin: Client, configuration: Configuration) -> None:
     client = await installer.prepare()
     async with AsyncExitStack() as stack:
         replica = Replica(stack, client, configuration, await _username(client))
-        pair = issue(LOOPBACK, datetime.now(UTC))
+        pair = issue(LOOPBACK, datetime.now(UTC), also=installer.service_host)
         replica.certificate.present(pair)
         port = await replica.serve_webhooks(_FREE_LOOPBACK_PORT)
         await installer.register_webhooks(port, pair.certificate)
         # The watches start after that, since it changes the CRDs, and a change to a CRD ends the watches of its kind.
         await replica.start(probes=_FREE_LOOPBACK_PORT, metrics=_FREE_LOOPBACK_PORT, secure_metrics=False)
+        if configuration.serves_visibility:
+            port = await replica.serve_visibility(_FREE_LOOPBACK_PORT)
+            stack.push_async_callback(installer.remove_api_services)
+            await installer.register_api_services(port, pair.certificate)
+        else:
+            await installer.remove_api_services()
         await replica.lead()
         await installer.wait_until_called(replica.webhooks)
         await _ready()
@@ -117,6 +129,7 @@ class Replica:
                 self._configuration.namespace,
                 settings.webhook_secret_name,
                 settings.webhook_service_name,
+                API_SERVICE_NAMES if self._configuration.serves_visibility else (),
             )
         else:
             source = MountedCertificate(Path(self._configuration.webhook.cert_dir))
@@ -126,6 +139,11 @@ class Replica:
         port = await self._keep(listening("webhooks", self.webhooks.handle, at, self.certificate.new_context()))
         self._serving = True
         return port
+
+    async def serve_visibility(self, at: Address) -> int:
+        client = self._client.separate()
+        server = VisibilityServer(self._controller, self._controller.synced, client)
+        return await self._keep(VisibilityListener(server, self.certificate, client, at).serving())
 
     async def win_election(self) -> None:
         settings = self._configuration.leader_election

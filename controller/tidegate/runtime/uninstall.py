@@ -24,6 +24,7 @@ from tidegate.kube.client import JSON_PATCH, Client
 from tidegate.kube.errors import KubeError, NotFound
 from tidegate.kube.watch import list_all
 from tidegate.runtime import install
+from tidegate.visibility.registration import API_SERVICES
 from tidegate.webhooks.registration import COLLECTIONS
 
 _ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
@@ -57,6 +58,9 @@ class Cleanup:
 async def plan(client: Client, *, start_waiting: bool, frameworks: Frameworks) -> list[Cleanup]:
     """What to undo, in order. Finalizers come last: a deleted Workload may be the only record of a Job's size."""
     cleanups = await _local_webhooks(client)
+    for service in (await client.get(API_SERVICES, params=_OURS))["items"]:  # a killed local controller leaves them
+        name = service["metadata"]["name"]
+        cleanups.append(Cleanup(f"APIService {name}", "delete", f"{API_SERVICES}/{name}"))
     for role in (await client.get(_ROLES, params=_OURS))["items"]:
         if "aggregationRule" in role:  # Helm keeps these
             name = role["metadata"]["name"]

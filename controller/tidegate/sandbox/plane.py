@@ -7,6 +7,7 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -19,11 +20,13 @@ from tidegate.kube.errors import KubeError
 from tidegate.sandbox.node import SimulatedNodes
 from tidegate.sandbox.processes import Processes
 from tidegate.sandbox.programs import programs
+from tidegate.webhooks.certificates import issue_for_client
 
 ETCD = "etcd"
 API_SERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"
 SCHEDULER = "kube-scheduler"
+FRONT_PROXY = "front-proxy-client"  # the name under which the API server passes requests on
 
 # The node lifecycle controller is left out: it would evict every pod from nodes that have no kubelet.
 _CONTROLLERS = (
@@ -101,9 +104,12 @@ def _write_credentials(folder: Path, port: int) -> Path:
     token = secrets.token_urlsafe()
     key = ec.generate_private_key(ec.SECP256R1())
     cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(folder.absolute() / "apiserver.crt")}
+    front_proxy = issue_for_client(FRONT_PROXY, datetime.now(UTC))
     for name, text in {
         "tokens.csv": f"{token},admin,admin,system:masters\n",
         "signing.key": key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode(),
+        "front-proxy.crt": front_proxy.certificate.decode(),
+        "front-proxy.key": front_proxy.key.decode(),
         "kubeconfig": kubeconfig_for(cluster, {"token": token}),
     }.items():
         (folder / name).touch(mode=0o600)
@@ -150,6 +156,14 @@ def _api_server_flags(folder: Path, port: int, etcd_port: int) -> list[str]:
         "--service-account-issuer=https://kubernetes.default.svc",
         f"--service-account-key-file={folder / 'signing.key'}",
         f"--service-account-signing-key-file={folder / 'signing.key'}",
+        # For the visibility API. The certificate is its own authority.
+        f"--proxy-client-cert-file={folder / 'front-proxy.crt'}",
+        f"--proxy-client-key-file={folder / 'front-proxy.key'}",
+        f"--requestheader-client-ca-file={folder / 'front-proxy.crt'}",
+        f"--requestheader-allowed-names={FRONT_PROXY}",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         # No container needs a token, and nothing would lift a new node's not-ready taint.
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
     ]

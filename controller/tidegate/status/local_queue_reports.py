@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tidegate.api.configuration import LOCAL_QUEUE_METRICS_GATE
 from tidegate.api.local_queue import LocalQueue
 from tidegate.scheduling import FlavorResource
 from tidegate.scheduling.view import QueueView
@@ -37,7 +38,7 @@ def is_reported(key: str, state: ClusterState) -> bool:
     """Whether the LocalQueue exists, and the Configuration asks for its metrics."""
     configuration = state.configuration
     source = state.catalog.local_queues.get(key)
-    if source is None or not configuration.feature_gates.get("LocalQueueMetrics", True):
+    if source is None or not configuration.feature_gates.get(LOCAL_QUEUE_METRICS_GATE, True):
         return False
     return configuration.metrics.by_local_queue.selects(source.metadata.labels)
 

@@ -28,19 +28,26 @@ class KeyPair:
     key: bytes
 
 
-def issue(host: str, now: datetime) -> KeyPair:
-    key = ec.generate_private_key(ec.SECP256R1())
-    serial = x509.random_serial_number()
+def issue(host: str, now: datetime, also: str = "") -> KeyPair:
+    """Make a server's certificate for the host, and perhaps `also` for another."""
+    hosts = x509.SubjectAlternativeName([_alternative_name(each) for each in (host, also) if each])
     # OpenSSL finds a trusted certificate by its name, so those in one bundle need different ones.
-    name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"tidegate-{serial:x}")])
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), serial)
-        .not_valid_before(now - _CLOCK_SKEW)
-        .not_valid_after(now + _LIFETIME)
-        .add_extension(x509.SubjectAlternativeName([_alternative_name(host)]), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
+    name = f"tidegate-{x509.random_serial_number():x}"
+    return _self_signed(name, now, hosts, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]))
+
+
+def issue_for_client(name: str, now: datetime) -> KeyPair:
+    return _self_signed(name, now, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
+
+
+def _self_signed(common_name: str, now: datetime, *extensions: x509.ExtensionType) -> KeyPair:
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+    builder = builder.not_valid_before(now - _CLOCK_SKEW).not_valid_after(now + _LIFETIME)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    certificate = builder.sign(key, hashes.SHA256())
     pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return KeyPair(certificate.public_bytes(pem), private)

@@ -1,0 +1,95 @@
+"""A fork of this process that does work for it. It has all of our memory as it was, at next to no cost to us."""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import struct
+import traceback
+from collections.abc import Callable
+from typing import Generic, NoReturn, Self, TypeVar
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+NICENESS = 10  # where cores are short, it gets a tenth of what the controller gets
+
+_LENGTH = struct.Struct("!Q")
+_LAST_STANDARD_STREAM = 2
+
+
+class ForkError(Exception):
+    """The work has raised an exception, whose traceback is the message."""
+
+
+class Fork(Generic[In, Out]):
+    """Does one piece of work at a time. It ends when it is closed, or when this process does."""
+
+    def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._pid = pid
+        self._reader = reader
+        self._writer = writer
+
+    @classmethod
+    async def start(cls, prepare: Callable[[], Callable[[In], Out]]) -> Self:
+        """Fork at once. There, `prepare` is called, and returns the function that does the work."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            try:
+                pid = os.fork()
+            except OSError:
+                ours.close()
+                raise
+            if pid == 0:
+                _run(theirs, prepare)
+        return cls(pid, *await asyncio.open_connection(sock=ours))
+
+    async def call(self, request: In) -> Out:
+        """Have the work done. After an exception of any kind, the fork is only good for closing."""
+        self._writer.write(pickle.dumps(request))
+        (length,) = _LENGTH.unpack(await self._reader.readexactly(_LENGTH.size))
+        reply: Out | ForkError = pickle.loads(await self._reader.readexactly(length))
+        if isinstance(reply, ForkError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        self._writer.close()
+        os.kill(self._pid, signal.SIGKILL)
+        asyncio.get_running_loop().run_in_executor(None, os.waitpid, self._pid, 0)
+
+
+def _run(connection: socket.socket, prepare: Callable[[], Callable[[In], Out]]) -> NoReturn:
+    """Serve the parent. This never returns into its event loop, and runs none of its clean-up."""
+    try:
+        _part_from_the_parent(keep=connection.fileno())
+        _serve(connection, prepare)
+    finally:
+        os._exit(0)
+
+
+def _part_from_the_parent(keep: int) -> None:
+    gc.disable()  # a collection would write to every page, and so copy it
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # A copy of a socket would keep its port taken, or its connection open, after the parent has closed it.
+    os.closerange(_LAST_STANDARD_STREAM + 1, keep)
+    os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)  # noqa: PTH208 - these are numbers
+    os.nice(NICENESS)
+
+
+def _serve(connection: socket.socket, prepare: Callable[[], Callable[[In], Out]]) -> None:
+    def send(reply: Out | ForkError) -> None:
+        data = pickle.dumps(reply)
+        connection.sendall(_LENGTH.pack(len(data)) + data)
+
+    requests = connection.makefile("rb")
+    try:
+        work = prepare()
+        while requests.peek(1):
+            send(work(pickle.load(requests)))
+    except Exception:
+        send(ForkError(traceback.format_exc()))
