@@ -84,6 +84,7 @@ async def measure(jobs: int) -> None:
     cluster = snapshot(jobs)
     began = time.process_time()
     live = Live(ClusterReading(cluster, []))
+    await live.show("overview", {})
     print(f"web: a reading of {jobs:,} Jobs takes {time.process_time() - began:.1f} s of CPU")
     async with serving(live, no_history, socket.create_server((HOST, 0))) as link, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=[ONLY_LOOPBACK])

@@ -10,13 +10,13 @@ from tests.pods.test_groups import URGENT
 from tests.pods.test_topology import PodsOnNodes
 from tidegate.answers.fit import fit
 from tidegate.answers.lookup import find
+from tidegate.answers.page import Views, with_history
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, sentences
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
-from tidegate.web.views import Views
 
 NAMESPACE = "team"
 OWN_NAMESPACE = {"hidden": frozenset(["ClusterQueue", "Job", "Workload"]), "pods_read": "none"}
@@ -117,7 +117,7 @@ def test_the_pages_chart_leaves_out_a_stop_that_has_not_happened():
     story.submit("urgent", 2, urgent=True)
     story.wait(15)
     events = [{"time": "", "pods": 4}, {"time": "", "pods": 0}]
-    shown = Views(seen(story).snapshot, []).job("team/deaf", events)
+    shown = with_history(Views(seen(story), []).show("job", {"name": "team/deaf"}), events)
     assert (shown["row"]["state"], [each["pods"] for each in shown["history"]]) == ("stalled", [4, None])
 
 

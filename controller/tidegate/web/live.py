@@ -2,20 +2,19 @@
 
 import asyncio
 import contextlib
-import math
 import time
-from collections.abc import AsyncIterator, Callable
-from typing import TypeVar
+from collections.abc import AsyncIterator, Iterable, Mapping
 
 import structlog
 
-from tidegate.answers.snapshot import ClusterReading
+from tidegate.answers.page import Views
+from tidegate.answers.snapshot import ClusterReading, Model
+from tidegate.api.fields import Json
+from tidegate.errors import CommandError
 from tidegate.kube.errors import KubeError
-from tidegate.web.views import Views
-
-T = TypeVar("T")
 
 LONGEST_POLL = 20.0
+WATCHED_FOR = 40.0  # seconds after a view was last asked for
 
 log = structlog.get_logger()
 
@@ -27,8 +26,9 @@ class Live:
         self.version = 1  # rises with anything that the page should show
         self.trouble = ""  # why the views are out of date
         self._reading = first
-        self._views = Views(first.snapshot, first.notes)
-        self._asked_at = -math.inf
+        self._shown = first  # the reading that the views are of
+        self._views = _views_of(first, ())
+        self._asked_at: dict[str, float] = {}  # by view
         self._news = asyncio.Event()
         self._building = asyncio.Lock()
         self._asking = asyncio.Lock()
@@ -40,7 +40,7 @@ class Live:
             else:
                 self._reading = reading
                 self.trouble = ""
-                if self._is_watched:
+                if self._watched_views():
                     await self._build()
             self.version += 1
             self._news.set()
@@ -52,22 +52,36 @@ class Live:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), LONGEST_POLL)
 
-    async def ask(self, question: Callable[[Views], T]) -> T:
-        if not self._is_watched:
+    async def show(self, view: str, query: Mapping[str, str]) -> Json:
+        """Return what the view shows, or raise a CommandError."""
+        if not self._watched_views():
             await self._build()
-        self._asked_at = time.monotonic()
         async with self._asking:
-            return await asyncio.to_thread(question, self._views)
+            answer = await asyncio.to_thread(self._views.show, view, query)
+        self._asked_at[view] = time.monotonic()
+        return answer
 
-    @property
-    def _is_watched(self) -> bool:
-        return time.monotonic() - self._asked_at < 2 * LONGEST_POLL
+    def _watched_views(self) -> list[str]:
+        now = time.monotonic()
+        return [view for view, asked_at in self._asked_at.items() if now - asked_at < WATCHED_FOR]
 
     async def _build(self) -> None:
         async with self._building:
-            if self._views.snapshot is not self._reading.snapshot:
-                try:
-                    self._views = await asyncio.to_thread(Views, self._reading.snapshot, self._reading.notes)
-                except Exception as error:  # the next reading may lack whatever caused it
-                    log.exception("cannot work out the page")
-                    self.trouble = f"the latest state could not be worked out: {error!r}"
+            reading = self._reading
+            if reading is self._shown:
+                return
+            try:
+                self._views = await asyncio.to_thread(_views_of, reading, self._watched_views())
+                self._shown = reading
+            except Exception as error:  # the next reading may lack whatever caused it
+                log.exception("cannot work out the page")
+                self.trouble = f"the latest state could not be worked out: {error!r}"
+
+
+def _views_of(reading: ClusterReading, watched: Iterable[str]) -> Views:
+    """Make a reading's views, and work out the watched ones now, so that no request has to wait for that."""
+    views = Views(Model(reading.snapshot), reading.notes)
+    for view in watched:
+        with contextlib.suppress(CommandError):  # the job view shows nothing without a name
+            views.show(view, {})
+    return views

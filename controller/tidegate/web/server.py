@@ -13,7 +13,7 @@ from importlib.resources import files
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from tidegate.answers.usage import GROUPS
+from tidegate.answers.page import HiddenError, NotFoundError, with_history
 from tidegate.api.fields import Json
 from tidegate.api.meta import ObjectMeta
 from tidegate.errors import CommandError
@@ -24,8 +24,6 @@ from tidegate.web.live import Live
 History = Callable[[ObjectMeta], Awaitable[list[Json]]]  # reads a job's Events
 
 HOST = "127.0.0.1"
-ROWS = 50
-MOST_ROWS = 2000
 
 _HOST_NAMES = (HOST, "localhost")  # with any port, so that a tunnel works
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -46,10 +44,11 @@ _HEADERS = {
 async def serving(live: Live, history: History, listener: socket.socket) -> AsyncIterator[str]:
     """Serve on the socket, and yield the link that lets its holder in."""
     site = _Site(live, history)
-    app = web.Application(middlewares=[site.guard])
+    app = web.Application(middlewares=[site.guard, _refusals])
     app.on_response_prepare.append(_add_headers)
-    for name in ("state", "overview", "job", "usage", "racks"):
-        app.router.add_get(f"/api/{name}", getattr(site, name))
+    app.router.add_get("/api/state", site.state)
+    app.router.add_get("/api/job", site.job)
+    app.router.add_get("/api/{view}", site.view)
     app.router.add_get("/{file:[^/]*}", site.file)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
@@ -62,6 +61,19 @@ async def serving(live: Live, history: History, listener: socket.socket) -> Asyn
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+
+
+@web.middleware
+async def _refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Give each error of a view its HTTP status."""
+    try:
+        return await handler(request)
+    except NotFoundError as error:
+        raise web.HTTPNotFound(text=str(error)) from None
+    except HiddenError as error:
+        raise web.HTTPForbidden(text=str(error)) from None
+    except CommandError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
 
 
 class _Site:
@@ -90,50 +102,18 @@ class _Site:
         return web.Response(body=self._files[name], content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8")
 
     async def state(self, request: web.Request) -> web.Response:
-        await self._live.wait(_number(request, "seen"))
+        await self._live.wait(read_count(request.query.get("seen")) or 0)
         version = self._live.version
-        frame = await self._live.ask(lambda views: views.frame())
+        frame = await self._live.show("frame", {})
         return web.json_response(frame | {"version": version, "trouble": self._live.trouble})
 
-    async def overview(self, request: web.Request) -> web.Response:
-        given = {name: request.query.get(name, "") for name in ("search", "namespace", "queue", "series")}
-        return web.json_response(await self._live.ask(lambda views: views.overview(**given, limit=_limit(request))))
+    async def view(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._live.show(request.match_info["view"], request.query))
 
     async def job(self, request: web.Request) -> web.Response:
-        name = request.query.get("name", "")
-        history = None
-        try:
-            source = await self._live.ask(lambda views: views.find(name))
-            if not self._live.trouble:
-                with contextlib.suppress(KubeError):
-                    history = await self._history(source.metadata)
-            return web.json_response(await self._live.ask(lambda views: views.job(name, history)))
-        except CommandError as error:
-            raise web.HTTPNotFound(text=str(error)) from None
-
-    async def usage(self, request: web.Request) -> web.Response:
-        by = request.query.get("by", "namespace")
-        namespace = request.query.get("namespace", "")
-        if by not in GROUPS:
-            raise web.HTTPBadRequest(text=f"by: must be one of {', '.join(GROUPS)}")
-        seconds = 3600 * _number(request, "hours")
-        limit = _limit(request)
-        return web.json_response(
-            await self._live.ask(lambda views: views.usage(by=by, seconds=seconds, namespace=namespace, limit=limit))
-        )
-
-    async def racks(self, request: web.Request) -> web.Response:
-        search = request.query.get("search", "")
-        limit = _limit(request)
-        return web.json_response(await self._live.ask(lambda views: views.racks(search=search, limit=limit)))
-
-
-def _limit(request: web.Request) -> int:
-    return min(_number(request, "limit") or ROWS, MOST_ROWS)
-
-
-def _number(request: web.Request, name: str) -> int:
-    number = read_count(request.query.get(name) or "0")
-    if number is None:
-        raise web.HTTPBadRequest(text=f"{name}: must be a whole number")
-    return number
+        job = await self._live.show("job", request.query)
+        events = None
+        if not self._live.trouble:
+            with contextlib.suppress(KubeError):
+                events = await self._history(ObjectMeta(**job["subject"]))
+        return web.json_response(with_history(job, events))

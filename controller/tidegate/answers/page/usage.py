@@ -1,0 +1,39 @@
+"""The view of who used what, the largest first."""
+
+from tidegate.answers.page.query import Query
+from tidegate.answers.snapshot import Model
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title
+from tidegate.api.fields import Json
+from tidegate.errors import CommandError
+
+
+class UsageView:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._reports: dict[tuple[str, int, str], UsageReport] = {}
+
+    def show(self, query: Query) -> Json:
+        by = query.text("by") or "namespace"
+        if by not in GROUPS:
+            raise CommandError(f"by: must be one of {', '.join(GROUPS)}")
+        limit = query.limit
+        report = self._report(by, query.number("hours"), query.text("namespace"))
+        rows: list[Json] = [
+            {"name": row.group[by], "workloads": row.workloads, "hours": row.hours(report.resources)}
+            for row in report.rows
+        ]
+        rows.sort(key=lambda row: row["hours"], reverse=True)
+        return {
+            "titles": [hours_title(name) for name in report.resources],
+            "rows": rows[:limit],
+            "more": len(rows[limit:]),
+            "notes": report.notes,
+        }
+
+    def _report(self, by: str, hours: int, namespace: str) -> UsageReport:
+        asked = (by, hours, namespace)
+        if asked not in self._reports:
+            snapshot = self._model.snapshot
+            since = snapshot.now - 3600 * hours if hours else None
+            self._reports[asked] = cluster_usage(snapshot, (by,), since, namespace=namespace or None)
+        return self._reports[asked]
