@@ -72,7 +72,8 @@ class NodeIndex:
         name = obj.metadata.name
         labels = obj.metadata.labels
         allocatable = {resource: parse_quantity(amount) for resource, amount in obj.status.allocatable.items()}
-        info = NodeInfo(name, labels, allocatable, obj.spec.taints, obj.is_ready and not obj.spec.unschedulable)
+        schedulable = obj.is_ready and not obj.spec.unschedulable
+        info = NodeInfo(name, labels, allocatable, obj.spec.taints, schedulable, obj.is_ready)
         if not self.ledger.put(info):
             return []
         return self._holders_of(name, labels.get(names.HOSTNAME_LABEL, name))

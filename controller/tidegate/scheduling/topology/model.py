@@ -23,6 +23,7 @@ class NodeInfo(NamedTuple):
     allocatable: Mapping[str, int]
     taints: tuple[Taint, ...] = ()
     schedulable: bool = True  # it is Ready, and not cordoned
+    ready: bool = True  # tells why it is not schedulable; no decision goes by it
 
 
 class TopologyRequest(NamedTuple):
