@@ -99,3 +99,14 @@ def test_records_are_replayed_as_the_same_work(tmp_path):
         ("default/a", [0, 10]),
         ("default/b", [10, 10.5]),
     ]
+
+
+def test_jobs_of_one_name_are_told_apart_by_namespace_and_kind():
+    owners = [("a", "Job"), ("b", "Job"), ("b", "JobSet"), ("b", "Job")]
+    lines = [
+        json.dumps(json.loads(record(str(uid), namespace=namespace, standard=1)) | {"job": "train", "kind": kind})
+        for uid, (namespace, kind) in enumerate(owners)
+    ]
+    log = "\n".join(lines)
+    assert hours("--by=job", log=log) == {"a/train": 1, "b/train": 2, "b/jobset/train": 1}
+    assert hours("--by=namespace,job", log=log) == {"a train": 1, "b train": 2, "b jobset/train": 1}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
@@ -14,6 +14,7 @@ from tidegate.api.quantity import by_scarcity, is_bytes
 from tidegate.api.timestamps import from_seconds
 from tidegate.api.usage import UsageRecord
 from tidegate.api.workload import Workload
+from tidegate.integrations.generic import POD_GROUP
 from tidegate.lifecycle.conditions import seconds_of
 from tidegate.lifecycle.metering import MeterReading
 from tidegate.state.accounts import usage_record
@@ -31,6 +32,8 @@ GROUPS = {
     "outcome": "outcome",
 }
 GIB = 2**30
+
+JobNamer = Callable[[UsageRecord], str]
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,18 @@ def hours_title(resource: str) -> str:
     return f"{resource} {'GiB-hours' if is_bytes(resource) else 'hours'}"
 
 
+def job_name(record: UsageRecord) -> str:
+    """Return the name by which `status` and `why` know the record's job, such as team/jobset/train."""
+    if not record.job:
+        return f"{record.namespace}/{record.workload}"
+    kind = record.kind.lower()
+    if kind in ("", "job"):
+        return f"{record.namespace}/{record.job}"
+    if kind == "pod" and record.job == record.workload:
+        kind = POD_GROUP
+    return f"{record.namespace}/{kind}/{record.job}"
+
+
 def cluster_usage(
     snapshot: Snapshot,
     by: Sequence[str] = ("namespace",),
@@ -71,6 +86,7 @@ def cluster_usage(
     *,
     namespace: str | None = None,
     logged: Iterable[UsageRecord] = (),
+    name_of: JobNamer = job_name,
 ) -> UsageReport:
     """The usage of the snapshot's Workloads, and of any `logged` records of others, in one namespace or in all."""
     catalog = Catalog(snapshot.configuration)
@@ -86,7 +102,8 @@ def cluster_usage(
         notes.append(
             "Workloads that have been deleted are missing; the usage records in the controller's log have them."
         )
-    return usage(records, by, since, min(until or math.inf, snapshot.now), namespace=namespace, notes=notes)
+    end = min(until or math.inf, snapshot.now)
+    return usage(records, by, since, end, namespace=namespace, notes=notes, name_of=name_of)
 
 
 def usage(
@@ -97,6 +114,7 @@ def usage(
     *,
     namespace: str | None = None,
     notes: Sequence[str] = (),
+    name_of: JobNamer = job_name,
 ) -> UsageReport:
     """Add the records up. Each Workload counts once, and one that still runs counts up to `until`."""
     seconds: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -108,7 +126,7 @@ def usage(
         part = _part_in_period(MeterReading.of(record.usage), since, until)
         groups = set()
         for (flavor, resource), used in part.seconds.items():
-            group = _group_of(record, flavor, by)
+            group = _group_of(record, flavor, by, name_of)
             seconds[group][resource] += used
             groups.add(group)
         workloads.update(groups)
@@ -154,8 +172,17 @@ def _part_in_period(meter: MeterReading, since: float | None, until: float | Non
     return _PartInPeriod(seconds, is_partial=0 < share < 1, is_estimated=meter.estimated)
 
 
-def _group_of(record: UsageRecord, flavor: str, by: Sequence[str]) -> tuple[str, ...]:
-    return tuple(flavor if name == "flavor" else getattr(record, GROUPS[name]) for name in by)
+def _group_of(record: UsageRecord, flavor: str, by: Sequence[str], name_of: JobNamer) -> tuple[str, ...]:
+    def value(column: str) -> str:
+        if column == "flavor":
+            return flavor
+        if column == "job" and "namespace" in by:
+            return name_of(record).removeprefix(f"{record.namespace}/")
+        if column == "job":
+            return name_of(record)
+        return str(getattr(record, GROUPS[column]))
+
+    return tuple(map(value, by))
 
 
 def _doubt_notes(doubts: Counter[str]) -> Iterator[str]:
