@@ -3,6 +3,7 @@ import contextlib
 import socket
 from dataclasses import replace
 from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pytest
 from playwright.async_api import expect
@@ -33,6 +34,13 @@ async def page(browser):
     assert faults == []
 
 
+PHONE = {"width": 390, "height": 800}
+
+
+def row(page, words):
+    return page.locator(".row", has_text=words)
+
+
 def reading(model):
     """What a reader would find in a cluster that has the model's queues and Jobs."""
     jobs = (job.source for job in model.jobs.by_key.values())
@@ -41,10 +49,12 @@ def reading(model):
 
 @pytest.fixture
 async def serve():
-    """Serves a model. What is put in `news` is the next reading."""
+    """Serves a model. What is put in `news` is the next reading, and `at` makes the link to a view."""
 
     async def start(model, events=()):
         async def history(job):
+            if site.events_fault:
+                raise site.events_fault
             return list(events)
 
         async def readings():
@@ -54,7 +64,10 @@ async def serve():
         news, live = asyncio.Queue(), Live(reading(model))
         link = await stack.enter_async_context(serving(live, history, socket.create_server((HOST, 0))))
         stack.callback(asyncio.create_task(live.follow(readings())).cancel)
-        return SimpleNamespace(link=link, address=link.partition("#")[0], token=link.partition("=")[2], news=news)
+        address = link.partition("#")[0]
+        site = SimpleNamespace(link=link, address=address, token=link.partition("=")[2], news=news, events_fault=None)
+        site.at = lambda view="", **choices: f"{address}#/{view}?{urlencode(choices | {'token': site.token})}"
+        return site
 
     async with contextlib.AsyncExitStack() as stack:
         yield start

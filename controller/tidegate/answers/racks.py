@@ -1,26 +1,41 @@
 """The nodes of each Topology, by the narrowest domain above a single node, and the Jobs that have a place on them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.answers.snapshot import Model
-from tidegate.api.names import HOSTNAME_LABEL
+from tidegate.api.names import HOSTNAME_LABEL, PODS_RESOURCE
+from tidegate.api.pod import Taint
 from tidegate.api.quantity import by_scarcity
+from tidegate.api.resource_flavor import ResourceFlavorSpec
 from tidegate.scheduling import Levels
 from tidegate.scheduling.view import NodeView
+
+_NEEDED_BY_ANY_POD = {"cpu": "out of cpu", "memory": "out of memory", PODS_RESOURCE: "at its limit of pods"}
+
+
+@dataclass(slots=True, kw_only=True)
+class Tenant:
+    """What one Job has on one node. Jobs that the viewer may not see can share a name, and so a Tenant."""
+
+    job: str
+    pods: int = 0
+    amount: int = 0
 
 
 @dataclass(slots=True, kw_only=True)
 class NodeSummary:
-    """Amounts are in thousandths, of the node's scarcest resource."""
+    """Amounts are in thousandths, of the scarcest resource that the node's flavors have quota for."""
 
     name: str
     resource: str
     allocatable: int
     used: int  # by any pod, queued or not
-    jobs: dict[str, int]  # the part of that which each Job has
-    schedulable: bool
+    free: int  # what a new pod could use now
+    obstacle: str  # why a new pod could use none of the rest, such as "cordoned"
+    tenants: list[Tenant]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -30,28 +45,22 @@ class Rack:
     nodes: list[NodeSummary]
 
 
-def topologies(model: Model) -> list[Levels]:
-    """List the levels of each Topology that a queue uses."""
-    return sorted({levels for queue in model.view.queues() for levels in queue.rules.topologies.values()})
+class _Flavor(NamedTuple):
+    """A flavor with a Topology."""
+
+    spec: ResourceFlavorSpec
+    levels: Levels
+    resources: frozenset[str]  # those for which a queue has quota in it
+
+    def selects(self, node: NodeView) -> bool:
+        return self.spec.node_labels.items() <= node.info.labels.items()
+
+    def expects(self, taint: Taint) -> bool:
+        """Whether every pod that gets the flavor tolerates the taint."""
+        return taint in self.spec.node_taints or any(each.tolerates(taint) for each in self.spec.tolerations)
 
 
-def racks(model: Model) -> list[Rack]:
-    nodes_by_rack: dict[tuple[Levels, tuple[str, ...]], dict[str, NodeView]] = defaultdict(dict)
-    for levels in topologies(model):
-        rack_levels = levels[:-1] if levels[-1] == HOSTNAME_LABEL else levels
-        for node in model.view.nodes(levels):
-            nodes_by_rack[rack_levels, node.path[: len(rack_levels)]][node.info.name] = node
-
-    tenants = _tenants_by_node(model)
-    found = []
-    for (levels, path), nodes in sorted(nodes_by_rack.items()):
-        names = sorted(nodes, key=lambda name: (len(name), name))  # gpu-9 before gpu-10
-        summaries = [_node_summary(nodes[name], tenants[name]) for name in names]
-        found.append(Rack(levels=levels, path=path, nodes=summaries))
-    return found
-
-
-class _Tenant(NamedTuple):
+class _Placement(NamedTuple):
     """The pods of one pod set on one node."""
 
     job: str
@@ -59,8 +68,58 @@ class _Tenant(NamedTuple):
     requests: dict[str, int]  # of each pod
 
 
-def _tenants_by_node(model: Model) -> dict[str, list[_Tenant]]:
-    tenants = defaultdict(list)
+def topologies(model: Model) -> list[Levels]:
+    """List the levels of each Topology that a queue uses."""
+    return sorted({levels for queue in model.view.queues() for levels in queue.rules.topologies.values()})
+
+
+def racks(model: Model) -> list[Rack]:
+    """List the racks. Each node is in one, however many Topologies it has the labels for."""
+    flavors = _flavors(model)
+    placements = _placements_by_node(model)
+    nodes_by_rack: dict[tuple[Levels, tuple[str, ...]], list[NodeSummary]] = defaultdict(list)
+    for levels, node in _each_node_once(flavors, model):
+        rack_levels = levels[:-1] if levels[-1] == HOSTNAME_LABEL else levels
+        path = node.path[: len(rack_levels)]
+        nodes_by_rack[rack_levels, path].append(_node_summary(node, flavors, placements[node.info.name]))
+
+    found = []
+    for levels, path in sorted(nodes_by_rack, key=lambda rack: (not rack[0], rack)):  # nodes without a rack last
+        nodes = nodes_by_rack[levels, path]
+        nodes.sort(key=lambda node: (len(node.name), node.name))  # gpu-9 before gpu-10
+        found.append(Rack(levels=levels, path=path, nodes=nodes))
+    return found
+
+
+def _flavors(model: Model) -> list[_Flavor]:
+    levels: dict[str, Levels] = {}
+    resources: dict[str, set[str]] = defaultdict(set)
+    for queue in model.view.queues():
+        levels.update(queue.rules.topologies)
+        for flavor, resource in queue.rules.quotas:
+            if queue.ceiling.get((flavor, resource)):
+                resources[flavor].add(resource)
+    return [_Flavor(model.catalog.flavor(name), levels[name], frozenset(resources[name])) for name in levels]
+
+
+def _each_node_once(flavors: list[_Flavor], model: Model) -> Iterator[tuple[Levels, NodeView]]:
+    """Yield each node with one Topology: one of its own flavors' if it can, and of those the most detailed."""
+    choices: dict[str, list[tuple[Levels, NodeView]]] = defaultdict(list)
+    for levels in topologies(model):
+        for node in model.view.nodes(levels):
+            choices[node.info.name].append((levels, node))
+
+    def merit(choice: tuple[Levels, NodeView]) -> tuple[bool, int]:
+        levels, node = choice
+        is_own = any(flavor.levels == levels and flavor.selects(node) for flavor in flavors)
+        return is_own, len(levels)
+
+    for of_node in choices.values():
+        yield max(of_node, key=merit)
+
+
+def _placements_by_node(model: Model) -> dict[str, list[_Placement]]:
+    placements = defaultdict(list)
     for entry in model.view.workloads():
         if not entry.held_pods:
             continue
@@ -68,21 +127,52 @@ def _tenants_by_node(model: Model) -> dict[str, list[_Tenant]]:
             job = model.name(entry.key)
             requests = dict(placed.needs.requests)
             for node, pods in placed.nodes:
-                tenants[node].append(_Tenant(job, pods, requests))
-    return tenants
+                placements[node].append(_Placement(job, pods, requests))
+    return placements
 
 
-def _node_summary(node: NodeView, tenants: list[_Tenant]) -> NodeSummary:
-    allocatable = node.info.allocatable
-    resource = min((name for name, amount in allocatable.items() if amount), key=by_scarcity, default="cpu")
-    jobs = Counter[str]()
-    for tenant in tenants:
-        jobs[tenant.job] += tenant.pods * tenant.requests.get(resource, 0)
+def _node_summary(node: NodeView, flavors: list[_Flavor], placements: list[_Placement]) -> NodeSummary:
+    labels = node.info.labels
+    own = [flavor for flavor in flavors if flavor.selects(node) and all(level in labels for level in flavor.levels)]
+    resource = _scarcest(node, own or flavors)
+    obstacle = _obstacle(node, own, resource)
+    tenants: dict[str, Tenant] = {}
+    for placement in placements:
+        tenant = tenants.setdefault(placement.job, Tenant(job=placement.job))
+        tenant.pods += placement.pods
+        tenant.amount += placement.pods * placement.requests.get(resource, 0)
     return NodeSummary(
         name=node.info.name,
         resource=resource,
-        allocatable=allocatable.get(resource, 0),
+        allocatable=node.info.allocatable.get(resource, 0),
         used=node.used.get(resource, 0),
-        jobs={job: amount for job, amount in sorted(jobs.items()) if amount},
-        schedulable=node.info.schedulable,
+        free=0 if obstacle else max(0, node.free.get(resource, 0)),
+        obstacle=obstacle,
+        tenants=[tenants[job] for job in sorted(tenants) if tenants[job].pods],
     )
+
+
+def _scarcest(node: NodeView, flavors: list[_Flavor]) -> str:
+    present = {resource for resource, amount in node.info.allocatable.items() if amount}
+    covered = {resource for flavor in flavors for resource in flavor.resources}
+    return min((present & covered) or present, key=by_scarcity, default="cpu")
+
+
+def _obstacle(node: NodeView, flavors: list[_Flavor], resource: str) -> str:
+    """Say what keeps a new pod of the node's flavors from the resource, even if that is unused, or return ""."""
+    if not node.info.ready:
+        return "not ready"
+    if not node.info.schedulable:
+        return "cordoned"
+    if not flavors:
+        return "in no flavor"
+    taints = [taint for taint in node.info.taints if taint.effect != "PreferNoSchedule"]
+    unexpected = [[taint for taint in taints if not flavor.expects(taint)] for flavor in flavors]
+    if all(unexpected):
+        return f"tainted {unexpected[0][0].key}"
+    if node.free.get(resource, 0) <= 0:
+        return ""
+    for needed, words in _NEEDED_BY_ANY_POD.items():
+        if needed in node.free and node.free[needed] <= 0:
+            return words
+    return ""

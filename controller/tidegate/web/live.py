@@ -13,7 +13,7 @@ from tidegate.api.fields import Json
 from tidegate.errors import CommandError
 from tidegate.kube.errors import KubeError
 
-LONGEST_POLL = 20.0
+LONGEST_POLL = 5.0  # the page takes a much longer silence for an outage
 WATCHED_FOR = 40.0  # seconds after a view was last asked for
 
 log = structlog.get_logger()

@@ -4,6 +4,7 @@ The token is sent in a header and never kept in a cookie, since a browser sends 
 another user may listen on one. Other web sites cannot set that header, and are also refused by Host and Origin.
 """
 
+import asyncio
 import contextlib
 import secrets
 import socket
@@ -18,12 +19,13 @@ from tidegate.api.fields import Json
 from tidegate.api.meta import ObjectMeta
 from tidegate.errors import CommandError
 from tidegate.integrations.generic import read_count
-from tidegate.kube.errors import KubeError
+from tidegate.kube.errors import Forbidden, KubeError
 from tidegate.web.live import Live
 
 History = Callable[[ObjectMeta], Awaitable[list[Json]]]  # reads a job's Events
 
 HOST = "127.0.0.1"
+EVENTS_TIMEOUT = 5.0
 
 _HOST_NAMES = (HOST, "localhost")  # with any port, so that a tunnel works
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -112,8 +114,18 @@ class _Site:
 
     async def job(self, request: web.Request) -> web.Response:
         job = await self._live.show("job", request.query)
-        events = None
-        if not self._live.trouble:
-            with contextlib.suppress(KubeError):
-                events = await self._history(ObjectMeta(**job["subject"]))
-        return web.json_response(with_history(job, events))
+        if job["subject"] is None:
+            return web.json_response(with_history(job, None))
+        events, fault = await self._events_of(ObjectMeta(**job["subject"]))
+        return web.json_response(with_history(job, events) | {"historyFault": fault})
+
+    async def _events_of(self, subject: ObjectMeta) -> tuple[list[Json] | None, str]:
+        """Return the Events, or None and why: they are "hidden", or for now "unreachable"."""
+        if self._live.trouble:
+            return None, "unreachable"
+        try:
+            return await asyncio.wait_for(self._history(subject), EVENTS_TIMEOUT), ""
+        except Forbidden:
+            return None, "hidden"
+        except (KubeError, TimeoutError):
+            return None, "unreachable"

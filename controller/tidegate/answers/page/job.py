@@ -1,42 +1,151 @@
-"""The view of one Job: the answer of `why`, and whose Events tell its story."""
+"""The view of one Job: the answer of `why`, and what `history` needs to tell the Job's story."""
 
+from tidegate.answers.answer import Why
+from tidegate.answers.deployments import pods_under
 from tidegate.answers.lookup import by_key, find
-from tidegate.answers.page.query import NotFoundError, Query
-from tidegate.answers.page.rows import row_of
+from tidegate.answers.page.query import HiddenError, NotFoundError, Query
+from tidegate.answers.page.rows import deployment_row, is_named, row_of
+from tidegate.answers.page.sight import check_job
 from tidegate.answers.snapshot import Model
-from tidegate.answers.summary import requests_in_brief
+from tidegate.answers.summary import WITHOUT_QUOTA, JobSummary, summary_of
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
+from tidegate.api.meta import Object
+from tidegate.api.timestamps import from_seconds
+from tidegate.api.workload import Workload
 from tidegate.errors import CommandError
+from tidegate.integrations.pods.serving import DEPLOYMENT, Deployment
+from tidegate.lifecycle.conditions import changed_at, true_condition
 
 
 class JobView:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._shown: dict[str, Json] = {}  # by the name that was asked for
 
     def show(self, query: Query) -> Json:
         name = query.text("name")
-        try:
-            source = by_key(name, self._model) or find(name, self._model)
-        except CommandError as error:
-            raise NotFoundError(str(error)) from None
-        answer = why(source, self._model)
-        standing = answer.standing
-        row = None
-        if standing:
-            row = row_of([standing]) | {"requests": requests_in_brief(standing.requests, every=True)}
-        return {
-            "name": answer.job,
-            "headline": sentence(f"It {answer.summary}"),
-            "sentences": [*sentences(answer)],
-            "lists": [
-                {"heading": holders_heading(answer), "items": holder_lines(answer)},
-                {"heading": remedies_heading(answer), "items": answer.remedies},
-                {"heading": "Likely mistakes", "items": answer.warnings},
-            ],
-            "row": row,
-            "minimum": standing.minimum if standing else None,
-            "now": self._model.now,
-            "subject": {"namespace": source.metadata.namespace, "uid": source.metadata.uid},
-        }
+        if name not in self._shown:
+            self._shown[name] = _view_of(name, self._model) | {"now": self._model.now}
+        return self._shown[name]
+
+
+def _view_of(name: str, model: Model) -> Json:
+    try:
+        source = by_key(name, model) or _find_in_sight(name, model)
+    except CommandError:
+        pods = _standings_of_pods(name, model)
+        if not pods:
+            raise
+        return _of_unread_deployment(name, pods, model)
+    if type(source) is DEPLOYMENT.model:
+        return _of_deployment(source, model)
+    return _of_job(source, model)
+
+
+def _find_in_sight(name: str, model: Model) -> Object:
+    try:
+        check_job(name, model)
+        return find(name, model)
+    except HiddenError:
+        raise
+    except CommandError as error:
+        raise NotFoundError(str(error)) from None
+
+
+def _of_job(source: Object, model: Model) -> Json:
+    answer = why(source, model)
+    standing = answer.standing
+    view = _explanation(answer)
+    view["subject"] = {"namespace": source.metadata.namespace, "uid": source.metadata.uid}
+    view["end"] = _end_of(source, answer, model)
+    if standing:
+        if not is_named(standing.job):
+            raise HiddenError(sentence(f"This is {standing.job}"))
+        view["row"] = row_of([standing], every_resource=True)
+        view["minimum"] = standing.minimum
+        view["charge"] = _charge_of(standing, model)
+    return view
+
+
+def _of_deployment(source: Object, model: Model) -> Json:
+    answer = why(source, model)
+    view = _explanation(answer)
+    pods = _standings_of_pods(answer.job, model)
+    deployment = model.job_of(source)
+    assert isinstance(deployment, Deployment)
+    if pods:
+        row = deployment_row(answer.job, pods, every_resource=True)
+        view["row"] = row | {"wanted": max(row["wanted"], deployment.replicas)}
+    return view
+
+
+def _of_unread_deployment(name: str, pods: list[JobSummary], model: Model) -> Json:
+    """Explain a Deployment of which only the pods are known, by the first that waits or else by the oldest."""
+    waiting = [pod for pod in pods if pod.state in WITHOUT_QUOTA]
+    pod = (waiting or pods)[0]
+    answer = why(model.jobs.by_key[pod.job].source, model)
+    return _explanation(answer) | {
+        "name": name,
+        "headline": sentence(f"Its pod {pod.job.rpartition('/')[2]} {answer.summary}"),
+        "row": deployment_row(name, pods, every_resource=True),
+    }
+
+
+def _standings_of_pods(deployment: str, model: Model) -> list[JobSummary]:
+    keys = [key for pod in pods_under(deployment, model) for key in model.jobs.workloads_of(pod.metadata.uid)]
+    standings = [summary_of(key, model) for key in keys if model.records[key].contribution]
+    return [standing for standing in standings if is_named(standing.job)]
+
+
+def _explanation(answer: Why) -> Json:
+    return {
+        "name": answer.job,
+        "headline": sentence(f"It {answer.summary}"),
+        "sentences": [*sentences(answer)],
+        "lists": [
+            {"heading": holders_heading(answer), "items": holder_lines(answer)},
+            {"heading": remedies_heading(answer), "items": answer.remedies},
+            {"heading": "Likely mistakes", "items": answer.warnings},
+        ],
+        "row": None,
+        "minimum": None,
+        "subject": None,  # the object whose Events tell its story. A Deployment has none, as each pod has its own
+        "charge": None,
+        "end": None,
+    }
+
+
+def _charge_of(standing: JobSummary, model: Model) -> Json | None:
+    """Say for how many pods the Workload is charged, and since when. Its meter is read at each change of that."""
+    workload = model.workload(standing.workload)
+    if workload is None or workload.status.usage is None:
+        return None
+    return {"pods": standing.granted, "since": workload.status.usage.until}
+
+
+def _end_of(source: Object, answer: Why, model: Model) -> Json | None:
+    """Say when and how the job ended, if it has."""
+    time = None
+    if isinstance(source, Workload):
+        finished = true_condition(source.status.conditions, "Finished")
+        if finished:
+            time = finished.last_transition_time or from_seconds(model.now)
+    else:
+        job = model.job_of(source)
+        if job.outcome:
+            time = from_seconds(job.ended_at or _finished_at(source, model))
+    if time is None:
+        return None
+    return {"time": time, "message": answer.summary.removeprefix("has ").partition(":")[0].capitalize()}
+
+
+def _finished_at(source: Object, model: Model) -> float:
+    """When the job's Workload finished, for a kind whose own status gives no time."""
+    for key in model.jobs.workloads_of(model.job_of(source).metadata.uid):
+        workload = model.workload(key)
+        finished = workload and true_condition(workload.status.conditions, "Finished")
+        if finished:
+            return changed_at(finished)
+    return model.now

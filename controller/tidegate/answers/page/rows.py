@@ -1,6 +1,6 @@
 """The rows in which the page lists Jobs."""
 
-from tidegate.answers.folding import flavors_of, fold, soonest
+from tidegate.answers.folding import flavors_of, soonest
 from tidegate.answers.summary import (
     HOPELESS,
     WITHOUT_QUOTA,
@@ -18,12 +18,7 @@ def is_named(job: str) -> bool:
     return "/" in job
 
 
-def table_of(jobs: list[JobSummary], limit: int, unfold: bool) -> Json:
-    rows = [[job] for job in jobs] if unfold else fold(jobs)
-    return {"jobs": len(jobs), "rows": [row_of(row) for row in rows[:limit]], "more": len(rows[limit:])}
-
-
-def row_of(jobs: list[JobSummary]) -> Json:
+def row_of(jobs: list[JobSummary], *, every_resource: bool = False) -> Json:
     """One row of a list: a Job, or the Jobs of a sweep that fare alike."""
     first = jobs[0]
     waits = first.state in WITHOUT_QUOTA
@@ -40,11 +35,23 @@ def row_of(jobs: list[JobSummary]) -> Json:
         "hopeless": first.state == "blocked" or first.reason in HOPELESS,
         "granted": sum(job.granted for job in jobs),
         "wanted": sum(job.wanted for job in jobs),
-        "requests": requests_in_brief(*(job.requests for job in jobs)),
+        "requests": requests_in_brief(*(job.requests for job in jobs), every=every_resource),
         "flavors": flavors_of(jobs),
         "priority": first.priority,
         "age": max(job.age_seconds for job in jobs),
         "waits": waits,
         "due": seconds,
         "someLater": some_later,
+        "waitingPods": 0,  # of a Deployment that runs
     }
+
+
+def deployment_row(name: str, pods: list[JobSummary], *, every_resource: bool = False) -> Json:
+    """One row for all the pods of a Deployment. It runs if any of them has quota."""
+    holders = [pod for pod in pods if pod.state not in WITHOUT_QUOTA]
+    holders.sort(key=lambda pod: (pod.state != "running", not pod.lacks_ready_pods))  # the first gives the state
+    row = row_of(holders or pods, every_resource=every_resource)
+    row |= {"name": name, "count": 1, "wanted": sum(pod.wanted for pod in pods)}
+    if holders:
+        row |= {"waitingPods": len(pods) - len(holders), "due": None}
+    return row

@@ -1,9 +1,12 @@
 """The view of who used what, the largest first."""
 
 from tidegate.answers.page.query import Query
+from tidegate.answers.page.rows import is_named
+from tidegate.answers.page.sight import check_namespace
 from tidegate.answers.snapshot import Model
-from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title, job_name
 from tidegate.api.fields import Json
+from tidegate.api.usage import UsageRecord
 from tidegate.errors import CommandError
 
 
@@ -17,7 +20,9 @@ class UsageView:
         if by not in GROUPS:
             raise CommandError(f"by: must be one of {', '.join(GROUPS)}")
         limit = query.limit
-        report = self._report(by, query.number("hours"), query.text("namespace"))
+        namespace = query.text("namespace")
+        check_namespace(namespace, self._model)
+        report = self._report(by, query.number("hours"), namespace)
         rows: list[Json] = [
             {"name": row.group[by], "workloads": row.workloads, "hours": row.hours(report.resources)}
             for row in report.rows
@@ -26,6 +31,7 @@ class UsageView:
         return {
             "titles": [hours_title(name) for name in report.resources],
             "rows": rows[:limit],
+            "total": [sum(column) for column in zip(*(row["hours"] for row in rows), strict=True)],
             "more": len(rows[limit:]),
             "notes": report.notes,
         }
@@ -35,5 +41,12 @@ class UsageView:
         if asked not in self._reports:
             snapshot = self._model.snapshot
             since = snapshot.now - 3600 * hours if hours else None
-            self._reports[asked] = cluster_usage(snapshot, (by,), since, namespace=namespace or None)
+            self._reports[asked] = cluster_usage(
+                snapshot, (by,), since, namespace=namespace or None, name_of=self._name_of
+            )
         return self._reports[asked]
+
+    def _name_of(self, record: UsageRecord) -> str:
+        """Name the record's job as the command does, unless the model keeps that name from the viewer."""
+        shown = self._model.name(f"{record.namespace}/{record.workload}")
+        return job_name(record) if is_named(shown) else shown

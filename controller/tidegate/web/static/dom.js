@@ -15,14 +15,13 @@ export function h(selector, ...children) {
   return element;
 }
 
-/** Give a parent these children, keeping the elements that are there, so that focus, scrolling and selection stay. */
+/** Give a parent these children, keeping the elements that are there, so that scrolling and selection stay. */
 export function show(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement.getAttribute("data-key");
-  update(parent, present(children).map((child) => (child instanceof Node ? child : new Text(child))));
-  if (focused) byKey(focused, parent)?.focus({ preventScroll: true });
+  const nodes = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  update(parent, nodes);
 }
 
-export const byKey = (key, parent = document) => parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+export const byId = (id) => document.getElementById(id);
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
@@ -34,15 +33,30 @@ function set(element, name, value) {
 function update(parent, wanted) {
   wanted.forEach((next, index) => {
     const old = parent.childNodes[index];
-    if (!old) parent.append(next);
-    else if (old.nodeName !== next.nodeName) old.replaceWith(next);
-    else if (old.isEqualNode(next)) return;
-    else if (old instanceof Text) old.data = next.data;
-    else {
-      for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
-      for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) set(old, name, value);
-      update(old, [...next.childNodes]);
-    }
+    if (old) change(old, next);
+    else parent.append(next);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
+}
+
+/** Make a node like the next one, or replace it if they differ in kind. */
+function change(old, next) {
+  if (old.isEqualNode(next)) return;
+  if (old.nodeName !== next.nodeName) {
+    old.replaceWith(next);
+  } else if (old instanceof Text) {
+    old.data = next.data;
+  } else {
+    copyAttributes(old, next);
+    update(old, [...next.childNodes]);
+  }
+}
+
+function copyAttributes(old, next) {
+  for (const name of old.getAttributeNames()) {
+    if (!next.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of next.attributes) {
+    if (old.getAttribute(name) !== value) set(old, name, value);
+  }
 }

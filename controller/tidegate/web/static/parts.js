@@ -20,11 +20,18 @@ export function span(seconds) {
 
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
 
-export function more(count, noun) {
+/** One part of a bar. */
+export const segment = (look, amount, whole) => h(`i.${look}`, { style: `width:${percent(amount, whole)}` });
+
+export const flavors = (row) => row.flavors.join(row.waits ? " or " : ", ");
+
+/** The link at the end of a list. Its key changes with the limit, so the focus passes to the first new row. */
+export function more(count, noun, list) {
   const limit = Number(route().limit) || ROWS;
   if (!count) return null;
   if (limit >= MOST_ROWS) return h("p.more", `${counted(count, `more ${noun}`)}. Search to find them.`);
-  return h("a.more.stop", { href: link({ limit: Math.min(4 * limit, MOST_ROWS) }) }, `Show more (${counted(count, noun)} left)`);
+  const href = link({ limit: Math.min(4 * limit, MOST_ROWS) });
+  return h("a.more.stop", { href, "data-key": `more ${list} ${limit}` }, `Show more (${counted(count, noun)} left)`);
 }
 
 export function jobName(name) {

@@ -1,49 +1,83 @@
-// The nodes of each rack, and the Jobs on them.
+// The nodes of each rack, the Jobs on them, and the Jobs that wait for room there.
 
 import { h } from "./dom.js";
-import { empty, more, percent } from "./parts.js";
+import { counted, empty, more, percent, segment } from "./parts.js";
 import { link, route } from "./route.js";
+import { table } from "./rows.js";
 
-export function racks({ inUse, hidden, racks: shown, more: left }) {
-  if (shown.length) return [h("div.racks", shown.map(rack)), more(left, "rack")];
-  return h("section.card", whyNoRacks(inUse, hidden));
+const MOST_SLOTS = 16; // a bar of more units is not divided
+const MOST_IN_ONE_COLUMN = 8;
+const GOLDEN_ANGLE = 137.5; // hues this far apart never repeat
+
+const hues = new Map(); // by Job, so that each keeps its colour while the page is open
+
+export function racks({ inUse, hidden, racks: shown, more: left, waiting }) {
+  const waitingTable = waiting.jobs > 0 && table("Waiting for nodes", waiting);
+  if (!shown.length) return h("div.jobs", waitingTable, h("section.card", whyNoRacks(inUse, hidden)));
+  return h("div.jobs",
+    waitingTable,
+    h("div.racks", { "data-list": "racks" }, shown.map(rack), more(left, "rack", "racks")));
 }
 
 function whyNoRacks(inUse, hidden) {
-  if (hidden) return empty("The nodes are hidden from you", "Racks need the right to list Nodes, pods and queues in the whole cluster.");
-  if (!inUse) return empty("No flavor has a Topology", "Name one in a ResourceFlavor's topologyName, and its racks appear here.");
+  if (hidden) {
+    return empty("The nodes are hidden from you", "Racks need the right to list Nodes, pods and queues in the whole cluster.");
+  }
+  if (!inUse) {
+    return empty("No flavor has a Topology", "Name one in a ResourceFlavor's topologyName, and its racks appear here.");
+  }
   if (route().search) return empty("No rack matches", "Search for a rack, a node or a Job.");
   return empty("No node is in a Topology", "A node belongs to one if it has the label of every level.");
 }
 
-function rack({ path, levels, free, nodes }) {
-  const jobs = [...new Set(nodes.flatMap((each) => each.jobs.map(([name]) => name)))].sort();
-  const others = nodes.some((each) => each.used > taken(each));
-  return h("section.card.rack",
-    h("div.heading", h("h2", { title: levels.join(" / ") }, path.join(" / ") || "All nodes"), h("span.soft", free)),
-    nodes.map(node),
-    h("p.legend",
-      jobs.map((name) => h("a.stop", { href: link({ job: name }), "data-key": `${path} ${name}` }, h("i.job", { style: colour(name) }), name)),
-      others && h("span", h("i.other"), "other pods")));
+function rack({ path, levels, free, unusable, nodes, more: left }) {
+  const name = path.join(" / ") || "Nodes";
+  const key = `${levels} ${path}`;
+  const isWide = !path.length || nodes.length > MOST_IN_ONE_COLUMN;
+  const attributes = { tabindex: -1, "aria-label": name, "data-key": key };
+  return h(`section.card.rack.stop.${isWide ? "wide" : ""}`, attributes,
+    h("div.heading", h("h2", { title: levels.join(" / ") }, name), h("span.soft", free)),
+    unusable.length > 0 && h("p.unusable-note", `Unused, but not free: ${unusable.join(", ")}`),
+    h("div.nodes", nodes.map(node)),
+    more(left, "node", key));
 }
 
-const taken = ({ jobs }) => jobs.reduce((sum, [, amount]) => sum + amount, 0);
-
-function node(each) {
-  const { name, schedulable, allocatable, used, words, jobs } = each;
+function node({ name, obstacle, marked, allocatable, others, unusable, words, tenants }) {
   const units = allocatable / 1000;
-  const width = (amount) => `width:${percent(amount, allocatable)}`;
-  return h("div.quota",
-    h("span", name),
-    h(`div.bar.slots.${schedulable ? "" : "off"}`, { style: `--slots:${units <= 16 ? units : 1}` },
-      jobs.map(([job, amount]) => h("i.job", { title: job, style: `${width(amount)};${colour(job)}` })),
-      h("i.other", { title: "other pods", style: width(Math.max(0, used - taken(each))) })),
-    h(`span.amount.${schedulable ? "" : "soft"}`, { title: !schedulable && "Not Ready, or cordoned" }, schedulable ? words : "off"));
+  const slots = Number.isInteger(units) && units <= MOST_SLOTS ? units : 1;
+  return h(`div.node.${marked ? "marked" : ""}`,
+    h("p.node-heading",
+      h("span.node-name", { title: name }, h("bdi", name)),
+      h("span.amount.soft", words)),
+    h("div.bar.slots", { style: `--slots:${slots}` },
+      tenants.map((each) => tenantSegment(each, allocatable)),
+      segment("other", others, allocatable),
+      segment("unusable", unusable, allocatable)),
+    h("p.tenants",
+      obstacle && h("span.pill.busy", obstacle),
+      tenants.map((each) => tenant(each, name)),
+      others > 0 && h("span.soft", h("i.other"), "other pods")));
 }
 
-/** Pick a hue from the name, so that a Job has the same one wherever it is. */
-function colour(name) {
-  let hue = 0;
-  for (const letter of name) hue = (hue * 31 + letter.codePointAt(0) * 137) % 360;
-  return `--hue:${hue}`;
+function tenantSegment(each, allocatable) {
+  const style = `width:${percent(each.amount, allocatable)};${colour(each)}`;
+  return h(`i.${look(each)}`, { title: each.name, style });
+}
+
+function tenant(each, nodeName) {
+  const { name, named, pods, marked } = each;
+  const parts = [
+    h(`i.${look(each)}`, { style: colour(each) }),
+    marked ? h("mark", name) : name,
+    h("span.soft", ` ${counted(pods, "pod")}`),
+  ];
+  if (!named) return h("span.soft", parts);
+  return h("a.stop", { href: link({ job: name }), "data-key": `${nodeName} ${name}` }, parts);
+}
+
+const look = ({ named }) => (named ? "job" : "unnamed");
+
+function colour({ name }) {
+  if (!hues.has(name)) hues.set(name, (200 + hues.size * GOLDEN_ANGLE) % 360);
+  return `--hue:${hues.get(name)}`;
 }

@@ -8,6 +8,7 @@ export function route() {
 /** The link to the present view with some choices changed. An empty value takes a choice back. */
 export function link(changes) {
   const { view, ...choices } = { ...route(), ...changes };
-  const query = String(new URLSearchParams(Object.entries(choices).filter(([, value]) => value)));
-  return `#/${view}${query && "?"}${query.replaceAll("%2F", "/")}`;
+  const made = Object.entries(choices).filter(([, value]) => value);
+  const query = String(new URLSearchParams(made)).replaceAll("%2F", "/");
+  return query ? `#/${view}?${query}` : `#/${view}`;
 }
