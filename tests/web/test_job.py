@@ -56,7 +56,7 @@ async def test_the_chart_steps_down_as_completions_run_out(page, serve, has_even
     site = await serve(seen(story), events_of(story, "train") if has_events else [])
     await page.goto(site.at(job="team/train"))
     await expect(page.locator(".chart b")).to_have_text(sizes)
-    await expect(page.locator(".chart")).to_contain_text("the 3 pods that it wants")
+    await expect(page.locator(".chart")).to_contain_text("wants 3 pods")
 
 
 async def test_what_is_in_a_namespace_that_one_may_not_read_is_called_hidden(page, serve):

@@ -23,7 +23,7 @@ export function chart(sizes, wanted, hasEnded) {
   }
 
   return h("figure.chart",
-    h("p.soft", wanted ? `dashed: the ${counted(wanted, "pod")} that it wants` : `at most ${counted(most, "pod")}`),
+    h("p.soft", wanted ? `wants ${counted(wanted, "pod")}` : `at most ${counted(most, "pod")}`),
     h("div",
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": description },
         h("line", { x2: 100, y1: level, y2: level }),

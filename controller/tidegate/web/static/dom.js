@@ -1,11 +1,12 @@
 // Makes elements, and updates the page in place. Strings only ever become text nodes and attribute values.
 
 const SVG = new Set(["svg", "path", "line"]);
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 /** An element, from "tag.class.class", its attributes if any, and its children. Empty children are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG.has(tag) ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   element.classList.add(...classes.filter(Boolean));
   for (const [name, value] of Object.entries(attributes)) {

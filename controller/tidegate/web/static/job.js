@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { due, empty, flavors, jobName, span, state } from "./parts.js";
 import { link } from "./route.js";
 
+const NO_EVENTS = "No start or resize is on record. Kubernetes usually keeps Events for an hour.";
 const NO_HISTORY = {
   hidden: "Its Events cannot be read, so there is no history.",
   unreachable: "Its history appears once the API server answers.",
@@ -62,7 +63,7 @@ function linkToPods({ name, row }) {
 
 function history({ history: turns, historyFault, row, end }) {
   if (!turns) return h("p.soft", NO_HISTORY[historyFault]);
-  if (!turns.length) return h("p.soft", "No start or resize is on record. Kubernetes usually keeps Events for an hour.");
+  if (!turns.length) return h("p.soft", NO_EVENTS);
   const sizes = turns.filter(({ pods }) => pods !== null);
   const hasRun = sizes.some(({ pods }) => pods > 0);
   const wanted = end ? null : row?.wanted;

@@ -7,7 +7,7 @@ import { link, route } from "./route.js";
 // What a tree's unused quota can be.
 const UNUSED = {
   idle: { tone: "good", words: "idle", title: "A new Job could get it now" },
-  guaranteed: { tone: "calm", words: "idle, guaranteed", title: "Only the queues that keep it from lending can use it" },
+  guaranteed: { tone: "calm", words: "idle, guaranteed", title: "Only the queues that do not lend it can use it" },
   stopped: { tone: "bad", words: "stopped", title: "It belongs to queues that admit nothing" },
   promised: { tone: "calm", words: "promised", title: "It is kept for Jobs that are about to start or grow" },
 };
@@ -34,7 +34,8 @@ function unusedPill({ state, amount }) {
 
 export function trees(roots) {
   const showsAll = route().resources;
-  const toggle = h("a", { href: link({ resources: showsAll ? "" : "all" }) }, showsAll ? "Scarce resources" : "All resources");
+  const href = link({ resources: showsAll ? "" : "all" });
+  const toggle = h("a", { href }, showsAll ? "Scarce resources" : "All resources");
   const legend = Object.entries(LEGEND).map(([look, words]) => h("span", h(`i.${look}`), words));
   return h("section.card.queues",
     h("div.heading", h("h2", "Queues"), toggle),

@@ -21,7 +21,8 @@ export function racks({ inUse, hidden, racks: shown, more: left, waiting }) {
 
 function whyNoRacks(inUse, hidden) {
   if (hidden) {
-    return empty("The nodes are hidden from you", "Racks need the right to list Nodes, pods and queues in the whole cluster.");
+    const advice = "Racks need the right to list Nodes, pods and queues in the whole cluster.";
+    return empty("The nodes are hidden from you", advice);
   }
   if (!inUse) {
     return empty("No flavor has a Topology", "Name one in a ResourceFlavor's topologyName, and its racks appear here.");
