@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 
 from playwright.async_api import Page, async_playwright
+from tidegate.web.live import Live
 
 from tidegate.answers.snapshot import ClusterReading, Model, Snapshot
 from tidegate.api import kinds, names
@@ -18,7 +19,6 @@ from tidegate.api.codec import parse
 from tidegate.api.configuration import Configuration
 from tidegate.api.fields import Json
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.web.live import Live
 from tidegate.web.server import HOST, serving
 
 TEAMS = 20

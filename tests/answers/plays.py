@@ -58,6 +58,10 @@ def dry_run(queues, *jobs, hidden=(), **settings):
     return made
 
 
+def fit(objects, snapshot):
+    return DryRun(snapshot).send(objects)
+
+
 def cluster(queues, *jobs, **settings):
     return dry_run(queues, *jobs, **settings).model()
 

@@ -1,7 +1,7 @@
 from tests.answers.plays import dry_run, job, queue
 from tests.api.manifests import model
+from tidegate.answers.wording import cost_lines
 from tidegate.api.visibility.why import Cost
-from tidegate.cli.fit import cost_lines
 
 
 def ask(there, *manifests):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from tests.answers.plays import cluster, job, manifest, queue
+from tests.answers.plays import cluster, fit, job, manifest, queue
 from tests.answers.test_why import ask
 from tests.api.manifests import model
-from tidegate.answers.fit import fit
 
 ALL = {"cohortName": "all", "preemption": {}}
 FAIR = {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}

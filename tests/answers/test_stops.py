@@ -2,13 +2,13 @@
 
 import pytest
 
+from tests.answers.plays import fit
 from tests.kinds.operators import KindsStory
 from tests.lifecycle.story import Story, job
 from tests.lifecycle.test_misbehaviour import add_to_each_pod, container, copy_a_pod, pass_time, refusing
 from tests.pods.story import PodStory
 from tests.pods.test_groups import URGENT
 from tests.pods.test_topology import PodsOnNodes
-from tidegate.answers.fit import fit
 from tidegate.answers.lookup import find
 from tidegate.answers.page import Views, with_history
 from tidegate.answers.snapshot import Model, Snapshot

@@ -7,7 +7,7 @@ import pytest
 from tests.api.manifests import cluster_queue, groups, job, manifest, template
 from tests.cli.offline import as_yaml, tidegate
 from tidegate.api import names
-from tidegate.cli.output import print_findings
+from tidegate.cli.findings import print_findings
 from tidegate.errors import CommandError
 from tidegate.manifests import Finding
 

@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from tests.answers.plays import job, queue
+from tests.answers.plays import fit, job, queue
 from tests.cli.offline import as_yaml, tidegate
 from tests.kinds.operators import KINDS, MANIFESTS, KindsStory, manifest
 from tests.properties.world import NAMESPACE, merged
-from tidegate.answers.fit import fit
 from tidegate.answers.snapshot import Model, Snapshot
 from tidegate.answers.status import status
 from tidegate.answers.why import why

@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from tests.answers.plays import queue
+from tests.answers.plays import fit, queue
 from tests.cli.offline import as_yaml, tidegate
 from tests.kinds.operators import KINDS, KindsStory, manifest
 from tests.kinds.test_commands import LOCAL_QUEUE, model_of
 from tests.kinds.test_operators import NO_MINIMUM, groups
 from tests.properties.world import NAMESPACE
-from tidegate.answers.fit import fit
 from tidegate.api import kinds, names
 from tidegate.api.codec import parse
 

@@ -4,14 +4,13 @@ import json
 
 import pytest
 
-from tests.answers.plays import queue
+from tests.answers.plays import fit, queue
 from tests.cli.offline import as_yaml, tidegate
 from tests.kinds.test_commands import check, model_of
 from tests.pods.cluster import MANIFESTS, pod
 from tests.pods.story import PodStory
 from tests.properties.world import NAMESPACE, merged
 from tidegate.answers.filters import JobFilter
-from tidegate.answers.fit import fit
 from tidegate.answers.lookup import find
 from tidegate.answers.status import status
 from tidegate.answers.why import why

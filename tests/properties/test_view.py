@@ -100,6 +100,8 @@ def readout_questions(readout, queues, keys, now):
             asked[method, queue] = partial(getattr(readout, method), queue)
         asked["why_never", queue] = partial(readout.why_never, queue, LARGE)
         asked["consumption", queue] = partial(readout.consumption, queue, "a", now)
+        asked["usage_score", queue] = partial(readout.usage_score, queue, "a", now)
+    asked["cohort_quota",] = partial(readout.cohort_quota, "cohort-0")
     asked["cohort_share",] = partial(readout.cohort_share, "cohort-0")
     for key in keys:
         asked["uses_nodes", key] = partial(readout.uses_nodes, key)

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import itertools
 import socket
 from dataclasses import replace
 from types import SimpleNamespace
@@ -10,7 +11,8 @@ from playwright.async_api import expect
 
 from tests.web.browser import chromium
 from tidegate.answers.snapshot import ClusterReading
-from tidegate.web.live import Live
+from tidegate.cli.live.alone import Latest
+from tidegate.web.feed import Feed
 from tidegate.web.server import HOST, serving
 
 expect.set_options(timeout=30_000)
@@ -48,8 +50,10 @@ def reading(model):
 
 
 @pytest.fixture
-async def serve():
+async def serve(monkeypatch):
     """Serves a model. What is put in `news` is the next reading, and `at` makes the link to a view."""
+
+    monkeypatch.setattr("tidegate.web.feed.POLL", 0.05)
 
     async def start(model, events=()):
         async def history(job):
@@ -58,12 +62,18 @@ async def serve():
             return list(events)
 
         async def readings():
-            while True:
-                yield await news.get()
+            for number in itertools.count():
+                found = await news.get()
+                if isinstance(found, ClusterReading):  # a reading's time is its version
+                    found = found._replace(snapshot=replace(found.snapshot, now=found.snapshot.now + number / 1000))
+                yield found
 
-        news, live = asyncio.Queue(), Live(reading(model))
-        link = await stack.enter_async_context(serving(live, history, socket.create_server((HOST, 0))))
-        stack.callback(asyncio.create_task(live.follow(readings())).cancel)
+        news = asyncio.Queue()
+        news.put_nowait(reading(model))
+        latest = Latest(readings())
+        stack.push_async_callback(latest.close)
+        feed = Feed(latest.ask, history, "default")
+        link = await stack.enter_async_context(serving(feed, socket.create_server((HOST, 0))))
         address = link.partition("#")[0]
         site = SimpleNamespace(link=link, address=address, token=link.partition("=")[2], news=news, events_fault=None)
         site.at = lambda view="", **choices: f"{address}#/{view}?{urlencode(choices | {'token': site.token})}"

@@ -7,8 +7,8 @@ import pytest
 
 from tests.answers.plays import cluster, job, queue
 from tests.answers.test_nodes import objects, played
-from tidegate.answers.page import HiddenError, NotFoundError, Views, listing
-from tidegate.errors import CommandError
+from tidegate.answers.page import Views, listing
+from tidegate.errors import CommandError, HiddenError, NotFoundError
 
 
 @pytest.mark.parametrize("view", ["frame", "overview", "job", "usage", "racks"])

@@ -88,7 +88,13 @@ builtIn:
     - UPDATE
   scale: []
   rights:
-    controller: []
+    controller:
+    - apiGroups:
+      - apps
+      resources:
+      - deployments
+      verbs:
+      - get
     user:
     - apiGroups:
       - apps

@@ -256,6 +256,17 @@ trust:
   resourceNames:
   - clusterqueues.kueue.x-k8s.io
   - localqueues.kueue.x-k8s.io
+- apiGroups:
+  - apiregistration.k8s.io
+  resources:
+  - apiservices
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - v1beta1.visibility.tidegate.dev
+  - v1beta2.visibility.kueue.x-k8s.io
+  - v1beta1.visibility.kueue.x-k8s.io
 metricsGuard:
 - apiGroups:
   - authentication.k8s.io
@@ -263,6 +274,21 @@ metricsGuard:
   - tokenreviews
   verbs:
   - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+visibilityServer:
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - get
+  resourceNames:
+  - extension-apiserver-authentication
 - apiGroups:
   - authorization.k8s.io
   resources:
@@ -446,6 +472,54 @@ batchAdmin:
   - list
   - watch
 - apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - queuestatuses
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - whys
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - fits
+  verbs:
+  - create
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - usages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - racks
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - pages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - clusterqueues/pendingworkloads
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - localqueues/pendingworkloads
+  verbs:
+  - get
+- apiGroups:
   - ''
   resources:
   - configmaps
@@ -465,6 +539,54 @@ batchUser:
   - get
   - list
   - watch
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - queuestatuses
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - whys
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - fits
+  verbs:
+  - create
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - usages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - racks
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - pages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - clusterqueues/pendingworkloads
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - localqueues/pendingworkloads
+  verbs:
+  - get
 - apiGroups:
   - batch
   resources:
@@ -529,6 +651,54 @@ namespaceViewer:
   - get
   - list
   - watch
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - queuestatuses
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - whys
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - fits
+  verbs:
+  - create
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - usages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - racks
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - pages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - clusterqueues/pendingworkloads
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - localqueues/pendingworkloads
+  verbs:
+  - get
 clusterViewer:
 - apiGroups:
   - kueue.x-k8s.io
@@ -666,6 +836,54 @@ clusterViewer:
   - get
   - list
   - watch
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - queuestatuses
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - whys
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - fits
+  verbs:
+  - create
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - usages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - racks
+  verbs:
+  - get
+- apiGroups:
+  - visibility.tidegate.dev
+  resources:
+  - pages
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - clusterqueues/pendingworkloads
+  verbs:
+  - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - localqueues/pendingworkloads
+  verbs:
+  - get
 - apiGroups:
   - ''
   resources:

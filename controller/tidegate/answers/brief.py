@@ -63,3 +63,9 @@ def requests_in_brief(*requests: Mapping[str, str], every: bool = False) -> str:
     if not every:
         shown = shown[:1]
     return ", ".join(summarize({name: totals[name]}) for name in shown)
+
+
+def short_user(user: str) -> str:
+    """Shorten the name of a ServiceAccount, as in sa:team/pipeline."""
+    account = user.removeprefix("system:serviceaccount:")
+    return user if account == user else f"sa:{account.replace(':', '/')}"

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
+from typing import Self, get_args
 
 from tidegate.answers.folding import flavors_of
+from tidegate.answers.query import Query
 from tidegate.api.meta import LabelSelector, Requirement
-from tidegate.api.visibility.jobs import UNREADY, JobSummary
+from tidegate.api.visibility.jobs import UNREADY, JobSummary, State
 from tidegate.errors import CommandError
+
+STATE_WORDS = (*get_args(State), UNREADY)
 
 _REQUIREMENT = re.compile(
     r"(?P<no>!?)(?P<key>[\w./-]+)"
@@ -27,6 +31,20 @@ class JobFilter:
     flavors: Sequence[str] = ()
     states: Sequence[str] = ()
     selector: LabelSelector | None = None
+
+    @classmethod
+    def from_query(cls, query: Query) -> Self:
+        for word in query.words("states"):
+            if word not in STATE_WORDS:
+                raise CommandError(f"--state: {word!r} is none of {', '.join(STATE_WORDS)}")
+        selector = query.text("labelSelector")
+        return cls(
+            patterns=query.words("names"),
+            queues=query.words("queues"),
+            flavors=query.words("flavors"),
+            states=query.words("states"),
+            selector=label_selector(selector) if selector else None,
+        )
 
     def passes(self, job: JobSummary, labels: Mapping[str, str], other_names: Iterable[str]) -> bool:
         if self.patterns and not any(self._matches(key) for key in chain([job.job], other_names)):

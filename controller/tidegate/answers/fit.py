@@ -31,11 +31,6 @@ from tidegate.state.rehearsal import Rehearsal
 _SETUP = tuple(kind.model for kind in (*CATALOGUED, NODE))
 
 
-def fit(objects: Sequence[Object], snapshot: Snapshot) -> Iterator[FitResult]:
-    """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""
-    return DryRun(snapshot).send(objects)
-
-
 class DryRun:
     """A private copy of a cluster, which keeps the Jobs that are sent to it."""
 

@@ -1,6 +1,7 @@
 """Finds what a name stands for. Every name that an answer or a condition prints can be asked about."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from tidegate.answers.deployments import deployment_of
 from tidegate.answers.snapshot import Model
@@ -8,8 +9,9 @@ from tidegate.api import kinds
 from tidegate.api.meta import Object
 from tidegate.api.names import POD_GROUP
 from tidegate.api.spelling import suggestion
+from tidegate.api.validation.syntax import name_faults
 from tidegate.api.workload import Workload
-from tidegate.errors import CommandError
+from tidegate.errors import CommandError, NotFoundError
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.integrations.pods.serving import DEPLOYMENT
@@ -32,6 +34,25 @@ def split_name(given: str, frameworks: Frameworks) -> tuple[str, str, str]:
         case [namespace, name, _] if name and workload_key(given) != given:  # a scale-up stands for its Workload
             return namespace, "workload", name
     raise CommandError(f"{given!r} names no Job: write NAME, KIND/NAME or NAMESPACE/NAME. {_known(frameworks)}")
+
+
+class Named(NamedTuple):
+    kind: kinds.Kind[Any]
+    namespace: str
+    name: str
+
+
+def object_named(given: str, home: str, frameworks: Frameworks) -> Named | None:
+    """Say which object to read for a name, or return None if it is not that of an object of a job."""
+    try:
+        namespace, kind, name = split_name(given, frameworks)
+    except CommandError:
+        return None
+    integration = frameworks.named(kind or kinds.JOB.kind)
+    namespace = namespace or home
+    if integration is None or any(name_faults("", name)) or any(name_faults("", namespace)):
+        return None
+    return Named(integration.kind, namespace, name)
 
 
 def find(given: str, model: Model) -> Object:
@@ -65,7 +86,7 @@ def find(given: str, model: Model) -> Object:
             hint = f"; did you mean {' or '.join(namesakes)}?"
         elif namespace and not here:
             hint += f". If {namespace!r} is meant as a kind: {_known(model.frameworks).lower()}; --config adds your own"
-    raise CommandError(f"there is no {wanted.kind} {name!r} in namespace {home}{hint}")
+    raise NotFoundError(f"there is no {wanted.kind} {name!r} in namespace {home}{hint}")
 
 
 def by_key(key: str, model: Model) -> Object | None:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from tidegate.answers.folding import some_of
+from tidegate.answers.room import FlavorNodes, usable
 from tidegate.answers.snapshot import Model
 from tidegate.answers.unnamed import is_several, times
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, rounded
@@ -23,17 +24,23 @@ def room_by_domain(queues: Iterable[QueueView], model: Model) -> tuple[DomainRoo
 
 
 def _of_flavor(flavor: str, covered: set[str], model: Model) -> DomainRoom:
-    labels = model.catalog.flavor(flavor).node_labels
-    levels = model.catalog.topologies[flavor]
-    members = [node for node in model.view.nodes(levels) if labels.items() <= node.info.labels.items()]
+    of_flavor = FlavorNodes(flavor, model)
+    levels = of_flavor.levels
+    members = of_flavor.members
     present = {resource for node in members for resource, amount in node.info.allocatable.items() if amount}
     resource = min((covered & present) or covered, key=by_scarcity)
 
+    free_on = {
+        node.info.name: usable(node, [of_flavor], resource)
+        for node in members
+        if not of_flavor.closed_by(node, resource)
+    }
+
     def room(path: tuple[str, ...], nodes: list[NodeView]) -> DomainRoom:
-        usable = [node for node in nodes if node.info.schedulable]
-        free = [node.free.get(resource, 0) for node in usable]
-        fragmented = sum(node.free.get(resource, 0) for node in usable if not _is_unused(node, resource))
-        allocatable = sum(node.info.allocatable.get(resource, 0) for node in usable)
+        open_nodes = [node for node in nodes if node.info.name in free_on]
+        free = [free_on[node.info.name] for node in open_nodes]
+        fragmented = sum(free_on[node.info.name] for node in open_nodes if not _is_unused(node, resource))
+        allocatable = sum(node.info.allocatable.get(resource, 0) for node in open_nodes)
         parts: dict[tuple[str, ...], list[NodeView]] = defaultdict(list)
         if len(path) < len(levels):
             for node in nodes:
@@ -43,7 +50,7 @@ def _of_flavor(flavor: str, covered: set[str], model: Model) -> DomainRoom:
             level=levels[len(path) - 1] if path else "",
             name=path[-1] if path else "",
             nodes=len(nodes),
-            unusable=len(nodes) - len(usable),
+            unusable=len(nodes) - len(open_nodes),
             resource=resource,
             allocatable=format_quantity(allocatable, resource),
             free=format_quantity(sum(free), resource),

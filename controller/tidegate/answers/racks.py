@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tidegate.answers.room import FlavorNodes, obstacle, usable
 from tidegate.answers.snapshot import Model
-from tidegate.api.names import HOSTNAME_LABEL, PODS_RESOURCE
-from tidegate.api.pod import Taint
-from tidegate.api.quantity import by_scarcity
-from tidegate.api.resource_flavor import ResourceFlavorSpec
+from tidegate.answers.unnamed import all_unnamed
+from tidegate.api.names import HOSTNAME_LABEL
+from tidegate.api.quantity import by_scarcity, format_quantity
+from tidegate.api.visibility.racks import NodeRoom, RackReport
+from tidegate.errors import NotFoundError
 from tidegate.scheduling import Levels
 from tidegate.scheduling.view import NodeView
-
-_NEEDED_BY_ANY_POD = {"cpu": "out of cpu", "memory": "out of memory", PODS_RESOURCE: "at its limit of pods"}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -48,16 +48,8 @@ class Rack:
 class _Flavor(NamedTuple):
     """A flavor with a Topology."""
 
-    spec: ResourceFlavorSpec
-    levels: Levels
+    nodes: FlavorNodes
     resources: frozenset[str]  # those for which a queue has quota in it
-
-    def selects(self, node: NodeView) -> bool:
-        return self.spec.node_labels.items() <= node.info.labels.items()
-
-    def expects(self, taint: Taint) -> bool:
-        """Whether every pod that gets the flavor tolerates the taint."""
-        return taint in self.spec.node_taints or any(each.tolerates(taint) for each in self.spec.tolerations)
 
 
 class _Placement(NamedTuple):
@@ -91,15 +83,38 @@ def racks(model: Model) -> list[Rack]:
     return found
 
 
+def rack_report(name: str, model: Model) -> RackReport:
+    """Report on the nodes in the domain of that name, on that node, or with "all" on every node."""
+    nodes = [_room_of(node, rack) for rack in racks(model) for node in rack.nodes]
+    chosen = tuple(node for node in nodes if name in ("all", node.name, *node.domain))
+    if not chosen and name != "all":
+        raise NotFoundError(f"no Topology has a domain or a node {name!r}; ask for all")
+    return RackReport(nodes=chosen)
+
+
+def _room_of(node: NodeSummary, rack: Rack) -> NodeRoom:
+    return NodeRoom(
+        name=node.name,
+        levels=rack.levels,
+        domain=rack.path,
+        resource=node.resource,
+        allocatable=format_quantity(node.allocatable, node.resource),
+        used=format_quantity(node.used, node.resource),
+        free=format_quantity(node.free, node.resource),
+        obstacle=node.obstacle,
+        pods={tenant.job: tenant.pods for tenant in node.tenants},
+    )
+
+
 def _flavors(model: Model) -> list[_Flavor]:
-    levels: dict[str, Levels] = {}
+    names: set[str] = set()
     resources: dict[str, set[str]] = defaultdict(set)
     for queue in model.view.queues():
-        levels.update(queue.rules.topologies)
+        names.update(queue.rules.topologies)
         for flavor, resource in queue.rules.quotas:
             if queue.ceiling.get((flavor, resource)):
                 resources[flavor].add(resource)
-    return [_Flavor(model.catalog.flavor(name), levels[name], frozenset(resources[name])) for name in levels]
+    return [_Flavor(FlavorNodes(name, model), frozenset(resources[name])) for name in sorted(names)]
 
 
 def _each_node_once(flavors: list[_Flavor], model: Model) -> Iterator[tuple[Levels, NodeView]]:
@@ -111,7 +126,7 @@ def _each_node_once(flavors: list[_Flavor], model: Model) -> Iterator[tuple[Leve
 
     def merit(choice: tuple[Levels, NodeView]) -> tuple[bool, int]:
         levels, node = choice
-        is_own = any(flavor.levels == levels and flavor.selects(node) for flavor in flavors)
+        is_own = any(flavor.nodes.levels == levels and flavor.nodes.has(node) for flavor in flavors)
         return is_own, len(levels)
 
     for of_node in choices.values():
@@ -124,7 +139,7 @@ def _placements_by_node(model: Model) -> dict[str, list[_Placement]]:
         if not entry.held_pods:
             continue
         for placed in entry.granted.places:
-            job = model.name(entry.key)
+            job = model.name(entry.key) if model.shows(entry.key) else all_unnamed(entry.queue)
             requests = dict(placed.needs.requests)
             for node, pods in placed.nodes:
                 placements[node].append(_Placement(job, pods, requests))
@@ -132,10 +147,9 @@ def _placements_by_node(model: Model) -> dict[str, list[_Placement]]:
 
 
 def _node_summary(node: NodeView, flavors: list[_Flavor], placements: list[_Placement]) -> NodeSummary:
-    labels = node.info.labels
-    own = [flavor for flavor in flavors if flavor.selects(node) and all(level in labels for level in flavor.levels)]
+    own = [flavor for flavor in flavors if flavor.nodes.has(node)]
     resource = _scarcest(node, own or flavors)
-    obstacle = _obstacle(node, own, resource)
+    own_nodes = [flavor.nodes for flavor in own]
     tenants: dict[str, Tenant] = {}
     for placement in placements:
         tenant = tenants.setdefault(placement.job, Tenant(job=placement.job))
@@ -146,8 +160,8 @@ def _node_summary(node: NodeView, flavors: list[_Flavor], placements: list[_Plac
         resource=resource,
         allocatable=node.info.allocatable.get(resource, 0),
         used=node.used.get(resource, 0),
-        free=0 if obstacle else max(0, node.free.get(resource, 0)),
-        obstacle=obstacle,
+        free=usable(node, own_nodes, resource),
+        obstacle=obstacle(node, own_nodes, resource),
         tenants=[tenants[job] for job in sorted(tenants) if tenants[job].pods],
     )
 
@@ -156,23 +170,3 @@ def _scarcest(node: NodeView, flavors: list[_Flavor]) -> str:
     present = {resource for resource, amount in node.info.allocatable.items() if amount}
     covered = {resource for flavor in flavors for resource in flavor.resources}
     return min((present & covered) or present, key=by_scarcity, default="cpu")
-
-
-def _obstacle(node: NodeView, flavors: list[_Flavor], resource: str) -> str:
-    """Say what keeps a new pod of the node's flavors from the resource, even if that is unused, or return ""."""
-    if not node.info.ready:
-        return "not ready"
-    if not node.info.schedulable:
-        return "cordoned"
-    if not flavors:
-        return "in no flavor"
-    taints = [taint for taint in node.info.taints if taint.effect != "PreferNoSchedule"]
-    unexpected = [[taint for taint in taints if not flavor.expects(taint)] for flavor in flavors]
-    if all(unexpected):
-        return f"tainted {unexpected[0][0].key}"
-    if node.free.get(resource, 0) <= 0:
-        return ""
-    for needed, words in _NEEDED_BY_ANY_POD.items():
-        if needed in node.free and node.free[needed] <= 0:
-            return words
-    return ""

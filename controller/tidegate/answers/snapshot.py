@@ -55,6 +55,11 @@ class Snapshot:
         """Whether the Jobs of all namespaces are in sight, even if the decisions about them cannot be repeated."""
         return not self.hidden & _JOB_KINDS
 
+    def asked_by(self, namespace: str, audience: Audience, also: Sequence[Object] = ()) -> Self:
+        """Return the snapshot for somebody's question, which may bring objects along."""
+        objects = [*self.objects, *also] if also else self.objects
+        return replace(self, objects=objects, namespace=namespace, audience=audience)
+
     def shows(self, key: str) -> bool:
         """Whether the asker may know the names in a namespace, given that or the key of anything in it."""
         return self.audience is None or key.partition("/")[0] in self.audience
@@ -144,10 +149,9 @@ class Model:
         self.forecasts: dict[tuple[TreeName, int], Forecast] = {}  # by the tree and the effort
 
     def asked_by(self, namespace: str, audience: Audience, also: Sequence[Object] = ()) -> Self:
-        """Return the model for somebody's question, which may bring objects along. All that is worked out is shared."""
+        """Return the model for somebody's question. All that is worked out is shared."""
         model = copy(self)
-        objects = [*self.snapshot.objects, *also] if also else self.snapshot.objects
-        model.snapshot = replace(self.snapshot, objects=objects, namespace=namespace, audience=audience)
+        model.snapshot = self.snapshot.asked_by(namespace, audience, also)
         return model
 
     def shows(self, key: str) -> bool:

@@ -20,10 +20,10 @@ from tidegate.scheduling.view import QuotaView, TreeName
 from tidegate.state.counters import Contribution
 
 
-def status(model: Model, namespace: str | None, only: JobFilter | None = None) -> Status:
+def status(model: Model, namespace: str | None, only: JobFilter | None = None, *, with_jobs: bool = True) -> Status:
     """Report on the cohorts that the namespace leads to, or on all. Places in line count every namespace."""
     prefix = f"{namespace}/" if namespace else ""
-    unfinished = [key for key, record in model.records.items() if record.contribution]
+    unfinished = [key for key, record in model.records.items() if record.contribution] if with_jobs else []
     shown = [summary_of(key, model) for key in unfinished if key.startswith(prefix) and model.shows(key)]
     local_queues = [queue for key, queue in model.catalog.local_queues.items() if key.startswith(prefix)]
     queues = model.view.queues()
@@ -40,7 +40,7 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None) -
     else:
         summaries = [_queue_summary(model.view.quota_tree(tree), model, own) for tree in trees]
 
-    if only:
+    if only and only != JobFilter():
         shown = _filtered(shown, only, model)
     places = _places({tree_of[job.cluster_queue] for job in shown if job.cluster_queue in tree_of}, model)
     for job in shown:

@@ -1,20 +1,25 @@
 """Who used what: resource-hours in a period, added up from usage records or from the Workloads that still exist."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Annotated, NamedTuple
 
 from tidegate.answers.snapshot import Snapshot
+from tidegate.answers.unnamed import all_unnamed, is_unnamed
 from tidegate.api import kinds
 from tidegate.api.fields import ALWAYS_WRITTEN
 from tidegate.api.local_queue import LocalQueue
+from tidegate.api.names import POD_GROUP
 from tidegate.api.quantity import by_scarcity, is_bytes
+from tidegate.api.spelling import suggestion
 from tidegate.api.timestamps import from_seconds, seconds_of
 from tidegate.api.usage import UsageRecord
 from tidegate.api.workload import Workload
-from tidegate.api.names import POD_GROUP
+from tidegate.errors import CommandError
 from tidegate.lifecycle.metering import MeterReading
 from tidegate.state.accounts import usage_record
 from tidegate.state.catalog import Catalog
@@ -32,7 +37,8 @@ GROUPS = {
 }
 GIB = 2**30
 
-JobNamer = Callable[[UsageRecord], str]
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_AGO = re.compile(r"(\d{1,9}(?:\.\d+)?)([smhdw])")
 
 
 @dataclass(frozen=True)
@@ -65,8 +71,45 @@ def hours_title(resource: str) -> str:
     return f"{resource} {'GiB-hours' if is_bytes(resource) else 'hours'}"
 
 
+def groups_in(text: str) -> list[str]:
+    """Read what to group by, such as `namespace,user`."""
+    groups = list(dict.fromkeys(word.strip().lower() for word in text.split(",")))
+    for name in groups:
+        if name not in GROUPS:
+            raise CommandError(f"--by: {name!r} is none of {', '.join(GROUPS)}{suggestion(name, GROUPS)}")
+    return groups
+
+
+def period_of(since: str | None, until: str | None, now: float) -> tuple[float | None, float | None]:
+    """Read the start and the end of a period. None is no limit."""
+    start = _moment("--since", since, now)
+    end = _moment("--until", until, now)
+    if start is not None and start >= (end or now):
+        latest = f"--until {until}" if until else "now"
+        raise CommandError(f"--since {since} must be before {latest}")
+    return start, end
+
+
+def _moment(option: str, text: str | None, now: float) -> float | None:
+    """Read a time ago, such as 1d12h, or a date. The result is at least 1, since 0 would mean no limit."""
+    if text is None:
+        return None
+    if text and not _AGO.sub("", text):
+        ago = sum(float(count) * _UNITS[unit] for count, unit in _AGO.findall(text))
+        return max(1, int(now - ago))
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise CommandError(f"{option}: must be like 7d, 12h, 2026-12-01 or 2026-12-01T09:00Z, not {text!r}") from None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return max(1, moment.timestamp())
+
+
 def job_name(record: UsageRecord) -> str:
     """Return the name by which `status` and `why` know the record's job, such as team/jobset/train."""
+    if is_unnamed(record.job):
+        return record.job
     if not record.job:
         return f"{record.namespace}/{record.workload}"
     kind = record.kind.lower()
@@ -85,15 +128,15 @@ def cluster_usage(
     *,
     namespace: str | None = None,
     logged: Iterable[UsageRecord] = (),
-    name_of: JobNamer = job_name,
 ) -> UsageReport:
     """The usage of the snapshot's Workloads, and of any `logged` records of others, in one namespace or in all."""
     catalog = Catalog(snapshot.configuration)
     for obj in snapshot.objects:
         if isinstance(obj, LocalQueue):
             catalog.replace(kinds.LOCAL_QUEUE, obj.metadata.key, obj)
-    live = [usage_record(obj, catalog) for obj in snapshot.objects if isinstance(obj, Workload)]
-    records = [*live, *logged]
+    workloads = (obj for obj in snapshot.objects if isinstance(obj, Workload))
+    live = [usage_record(each, catalog) for each in workloads if each.status.usage or each.status.admission]
+    records = [record if snapshot.shows(record.namespace) else _unnamed(record) for record in (*live, *logged)]
     notes = []
     if "Workload" in snapshot.hidden:
         notes.append(f"Hidden from you: the Workloads outside namespace {snapshot.namespace}.")
@@ -102,7 +145,13 @@ def cluster_usage(
             "Workloads that have been deleted are missing; the usage records in the controller's log have them."
         )
     end = min(until or math.inf, snapshot.now)
-    return usage(records, by, since, end, namespace=namespace, notes=notes, name_of=name_of)
+    return usage(records, by, since, end, namespace=namespace, notes=notes)
+
+
+def _unnamed(record: UsageRecord) -> UsageRecord:
+    """Return the record with one phrase for each name, so that it adds up with the others of its ClusterQueue."""
+    phrase = all_unnamed(record.cluster_queue)
+    return replace(record, namespace=phrase, workload=phrase, job=phrase, user=phrase, local_queue=phrase)
 
 
 def usage(
@@ -113,7 +162,6 @@ def usage(
     *,
     namespace: str | None = None,
     notes: Sequence[str] = (),
-    name_of: JobNamer = job_name,
 ) -> UsageReport:
     """Add the records up. Each Workload counts once, and one that still runs counts up to `until`."""
     seconds: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -125,7 +173,7 @@ def usage(
         part = _part_in_period(MeterReading.of(record.usage), since, until)
         groups = set()
         for (flavor, resource), used in part.seconds.items():
-            group = _group_of(record, flavor, by, name_of)
+            group = _group_of(record, flavor, by)
             seconds[group][resource] += used
             groups.add(group)
         workloads.update(groups)
@@ -171,14 +219,14 @@ def _part_in_period(meter: MeterReading, since: float | None, until: float | Non
     return _PartInPeriod(seconds, is_partial=0 < share < 1, is_estimated=meter.estimated)
 
 
-def _group_of(record: UsageRecord, flavor: str, by: Sequence[str], name_of: JobNamer) -> tuple[str, ...]:
+def _group_of(record: UsageRecord, flavor: str, by: Sequence[str]) -> tuple[str, ...]:
     def value(column: str) -> str:
         if column == "flavor":
             return flavor
         if column == "job" and "namespace" in by:
-            return name_of(record).removeprefix(f"{record.namespace}/")
+            return job_name(record).removeprefix(f"{record.namespace}/")
         if column == "job":
-            return name_of(record)
+            return job_name(record)
         return str(getattr(record, GROUPS[column]))
 
     return tuple(map(value, by))

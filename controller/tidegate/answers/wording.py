@@ -1,14 +1,24 @@
 """An answer of `why` or `fit` in a few lines, the same for the terminal and the web page."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tidegate.answers.folding import some_jobs
+from tidegate.answers.unnamed import is_several
 from tidegate.api.quantity import parse_quantity, rounded, short_name
-from tidegate.api.visibility.why import Holder, Shortage, Why
+from tidegate.api.visibility.why import Cost, Holder, Shortage, Why
+from tidegate.text import counted
 
 MOST_HOLDER_LINES = 4
+MOST_COSTS = 5
+_GROUNDS = {
+    "Loan": "those pods are on loan",
+    "InClusterQueue": "it ranks lower in the same queue",
+    "InCohortReclamation": "it borrows this queue's quota",
+    "InCohortFairSharing": "its queue has more than its fair share",
+    "InCohortReclaimWhileBorrowing": "it is a borrower of lower rank",
+}
 
 
 def sentence(words: str) -> str:
@@ -69,6 +79,29 @@ def holder_lines(answer: Why) -> list[str]:
     if left_out:
         lines.append(f"{len(left_out)} more, which `tidegate why --wide` lists.")
     return lines
+
+
+def cost_lines(costs: Sequence[Cost]) -> list[str]:
+    """A few lines on the victims. Those that fare alike share one."""
+    alike: dict[object, list[Cost]] = defaultdict(list)
+    for cost in costs:
+        alike[cost.pods_before, cost.pods_after, cost.reason].append(cost)
+    groups = list(alike.values())
+    lines = [cost_line(group) for group in groups[:MOST_COSTS]]
+    left_out = sum(len(group) for group in groups[MOST_COSTS:])
+    if left_out:
+        lines.append(f"{left_out} more, which --wide lists.")
+    return lines
+
+
+def cost_line(alike: list[Cost]) -> str:
+    cost = alike[0]
+    jobs = some_jobs([(each.job, each.series) for each in alike])
+    which = "each of which" if len(alike) > 1 else "which"
+    before = counted(cost.pods_before, "pod")
+    whose = "their" if is_several(cost.job) else "its"
+    fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with {whose} {before}"
+    return f"{jobs}, {which} would {fate}: {_GROUNDS[cost.reason]}."
 
 
 def _main_shortages(answer: Why) -> list[Shortage]:

@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from tidegate.cli import options
-from tidegate.cli.output import counted, print_data, print_findings
+from tidegate.cli.findings import print_findings
+from tidegate.cli.output import print_data
 from tidegate.manifests.checking import check
+from tidegate.text import counted
 
 
 def command(

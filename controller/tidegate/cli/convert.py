@@ -8,7 +8,8 @@ import typer
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.validation.syntax import amount_faults, key_faults, name_faults, short_name_faults
 from tidegate.cli import options
-from tidegate.cli.output import print_data, print_findings
+from tidegate.cli.findings import print_findings
+from tidegate.cli.output import print_data
 from tidegate.errors import CommandError
 from tidegate.manifests import Finding, read_manifests
 from tidegate.manifests.conversion import convert

@@ -1,40 +1,34 @@
 """`tidegate fit`"""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic_core import to_json
 
-from tidegate.answers.fit import fit
-from tidegate.answers.folding import some_jobs
-from tidegate.answers.unnamed import is_several
-from tidegate.api.codec import dump
-from tidegate.api.visibility.why import Cost, FitResult
+from tidegate.answers.wording import cost_line, cost_lines
+from tidegate.api.codec import parse
+from tidegate.api.fields import Json
+from tidegate.api.names import QUEUE_LABEL
+from tidegate.api.visibility.questions import FIT, Question
+from tidegate.api.visibility.why import Fit, FitResult
 from tidegate.cli.live import options
+from tidegate.cli.live.asking import ask
 from tidegate.cli.live.explanation import explain
 from tidegate.cli.live.page import Page
-from tidegate.cli.live.reading import read_cluster
 from tidegate.cli.live.settings import find_frameworks
 from tidegate.cli.output import print_data
 from tidegate.errors import CommandError
+from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import connect
-from tidegate.manifests import read_objects
-from tidegate.scheduling import pods_text
+from tidegate.manifests import Finding, read_manifests
+from tidegate.manifests.objects import load_all
 
 EXIT_NO = 1
 EXIT_UNKNOWN = 3
-MOST_COSTS = 5
 _STYLES = {"yes": "bold green", "no": "bold red", "unknown": "bold yellow"}
-_GROUNDS = {
-    "Loan": "those pods are on loan",
-    "InClusterQueue": "it ranks lower in the same queue",
-    "InCohortReclamation": "it borrows this queue's quota",
-    "InCohortFairSharing": "its queue has more than its fair share",
-    "InCohortReclaimWhileBorrowing": "it is a borrower of lower rank",
-}
 
 
 def command(
@@ -56,68 +50,54 @@ def command(
     The exit status is 0 if all would start, 1 if one would not, and 3 if too much is hidden from you to tell.
     """
 
-    async def run() -> tuple[list[FitResult], list[str]]:
+    async def run() -> Json:
         async with connect(kubeconfig, context) as client:
             frameworks = await find_frameworks(client, config)
-            objects = [obj for _, obj in read_objects(files, namespace or client.namespace, frameworks)]
-            jobs = [obj for obj in objects if type(obj) in frameworks.by_model]
-            homes = sorted({obj.metadata.namespace for obj in jobs})
-            if not homes:
-                raise CommandError(
-                    f"there is no batch/v1 Job in {', '.join(map(str, files))}, nor any other queued kind"
-                )
+            manifests, homes = _read(files, namespace or client.namespace, frameworks)
             if namespace and homes != [namespace]:
                 raise CommandError(f"-n says {namespace}, but the Jobs name the namespace {', '.join(homes)}")
-            snapshot, notes = await read_cluster(client, homes[0], config)
-        if snapshot.visibility != "cluster" and len(homes) > 1:
-            raise CommandError(f"you may not read the whole cluster, so ask about one of {', '.join(homes)} at a time")
-        stored = {(type(obj), obj.metadata.key) for obj in snapshot.objects}
-        for job in jobs:
-            if (type(job), job.metadata.key) in stored:
-                name = f"{type(job).__name__} {job.metadata.key}"
-                notes.append(f"{name} exists already; the answer is for a second one beside it.")
-        return list(fit(objects, snapshot)), notes
+            body = to_json({"apiVersion": "v1", "kind": "List", "items": manifests})
+            return await ask(client, Question(FIT, homes[0], body=body), config)
 
-    answers, notes = asyncio.run(run())
+    answer = asyncio.run(run())["status"]
+    answers = parse(Fit, answer).jobs
     if output:
-        print_data({"jobs": [dump(answer) for answer in answers], "notes": notes}, output)
+        print_data(answer, output)
     else:
-        _show(answers, notes, wide)
-    verdicts = {answer.starts for answer in answers}
+        _show(answers, answer["notes"], wide)
+    verdicts = {each.starts for each in answers}
     if "no" in verdicts:
         raise typer.Exit(EXIT_NO)
     if "unknown" in verdicts:
         raise typer.Exit(EXIT_UNKNOWN)
 
 
-def _show(answers: list[FitResult], notes: list[str], wide: bool) -> None:
+def _read(files: list[Path], namespace: str, frameworks: Frameworks) -> tuple[list[Json], list[str]]:
+    """Return the manifests to send, each in its namespace, and the namespaces of the jobs. A fault is raised here."""
+    findings: list[Finding] = []
+    documents = read_manifests(files, findings.append)
+    known = {id(document): obj for document, obj in load_all(documents, findings, namespace, frameworks)}
+    manifests = []
+    homes = set()
+    for document in documents:
+        obj = known.get(id(document))
+        # The controller may know a kind that we do not. Nothing else is sent, such as a Secret in the same folder.
+        if obj is None and not document.get("metadata", "labels", QUEUE_LABEL):
+            continue
+        home = str(document.get("metadata", "namespace") or namespace)
+        manifests.append(document.data | {"metadata": document.data["metadata"] | {"namespace": home}})
+        if obj is None or type(obj) in frameworks.by_model:
+            homes.add(home)
+    if not homes:
+        raise CommandError(f"there is no batch/v1 Job in {', '.join(map(str, files))}, nor any other queued kind")
+    return manifests, sorted(homes)
+
+
+def _show(answers: Sequence[FitResult], notes: list[str], wide: bool) -> None:
     page = Page()
     for answer in answers:
         explain(answer, page, _STYLES[answer.starts], wide)
-        costs = [_cost_line([cost]) for cost in answer.costs] if wide else cost_lines(answer.costs)
+        costs = [cost_line([cost]) for cost in answer.costs] if wide else cost_lines(answer.costs)
         page.bullets("At the cost of:", costs)
     page.notes(notes)
     page.show()
-
-
-def cost_lines(costs: Sequence[Cost]) -> list[str]:
-    """A few lines on the victims. Those that fare alike share one."""
-    alike: dict[object, list[Cost]] = defaultdict(list)
-    for cost in costs:
-        alike[cost.pods_before, cost.pods_after, cost.reason].append(cost)
-    groups = list(alike.values())
-    lines = [_cost_line(group) for group in groups[:MOST_COSTS]]
-    left_out = sum(len(group) for group in groups[MOST_COSTS:])
-    if left_out:
-        lines.append(f"{left_out} more, which --wide lists.")
-    return lines
-
-
-def _cost_line(alike: list[Cost]) -> str:
-    cost = alike[0]
-    jobs = some_jobs([(each.job, each.series) for each in alike])
-    which = "each of which" if len(alike) > 1 else "which"
-    before = pods_text(cost.pods_before)
-    whose = "their" if is_several(cost.job) else "its"
-    fate = f"shrink from {before} to {cost.pods_after}" if cost.pods_after else f"be evicted with {whose} {before}"
-    return f"{jobs}, {which} would {fate}: {_GROUNDS[cost.reason]}."

@@ -21,6 +21,7 @@ from tidegate.cli.live.settings import find_frameworks
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob
+from tidegate.integrations.integration import Integration
 from tidegate.integrations.pods.member import QUEUED_POD
 from tidegate.kube.client import Client, connect
 from tidegate.kube.errors import ApiError, Forbidden, NotFound
@@ -66,7 +67,7 @@ async def set_held(
         frameworks = await find_frameworks(client, config)
         for given in jobs:  # a name that cannot be read stops all
             _, reference = _split(given, frameworks)
-            options.job_reference(reference, frameworks)
+            _job_reference(reference, frameworks)
         targets: Sequence[str | GenericJob] = jobs
         if selector:
             targets = await _select(client, frameworks, namespace, selector)
@@ -173,7 +174,7 @@ async def _find(client: Client, frameworks: Frameworks, namespace: str, given: s
 
 
 async def _get(client: Client, frameworks: Frameworks, namespace: str, given: str) -> GenericJob:
-    integration, name = options.job_reference(given, frameworks)
+    integration, name = _job_reference(given, frameworks)
     kind = integration.kind
     if kind is QUEUED_POD:
         pods = await list_all(client, kind, namespace=namespace, label_selector=integration.label_selector)
@@ -207,3 +208,17 @@ async def _has_lingering_pods(client: Client, job: GenericJob) -> bool:
 async def _workloads_of(client: Client, job: GenericJob) -> list[Workload]:
     selector = f"{names.JOB_UID_LABEL}={job.metadata.uid}"
     return await list_all(client, WORKLOAD, namespace=job.metadata.namespace, label_selector=selector)
+
+
+def _job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]:
+    """The kind and the name, from KIND/NAME as kubectl takes it. A bare NAME is a Job's."""
+    prefix, _, name = given.rpartition("/")
+    kind = "pod" if prefix == POD_GROUP else prefix
+    integration = frameworks.named(kind or JOB.kind)
+    if integration is None or not name.strip("."):
+        known = ", ".join(each.kind.kind.lower() for each in frameworks.enabled)
+        raise CommandError(
+            f"{given!r} names no Job: write NAME or KIND/NAME, and give the namespace with -n. The kinds are {known}; "
+            "for one that the controller's Configuration describes, give that with --config"
+        )
+    return integration, name

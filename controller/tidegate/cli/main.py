@@ -88,8 +88,8 @@ def reported() -> Iterator[None]:
     except MemoryError:
         sys.exit("error: out of memory; give the command less input, or more memory")
     except Exception as error:
-        from tidegate.cli.output import inert  # late, to keep `--help` quick
         from tidegate.kube.errors import KubeError
+        from tidegate.text import inert  # late, to keep `--help` quick
 
         if not isinstance(error, CommandError | KubeError):
             raise

@@ -1,40 +1,32 @@
 """`tidegate status`"""
 
 import asyncio
-import contextlib
 import sys
-from collections.abc import AsyncIterator, Callable
+import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated
 
 import typer
 from rich.live import Live
 
-from tidegate.answers.filters import JobFilter, label_selector
-from tidegate.answers.snapshot import ClusterReading, Model
-from tidegate.answers.status import status
-from tidegate.api.codec import dump
-from tidegate.api.visibility.jobs import UNREADY, State
+from tidegate.answers.filters import STATE_WORDS, JobFilter
+from tidegate.answers.query import Query
+from tidegate.api.codec import parse
+from tidegate.api.fields import Json
+from tidegate.api.visibility.questions import RECENT, STATUS, Question
 from tidegate.api.visibility.status import Status
 from tidegate.cli.live import options
+from tidegate.cli.live.asking import Asker, ask, asking
 from tidegate.cli.live.board import Layout, board
-from tidegate.cli.live.following import follow
 from tidegate.cli.live.page import console
-from tidegate.cli.live.reading import read_cluster
 from tidegate.cli.output import print_data
-from tidegate.errors import CommandError
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
 
-_STATE_WORDS = (*get_args(State), UNREADY)
-_STATES = ", ".join(_STATE_WORDS)
+LEAST_PAUSE = 1.0  # between two questions of a watch
 
-
-class _Look(NamedTuple):
-    """The status at one moment, with the notes that go below it."""
-
-    status: Status
-    notes: list[str]
+_STATES = ", ".join(STATE_WORDS)
 
 
 def command(
@@ -62,31 +54,21 @@ def command(
     wide: Annotated[bool, typer.Option("--wide", help="Show every resource and every column.")] = False,
 ) -> None:
     """Show the queues and their quota, the Jobs that run, and the Jobs that wait, in order."""
-    only = JobFilter(
-        patterns=names or (),
-        queues=_words(queue),
-        flavors=_words(flavor),
-        states=_words(state),
-        selector=label_selector(selector) if selector else None,
-    )
-    for word in only.states:
-        if word not in _STATE_WORDS:
-            raise CommandError(f"--state: {word!r} is none of {_STATES}")
+    lists = {"names": names, "queues": queue, "flavors": flavor, "states": state}
+    query = {key: ",".join(values) for key, values in lists.items() if values}
+    query |= {"labelSelector": selector or "", "allNamespaces": "true" if everywhere else "false"}
+    only = JobFilter.from_query(Query(query))
     layout = Layout(wide=wide, unfold=unfold or bool(names), filtered=only != JobFilter())
 
     async def run() -> None:
         async with connect(kubeconfig, context) as client:
-            home = namespace or client.namespace
-            printer = _Printer(None if everywhere else home, output, layout)
-
-            def look(reading: ClusterReading) -> _Look:
-                return _Look(status(Model(reading.snapshot), printer.namespace, only), reading.notes)
-
+            question = Question(STATUS, namespace or client.namespace, "jobs", query)
+            printer = _Printer(None if everywhere else question.namespace, output, layout)
             if watch:
-                async with contextlib.aclosing(follow(client, home, config)) as readings:
-                    await printer.keep_up(_looks(readings, look))
+                async with asking(client, config) as asker:
+                    await printer.keep_up(_looks(asker, question))
             else:
-                printer.print(look(await read_cluster(client, home, config)))
+                printer.print((await ask(client, question, config))["status"])
 
     try:
         asyncio.run(run())
@@ -95,23 +77,22 @@ def command(
             raise
 
 
-def _words(given: list[str] | None) -> tuple[str, ...]:
-    """Split the values of an option that may be repeated, and may hold commas."""
-    if not given:
-        return ()
-    return tuple(",".join(given).split(","))
-
-
-async def _looks(
-    readings: AsyncIterator[ClusterReading | KubeError], look: Callable[[ClusterReading], _Look]
-) -> AsyncIterator[_Look]:
-    """Yield a look at each reading. For an error, which never comes first, yield the last look with a warning."""
-    async for reading in readings:
-        if isinstance(reading, ClusterReading):
-            latest = look(reading)
-            yield latest
+async def _looks(asker: Asker, question: Question) -> AsyncIterator[Json]:
+    """Yield the status again and again. After an error, unless that comes first, yield the last one with a warning."""
+    latest = (await asker.ask(question))["status"]
+    yield latest
+    question = question._replace(query={**question.query, **RECENT})
+    took = 0.0
+    while True:
+        await asyncio.sleep(max(LEAST_PAUSE, took))
+        began = time.monotonic()
+        try:
+            latest = (await asker.ask(question))["status"]
+        except KubeError as error:
+            yield latest | {"notes": [f"Out of date, and trying again: {error}"]}
         else:
-            yield _Look(latest.status, [f"Out of date, and trying again: {reading}"])
+            yield latest
+            took = time.monotonic() - began
 
 
 @dataclass
@@ -120,26 +101,26 @@ class _Printer:
     output: str | None
     layout: Layout
 
-    def print(self, look: _Look) -> None:
+    def print(self, look: Json) -> None:
         if self.output:
-            print_data(dump(look.status) | {"notes": look.notes}, self.output)
+            print_data(look, self.output)
         else:
-            board(look.status, self.namespace, self.layout, look.notes).show()
+            board(parse(Status, look), self.namespace, self.layout, look["notes"]).show()
 
-    async def keep_up(self, looks: AsyncIterator[_Look]) -> None:
+    async def keep_up(self, looks: AsyncIterator[Json]) -> None:
         """Redraw a terminal, or send a pipe the whole answer again whenever it has changed."""
         if sys.stdout.isatty() and not self.output:
             await self._redraw(looks)
         else:
             await self._print_changes(looks)
 
-    async def _redraw(self, looks: AsyncIterator[_Look]) -> None:
+    async def _redraw(self, looks: AsyncIterator[Json]) -> None:
         with Live(console=console(), auto_refresh=False) as live:
             async for look in looks:
                 layout = replace(self.layout, height=live.console.height)
-                live.update(board(look.status, self.namespace, layout, look.notes), refresh=True)
+                live.update(board(parse(Status, look), self.namespace, layout, look["notes"]), refresh=True)
 
-    async def _print_changes(self, looks: AsyncIterator[_Look]) -> None:
+    async def _print_changes(self, looks: AsyncIterator[Json]) -> None:
         printed = None
         async for look in looks:
             content = _without_times(look)
@@ -151,7 +132,7 @@ class _Printer:
             printed = content
 
 
-def _without_times(look: _Look) -> object:
+def _without_times(look: Json) -> object:
     """Return a value that is equal for two looks that differ only because time has passed."""
-    jobs = [replace(job, age_seconds=0, estimate=None) for job in (*look.status.running, *look.status.waiting)]
-    return look.status.queues, jobs, look.notes
+    jobs = [job | {"ageSeconds": 0, "estimate": None} for job in (*look["running"], *look["waiting"])]
+    return look["queues"], jobs, look.get("others"), look["notes"]

@@ -8,13 +8,13 @@ import typer
 
 from tidegate.api.configuration import Integrations
 from tidegate.cli.live import options
-from tidegate.cli.output import counted
 from tidegate.errors import CommandError
 from tidegate.integrations.frameworks import Frameworks
 from tidegate.kube.client import Client, connect
 from tidegate.kube.errors import ApiError
 from tidegate.manifests.configuration import read_configuration
 from tidegate.runtime.uninstall import Cleanup, makes_gated_pods, plan, pods_without_place
+from tidegate.text import counted
 
 ATTEMPTS = 3  # an object may change meanwhile, and the API server calls a deleted webhook for a moment more
 POLL_INTERVAL = 2.0

@@ -6,7 +6,6 @@ import re
 import sys
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,22 +13,21 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from tidegate.answers.snapshot import Snapshot
-from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title, usage
-from tidegate.api.codec import dump
-from tidegate.api.spelling import suggestion
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, groups_in, hours_title, period_of, usage
+from tidegate.api.codec import dump, parse
 from tidegate.api.usage import UsageRecord
+from tidegate.api.visibility.questions import USAGE, Question
 from tidegate.cli.live import options
+from tidegate.cli.live.asking import ask
 from tidegate.cli.live.reading import read_cluster
-from tidegate.cli.output import counted, inert, print_data
+from tidegate.cli.output import print_data
 from tidegate.errors import CommandError
 from tidegate.kube.client import connect
 from tidegate.manifests.documents import Finding
 from tidegate.manifests.files import read_texts
 from tidegate.manifests.history.records import read_records
+from tidegate.text import counted, inert
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_AGO = re.compile(r"(\d{1,9}(?:\.\d+)?)([smhdw])")
 _FORMULA = re.compile(r"(^|[;,])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")  # a spreadsheet may split at either
 
 
@@ -54,23 +52,25 @@ def command(
     It reads the cluster's Workloads or, given files, the usage records that the controller logs as Workloads end.
     """
 
-    async def look() -> Snapshot:
+    async def ask_about_the_cluster() -> UsageReport:
+        query = {"allNamespaces": "false" if namespace else "true", "since": since or "", "until": until or ""}
         async with connect(kubeconfig, context) as client:
-            return (await read_cluster(client, namespace or client.namespace, None)).snapshot
+            answer = await ask(client, Question(USAGE, namespace or client.namespace, ",".join(groups), query), None)
+        return parse(UsageReport, answer["status"])
 
-    groups = _groups(by)
+    async def add_the_cluster(logged: list[UsageRecord]) -> UsageReport:
+        async with connect(kubeconfig, context) as client:
+            snapshot, _ = await read_cluster(client, namespace or client.namespace, None)
+        start, end = period_of(since, until, snapshot.now)
+        return cluster_usage(snapshot, groups, start, end, namespace=namespace, logged=logged)
+
+    groups = groups_in(by)
+    start, end = period_of(since, until, time.time())
     logged, notes = _read(files or [])
-    snapshot = None
-    if cluster or not files:
-        snapshot = asyncio.run(look())
-    now = snapshot.now if snapshot else time.time()
-    start = _moment("--since", since, now)
-    end = _moment("--until", until, now)
-    if start is not None and start >= (end or now):
-        latest = f"--until {until}" if until else "now"
-        raise CommandError(f"--since {since} must be before {latest}")
-    if snapshot:
-        report = cluster_usage(snapshot, groups, start, end, namespace=namespace, logged=logged)
+    if not files:
+        report = asyncio.run(ask_about_the_cluster())
+    elif cluster:
+        report = asyncio.run(add_the_cluster(logged))
     else:
         report = usage(logged, groups, start, end, namespace=namespace)
         notes.append("Workloads that have not ended are missing, since they have no record yet; --cluster adds them.")
@@ -81,30 +81,6 @@ def command(
         print_data(dump(report), output)
     else:
         _print_table(report)
-
-
-def _groups(text: str) -> list[str]:
-    groups = list(dict.fromkeys(word.strip().lower() for word in text.split(",")))
-    for name in groups:
-        if name not in GROUPS:
-            raise CommandError(f"--by: {name!r} is none of {', '.join(GROUPS)}{suggestion(name, GROUPS)}")
-    return groups
-
-
-def _moment(option: str, text: str | None, now: float) -> float | None:
-    """Read a time ago, such as 1d12h, or a date. The result is at least 1, since 0 would mean no limit."""
-    if text is None:
-        return None
-    if text and not _AGO.sub("", text):
-        ago = sum(float(count) * _UNITS[unit] for count, unit in _AGO.findall(text))
-        return max(1, int(now - ago))
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise CommandError(f"{option}: must be like 7d, 12h, 2026-12-01 or 2026-12-01T09:00Z, not {text!r}") from None
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
-    return max(1, moment.timestamp())
 
 
 def _read(files: Sequence[Path]) -> tuple[list[UsageRecord], list[str]]:

@@ -14,13 +14,13 @@ from typing import Annotated
 
 import typer
 
-from tidegate.answers.snapshot import ClusterReading
+from tidegate.api.visibility.questions import PAGE, PAGE_FORMAT, Question
 from tidegate.cli.live import options
-from tidegate.cli.live.following import follow
+from tidegate.cli.live.asking import asking
 from tidegate.errors import CommandError
 from tidegate.kube.client import Client, connect
 from tidegate.kube.events import history_of
-from tidegate.web.live import Live
+from tidegate.web.feed import Feed
 from tidegate.web.server import HOST, serving
 
 USUAL_PORT = 8433  # the same for everyone, so that a link to a Job works for a colleague too
@@ -32,7 +32,8 @@ def command(
     ] = None,
     browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
     namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="The one to show, if you may not read them all.")
+        str | None,
+        typer.Option("--namespace", "-n", help="One in which you have rights. By default that of the context."),
     ] = None,
     config: options.Config = None,
     kubeconfig: options.Kubeconfig = None,
@@ -54,15 +55,14 @@ def command(
 async def serve(client: Client, namespace: str, config: Path | None, port: int | None, browser: bool) -> None:
     """Serve the page until cancelled."""
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="tidegate-web-") as private:
-        async with contextlib.aclosing(follow(client, namespace, config)) as readings:
-            first = await anext(readings)
-            assert isinstance(first, ClusterReading)
-            async with serving(live := Live(first), partial(history_of, client), listener) as link:
+        async with asking(client, config) as asker:
+            await asker.ask(Question(PAGE, namespace, "frame", {"format": PAGE_FORMAT}))  # an error ends the command
+            async with serving(Feed(asker.ask, partial(history_of, client), namespace), listener) as link:
                 typer.echo(f"The page is at {link}")
                 typer.echo("That link is your key to it, so keep it to yourself. Ctrl-C stops the page.")
                 if browser and _has_screen():
                     _open(link, Path(private))
-                await live.follow(readings)
+                await asyncio.Event().wait()
 
 
 def _listen(port: int | None) -> socket.socket:

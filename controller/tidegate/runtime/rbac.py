@@ -4,8 +4,8 @@ from tidegate.api.crds import CONVERTED
 from tidegate.api.fields import Json
 from tidegate.api.kinds import CUSTOM_KINDS, KINDS, NODE
 from tidegate.api.names import GROUP
-from tidegate.integrations.integration import Integration
 from tidegate.api.visibility.questions import RESOURCES
+from tidegate.integrations.integration import Integration
 from tidegate.visibility.registration import API_SERVICE_NAMES, FRONT_PROXY_CONFIG_MAP
 
 _READ = "get list watch"

@@ -100,6 +100,11 @@ class UsageLedger:
             self._scores[local_queue] = score
         return score
 
+    def score_in_whole_units(self, local_queue: str, now: float) -> float:
+        """The score as the metrics give it, which weighs cores and bytes rather than their thousandths."""
+        score = self._score(local_queue, self.consumption(local_queue, now).resources.items())
+        return score / 1000 if self._rules.resource_weights else score
+
     def interleave(self, ordered: list[tuple[WorkloadInfo, Usage]]) -> list[tuple[WorkloadInfo, Usage]]:
         """The order in which pending Workloads would go, as each admission adds to its LocalQueue's score."""
         part = self._part(self._rules.interval)

@@ -89,6 +89,16 @@ class Readout:
             return None
         return found.past_usage.consumption(local_queue, now)
 
+    def usage_score(self, queue: str, local_queue: str, now: float) -> float | None:
+        """Return the figure by which a LocalQueue is ordered, if its ClusterQueue goes by past usage."""
+        ledger = self._scheduler.queues[queue].past_usage
+        return ledger.score_in_whole_units(local_queue, now) if ledger else None
+
+    def cohort_quota(self, cohort: str) -> Usage:
+        """Return a cohort's own quota with what its members lend."""
+        node = self._scheduler.cohorts.get(cohort)
+        return dict(node.total) if node else {}
+
     def is_deciding(self, queue: str) -> bool:
         """Whether the queue's tree is in the middle of a cycle, so that `why_waiting` should be put off."""
         return self._scheduler.is_deciding(queue)

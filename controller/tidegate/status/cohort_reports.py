@@ -1,11 +1,11 @@
 """Works out the metrics of cohorts, both those with a Cohort object and those that are only named."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 from tidegate.api.kinds import COHORT
-from tidegate.scheduling import CohortRules, FlavorResource, Quota
+from tidegate.scheduling import FlavorResource, Usage
 from tidegate.state.cluster import ClusterState
 from tidegate.state.queue_rules import cohort_rules
 from tidegate.status.queues import weighted_share
@@ -20,16 +20,12 @@ class CohortReport:
     root: str
     weighted_share: float = 0
     admitted: int = 0
-    quota: Counter[FlavorResource] = field(default_factory=Counter)  # its own, and what its members lend
+    quota: Usage = field(default_factory=dict)  # its own, and what its members lend
     reserved: Counter[FlavorResource] = field(default_factory=Counter)
 
-    def add(self, member: "CohortReport", quotas: Mapping[FlavorResource, Quota]) -> None:
-        """Add a member's figures. Of its quota, only what its lending limits let go of counts."""
-        self.admitted += member.admitted
-        self.reserved.update(member.reserved)
-        for slot, amount in member.quota.items():
-            limit = quotas[slot].lending_limit if slot in quotas else None
-            self.quota[slot] += amount if limit is None else min(amount, limit)
+    def add(self, admitted: int, reserved: Counter[FlavorResource]) -> None:
+        self.admitted += admitted
+        self.reserved.update(+reserved)
 
 
 def cohort_reports(state: ClusterState) -> Iterator[CohortReport | None]:
@@ -48,7 +44,7 @@ class _Trees:
 
     def __init__(self, state: ClusterState) -> None:
         self._state = state
-        self._rules: dict[str, CohortRules] = {}
+        self._parents: dict[str, str] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         self._queues: dict[str, list[str]] = defaultdict(list)
 
@@ -57,23 +53,23 @@ class _Trees:
             self._queues[cohort].append(queue)
         for name, source in list(self._state.catalog.all(COHORT).items()):
             if self._is_linked(name):
-                self._rules[name] = cohort_rules(source)
-                self._children[self._rules[name].parent].append(name)
+                self._parents[name] = cohort_rules(source).parent
+                self._children[self._parents[name]].append(name)
             yield None
 
     def roots(self) -> list[str]:
-        only_named = {*self._queues, *self._children} - self._rules.keys()
+        only_named = {*self._queues, *self._children} - self._parents.keys()
         return self._children[""] + sorted(filter(self._is_linked, only_named))
 
     def reports_under(self, name: str, root: str) -> Generator[CohortReport | None, None, CohortReport]:
         """Yield the reports of the cohorts below this one, and then its own, which is also returned."""
-        rules = self._rules.get(name) or CohortRules()
-        report = CohortReport(name, rules.parent, root, quota=_nominal(rules.quotas))
+        report = CohortReport(name, self._parents.get(name, ""), root, quota=self._state.readout.cohort_quota(name))
         for child in self._children[name]:
             member = yield from self.reports_under(child, root)
-            report.add(member, self._rules[child].quotas)
+            report.add(member.admitted, member.reserved)
         for queue in self._queues[name]:
-            self._add_queue(queue, report)
+            totals = self._state.counters.of_cluster_queue[queue]
+            report.add(totals.admitted, totals.reserved)
             yield None
         share = self._state.readout.cohort_share(name)
         if share is not None:
@@ -81,20 +77,5 @@ class _Trees:
         yield report
         return report
 
-    def _add_queue(self, name: str, report: CohortReport) -> None:
-        queue = self._state.readout.find_queue(name)
-        if queue is None:
-            return
-        totals = self._state.counters.of_cluster_queue[name]
-        quotas = queue.rules.quotas
-        member = CohortReport(
-            name, report.name, report.root, admitted=totals.admitted, quota=_nominal(quotas), reserved=+totals.reserved
-        )
-        report.add(member, quotas)
-
     def _is_linked(self, name: str) -> bool:
         return self._state.readout.cohort_share(name) is not None
-
-
-def _nominal(quotas: Mapping[FlavorResource, Quota]) -> Counter[FlavorResource]:
-    return Counter({slot: quota.nominal for slot, quota in quotas.items()})

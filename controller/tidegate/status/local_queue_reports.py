@@ -1,6 +1,5 @@
 """Works out the metrics of LocalQueues."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,9 +7,7 @@ from dataclasses import dataclass
 from tidegate.api.configuration import LOCAL_QUEUE_METRICS_GATE
 from tidegate.api.local_queue import LocalQueue
 from tidegate.scheduling import FlavorResource
-from tidegate.scheduling.view import QueueView
 from tidegate.state.cluster import ClusterState
-from tidegate.state.counters import by_resource
 from tidegate.status.queues import local_activity
 from tidegate.status.waits import Unadmitted, Waits
 
@@ -71,22 +68,5 @@ def _report(source: LocalQueue, state: ClusterState, waits: Waits, now: float) -
         finished=state.counters.finished.of_local_queue[key],
         reserved={slot: totals.reserved[slot] for slot in slots},
         used={slot: totals.used[slot] for slot in slots},
-        past_usage=_past_usage(key, queue, state, now) if queue else None,
+        past_usage=state.readout.usage_score(queue.name, key, now) if queue else None,
     )
-
-
-def _past_usage(key: str, queue: QueueView, state: ClusterState, now: float) -> float | None:
-    """The figure by which usage-based sharing orders the LocalQueue, with amounts in whole units."""
-    rules = queue.rules.by_usage
-    consumption = state.readout.consumption(queue.name, key, now)
-    if rules is None or consumption is None:
-        return None
-    quotas = by_resource(queue, queue.ceiling)
-    total = 0.0
-    for resource, amount in consumption.resources.items():
-        if rules.resource_weights:
-            total += rules.resource_weights.get(resource, 1) * amount / 1000
-        elif quotas.get(resource):
-            total += amount / quotas[resource]
-    weight = rules.weights.get(key, 1)
-    return total / weight if weight else math.inf

@@ -1,7 +1,7 @@
 """Reads a question from a request's path, and lists for discovery what is served."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tidegate.api.fields import Json
 from tidegate.api.visibility.questions import RESOURCES, VERSIONS, Question, Resource
@@ -12,7 +12,7 @@ _PATH = re.compile(
 )
 
 
-def question_at(path: str) -> Question | None:
+def question_at(path: str, query: Mapping[str, str]) -> Question | None:
     """Return the question that a decoded path asks, or None if it is of no resource of ours. It may lack its name."""
     found = _PATH.fullmatch(path)
     if found is None or found["version"] not in VERSIONS.get(found["group"], ()):
@@ -20,7 +20,7 @@ def question_at(path: str) -> Question | None:
     asked = (found["group"], found["plural"], found["subresource"] or "", found["namespace"] is not None)
     for resource in RESOURCES:
         if asked == (resource.group, resource.plural, resource.subresource, resource.namespaced):
-            return Question(resource, found["namespace"] or "", found["name"] or "", version=found["version"])
+            return Question(resource, found["namespace"] or "", found["name"] or "", query, version=found["version"])
     return None
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tidegate.answers.lookup import object_named
 from tidegate.answers.snapshot import Audience
-from tidegate.api.visibility.questions import FIT, KUEUE_GROUP, PAGE, WHY, Question
+from tidegate.api.visibility.questions import FIT, KUEUE_GROUP, PAGE, PAGE_FORMAT, Question
 from tidegate.kube.access import User
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, KubeError
@@ -59,7 +59,7 @@ class VisibilityServer:
         return response
 
     async def _reply(self, request: web.BaseRequest) -> Reply:
-        question = question_at(request.path)
+        question = question_at(request.path, dict(request.query))
         if question is None:
             return refusal(404, "NotFound", "the server could not find the requested resource")
         user = self.front_proxy.user_of(request)
@@ -69,11 +69,13 @@ class VisibilityServer:
         if request.method != resource.method or bool(question.name) != (resource.verb == "get"):
             how = "with get, by name" if resource.verb == "get" else "with create"
             return refusal(405, "MethodNotAllowed", f"{resource.rbac_name} can only be asked for {how}")
+        if resource == PAGE and question.query.get("format") != PAGE_FORMAT:
+            return refusal(406, "NotAcceptable", "the controller's page is of another release of Tidegate")
         if not self._synced.is_set():
             return refusal(503, "ServiceUnavailable", "the controller is still reading the cluster")
         try:
             with self._limits.turn_of(user.name):
-                return await self._answer(question._replace(query=dict(request.query)), user, request)
+                return await self._answer(question, user, request)
         except FloodError as error:
             return refusal(429, "TooManyRequests", str(error))
         except KubeError as error:
@@ -100,12 +102,7 @@ class VisibilityServer:
 
     async def _subject(self, question: Question, audience: Audience) -> Subject | None:
         """Read the object that is asked about. The controller keeps none that has ended, or that it does not queue."""
-        given = ""
-        if question.resource == WHY:
-            given = question.name.replace(":", "/")
-        elif question.resource == PAGE and question.name == "job":
-            given = question.query.get("name", "")
-        named = object_named(given, question.namespace, self._catalog.frameworks)
+        named = object_named(question.job_name, question.namespace, self._catalog.frameworks)
         if named is None or (audience is not None and named.namespace not in audience):
             return None
         with contextlib.suppress(ApiError):

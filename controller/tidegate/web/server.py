@@ -4,28 +4,20 @@ The token is sent in a header and never kept in a cookie, since a browser sends 
 another user may listen on one. Other web sites cannot set that header, and are also refused by Host and Origin.
 """
 
-import asyncio
 import contextlib
 import secrets
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from tidegate.answers.page import HiddenError, NotFoundError, with_history
-from tidegate.api.fields import Json
-from tidegate.api.meta import ObjectMeta
-from tidegate.errors import CommandError
-from tidegate.integrations.generic import read_count
-from tidegate.kube.errors import Forbidden, KubeError
-from tidegate.web.live import Live
-
-History = Callable[[ObjectMeta], Awaitable[list[Json]]]  # reads a job's Events
+from tidegate.errors import CommandError, HiddenError, NotFoundError
+from tidegate.kube.errors import KubeError
+from tidegate.web.feed import Feed
 
 HOST = "127.0.0.1"
-EVENTS_TIMEOUT = 5.0
 
 _HOST_NAMES = (HOST, "localhost")  # with any port, so that a tunnel works
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -43,14 +35,13 @@ _HEADERS = {
 
 
 @contextlib.asynccontextmanager
-async def serving(live: Live, history: History, listener: socket.socket) -> AsyncIterator[str]:
+async def serving(feed: Feed, listener: socket.socket) -> AsyncIterator[str]:
     """Serve on the socket, and yield the link that lets its holder in."""
-    site = _Site(live, history)
+    site = _Site(feed)
     app = web.Application(middlewares=[site.guard, _refusals])
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/api/state", site.state)
-    app.router.add_get("/api/job", site.job)
-    app.router.add_get("/api/{view}", site.view)
+    app.router.add_get("/api/{view:[a-z]+}", site.view)
     app.router.add_get("/{file:[^/]*}", site.file)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
@@ -76,12 +67,13 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         raise web.HTTPForbidden(text=str(error)) from None
     except CommandError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
+    except KubeError as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
 class _Site:
-    def __init__(self, live: Live, history: History) -> None:
-        self._live = live
-        self._history = history
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
         self.token = secrets.token_urlsafe(24)
         self._files = {each.name: each.read_bytes() for each in (files("tidegate.web") / "static").iterdir()}
 
@@ -104,28 +96,7 @@ class _Site:
         return web.Response(body=self._files[name], content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8")
 
     async def state(self, request: web.Request) -> web.Response:
-        await self._live.wait(read_count(request.query.get("seen")) or 0)
-        version = self._live.version
-        frame = await self._live.show("frame", {})
-        return web.json_response(frame | {"version": version, "trouble": self._live.trouble})
+        return web.json_response(await self._feed.state(request.query.get("seen", "")))
 
     async def view(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._live.show(request.match_info["view"], request.query))
-
-    async def job(self, request: web.Request) -> web.Response:
-        job = await self._live.show("job", request.query)
-        if job["subject"] is None:
-            return web.json_response(with_history(job, None))
-        events, fault = await self._events_of(ObjectMeta(**job["subject"]))
-        return web.json_response(with_history(job, events) | {"historyFault": fault})
-
-    async def _events_of(self, subject: ObjectMeta) -> tuple[list[Json] | None, str]:
-        """Return the Events, or None and why: they are "hidden", or for now "unreachable"."""
-        if self._live.trouble:
-            return None, "unreachable"
-        try:
-            return await asyncio.wait_for(self._history(subject), EVENTS_TIMEOUT), ""
-        except Forbidden:
-            return None, "hidden"
-        except (KubeError, TimeoutError):
-            return None, "unreachable"
+        return web.json_response(await self._feed.view(request.match_info["view"], request.query))

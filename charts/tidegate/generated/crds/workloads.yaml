@@ -376,7 +376,7 @@ spec:
                     minimum: 0
                     type: integer
                   forWorkload:
-                    description: The Workload, as namespace/name, that a shrink or an eviction makes room for.
+                    description: 'The Workload that a shrink or an eviction makes room for: as namespace/name, or in another namespace its uid.'
                     type: string
                   loanAbove:
                     description: Pods above this count are a loan, which is returned when that lets a waiting Workload start.

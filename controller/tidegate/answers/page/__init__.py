@@ -5,7 +5,6 @@ shows. A Job's Events are no part of the model: whoever may read them merges the
 """
 
 from tidegate.answers.page.history import with_history
-from tidegate.answers.page.query import HiddenError, NotFoundError
 from tidegate.answers.page.views import Views
 
-__all__ = ["HiddenError", "NotFoundError", "Views", "with_history"]
+__all__ = ["Views", "with_history"]

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from tidegate.answers.page.query import Query
-from tidegate.answers.page.rows import is_named
+from tidegate.answers.query import Query
 from tidegate.answers.snapshot import Model
 from tidegate.api.fields import Json
 
@@ -19,11 +18,8 @@ class Frame:
 
     @cached_property
     def _namespaces(self) -> list[str]:
-        """The namespaces that have a LocalQueue, or a Job in sight."""
+        """The namespaces in sight that have a LocalQueue or a Job."""
         model = self._model
-        found = {queue.metadata.namespace for queue in model.catalog.local_queues.values()}
-        for key, record in model.records.items():
-            namespace, _, _ = key.partition("/")
-            if namespace not in found and record.contribution and is_named(model.name(key)):
-                found.add(namespace)
-        return sorted(found)
+        unfinished = (key for key, record in model.records.items() if record.contribution)
+        found = {key.partition("/")[0] for key in (*model.catalog.local_queues, *unfinished)}
+        return sorted(filter(model.shows, found))

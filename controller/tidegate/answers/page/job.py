@@ -1,40 +1,32 @@
 """The view of one Job: the answer of `why`, and what `history` needs to tell the Job's story."""
 
-from tidegate.api.visibility.why import Why
 from tidegate.answers.deployments import pods_under
-from tidegate.answers.lookup import by_key, find
-from tidegate.answers.page.query import HiddenError, NotFoundError, Query
-from tidegate.answers.page.rows import deployment_row, is_named, row_of
-from tidegate.answers.page.sight import check_job
+from tidegate.answers.lookup import by_key
+from tidegate.answers.page.rows import deployment_row, row_of
+from tidegate.answers.query import Query
+from tidegate.answers.sight import find_in_sight
 from tidegate.answers.snapshot import Model
-from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
 from tidegate.answers.summary import summary_of
 from tidegate.answers.why import why
 from tidegate.answers.wording import holder_lines, holders_heading, remedies_heading, sentence, sentences
 from tidegate.api.fields import Json
 from tidegate.api.meta import Object
 from tidegate.api.timestamps import from_seconds
+from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
+from tidegate.api.visibility.why import Why
 from tidegate.api.workload import Workload
 from tidegate.errors import CommandError
 from tidegate.integrations.pods.serving import DEPLOYMENT, Deployment
 from tidegate.lifecycle.conditions import changed_at, true_condition
 
 
-class JobView:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._shown: dict[str, Json] = {}  # by the name that was asked for
-
-    def show(self, query: Query) -> Json:
-        name = query.text("name")
-        if name not in self._shown:
-            self._shown[name] = _view_of(name, self._model) | {"now": self._model.now}
-        return self._shown[name]
+def job_view(query: Query, model: Model) -> Json:
+    return _view_of(query.text("name"), model) | {"now": model.now}
 
 
 def _view_of(name: str, model: Model) -> Json:
     try:
-        source = by_key(name, model) or _find_in_sight(name, model)
+        source = by_key(name, model) or find_in_sight(name, model)
     except CommandError:
         pods = _standings_of_pods(name, model)
         if not pods:
@@ -45,16 +37,6 @@ def _view_of(name: str, model: Model) -> Json:
     return _of_job(source, model)
 
 
-def _find_in_sight(name: str, model: Model) -> Object:
-    try:
-        check_job(name, model)
-        return find(name, model)
-    except HiddenError:
-        raise
-    except CommandError as error:
-        raise NotFoundError(str(error)) from None
-
-
 def _of_job(source: Object, model: Model) -> Json:
     answer = why(source, model)
     standing = answer.standing
@@ -62,8 +44,6 @@ def _of_job(source: Object, model: Model) -> Json:
     view["subject"] = {"namespace": source.metadata.namespace, "uid": source.metadata.uid}
     view["end"] = _end_of(source, answer, model)
     if standing:
-        if not is_named(standing.job):
-            raise HiddenError(sentence(f"This is {standing.job}"))
         view["row"] = row_of([standing], every_resource=True)
         view["minimum"] = standing.minimum
         view["charge"] = _charge_of(standing, model)
@@ -96,8 +76,7 @@ def _of_unread_deployment(name: str, pods: list[JobSummary], model: Model) -> Js
 
 def _standings_of_pods(deployment: str, model: Model) -> list[JobSummary]:
     keys = [key for pod in pods_under(deployment, model) for key in model.jobs.workloads_of(pod.metadata.uid)]
-    standings = [summary_of(key, model) for key in keys if model.records[key].contribution]
-    return [standing for standing in standings if is_named(standing.job)]
+    return [summary_of(key, model) for key in keys if model.shows(key) and model.records[key].contribution]
 
 
 def _explanation(answer: Why) -> Json:

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from tidegate.answers.page.search import Index
 from tidegate.answers.snapshot import Model
-from tidegate.api.visibility.status import Status
 from tidegate.answers.status import status
+from tidegate.api.visibility.status import Status
 
 
 class Listing:

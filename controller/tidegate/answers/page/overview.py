@@ -3,16 +3,18 @@
 from collections import defaultdict
 from functools import cached_property
 
+from tidegate.answers.brief import requests_in_brief
 from tidegate.answers.deployments import deployment_behind
 from tidegate.answers.folding import fold
 from tidegate.answers.page.listing import Listing
-from tidegate.answers.page.query import Query
 from tidegate.answers.page.queues import tiles, trees
 from tidegate.answers.page.rows import deployment_row, row_of
 from tidegate.answers.page.search import Search
-from tidegate.answers.page.sight import check_namespace
-from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
+from tidegate.answers.query import Query
+from tidegate.answers.sight import check_namespace
+from tidegate.api.codec import dump
 from tidegate.api.fields import Json
+from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
 
 
 class Overview:
@@ -33,7 +35,13 @@ class Overview:
         return self._quotas | {
             "running": _table(running, deployments, limit),
             "waiting": _table(waiting, deployments, limit),
+            "others": self._others(query.text("queue")),
         }
+
+    def _others(self, cluster_queue: str) -> list[Json]:
+        """List the totals of the Jobs that the viewer may not know by name."""
+        totals = [each for each in self._listing.status.others if cluster_queue in ("", each.cluster_queue)]
+        return [dump(each) | {"requests": requests_in_brief(each.requests)} for each in totals]
 
     def _chosen(self, query: Query) -> list[JobSummary]:
         """List the Jobs that pass every choice, those with quota first."""

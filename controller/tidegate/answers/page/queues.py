@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tidegate.api.visibility.status import QueueSummary, QuotaSummary
 from tidegate.answers.brief import requests_in_brief
 from tidegate.api.fields import Json
 from tidegate.api.quantity import by_scarcity, parse_quantity, rounded, short_name
+from tidegate.api.visibility.status import QueueSummary, QuotaSummary
 
 MOST_TILES = 6
 

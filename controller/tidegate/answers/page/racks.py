@@ -5,14 +5,15 @@ from functools import cached_property
 
 from tidegate.answers.folding import fold
 from tidegate.answers.page.listing import Listing
-from tidegate.answers.page.query import Query
-from tidegate.answers.page.rows import is_named, row_of
+from tidegate.answers.page.rows import row_of
 from tidegate.answers.page.search import Search
+from tidegate.answers.query import Query
 from tidegate.answers.racks import NodeSummary, Rack, Tenant, racks, topologies
-from tidegate.api.visibility.jobs import JobSummary
+from tidegate.answers.unnamed import is_unnamed
 from tidegate.answers.wording import sentence
 from tidegate.api.fields import Json
 from tidegate.api.quantity import by_scarcity, rounded, short_name
+from tidegate.api.visibility.jobs import JobSummary
 
 RACKS_PER_WAITING_ROW = 10  # the Jobs that wait stand above the racks, and must not push them out of sight
 
@@ -119,7 +120,7 @@ def _node(node: NodeSummary, search: Search) -> Json:
 def _tenant(tenant: Tenant, search: Search) -> Json:
     return {
         "name": tenant.job,
-        "named": is_named(tenant.job),
+        "named": not is_unnamed(tenant.job),
         "pods": tenant.pods,
         "amount": tenant.amount,
         "marked": _is_marked_tenant(tenant, search),

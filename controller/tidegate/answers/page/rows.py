@@ -1,14 +1,9 @@
 """The rows in which the page lists Jobs."""
 
+from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, short_user, state_in_brief
 from tidegate.answers.folding import flavors_of, soonest
-from tidegate.api.visibility.jobs import HOPELESS, WITHOUT_QUOTA, JobSummary
-from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, state_in_brief
 from tidegate.api.fields import Json
-
-
-def is_named(job: str) -> bool:
-    """Whether `Model.name` gave a real name, and not a phrase for Jobs that the viewer may not see."""
-    return "/" in job
+from tidegate.api.visibility.jobs import HOPELESS, WITHOUT_QUOTA, JobSummary
 
 
 def row_of(jobs: list[JobSummary], *, every_resource: bool = False) -> Json:
@@ -20,6 +15,7 @@ def row_of(jobs: list[JobSummary], *, every_resource: bool = False) -> Json:
         "name": first.series if len(jobs) > 1 else first.job,
         "count": len(jobs),
         "places": [first.place, jobs[-1].place],
+        "user": short_user(first.user) if all(job.user == first.user for job in jobs) else "several users",
         "queue": first.cluster_queue or first.local_queue,
         "state": first.state if waits else state_in_brief(jobs),
         "ready": ready_in(jobs),

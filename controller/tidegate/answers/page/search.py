@@ -7,13 +7,12 @@ One with `=` is a label, and must match its whole key, with or without the prefi
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from tidegate.api.visibility.jobs import UNREADY
+from tidegate.answers.brief import cause_in_brief, requests_in_brief, short_user
 from tidegate.answers.folding import flavors_of
 from tidegate.answers.lookup import other_names, spellings
 from tidegate.answers.snapshot import Model
-from tidegate.api.visibility.jobs import HOPELESS, JobSummary
-from tidegate.answers.brief import cause_in_brief, requests_in_brief
 from tidegate.api.quantity import short_name
+from tidegate.api.visibility.jobs import HOPELESS, UNREADY, JobSummary
 
 
 class Index:
@@ -42,7 +41,7 @@ class Index:
         return self._labels[job.workload]
 
     def _shown_words(self, job: JobSummary) -> Iterator[str]:
-        yield from (job.workload, job.series, job.state)
+        yield from (job.workload, job.series, job.state, job.user, short_user(job.user))
         yield f"queue {job.local_queue} {job.cluster_queue} priority {job.priority}"
         yield requests_in_brief(job.requests)
         yield from flavors_of([job])

@@ -1,13 +1,13 @@
 """The view of who used what, the largest first."""
 
-from tidegate.answers.page.query import Query
-from tidegate.answers.page.rows import is_named
-from tidegate.answers.page.sight import check_namespace
+from tidegate.answers.query import Query
+from tidegate.answers.sight import check_namespace
 from tidegate.answers.snapshot import Model
-from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title, job_name
+from tidegate.answers.usage import GROUPS, UsageReport, cluster_usage, hours_title
 from tidegate.api.fields import Json
-from tidegate.api.usage import UsageRecord
 from tidegate.errors import CommandError
+
+_A_CENTURY = 100 * 365 * 24  # hours
 
 
 class UsageView:
@@ -40,13 +40,6 @@ class UsageView:
         asked = (by, hours, namespace)
         if asked not in self._reports:
             snapshot = self._model.snapshot
-            since = snapshot.now - 3600 * hours if hours else None
-            self._reports[asked] = cluster_usage(
-                snapshot, (by,), since, namespace=namespace or None, name_of=self._name_of
-            )
+            since = max(1, snapshot.now - 3600 * min(hours, _A_CENTURY)) if hours else None
+            self._reports[asked] = cluster_usage(snapshot, (by,), since, namespace=namespace or None)
         return self._reports[asked]
-
-    def _name_of(self, record: UsageRecord) -> str:
-        """Name the record's job as the command does, unless the model keeps that name from the viewer."""
-        shown = self._model.name(f"{record.namespace}/{record.workload}")
-        return job_name(record) if is_named(shown) else shown

@@ -1,16 +1,18 @@
 """The front door: hands each question to its view."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from tidegate.answers.page.frame import Frame
-from tidegate.answers.page.job import JobView
+from tidegate.answers.page.job import job_view
 from tidegate.answers.page.listing import Listing
 from tidegate.answers.page.overview import Overview
-from tidegate.answers.page.query import NotFoundError, Query
 from tidegate.answers.page.racks import RacksView
 from tidegate.answers.page.usage import UsageView
+from tidegate.answers.query import Query
 from tidegate.answers.snapshot import Model
 from tidegate.api.fields import Json
+from tidegate.errors import NotFoundError
 
 
 class Views:
@@ -21,7 +23,7 @@ class Views:
         self._views: dict[str, Callable[[Query], Json]] = {
             "frame": Frame(model, notes).show,
             "overview": Overview(listing).show,
-            "job": JobView(model).show,
+            "job": partial(job_view, model=model),
             "usage": UsageView(model).show,
             "racks": RacksView(listing).show,
         }

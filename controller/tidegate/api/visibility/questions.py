@@ -39,7 +39,8 @@ WHY = Resource(GROUP, "whys", "Why")
 FIT = Resource(GROUP, "fits", "Fit", verb="create")
 USAGE = Resource(GROUP, "usages", "Usage")
 RACKS = Resource(GROUP, "racks", "Rack")
-PAGE = Resource(GROUP, "pages", "Page")  # the views of the web page, which change freely
+PAGE = Resource(GROUP, "pages", "Page")  # the views of the web page
+PAGE_FORMAT = "1"  # it rises with any change to those views, which the page's scripts must match
 
 _SUMMARY = "PendingWorkloadsSummary"
 CLUSTER_QUEUE_LINE = Resource(KUEUE_GROUP, "clusterqueues", _SUMMARY, subresource="pendingworkloads", namespaced=False)
@@ -72,6 +73,15 @@ class Question(NamedTuple):
         scope = ("namespaces", self.namespace) if self.resource.namespaced else ()
         steps = (*scope, self.resource.plural, self.name.replace("/", ":"), self.resource.subresource)
         return f"/apis/{self.api_version}/" + "/".join(quote(step, safe=":,") for step in steps if step)
+
+    @property
+    def job_name(self) -> str:
+        """The job that it is about, as [NAMESPACE/][KIND/]NAME, or ""."""
+        if self.resource == WHY:
+            return self.name.replace(":", "/")
+        if self.resource == PAGE and self.name == "job":
+            return self.query.get("name", "")
+        return ""
 
     @property
     def may_be_old(self) -> bool:

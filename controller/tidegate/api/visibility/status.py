@@ -46,7 +46,7 @@ class DomainRoom:
     level: str  # empty for the whole flavor
     name: str
     nodes: int
-    unusable: int  # cordoned or not Ready; the amounts leave them out
+    unusable: int  # cordoned, not Ready or tainted; the amounts leave them out
     resource: str
     allocatable: str
     free: str

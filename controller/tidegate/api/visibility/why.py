@@ -96,3 +96,8 @@ class FitResult(Why):
     @property
     def waits(self) -> bool:
         return True
+
+
+@dataclass(slots=True, kw_only=True)
+class Fit:
+    jobs: tuple[FitResult, ...]  # in the order of the manifests

@@ -5,21 +5,22 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, state_in_brief
+from tidegate.answers.brief import cause_in_brief, ready_in, requests_in_brief, short_user, state_in_brief
 from tidegate.answers.folding import flavors_of, fold, soonest
 from tidegate.answers.spans import in_one_unit
 from tidegate.api.names import HOSTNAME_LABEL
 from tidegate.api.quantity import parse_quantity, rounded, short_name
 from tidegate.api.visibility.jobs import WITHOUT_QUOTA, JobSummary
-from tidegate.api.visibility.status import DomainRoom, QueueSummary, QuotaSummary, Status
+from tidegate.api.visibility.status import DomainRoom, OthersTotal, QueueSummary, QuotaSummary, Status
 from tidegate.cli.live.page import Page, text
-from tidegate.cli.output import counted
+from tidegate.text import counted
 
 BAR_WIDTH = 12
 MOST_DOMAINS = 8
 FEWEST_ROWS = 2  # of a table that is cut to fit the screen
 _LEGEND = "# own quota in use   + borrowed   - idle   . out of reach for now"
-_EXPENDABLE = ("PRIORITY", "AGE", "QUEUE", "GUAR", "CAP", "REQUESTS", "BORROWED", "")  # on a narrow screen, in order
+# The columns that go on a narrow screen, in order.
+_EXPENDABLE = ("PRIORITY", "AGE", "QUEUE", "USER", "GUAR", "CAP", "REQUESTS", "BORROWED", "")
 
 Row = dict[str, object]
 
@@ -60,7 +61,7 @@ def board(status: Status, namespace: str | None, layout: Layout, notes: Sequence
         _Table(_job_rows(status.running, namespace, layout)),
         _Table(_job_rows(status.waiting, namespace, layout)),
     ]
-    background = [_Table(other_queues), _Table(node_rows)]
+    background = [_Table([*map(_others_row, status.others)]), _Table(other_queues), _Table(node_rows)]
 
     def draw() -> Page:
         page = Page()
@@ -216,6 +217,15 @@ def _bar_cells(amounts: list[int]) -> list[int]:
     return cells
 
 
+def _others_row(others: OthersTotal) -> Row:
+    return {
+        "OTHER NAMESPACES IN": text(others.cluster_queue, "bold"),
+        "RUNNING": others.running,
+        "REQUESTS": requests_in_brief(others.requests),
+        "WAITING": others.waiting,
+    }
+
+
 def _job_rows(jobs: Sequence[JobSummary], namespace: str | None, layout: Layout) -> list[Row]:
     several_queues = layout.wide or len({job.cluster_queue for job in jobs} - {""}) > 1
     rows = [[job] for job in jobs] if layout.unfold else fold(jobs)
@@ -230,7 +240,9 @@ def _job_row(jobs: list[JobSummary], namespace: str | None, with_queue: bool, wi
     if namespace:
         _, _, name = name.partition("/")
     ready = ready_in(jobs) if with_ready else None
+    users = {job.user for job in jobs}
     shared = {
+        "USER": short_user(first.user) if len(users) == 1 else f"({len(users)} users)",
         "QUEUE": (first.cluster_queue or first.local_queue) if with_queue else "",
         "PODS": f"{sum(job.granted for job in jobs)}/{sum(job.wanted for job in jobs)}",
         "READY": "" if ready is None else ready,

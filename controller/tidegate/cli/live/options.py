@@ -6,31 +6,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tidegate.api.kinds import JOB
-from tidegate.api.names import POD_GROUP
-from tidegate.errors import CommandError
-from tidegate.integrations.frameworks import Frameworks
-from tidegate.integrations.integration import Integration
 from tidegate.kube.client import connect
 from tidegate.kube.errors import KubeError
-from tidegate.kube.watch import list_all
 
 COMPLETION_TIMEOUT = 3.0
 _JOB_HELP = "A Job's name, or KIND/NAME such as jobset/train."
-
-
-def job_reference(given: str, frameworks: Frameworks) -> tuple[Integration, str]:
-    """The kind and the name, from KIND/NAME as kubectl takes it. A bare NAME is a Job's."""
-    prefix, _, name = given.rpartition("/")
-    kind = "pod" if prefix == POD_GROUP else prefix
-    integration = frameworks.named(kind or JOB.kind)
-    if integration is None or not name.strip("."):
-        known = ", ".join(each.kind.kind.lower() for each in frameworks.enabled)
-        raise CommandError(
-            f"{given!r} names no Job: write NAME or KIND/NAME, and give the namespace with -n. The kinds are {known}; "
-            "for one that the controller's Configuration describes, give that with --config"
-        )
-    return integration, name
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -43,8 +23,8 @@ def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:
 async def _job_names(given: dict[str, Any]) -> list[str]:
     kubeconfig = Path(given["kubeconfig"]) if given.get("kubeconfig") else None
     async with asyncio.timeout(COMPLETION_TIMEOUT), connect(kubeconfig, given.get("context")) as client:
-        jobs = await list_all(client, JOB, namespace=given.get("namespace") or client.namespace)
-    return [job.metadata.name for job in jobs]
+        jobs = await client.get(f"/apis/batch/v1/namespaces/{given.get('namespace') or client.namespace}/jobs")
+    return [job["metadata"]["name"] for job in jobs["items"]]
 
 
 JobName = Annotated[str, typer.Argument(metavar="JOB", help=_JOB_HELP, autocompletion=_complete_job)]

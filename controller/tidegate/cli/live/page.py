@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from tidegate.cli.output import inert
+from tidegate.text import inert
 
 PIPE_WIDTH = 1000  # so that grep finds whole sentences
 

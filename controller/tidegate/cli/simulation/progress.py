@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tidegate.answers.spans import in_two_units
-from tidegate.cli.output import inert
+from tidegate.text import inert
 
 QUIET_FOR = 1.0  # seconds before a progress bar appears
 REDRAW_EVERY = 0.1  # seconds between updates of the bar

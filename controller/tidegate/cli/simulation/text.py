@@ -11,8 +11,8 @@ from tidegate.answers.folding import some_of
 from tidegate.answers.spans import in_two_units
 from tidegate.api.fields import Json
 from tidegate.api.quantity import rounded
-from tidegate.cli.output import counted, inert
 from tidegate.cli.simulation.resources import quota_of, resource_of, shown_resources
+from tidegate.text import counted, inert
 
 REASONS_SHOWN = 8
 

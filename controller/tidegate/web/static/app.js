@@ -124,13 +124,13 @@ function pause() {
 }
 
 function showState(state) {
-  namespaces = state.namespaces;
   wasKeyOffered = false;
   if (state.trouble) {
     tell("stale", "Out of date", `This is the last that was seen, since ${state.trouble}. Trying again…`);
-  } else {
-    tell("live", "Live");
+    return;
   }
+  tell("live", "Live");
+  namespaces = state.namespaces;
   show(byId("notes"), state.notes.map((note) => h("p", note)));
   refresh();
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { empty } from "./parts.js";
 import { tiles, trees } from "./queues.js";
 import { link, route } from "./route.js";
-import { table } from "./rows.js";
+import { othersTable, table } from "./rows.js";
 
 const FILTERS = { queue: "ClusterQueue", localqueue: "LocalQueue", series: "series" };
 
@@ -18,7 +18,7 @@ export function overview(answer) {
   if (route().first === "waiting") tables.reverse();
   return [
     tiles(answer.tiles),
-    h("div.columns", h("div.jobs", filters(), tables), trees(queues)),
+    h("div.columns", h("div.jobs", filters(), tables, othersTable(answer.others)), trees(queues)),
   ];
 }
 

@@ -12,6 +12,22 @@ export function table(title, { jobs, rows, more: left }, ifEmpty) {
     more(left, "row", title));
 }
 
+/** The Jobs of namespaces that the viewer may not list, as a total for each queue. */
+export function othersTable(totals) {
+  return totals.length > 0 && h("section.card", { "aria-label": "Other namespaces" },
+    h("div.heading", h("h2", "Other namespaces")),
+    h("ul.rows", totals.map(othersRow)));
+}
+
+function othersRow({ clusterQueue, running, waiting, requests }) {
+  return h("li", h("div.row",
+    h("span.what",
+      h("span.name", `Jobs in ${clusterQueue}`),
+      h("span.about", requests ? `they hold ${requests}` : "they hold nothing")),
+    h("span.pods", `${number(running)} running`),
+    h("span.fate", `${number(waiting)} waiting`)));
+}
+
 function row(job) {
   return h("li", h("a.row.stop", { href: target(job), "data-key": keyOf(job) },
     job.waits && h("span.place", placeInLine(job)),
@@ -42,7 +58,7 @@ function placeInLine(job) {
 }
 
 function about(job) {
-  const facts = [job.requests, flavors(job), `queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
+  const facts = [job.user, job.requests, flavors(job), `queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
   return facts.filter(Boolean).join(" · ");
 }
 

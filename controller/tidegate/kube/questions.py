@@ -1,0 +1,48 @@
+"""Asks the controller a question, through the API server."""
+
+from pydantic_core import from_json
+
+from tidegate.api.fields import Json
+from tidegate.api.visibility.questions import FIT, HIDDEN, NO_SUCH_THING, Question
+from tidegate.errors import CommandError, HiddenError, NotFoundError
+from tidegate.kube.client import Client
+from tidegate.kube.errors import ApiError, Garbled, KubeError
+
+TIMEOUT = 10.0
+FIT_TIMEOUT = 25.0
+
+_LAST_WORDS = {NO_SUCH_THING: NotFoundError, HIDDEN: HiddenError, "BadRequest": CommandError}
+
+
+async def ask_controller(client: Client, question: Question) -> Json:
+    """Return the answer. A CommandError is the controller's last word. After a KubeError, it has not been heard."""
+    try:
+        answer = await client.request(
+            question.resource.method,
+            question.path,
+            question.body or None,
+            params=question.query,
+            timeout=FIT_TIMEOUT if question.resource == FIT else TIMEOUT,
+        )
+    except ApiError as error:
+        if error.reason in _LAST_WORDS:
+            raise _LAST_WORDS[error.reason](error.message) from None
+        raise
+    try:
+        document: Json = from_json(answer)
+    except ValueError:
+        raise Garbled(f"the controller's answer is garbled: {answer[:80]!r}") from None
+    return document
+
+
+def why_unheard(error: KubeError, question: Question) -> str:
+    """Say in a clause why the controller was not heard."""
+    if not isinstance(error, ApiError):
+        return str(error)
+    resource = question.resource
+    causes = {
+        403: f"you may not {resource.verb} {resource.plural}.{resource.group} in namespace {question.namespace}",
+        404: f"the cluster does not serve {question.api_version}",
+        503: "it does not answer the API server",
+    }
+    return causes.get(error.status, str(error))
