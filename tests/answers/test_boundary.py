@@ -16,12 +16,12 @@ from tidegate.answers.status import status
 from tidegate.answers.why import why
 from tidegate.scheduling import view
 
-READERS = ("answers", "status", "web", "cli")
+READERS = ("answers", "status", "visibility", "web", "cli")
 
 # What they may take from the front door: plain values, and functions of those.
 PLAIN = {
     "Decision", "FlavorResource", "Grant", "Levels", "PodSet", "Preempt", "QueueRules", "Quota", "Reason", "Timing",
-    "pods_text", "scale_up_key", "workload_key",
+    "Usage", "pods_text", "scale_up_key", "workload_key",
 }  # fmt: skip
 # import-linter keeps them out of the other modules of `scheduling`.
 ALLOWED = {"tidegate.scheduling": PLAIN, "tidegate.scheduling.view": set(view.__all__) - {"fork"}}

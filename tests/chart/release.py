@@ -7,6 +7,7 @@ import ssl
 import sys
 from base64 import b64decode
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 import yaml
@@ -58,14 +59,18 @@ class Release:
             release if release == "tidegate" else f"tidegate-{release}",
         )
         self.endpoints = []  # the replicas that the Service sends new connections to
-        (self.service_port,) = free_ports(1)
+        self.service_ports = dict(zip(("webhooks", "visibility"), free_ports(2), strict=True))
 
     async def helm(self, verb, *words, values=None):
         where = "--namespace", self.namespace, "--kubeconfig", self.plane.kubeconfig
         if verb == "uninstall":
             return await helm(verb, self.release, *where, version=self.version)
         readers = [{"name": READER, "namespace": self.namespace}]
-        values = {"webhookService": {"port": self.service_port}, "metricsReaders": readers} | (values or {})
+        values = {"webhookService": {"port": self.service_ports["webhooks"]}, "metricsReaders": readers} | (
+            values or {}
+        )
+        visibility = {"visibilityServer": {"bindPort": self.service_ports["visibility"]}}
+        values["configuration"] = visibility | values.get("configuration", {})
         return await helm(verb, self.release, CHART, *where, *words, values=values, version=self.version)
 
     async def get(self, plural, suffix="", api="/api/v1"):
@@ -96,14 +101,15 @@ class Release:
     async def service(self):
         local = {"spec": {"type": "ExternalName", "externalName": "localhost"}}
         await self.client.patch(f"/api/v1/namespaces/{self.namespace}/services/{self.name}-webhook", local)
-        server = await asyncio.start_server(self._forward, "127.0.0.1", self.service_port)
-        with contextlib.closing(server):
+        with contextlib.ExitStack() as stack:
+            for name, port in self.service_ports.items():
+                stack.callback((await asyncio.start_server(partial(self._forward, name), "127.0.0.1", port)).close)
             yield
 
-    async def _forward(self, from_client, to_client):
+    async def _forward(self, port_name, from_client, to_client):
         with contextlib.closing(to_client), contextlib.suppress(OSError, IndexError):
             self.endpoints.append(chosen := self.endpoints.pop(0))
-            from_replica, to_replica = await asyncio.open_connection("127.0.0.1", chosen.ports["webhooks"])
+            from_replica, to_replica = await asyncio.open_connection("127.0.0.1", chosen.ports[port_name])
             await asyncio.gather(_pipe(from_client, to_replica), _pipe(from_replica, to_client))
 
     async def reader_token(self):
@@ -133,12 +139,14 @@ class Release:
         """Run the Deployment's container until it is ready. Only its addresses differ, as replicas share a host."""
         pod = (await self.pod())["spec"]
         (container,) = pod["containers"]
-        replica = Replica(self.plane, name, dict(zip(("webhooks", "probes", "metrics"), free_ports(3), strict=True)))
+        port_names = [port["name"] for port in container["ports"]]
+        replica = Replica(self.plane, name, dict(zip(port_names, free_ports(len(port_names)), strict=True)))
         folder = self.plane.folder / name
         folder.mkdir()
 
         settings = yaml.safe_load((await self.get("configmaps"))["data"]["configuration.yaml"])
         settings["webhook"] |= {"host": "127.0.0.1", "port": replica.ports["webhooks"]}
+        settings["visibilityServer"] = {"bindAddress": "127.0.0.1", "bindPort": replica.ports["visibility"]}
         settings["health"]["healthProbeBindAddress"] = f"127.0.0.1:{replica.ports['probes']}"
         settings["metrics"]["bindAddress"] = f"127.0.0.1:{replica.ports['metrics']}"
         (folder / "configuration.yaml").write_text(json.dumps(settings))

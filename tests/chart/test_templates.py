@@ -53,7 +53,8 @@ async def test_actionlint_finds_no_fault():
 @pytest.mark.parametrize("release", ["1", "a.b", "x" * 53, "x" * 33 + "-y"])
 async def test_any_release_name_gives_valid_names(release):
     objects = await render(EVERYTHING, release, namespace="007")
-    assert all(re.fullmatch(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?", name) for _, name in objects)
+    names = [name for kind, name in objects if kind != "APIService"]  # those are named after their API
+    assert all(re.fullmatch(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?", name) for name in names)
     assert {each["metadata"].get("namespace") for each in objects.values()} == {"007", "default", None}
 
 

@@ -38,7 +38,8 @@ async def test_a_finished_job_is_in_the_report_and_in_the_log(team, controller):
     seconds, lasted = int(usage["resources"][0]["seconds"]), to_seconds(usage["until"]) - to_seconds(usage["since"])
     assert 1 <= lasted <= seconds <= 2 * lasted
     (row,) = (await tidegate(team, "usage", "--since=1h", "--by=job,flavor", "-ojson"))["rows"]
-    assert (row["group"], row["resourceSeconds"]) == ({"job": "job", "flavor": team.own("standard")}, {"cpu": seconds})
+    assert row["group"] == {"job": f"{team.namespace}/job", "flavor": team.own("standard")}
+    assert row["resourceSeconds"] == {"cpu": seconds}
     (line,) = [line for line in controller.log().splitlines() if team.workload("job").metadata.uid in line]
     assert "workload usage" in line
     assert f"'seconds': '{seconds}'" in line

@@ -61,7 +61,7 @@ async def test_it_listens_on_loopback_alone_and_serves_metrics_there(controller,
     await team.start("small", 3, minimum=1, gets=2)
     log = controller.plane.processes.log(CONTROLLER).read_text()
     ports = dict(re.findall(r"serves='(\w+)' host='127\.0\.0\.1' port=(\d+)", log))
-    assert set(ports) == {"webhooks", "probes", "metrics"}
+    assert set(ports) == {"webhooks", "probes", "metrics", "visibility"}
     async with aiohttp.request("GET", f"http://127.0.0.1:{ports['metrics']}/metrics") as answer:
         text = await answer.read()
     assert values(text, "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]

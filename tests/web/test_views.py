@@ -22,10 +22,10 @@ def test_a_view_is_json_and_the_same_when_asked_again(view):
     ("view", "query", "error", "words"),
     [
         ("graph", {}, NotFoundError, "there is no view 'graph'"),
-        ("job", {}, NotFoundError, "names no Job"),
-        ("job", {"name": "theirs/train"}, HiddenError, "only the Jobs of namespace default"),
+        ("job", {}, CommandError, "names no Job"),
+        ("job", {"name": "theirs/train"}, HiddenError, "Only the Jobs of namespace default"),
         ("usage", {"hours": "1.5"}, CommandError, "hours: must be a whole number"),
-        ("overview", {"search": "x" * 1001}, CommandError, "search: must have at most"),
+        ("overview", {"search": "x" * 4001}, CommandError, "search: must have at most"),
     ],
 )
 def test_a_bad_question_is_refused(view, query, error, words):

@@ -18,8 +18,8 @@ class FlavorNodes:
         self.levels = model.catalog.topologies[name]
         self.members = [node for node in model.view.nodes(self.levels) if self.has(node)]
         # Nobody could use the flavor without tolerating these.
-        taints = [set(node.info.taints) for node in self.members]
-        self._on_every_node = set.intersection(*taints) if taints else set()
+        some = self.members[0].info.taints if self.members else ()
+        self._on_every_node = [taint for taint in some if all(taint in node.info.taints for node in self.members)]
 
     def has(self, node: NodeView) -> bool:
         labels = node.info.labels

@@ -52,10 +52,10 @@ class UsageRow:
         return [_hours(resource, self.resource_seconds.get(resource, 0)) for resource in resources]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class UsageReport:
-    since: str | None
-    until: str | None
+    since: str | None = None
+    until: str | None = None
     by: list[str]
     resources: Annotated[list[str], ALWAYS_WRITTEN]
     rows: Annotated[list[UsageRow], ALWAYS_WRITTEN]
