@@ -33,15 +33,14 @@ lint: $(READY) ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-loads: $(READY) ## Put LOADS, by default all, on a CONTROLLER, by default Tidegate, beside a local API server
+loads: browser ## Put LOADS, by default all, on a CONTROLLER, by default Tidegate, beside a local API server
 	PYTHONPATH=hack $(BIN)/python -m benchmarks.cluster $(LOADS) --scale $(SCALE) --controller '$(CONTROLLER)' --config '$(CONFIG)'
 
-bench: browser loads ## Run those loads, then time the scheduler alone, the controller's core and the web page
+bench: loads ## Run those loads, then time the scheduler alone and the controller's core
 	PYTHONPATH=hack $(BIN)/python -m benchmarks.core --scale $(SCALE)
 	PYTHONPATH=hack $(BIN)/python -m benchmarks.contested
 	PYTHONPATH=hack $(BIN)/python -m benchmarks.state --scale $(SCALE)
 	for nodes in 500 5000; do PYTHONPATH=hack $(BIN)/python -m benchmarks.nodes --nodes $$nodes; done
-	PYTHONPATH=hack $(BIN)/python -m benchmarks.web --scale $(SCALE)
 
 node: $(READY) ## Test the chart and the examples on a real kubelet, with TESTS as flags of pytest; needs root and cgroup v1
 	$(BIN)/python -m tests.node $(TESTS)

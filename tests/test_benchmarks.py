@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.web.browser import INSTALLED
-
 HACK = Path(__file__).parents[1] / "hack"
 
 # The lines that each command prints. `#` stands for any figure, and `+` for a count above 0.
@@ -41,12 +39,6 @@ PRINTED = {
         "for 512 pods: 64 victims chosen in # ms, longest step # ms",
         "for 8 to 4,096 pods: + victims chosen in # ms, longest step # ms",
     ],
-    "web --scale 0.004": [
-        "web: a reading of 40 Jobs takes # s of CPU",
-        "web: the overview loads in # s, with # s of the server's CPU",
-        "web: a search loads in # s, with # s of the server's CPU",
-        "web: the last Job's why loads in # s, with # s of the server's CPU",
-    ],
 }
 
 
@@ -60,7 +52,7 @@ def test_a_benchmark_prints_its_figures(command):
     path = os.pathsep.join([str(HACK), *sys.path])
     run = subprocess.run(
         [sys.executable, "-m", f"benchmarks.{module}", *options],
-        env=os.environ | {"PYTHONPATH": path, "TIDEGATE_CHROMIUM": INSTALLED or ""},
+        env=os.environ | {"PYTHONPATH": path},
         capture_output=True,
         text=True,
         check=False,

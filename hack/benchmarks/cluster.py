@@ -10,6 +10,7 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import loads
+from benchmarks.answers import answers
 from benchmarks.rig import Figures, running
 from tidegate.api.fields import Json
 from tidegate.runtime.process import configure_logging
@@ -27,6 +28,7 @@ LOADS = {
     "group": loads.group,
     "relist": loads.relist,
     "scrape": loads.scrape,
+    "answers": answers,
 }
 
 
