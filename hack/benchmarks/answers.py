@@ -109,13 +109,13 @@ async def _time_the_commands(rig: Rig, tokens: dict[str, str]) -> Figures:
     as_user.write_text(kubeconfig_for(cluster, {"token": tokens[team]}))
     await _send_job(rig, team, "last", 2, {})
     commands = {
-        "why_seconds": (as_user, "why", "last"),
-        "why_as_admin_seconds": (as_admin, "why", "last"),
-        "status_seconds": (as_user, "status"),
-        "status_of_all_seconds": (as_admin, "status", "-A"),
+        "why_seconds": (as_user, ["why", "last"]),
+        "why_as_admin_seconds": (as_admin, ["why", "last"]),
+        "status_seconds": (as_user, ["status"]),
+        "status_of_all_seconds": (as_admin, ["status", "-A"]),
     }
     figures = Figures()
-    for figure, (kubeconfig, *words) in commands.items():
+    for figure, (kubeconfig, words) in commands.items():
         times = []
         for _ in range(1 + TRIES):
             await _change_something(rig)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from tidegate.answers.brief import unready_reason
-from tidegate.answers.unnamed import is_unnamed, times
+from tidegate.answers.unnamed import is_unnamed, together
 from tidegate.api.visibility.jobs import WITHOUT_QUOTA, Estimate, JobSummary
 
 FEWEST_FOLDED = 4
@@ -57,23 +57,24 @@ def some_of(items: Sequence[str], more: str = "more") -> str:
 
 def some_jobs(jobs: Sequence[tuple[str, str]], namespace: str = "") -> str:
     """Words for many Jobs, given as (name, series), such as "train, 24 of sweep-* and 3 more"."""
-    sizes = Counter(series for _, series in jobs)
+    of_others = [name for name, _ in jobs if is_unnamed(name)]
+    named = [(name, series) for name, series in jobs if not is_unnamed(name)]
+    sizes = Counter(series for _, series in named)
     counts = Counter[str]()  # by the series, where that is large enough to fold, or else by the Job
-    for name, series in jobs:
+    for name, series in named:
         is_folded = series and sizes[series] >= FEWEST_FOLDED
         counts[series if is_folded else name] += 1
 
     words = []
-    left_out = len(jobs)
+    left_out = len(named)
     for name, count in islice(counts.items(), MOST_NAMED):
         short_name = name.removeprefix(f"{namespace}/")
-        if count == 1 or is_unnamed(name):
-            words.append(times(short_name, count))
-        else:
-            words.append(f"{count} of {short_name}")
+        words.append(f"{count} of {short_name}" if count > 1 else short_name)
         left_out -= count
     if left_out:
         words.append(f"{left_out} more")
+    if of_others:
+        words.append(together(of_others))
     if len(words) <= 1:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"

@@ -1,5 +1,6 @@
 """The `tidegate` command. A subcommand is imported only once it is chosen, so that `--help` is quick."""
 
+import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
 from tidegate.errors import CommandError
+
+YOUNG_OBJECTS = 100_000  # before a collection. With Python's 700, those take a quarter of a command's start
 
 # Each name is a module of this package, with a function `command`.
 COMMANDS = {
@@ -97,5 +100,6 @@ def reported() -> Iterator[None]:
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     with reported():
         app()

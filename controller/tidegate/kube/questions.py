@@ -3,13 +3,12 @@
 from pydantic_core import from_json
 
 from tidegate.api.fields import Json
-from tidegate.api.visibility.questions import FIT, HIDDEN, NO_SUCH_THING, Question
+from tidegate.api.visibility.questions import HIDDEN, NO_SUCH_THING, Question
 from tidegate.errors import CommandError, HiddenError, NotFoundError
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Garbled, KubeError
 
-TIMEOUT = 10.0
-FIT_TIMEOUT = 25.0
+TIMEOUT = 25.0  # a little more than the controller gives an answer
 
 _LAST_WORDS = {NO_SUCH_THING: NotFoundError, HIDDEN: HiddenError, "BadRequest": CommandError}
 
@@ -22,7 +21,7 @@ async def ask_controller(client: Client, question: Question) -> Json:
             question.path,
             question.body or None,
             params=question.query,
-            timeout=FIT_TIMEOUT if question.resource == FIT else TIMEOUT,
+            timeout=TIMEOUT,
         )
     except ApiError as error:
         if error.reason in _LAST_WORDS:

@@ -1,12 +1,14 @@
 """A fork of this process that does work for it. It has all of our memory as it was, at next to no cost to us."""
 
 import asyncio
+import functools
 import gc
 import os
 import pickle
 import signal
 import socket
 import struct
+import time
 import traceback
 from collections.abc import Callable
 from typing import Generic, NoReturn, Self, TypeVar
@@ -14,9 +16,9 @@ from typing import Generic, NoReturn, Self, TypeVar
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-NICENESS = 10  # where cores are short, it gets a tenth of what the controller gets
+NICENESS = 5  # where cores are short, it gets a third of what the controller gets
 
-_LENGTH = struct.Struct("!Q")
+_HEADER = struct.Struct("!Qd")  # the length of a reply, and the seconds for which its work waited for a core
 _LAST_STANDARD_STREAM = 2
 
 
@@ -28,6 +30,7 @@ class Fork(Generic[In, Out]):
     """Does one piece of work at a time. It ends when it is closed, or when this process does."""
 
     def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.starved_for = 0.0  # the seconds that it has waited for a core, over all its work
         self._pid = pid
         self._reader = reader
         self._writer = writer
@@ -49,7 +52,8 @@ class Fork(Generic[In, Out]):
     async def call(self, request: In) -> Out:
         """Have the work done. After an exception of any kind, the fork is only good for closing."""
         self._writer.write(pickle.dumps(request))
-        (length,) = _LENGTH.unpack(await self._reader.readexactly(_LENGTH.size))
+        length, waited = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+        self.starved_for += waited
         reply: Out | ForkError = pickle.loads(await self._reader.readexactly(length))
         if isinstance(reply, ForkError):
             raise reply
@@ -82,14 +86,18 @@ def _part_from_the_parent(keep: int) -> None:
 
 
 def _serve(connection: socket.socket, prepare: Callable[[], Callable[[In], Out]]) -> None:
-    def send(reply: Out | ForkError) -> None:
-        data = pickle.dumps(reply)
-        connection.sendall(_LENGTH.pack(len(data)) + data)
-
     requests = connection.makefile("rb")
-    try:
-        work = prepare()
-        while requests.peek(1):
-            send(work(pickle.load(requests)))
-    except Exception:
-        send(ForkError(traceback.format_exc()))
+    prepared = functools.cache(prepare)
+    while requests.peek(1):
+        request = pickle.load(requests)
+        idle_before = _seconds_off_the_core()
+        try:
+            reply = pickle.dumps(prepared()(request))
+        except Exception:
+            reply = pickle.dumps(ForkError(traceback.format_exc()))
+        connection.sendall(_HEADER.pack(len(reply), _seconds_off_the_core() - idle_before) + reply)
+
+
+def _seconds_off_the_core() -> float:
+    """Read a clock that runs only while this process does not."""
+    return time.monotonic() - time.process_time()

@@ -17,6 +17,7 @@ from tidegate.visibility.replies import Asked, Reply, Responder
 
 LONGEST_LIFE = 5.0  # even if nothing changes, since ages and estimates move on
 RECENT = 0.5  # how old a copy may be for a question that allows that
+OLDER_PER_SECOND_STARVED = 2  # where cores are short, open pages leave them to the controller
 REST_PER_SECOND_FORKING = 50  # so that forks take a fiftieth of the controller's time at most
 LONGEST_ANSWER = 20.0
 
@@ -46,15 +47,13 @@ class FrozenController:
 
     async def ask(self, asked: Asked) -> Reply:
         """Return the reply. Raises TimeoutError if the copy takes too long over it."""
-        not_before = time.monotonic()
-        if asked.question.may_be_old:
-            not_before -= RECENT
+        came_at = time.monotonic()
         async with self._line:
             if self._expiry:
                 self._expiry.cancel()
             is_kept = False
             try:
-                copy = self._copy_since(not_before) or await self._new_copy()
+                copy = self._copy_for(asked, came_at) or await self._new_copy()
                 async with asyncio.timeout(LONGEST_ANSWER):
                     reply = await copy.call(asked)
                 is_kept = not asked.changes_the_copy
@@ -70,10 +69,16 @@ class FrozenController:
             self._copy.close()
             self._copy = None
 
-    def _copy_since(self, moment: float) -> Fork[Asked, Reply] | None:
-        """Return the copy, if it knows all that the controller knew at that moment."""
-        is_unchanged = self._changes == self._source.changes and moment < self._made_at + LONGEST_LIFE
-        return self._copy if is_unchanged or self._made_at >= moment else None
+    def _copy_for(self, asked: Asked, came_at: float) -> Fork[Asked, Reply] | None:
+        """Return the copy, if it is fresh enough for the question."""
+        if self._copy is None:
+            return None
+        may_be_older_by = 0.0
+        if asked.question.may_be_old:
+            may_be_older_by = RECENT + OLDER_PER_SECOND_STARVED * self._copy.starved_for
+        if self._changes == self._source.changes:
+            may_be_older_by = max(may_be_older_by, LONGEST_LIFE)
+        return self._copy if came_at - self._made_at <= may_be_older_by else None
 
     async def _new_copy(self) -> Fork[Asked, Reply]:
         self.close()

@@ -4,9 +4,11 @@ import os
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
-from rich.console import Console, Group, RenderableType
-from rich.text import Text
+from rich.cells import cell_len
+from rich.console import Console, Group
+from rich.text import Span, Text
 
 from tidegate.text import inert
 
@@ -23,17 +25,31 @@ def text(words: object, style: str = "") -> Text:
     return Text(inert(str(words)), style=style, overflow="fold")
 
 
+class _Cell(NamedTuple):
+    """A cell of a table. Most have no style, and rich would take a second over those of a long table."""
+
+    plain: str
+    styled: Text | None = None
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        return cls(value.plain, value) if isinstance(value, Text) else cls(inert(str(value)))
+
+
+_EMPTY = _Cell("")
+
+
 class Page:
     """Lines for the terminal's width. They break between words only, so that a name can always be copied."""
 
     def __init__(self) -> None:
-        self._parts: list[RenderableType] = []
+        self._parts: list[Text] = []
         self._width = console().width
 
     def __rich__(self) -> Group:
         return Group(*self._parts)
 
-    def add(self, part: RenderableType) -> None:
+    def add(self, part: Text) -> None:
         self._parts.append(part)
 
     def height(self) -> int:
@@ -62,7 +78,7 @@ class Page:
 
     def columns(self, rows: Sequence[Mapping[str, object]], expendable: Sequence[str] = ()) -> None:
         """Add a table of the rows' cells, by heading. Leave out empty columns, and `expendable` ones until it fits."""
-        text_rows = [_as_text(row) for row in rows]
+        text_rows = [{heading: _Cell.of(value) for heading, value in row.items()} for row in rows]
         widths = _column_widths(text_rows)
 
         def fits(gap: int) -> bool:
@@ -71,13 +87,11 @@ class Page:
         for heading in expendable:
             if not fits(gap=1):
                 widths.pop(heading, None)
-        space = Text("  " if fits(gap=2) else " ")
-        headings = {heading: text(heading, "dim") for heading in widths}
+        gap = 2 if fits(gap=2) else 1
+        headings = {heading: _Cell.of(text(heading, "dim")) for heading in widths}
         self.gap()
         for row in [headings, *text_rows]:
-            line = space.join(_padded(row.get(heading, Text()), width) for heading, width in widths.items())
-            line.rstrip()
-            self.add(line)
+            self.add(_line_of(row, widths, gap))
 
     def notes(self, notes: Sequence[str]) -> None:
         if notes:
@@ -87,10 +101,7 @@ class Page:
 
     def show(self) -> None:
         screen = console()
-        with screen.capture() as captured:
-            for part in self._parts:
-                screen.print(part, soft_wrap=True)
-        lines = "\n".join(line.rstrip() for line in captured.get().splitlines())
+        lines = "\n".join(_drawn(part, screen).rstrip() for part in self._parts)
         print(lines.encode(screen.encoding, "backslashreplace").decode(screen.encoding), flush=True)
 
     def _wrap(self, words: str, style: str, lead: str) -> None:
@@ -100,20 +111,32 @@ class Page:
         self._parts += (Text(line, style) for line in wrapper.wrap(inert(words)))
 
 
-def _as_text(row: Mapping[str, object]) -> dict[str, Text]:
-    return {heading: cell if isinstance(cell, Text) else text(cell) for heading, cell in row.items()}
-
-
-def _column_widths(rows: Sequence[Mapping[str, Text]]) -> dict[str, int]:
+def _column_widths(rows: Sequence[Mapping[str, _Cell]]) -> dict[str, int]:
     """Measure each column that has something in it. The fullest row gives their order."""
     fullest = max(rows, key=len, default=())
     widths = dict.fromkeys(fullest, 0)
     for row in rows:
         for heading, cell in row.items():
-            if cell:
-                widths[heading] = max(widths.get(heading, 0), len(heading), cell.cell_len)
+            if cell.plain:
+                widths[heading] = max(widths.get(heading, 0), len(heading), cell_len(cell.plain))
     return {heading: width for heading, width in widths.items() if width}
 
 
-def _padded(cell: Text, width: int) -> Text:
-    return Text.assemble(cell, " " * (width - cell.cell_len))
+def _line_of(row: Mapping[str, _Cell], widths: Mapping[str, int], gap: int) -> Text:
+    plain = ""
+    spans = []
+    for heading, width in widths.items():
+        cell = row.get(heading, _EMPTY)
+        if cell.styled:
+            spans.append(Span(len(plain), len(plain) + len(cell.plain), cell.styled.style))
+            spans += (span.move(len(plain)) for span in cell.styled.spans)
+        plain += cell.plain + " " * (width - cell_len(cell.plain) + gap)
+    return Text(plain.rstrip(), spans=spans)
+
+
+def _drawn(line: Text, screen: Console) -> str:
+    if not (line.spans or line.style):
+        return line.plain
+    with screen.capture() as captured:
+        screen.print(line, soft_wrap=True)
+    return captured.get()
