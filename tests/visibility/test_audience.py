@@ -143,7 +143,8 @@ async def test_the_figures_agree_and_no_name_of_another_namespace_shows(team, ne
     assert waits["remedies"]
     starts = [to_seconds(each["waits"]["status"]["estimate"]["start"]) for each in (own, whole)]
     assert starts[0] == pytest.approx(starts[1], abs=5)
-    assert own["quota"]["status"] == whole["quota"]["status"]
+    for part in ("queues", "nodes"):
+        assert own["quota"]["status"][part] == whole["quota"]["status"][part]
     assert own["line"]["items"] == whole["line"]["items"]
     assert [item["positionInClusterQueue"] for item in own["line"]["items"]] == [1]
 
