@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import dataclasses
 import re
 import time
@@ -15,7 +16,7 @@ from pydantic_core import to_json
 
 from tidegate.api.fields import Json
 from tidegate.api.nesting import load_json
-from tidegate.kube.credentials import Authorization, Credentials, find_credentials
+from tidegate.kube.credentials import Authorization, Credentials, find_cluster, find_credentials
 from tidegate.kube.errors import Unreachable, error_from_answer
 
 Params = Mapping[str, str]
@@ -239,6 +240,17 @@ class Client:
         return Unreachable(f"cannot reach the API server at {self.server}: {cause or type(error).__name__}")
 
 
+class AnonymousClient(Client):
+    """A pool of connections with no identity, for asking in others' names. Get one from `connect_anonymously`."""
+
+    def as_bearer(self, token: str) -> Client:
+        """Return a client that sends this token over the same pool. Drop it after use: closing it closes the pool."""
+        bearer = copy.copy(self)
+        authorization = Authorization.fixed(f"Bearer {token}")
+        bearer._credentials = dataclasses.replace(self._credentials, authorization=authorization)
+        return bearer
+
+
 def _retry_after(response: aiohttp.ClientResponse) -> float:
     seconds = response.headers.get("Retry-After", "")
     return max(float(seconds), 0.1) if seconds.isdecimal() else 1.0
@@ -253,6 +265,18 @@ async def connect(
     if qps and qps > 0:
         limit = RateLimit(qps, max(1, burst or int(qps)))
     client = Client(await find_credentials(kubeconfig, context), limit)
+    try:
+        yield client
+    finally:
+        await client.close()
+
+
+@contextlib.asynccontextmanager
+async def connect_anonymously(
+    kubeconfig: Path | None = None, context: str | None = None
+) -> AsyncIterator[AnonymousClient]:
+    """Connect to kubectl's cluster, or the pod's, with none of their credentials."""
+    client = AnonymousClient(await find_cluster(kubeconfig, context))
     try:
         yield client
     finally:

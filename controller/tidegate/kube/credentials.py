@@ -7,12 +7,16 @@ import os
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from tidegate.kube.errors import KubeError, NoCredentials
 from tidegate.kube.proxies import proxy_for
 from tidegate.kube.tls import present_certificate, trusting
+
+if TYPE_CHECKING:  # it is imported late, because it loads kubernetes-asyncio
+    from tidegate.kube.kubeconfig import Kubeconfig
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REFRESH_SECONDS = 60.0
@@ -28,6 +32,15 @@ class Authorization:
         self._header = header
         self._fresh_until = time.monotonic() + REFRESH_SECONDS
         self._first_fetch = asyncio.Lock()
+
+    @classmethod
+    def fixed(cls, header: str) -> Self:
+        """Make one that never changes. With "", no header is sent."""
+
+        async def fetch() -> str:
+            return header
+
+        return cls(fetch, header)
 
     async def header(self) -> str:
         if self._header is None:
@@ -64,14 +77,36 @@ class Credentials:
 
 async def find_credentials(kubeconfig: Path | None = None, context: str | None = None) -> Credentials:
     """Credentials from the given file, else $KUBECONFIG, else ~/.kube/config, else the pod's ServiceAccount."""
+    files = _kubeconfig_files(kubeconfig, context)
+    if files:
+        return await _from_kubeconfig(files, context)
+    return await _from_service_account()
+
+
+async def find_cluster(kubeconfig: Path | None = None, context: str | None = None) -> Credentials:
+    """Find the API server as `find_credentials` does, but take no token, certificate or impersonation with it."""
+    files = _kubeconfig_files(kubeconfig, context)
+    if files:
+        async with _loading(_named(files)):
+            found = _cluster_in(_read_kubeconfig(files, context))
+    else:
+        async with _loading("the cluster's CA"):
+            found = _cluster_around_us()
+    if not found.server.startswith("https://"):  # it may be `kubectl proxy`, which adds credentials of its own
+        raise NoCredentials(f"will not send others' tokens to {found.server}, which has no TLS")
+    return found
+
+
+def _kubeconfig_files(kubeconfig: Path | None, context: str | None) -> list[Path]:
+    """List the files to read. There are none if the cluster around this pod is meant."""
     candidates = [kubeconfig] if kubeconfig else _default_kubeconfigs()
     files = [file for file in candidates if os.access(file, os.F_OK)]
     if files:
-        return await _from_kubeconfig(files, context)
+        return files
     if kubeconfig:
         raise NoCredentials(f"kubeconfig {kubeconfig} does not exist")
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
-        return await _from_service_account()
+        return []
     looked_at = ", ".join(map(str, candidates))
     raise NoCredentials(f"found no kubeconfig at {looked_at} and no cluster around us; pass --kubeconfig")
 
@@ -90,47 +125,64 @@ async def _from_service_account() -> Credentials:
             return f"Bearer {(SERVICE_ACCOUNT / 'token').read_text().strip()}"
 
     async with _loading(source):
-        host = os.environ["KUBERNETES_SERVICE_HOST"]
-        port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
-        server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-        tls = trusting((SERVICE_ACCOUNT / "ca.crt").read_bytes())
+        cluster = _cluster_around_us()
         namespace = (SERVICE_ACCOUNT / "namespace").read_text().strip()
-    return Credentials(server, tls, Authorization(token, await token()), lambda: tls, namespace)
+    return replace(cluster, authorization=Authorization(token, await token()), namespace=namespace)
+
+
+def _cluster_around_us() -> Credentials:
+    host = os.environ["KUBERNETES_SERVICE_HOST"]
+    port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    tls = trusting((SERVICE_ACCOUNT / "ca.crt").read_bytes())
+    return Credentials(server, tls, Authorization.fixed(""), lambda: tls)
+
+
+def _named(files: list[Path]) -> str:
+    return f"kubeconfig {', '.join(map(str, files))}"
+
+
+def _read_kubeconfig(files: list[Path], context: str | None) -> "Kubeconfig":
+    from tidegate.kube.kubeconfig import Kubeconfig
+
+    return Kubeconfig(files, context)
+
+
+def _cluster_in(config: "Kubeconfig") -> Credentials:
+    """Return the way to the kubeconfig's cluster, without its user."""
+    cluster = config.cluster
+    proxy = proxy_for(cluster.server, cluster.proxy_url)
+    anonymous_tls = functools.partial(trusting, config.authority, verify=not cluster.insecure_skip_tls_verify)
+    return Credentials(
+        server=cluster.server.rstrip("/"),
+        tls=anonymous_tls(),
+        authorization=Authorization.fixed(""),
+        anonymous_tls=anonymous_tls,
+        namespace=config.namespace,
+        tls_server_name=cluster.tls_server_name or None,
+        proxy=proxy,
+    )
 
 
 async def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
-    from tidegate.kube.kubeconfig import Kubeconfig  # late, because it loads kubernetes-asyncio
-
-    source = f"kubeconfig {', '.join(map(str, files))}"
+    source = _named(files)
     async with _loading(source):
-        config = Kubeconfig(files, context)
-        cluster = config.cluster
-        proxy = proxy_for(cluster.server, cluster.proxy_url)
+        config = _read_kubeconfig(files, context)
+        cluster = _cluster_in(config)
         impersonation = config.impersonation()
-        anonymous_tls = functools.partial(trusting, config.authority, verify=not cluster.insecure_skip_tls_verify)
-        tls = anonymous_tls()
         secrets = await config.secrets()
-        present_certificate(tls, secrets.key_pair)
+        present_certificate(cluster.tls, secrets.key_pair)
 
     async def refresh() -> str:
         nonlocal secrets
         if authorization.refused or secrets.expires < time.time() + REFRESH_SECONDS:
             async with _loading(source):
                 secrets = await config.secrets()
-                present_certificate(tls, secrets.key_pair)
+                present_certificate(cluster.tls, secrets.key_pair)
         return secrets.header
 
     authorization = Authorization(refresh, secrets.header)
-    return Credentials(
-        server=cluster.server.rstrip("/"),
-        tls=tls,
-        authorization=authorization,
-        anonymous_tls=anonymous_tls,
-        namespace=config.namespace,
-        tls_server_name=cluster.tls_server_name or None,
-        proxy=proxy,
-        impersonation=impersonation,
-    )
+    return replace(cluster, authorization=authorization, impersonation=impersonation)
 
 
 @contextlib.asynccontextmanager
