@@ -1,8 +1,13 @@
-// Keeps the token. All tabs share one, so a new one is only this tab's until the server has accepted it.
+// Keeps the token.
+// The key of one user's page is for all their tabs, so a new one is only this tab's until the server has accepted it.
+// A Kubernetes token, which the shared page takes, opens far more than this page, so it never leaves its tab.
+
+import { IS_SHARED } from "./mode.js";
 
 const WELL_FORMED = /^[\x21-\x7e]+$/; // anything else cannot be sent in a header
 
 export function currentToken() {
+  if (IS_SHARED) return sessionStorage.offeredToken ?? "";
   return sessionStorage.offeredToken ?? localStorage.token ?? "";
 }
 
@@ -11,11 +16,11 @@ export function offerToken(token) {
 }
 
 export function tokenAccepted(token) {
-  if (token !== sessionStorage.offeredToken) return;
+  if (IS_SHARED || token !== sessionStorage.offeredToken) return;
   localStorage.token = token;
-  sessionStorage.removeItem("offeredToken");
+  forgetToken(token);
 }
 
-export function tokenRefused(token) {
+export function forgetToken(token) {
   if (token === sessionStorage.offeredToken) sessionStorage.removeItem("offeredToken");
 }

@@ -1,0 +1,3 @@
+// Whether a team shares this page. The shared server sends its own version of this file.
+
+export const IS_SHARED = false;
