@@ -150,12 +150,22 @@ def _values_schema() -> Json:
     quantity = {"type": ["string", "number"], "minimum": 0, "pattern": r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE])?$"}
     optional = _closed(enabled=flag, labels=labels)
     account = _closed(name=text | {"minLength": 1}, namespace=name) | {"required": ["name", "namespace"]}
+    count = {"type": "integer", "minimum": 0}
+    of_pods = {
+        "resources": anything,
+        "priorityClassName": text,
+        "nodeSelector": labels,
+        "tolerations": objects,
+        "affinity": anything,
+        "podAnnotations": labels,
+        "podLabels": labels,
+    }
     configuration = Configuration.model_json_schema()
     definitions = configuration.pop("$defs")
     return (
         {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": NOTICE}
         | _closed(
-            replicas={"type": "integer", "minimum": 0},
+            replicas=count,
             image=_closed(
                 repository=text,
                 tag=text,
@@ -168,13 +178,7 @@ def _values_schema() -> Json:
             managerConfig=_closed(controllerManagerConfigYaml=text),
             hostNetwork=flag,
             env={"type": "array", "items": anything | {"required": ["name"], "properties": {"value": text}}},
-            resources=anything,
-            priorityClassName=text,
-            nodeSelector=labels,
-            tolerations=objects,
-            affinity=anything,
-            podAnnotations=labels,
-            podLabels=labels,
+            **of_pods,
             podSecurityContext=anything,
             crds=_closed(enabled=flag),
             webhookService=_closed(port={"type": "integer", "minimum": 1, "maximum": 65535}),
@@ -184,6 +188,15 @@ def _values_schema() -> Json:
             serviceMonitor=_closed(enabled=flag, labels=labels, tokenSecret=text),
             alerts=optional,
             dashboard=optional,
+            web=_closed(
+                enabled=flag,
+                replicas=count,
+                tlsSecret=text,
+                plainHttp=flag,
+                service=_closed(type={"enum": ["ClusterIP", "NodePort", "LoadBalancer"]}, annotations=labels),
+                topologySpreadConstraints=objects,
+                **of_pods,
+            ),
             starterQueue=_closed(
                 enabled=flag,
                 name=name,

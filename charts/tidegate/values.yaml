@@ -89,6 +89,30 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
+# The web page, for a team. It has no rights of its own, and asks with each viewer's token.
+# It takes `image`, `imagePullSecrets` and `podSecurityContext` from above.
+web:
+  enabled: false
+  replicas: 1
+  # A Secret in this namespace with tls.crt and tls.key. If empty, each pod makes a self-signed certificate.
+  tlsSecret: ""
+  # Serve without TLS. Viewers' tokens then cross the pod network in plain text, unless a mesh encrypts it.
+  plainHttp: false
+  service:
+    type: ClusterIP
+    annotations: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  podAnnotations: {}
+  podLabels: {}
+
 # A ResourceFlavor, a ClusterQueue and a LocalQueue in each namespace, all with this name.
 # They are created if missing and are then yours: no upgrade or uninstall touches them.
 # A LocalQueue named `default` also takes the Jobs that name no queue.

@@ -23,6 +23,9 @@ class Chart:
         values = {"image": image, "resources": resources} | values
         await helm("install", RELEASE, CHART, *self._where, "--create-namespace", "--wait", values=values)
 
+    async def upgrade(self, **values):
+        await helm("upgrade", RELEASE, CHART, *self._where, "--reuse-values", "--wait", values=values)
+
     async def logs(self):
         """What the replicas have logged."""
         replicas = f"--selector=app.kubernetes.io/instance={RELEASE}"

@@ -37,6 +37,18 @@ labels:
   {{- range slice . 2 }}{{ with . }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}
 {{- end }}
 
+{{- define "tidegate.image" -}}
+{{- $tagged := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) -}}
+{{ list $tagged .Values.image.digest | compact | join "@" }}
+{{- end }}
+
+{{- define "tidegate.containerSecurity" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities:
+  drop: [ALL]
+{{- end }}
+
 {{/* What the user has set: `configuration`, and the file in Kueue's `managerConfig`. */}}
 {{- define "tidegate.settings" -}}
 {{- $file := (.Values.managerConfig).controllerManagerConfigYaml | default "" | fromYaml -}}

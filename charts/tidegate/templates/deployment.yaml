@@ -49,8 +49,7 @@ spec:
       {{- end }}
       containers:
         - name: controller
-          {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
-          image: {{ list $image .Values.image.digest | compact | join "@" | quote }}
+          image: {{ include "tidegate.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
@@ -93,10 +92,7 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- include "tidegate.containerSecurity" . | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: configuration, mountPath: /etc/tidegate, readOnly: true}
