@@ -151,7 +151,7 @@ def _values_schema() -> Json:
     optional = _closed(enabled=flag, labels=labels)
     account = _closed(name=text | {"minLength": 1}, namespace=name) | {"required": ["name", "namespace"]}
     count = {"type": "integer", "minimum": 0}
-    of_pods = {
+    of_pods: Json = {
         "resources": anything,
         "priorityClassName": text,
         "nodeSelector": labels,
