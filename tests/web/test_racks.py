@@ -106,5 +106,5 @@ async def test_jobs_that_the_viewer_may_not_see_are_not_linked(page, serve, monk
     site = await serve(played(*objects("nodes"))[0])
     monkeypatch.setattr(Model, "name", lambda _model, _key: "a Job of another namespace")
     await page.goto(site.at("racks"))
-    await expect(node(page, "gpu-b1")).to_contain_text("a Job of another namespace 2 pods")
+    await expect(node(page, "gpu-b1")).to_contain_text("a Job of another namespace: 2 pods")
     await expect(page.locator(".node a")).to_have_count(0)

@@ -12,10 +12,11 @@ from playwright.async_api import expect
 
 from tests.support.children import exit_status
 from tests.support.team import new_team
-from tests.web.conftest import row
+from tests.web.conftest import PHONE, row
 from tests.web.sharing import allow, eventually, proxy_before, shared_page, sign_in, token_of
 from tidegate.web.server import HOST
 from tidegate.web.shared import HOME_HEADER
+from tidegate.web.site import LONGEST_HEADER
 from tidegate.web.turns import AT_ONCE
 from tidegate.webhooks.certificates import issue
 
@@ -61,9 +62,9 @@ async def test_two_viewers_at_once_each_see_their_own_view(page, site, team, nei
     await expect(row(admin, f"{team.namespace}/mine")).to_be_visible()
     await expect(admin.get_by_label("Other namespaces")).to_have_count(0)
     await expect(row(page, f"{team.namespace}/mine")).to_be_visible()
-    await expect(row(page, f"Jobs in {neighbour.own('main')}")).to_contain_text("1 running")
-    await expect(page.get_by_label("Viewer")).to_contain_text(f"Signed in as {team.namespace}:ada")
-    await expect(admin.get_by_label("Viewer")).to_contain_text(f"Signed in as {team.namespace}:root")
+    await expect(row(page, f"Jobs in {neighbour.own('main')}")).to_be_visible()
+    await expect(page.get_by_label("Viewer")).to_contain_text(f"Signed in as sa:{team.namespace}/ada")
+    await expect(admin.get_by_label("Viewer")).to_contain_text(f"Signed in as sa:{team.namespace}/root")
 
     for view in ("state", "overview", "overview?search=secret", "usage?by=job", "racks", "job?name=mine"):
         status, text = await fetch(site, f"api/{view}", bearer(token) | {HOME_HEADER: team.namespace})
@@ -71,6 +72,20 @@ async def test_two_viewers_at_once_each_see_their_own_view(page, site, team, nei
         assert "secret" not in text
     await page.goto(f"{site.address}#/?job={neighbour.namespace}/secret")
     await expect(page.get_by_role("dialog")).to_contain_text("This Job is hidden from you")
+
+
+async def test_others_jobs_are_totals_and_ones_own_name_their_submitter(page, site, team, neighbour, token):
+    await neighbour.enqueue("next", 4)
+    await page.set_viewport_size(PHONE)
+    await sign_in(page, site.address, token)
+    others = page.get_by_label("Other namespaces").locator(".row", has_text=neighbour.own("main"))
+    await expect(others.locator(".pill")).to_have_text(["1 running", "1 waiting"])
+    await expect(others).to_contain_text("They hold 3 cpu")
+    await expect(others.get_by_role("link")).to_have_count(0)
+    await expect(row(page, "mine")).to_contain_text("by admin · 2 cpu")
+    assert await page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    await row(page, "mine").click()
+    await expect(page.locator("dl div", has_text="Submitted by").locator("dd")).to_have_text("admin")
 
 
 async def test_a_pasted_token_stays_in_its_tab_until_signing_out(page, site, token):
@@ -86,6 +101,10 @@ async def test_a_pasted_token_stays_in_its_tab_until_signing_out(page, site, tok
     await page.get_by_role("button", name="Sign out").click()
     await expect(page.get_by_label("Token")).to_be_visible()
     assert await page.evaluate("sessionStorage.length") == 0
+
+    await sign_in(page, f"{site.address}#/", "x" * (LONGEST_HEADER + 1))  # which no server gets to check
+    await page.get_by_role("button", name="Sign out").click()
+    await expect(page.get_by_label("Token")).to_be_visible()
 
 
 @pytest.mark.parametrize("header", ["Authorization", "X-Forwarded-Access-Token"])
@@ -114,7 +133,7 @@ async def test_a_viewer_is_asked_for_a_namespace_only_if_none_is_found(page, sit
 
     await sign_in(page, site.address, guest)
     await name("../typo")
-    await expect(page.locator("main")).to_contain_text("You have no rights in namespace ../typo")
+    await expect(page.locator("main")).to_contain_text("You have no rights in namespace “../typo”")
     await name(neighbour.namespace)
     await expect(row(page, "secret")).to_be_visible()
     await page.reload()
@@ -122,7 +141,7 @@ async def test_a_viewer_is_asked_for_a_namespace_only_if_none_is_found(page, sit
 
     await page.get_by_role("button", name="Change namespace").click()
     await name("typo")
-    await expect(page.locator("main")).to_contain_text("You have no rights in namespace typo")
+    await expect(page.locator("main")).to_contain_text("You have no rights in namespace “typo”")
     await page.get_by_role("button", name=f"Go back to {neighbour.namespace}").click()
     await expect(row(page, "secret")).to_be_visible()
 
@@ -132,9 +151,7 @@ async def test_a_viewer_is_asked_for_a_namespace_only_if_none_is_found(page, sit
     await expect(linked.get_by_role("dialog")).to_contain_text("with 3 of 3 pods")
 
 
-async def test_rights_in_a_second_namespace_count_though_the_controller_remembers_a_refusal(
-    site, team, neighbour, token
-):
+async def test_rights_in_a_second_namespace_count_despite_an_earlier_refusal(site, team, neighbour, token):
     headers = bearer(token) | {HOME_HEADER: team.namespace}
     paths = f"api/job?name={neighbour.namespace}/secret", f"api/overview?namespace={neighbour.namespace}"
     assert [(await fetch(site, path, headers))[0] for path in paths] == [403, 403]
@@ -161,6 +178,12 @@ async def test_only_a_good_token_from_the_page_itself_gets_data(site, team, toke
         (403, good | {"Sec-Fetch-Site": "same-site"}),
         (409, good | {HOME_HEADER: "default"}),
     ]
+
+    async def shows_the_job():  # an answer may be a little old
+        _, text = await fetch(site, "api/overview", good)
+        return "mine" in text
+
+    await eventually(shows_the_job)
     for expected, headers in cases:
         status, text = await fetch(site, "api/overview", headers)
         assert status == expected, text

@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
+from tidegate.answers.brief import short_user
 from tidegate.kube.client import AnonymousClient, Client
 from tidegate.web.feed import Feed
 from tidegate.web.site import ANY_PREFIX, page_app, running
@@ -55,7 +56,8 @@ class _Door:
         """Tell the page who its viewer is, and in which namespace it can ask."""
         suggested = request.query.get("try", "").split(",")[:MOST_SUGGESTIONS]
         async with self._viewer_of(request) as viewer:
-            return web.json_response({"name": viewer.name, "home": await viewer.find_home(suggested)})
+            home = await viewer.find_home(suggested)
+        return web.json_response({"name": short_user(viewer.name), "home": home})
 
     @contextlib.asynccontextmanager
     async def feed_of(self, request: web.Request) -> AsyncIterator[Feed]:

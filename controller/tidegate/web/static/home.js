@@ -1,5 +1,6 @@
 // The viewer's home: a namespace in which they have rights, where the shared page asks its questions.
 
+import { IS_SHARED } from "./mode.js";
 import { route } from "./route.js";
 
 const MOST_REMEMBERED = 5;
@@ -7,6 +8,7 @@ const MOST_REMEMBERED = 5;
 let home = "";
 
 export const currentHome = () => home;
+export const needsHome = () => IS_SHARED && !home;
 
 /** Ask in that namespace from now on, and remember it. With "", there is none until one is found. */
 export function setHome(namespace) {

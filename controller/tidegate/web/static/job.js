@@ -52,6 +52,7 @@ function facts(row, minimum) {
     Priority: String(row.priority),
     Age: span(row.age),
   };
+  if (row.user) pairs["Submitted by"] = row.user;
   return h("dl", Object.entries(pairs).map(([name, value]) => h("div", h("dt", name), h("dd", value || "–"))));
 }
 

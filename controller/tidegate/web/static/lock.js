@@ -35,7 +35,7 @@ export function reloadScreen() {
 
 /** Ask for a namespace. `refused` is the last one that was typed, and `working` one to go back to. */
 export function homeScreen(refused, working) {
-  const refusal = `You have no rights in namespace ${refused}. Check its spelling, or ask for the role view there.`;
+  const refusal = `You have no rights in namespace “${refused}”. Check its spelling, or ask for access.`;
   return h("section.card",
     empty("Which namespace do you work in?",
       "Name one in which you may see Jobs. This browser remembers it."),

@@ -67,10 +67,11 @@ function tenantSegment(each, allocatable) {
 
 function tenant(each, nodeName) {
   const { name, named, pods, marked } = each;
+  const separator = named ? " " : ": "; // a total's name ends in that of its queue
   const parts = [
     h(`i.${look(each)}`, { style: colour(each) }),
     marked ? h("mark", name) : name,
-    h("span.soft", ` ${counted(pods, "pod")}`),
+    h("span.soft", separator + counted(pods, "pod")),
   ];
   if (!named) return h("span.soft", parts);
   return h("a.stop", { href: link({ job: name }), "data-key": `${nodeName} ${name}` }, parts);

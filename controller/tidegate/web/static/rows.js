@@ -15,7 +15,7 @@ export function table(title, { jobs, rows, more: left }, ifEmpty) {
 /** The Jobs of namespaces that the viewer may not list, as a total for each queue. */
 export function othersTable(totals) {
   return totals.length > 0 && h("section.card", { "aria-label": "Other namespaces" },
-    h("div.heading", h("h2", "Other namespaces")),
+    h("div.heading", h("h2", "Other namespaces"), h("span.soft", "You may see only their totals")),
     h("ul.rows", totals.map(othersRow)));
 }
 
@@ -23,9 +23,10 @@ function othersRow({ clusterQueue, running, waiting, requests }) {
   return h("li", h("div.row",
     h("span.what",
       h("span.name", `Jobs in ${clusterQueue}`),
-      h("span.about", requests ? `they hold ${requests}` : "they hold nothing")),
-    h("span.pods", `${number(running)} running`),
-    h("span.fate", `${number(waiting)} waiting`)));
+      h("span.about", requests ? `They hold ${requests}` : "They hold nothing")),
+    h("span.totals",
+      running > 0 && h("span.pill.good", `${number(running)} running`),
+      waiting > 0 && h("span.pill.calm", `${number(waiting)} waiting`))));
 }
 
 function row(job) {
@@ -33,7 +34,7 @@ function row(job) {
     job.waits && h("span.place", placeInLine(job)),
     h("span.what",
       h("span.name", jobName(job.name), isSweep(job) && h("span.count", counted(job.count, "Job"))),
-      h("span.about", job.message ?? about(job))),
+      h("span.about", about(job))),
     job.waits ? h("span.pods", counted(job.wanted, "pod")) : podsHeld(job),
     h("span.fate", state(job), h("span.due", due(job)))));
 }
@@ -58,8 +59,11 @@ function placeInLine(job) {
 }
 
 function about(job) {
-  const facts = [job.user, job.requests, flavors(job), `queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
-  return facts.filter(Boolean).join(" · ");
+  const submitter = job.user && `by ${job.user}`;
+  if (job.message) return [submitter, job.message].filter(Boolean).join(" · ");
+  const terms = [`queue ${job.queue}`, `priority ${job.priority}`, `${span(job.age)} old`];
+  const facts = [submitter, job.requests, flavors(job), ...terms].filter(Boolean);
+  return facts.map((words, index) => [index > 0 && " · ", h("span.fact", words)]);
 }
 
 function podsHeld({ granted, wanted, ready, waitingPods }) {

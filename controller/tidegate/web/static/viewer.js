@@ -11,6 +11,7 @@ let typed = ""; // the namespace that the viewer has named, until it works
 
 /** Find the viewer's home. Returns null once there is one, or else the screen that asks for it. */
 export async function findHome() {
+  if (!byId("viewer").hasChildNodes()) show(byId("viewer"), signOutButton()); // in case no answer comes
   const tried = typed;
   const { name, home } = await whoIsViewing([tried, currentHome(), ...likelyHomes()].filter(Boolean));
   showViewer(name, home);
@@ -47,9 +48,13 @@ export function signOut() {
 }
 
 function showViewer(name, home) {
-  const shortName = name.replace(/^system:serviceaccount:/, "");
   show(byId("viewer"),
-    h("span.who", { title: name }, name ? ["Signed in as ", h("b", shortName)] : "Signed in"),
+    h("span.who", name ? ["Signed in as ", h("b", name)] : "Signed in"),
     home && h("button.quiet", { "data-action": "changeHome", title: `Now ${home}` }, "Change namespace"),
-    currentToken() && h("button.quiet", { "data-action": "signOut" }, "Sign out"));
+    signOutButton());
+}
+
+/** Only a pasted token is ours to forget. */
+function signOutButton() {
+  return currentToken() && h("button.quiet", { "data-action": "signOut" }, "Sign out");
 }
