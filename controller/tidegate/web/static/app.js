@@ -1,17 +1,18 @@
-// Follows the server and the address, and draws the view that the address names.
+// Draws the view that the address names, again whenever the address or the cluster changes.
 
-import { asker, nextState } from "./api.js";
+import { asker } from "./api.js";
 import { byId, h, show } from "./dom.js";
 import { bookmark, focusFirst, returnTo } from "./focus.js";
+import { follow, takeToken } from "./follow.js";
+import { needsHome } from "./home.js";
 import { listenForKeys } from "./keys.js";
-import { lockScreen, pastedToken } from "./lock.js";
+import { isLocked } from "./notices.js";
 import { overview } from "./overview.js";
 import { showJob } from "./panel.js";
 import { empty } from "./parts.js";
 import { racks } from "./racks.js";
 import { link, route } from "./route.js";
 import { applyTheme, switchTheme } from "./theme.js";
-import { offerToken } from "./token.js";
 import { usage } from "./usage.js";
 
 const VIEWS = new Map([
@@ -19,21 +20,17 @@ const VIEWS = new Map([
   ["usage", { title: "Usage", api: "usage", draw: usage, takes: ["namespace"] }],
   ["racks", { title: "Racks", api: "racks", draw: racks, takes: ["search"] }],
 ]);
-const RETRY_PAUSE = 1500;
-const DISCONNECTED = "tidegate web does not answer, so this is the last that was seen. Is it still running?";
 
 const currentView = () => VIEWS.get(route().view) ?? VIEWS.get("");
-const isLocked = () => document.body.dataset.state === "locked";
 const choices = {
   drawn: Promise.resolve(),
   clear: () => choose({ search: "", queue: "", localqueue: "", series: "", first: "" }),
 };
 let namespaces = [];
 let drawn = { api: "", series: "" };
-let wasKeyOffered = false; // since the page was last unlocked
-let retryNow = () => {};
 
 const askView = asker((answer, api, { series = "" }) => {
+  if (isLocked()) return;
   const { draw } = [...VIEWS.values()].find((view) => view.api === api);
   const mark = api === drawn.api ? bookmark() : null;
   show(byId("view"), answer.refusal ? refusal(answer) : draw(answer));
@@ -49,7 +46,7 @@ function refusal({ refusal: words, isHidden }) {
 
 /** Ask again for all that the address names. Returns a promise that the view has been drawn. */
 function refresh() {
-  if (isLocked()) return Promise.resolve();
+  if (isLocked() || needsHome()) return Promise.resolve();
   const { view, job = "", ...query } = route();
   const { title, api } = currentView();
   document.title = `${job || title} · Tidegate`;
@@ -84,88 +81,15 @@ function choose(changes) {
   choices.drawn = refresh();
 }
 
-/** Say how the link to the server is. The Job's panel covers the page, so it has a notice of its own. */
-function tell(state, words, notice = "") {
-  document.body.dataset.state = state;
-  show(byId("link"), words);
-  show(byId("alert"), notice);
-  show(byId("job-alert"), notice);
-}
-
-/** Ask for each new version in turn. A hidden tab asks for nothing, which lets the server rest. */
-async function follow() {
-  let seen = 0;
-  while (true) {
-    await inSight();
-    try {
-      const state = await nextState(seen);
-      seen = state.version;
-      showState(state);
-    } catch (error) {
-      seen = 0;
-      if (error.status === 401) lock();
-      else tell("stale", "Disconnected", DISCONNECTED);
-      await pause();
-    }
-  }
-}
-
-async function inSight() {
-  while (document.hidden) {
-    await new Promise((changed) => document.addEventListener("visibilitychange", changed, { once: true }));
-  }
-}
-
-function pause() {
-  return new Promise((resume) => {
-    retryNow = resume;
-    setTimeout(resume, RETRY_PAUSE);
-  });
-}
-
-function showState(state) {
-  wasKeyOffered = false;
-  if (state.trouble) {
-    tell("stale", "Out of date", `This is the last that was seen, since ${state.trouble}. Trying again…`);
-    return;
-  }
-  tell("live", "Live");
+function showFrame(state) {
   namespaces = state.namespaces;
   show(byId("notes"), state.notes.map((note) => h("p", note)));
   refresh();
 }
 
-function lock() {
-  tell("locked", "Locked");
-  showJob("");
-  show(byId("notes"));
-  show(byId("view"), lockScreen(wasKeyOffered));
-}
-
-function tryToken(token) {
-  offerToken(token);
-  wasKeyOffered = true;
-  retryNow();
-}
-
-/** Take the token out of the address, so that the address can be shared. */
-function takeToken(addressBefore) {
-  const { token } = route();
-  if (!token) return;
-  tryToken(token);
-  const rest = link({ token: "" });
-  const onlyUnlocks = isLocked() && rest === "#/"; // so the tab goes back to what it was opened for
-  history.replaceState(null, "", onlyUnlocks ? addressBefore : rest);
-}
-
 byId("search").addEventListener("input", ({ target }) => choose({ search: target.value }));
 byId("namespace").addEventListener("change", ({ target }) => choose({ namespace: target.value }));
 byId("theme").addEventListener("click", switchTheme);
-byId("view").addEventListener("submit", (event) => {
-  event.preventDefault();
-  tryToken(pastedToken(event.target.elements.key.value));
-  event.target.reset();
-});
 addEventListener("hashchange", ({ oldURL }) => {
   takeToken(oldURL);
   refresh();
@@ -173,4 +97,4 @@ addEventListener("hashchange", ({ oldURL }) => {
 listenForKeys(choices);
 applyTheme();
 takeToken(location.href);
-follow();
+follow(showFrame);
