@@ -84,12 +84,12 @@ class Release:
         path = f"/api/v1/namespaces/{self.namespace}/serviceaccounts/{name}/token"
         return (await self.client.create(path, {"spec": {}}))["status"]["token"]
 
-    async def user_with(self, role, namespace=None):
-        """A client that has one of the chart's roles, in one namespace or in all."""
+    async def user_with(self, role, namespace=None, *, built_in=False):
+        """A client that has one of the chart's roles or a built-in one, in one namespace or in all."""
         group = "rbac.authorization.k8s.io"
         binding = {
             "metadata": {"name": role},
-            "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": f"{self.name}-{role}"},
+            "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role if built_in else f"{self.name}-{role}"},
             "subjects": [{"kind": "ServiceAccount", "name": role, "namespace": self.namespace}],
         }
         bindings = f"namespaces/{namespace}/rolebindings" if namespace else "clusterrolebindings"
@@ -122,13 +122,28 @@ class Release:
 
     async def scrape(self, replica, token=None):
         """The status and the body of /metrics, asked as the ServiceMonitor says, with the reader's token by default."""
-        secret = await self.get("secrets", "-webhook-cert")
-        tls = ssl.create_default_context(cadata=b64decode(secret["data"]["ca.crt"]).decode())
+        tls = await self._trusting()
         headers = {"Authorization": f"Bearer {token or await self.reader_token()}"}
         url = f"https://127.0.0.1:{replica.ports['metrics']}/metrics"
-        server_name = f"{self.name}-webhook.{self.namespace}.svc"
-        async with aiohttp.request("GET", url, headers=headers, ssl=tls, server_hostname=server_name) as answer:
+        async with aiohttp.request("GET", url, headers=headers, ssl=tls, server_hostname=self._server_name) as answer:
             return answer.status, await answer.read()
+
+    async def ask(self, replica, question):
+        """The answer of that very replica, asked as the API server would for an administrator."""
+        tls = await self._trusting()
+        tls.load_cert_chain(self.plane.folder / "front-proxy.crt", self.plane.folder / "front-proxy.key")
+        headers = {"X-Remote-User": "admin", "X-Remote-Group": "system:masters"}
+        url = f"https://127.0.0.1:{replica.ports['visibility']}{question.path}"
+        async with aiohttp.request("GET", url, headers=headers, ssl=tls, server_hostname=self._server_name) as answer:
+            return await answer.json()
+
+    async def _trusting(self):
+        secret = await self.get("secrets", "-webhook-cert")
+        return ssl.create_default_context(cadata=b64decode(secret["data"]["ca.crt"]).decode())
+
+    @property
+    def _server_name(self):
+        return f"{self.name}-webhook.{self.namespace}.svc"
 
     async def metrics(self, replica):
         status, text = await self.scrape(replica)

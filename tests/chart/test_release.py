@@ -13,8 +13,11 @@ from tests.runtime.test_metrics import values
 from tests.support.team import PREEMPTING, new_team
 from tests.support.view import World
 from tidegate.api.kinds import CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD
+from tidegate.api.visibility.questions import KUEUE_GROUP, WHY, Question
 from tidegate.kube.errors import ApiError, Forbidden
+from tidegate.kube.questions import ask_controller
 from tidegate.sandbox.plane import control_plane
+from tidegate.visibility.registration import API_SERVICES
 from tidegate.webhooks.registration import COLLECTIONS
 
 STARTER = {"starterQueue": {"enabled": True, "quota": {"cpu": 0.5}}}
@@ -49,6 +52,15 @@ async def reviewed(team):
             await asyncio.sleep(0.1)
 
 
+async def answered(client, question):
+    """Wait until the API server passes the question on, and return the answer."""
+    async with asyncio.timeout(60):
+        while True:
+            with contextlib.suppress(ApiError):
+                return await ask_controller(client, question)
+            await asyncio.sleep(0.2)
+
+
 async def may(client, verb, group, resource, **where):
     asked = {"spec": {"resourceAttributes": {"verb": verb, "group": group, "resource": resource} | where}}
     return (await client.create("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", asked))["status"]["allowed"]
@@ -73,6 +85,8 @@ async def test_the_controller_can_reach_no_secret_or_webhook_but_its_own(release
     assert not await may(client, "get", "", "secrets", namespace="ops", name="other")
     assert not await may(client, "create", "", "secrets", namespace="ops")
     assert not await may(client, "patch", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", name="other")
+    assert not await may(client, "patch", "apiregistration.k8s.io", "apiservices", name="v1.apps")
+    assert not await may(client, "get", "", "configmaps", namespace="kube-system", name="other")
     assert not await may(client, "create", "batch", "jobs", namespace="default")
 
 
@@ -82,6 +96,7 @@ async def test_the_queue_viewer_reads_both_kinds_of_priority_class(release):
         lambda: may(user, "list", "scheduling.k8s.io", "priorityclasses"), "kube-controller-manager"
     )
     assert await may(user, "list", "kueue.x-k8s.io", "workloadpriorityclasses")
+    assert not await may(user, "get", KUEUE_GROUP, "clusterqueues", subresource="pendingworkloads")  # with all names
 
 
 async def test_those_who_send_jobs_read_events_and_workloads_and_cannot_write_workloads(release):
@@ -108,6 +123,13 @@ async def test_jobs_are_admitted_shrunk_and_grown_through_an_upgrade_and_failove
     assert values(await release.metrics(first), "tidegate_pods_short", cluster_queue=team.own("main")) == [2]
     assert (await release.scrape(second, await release.as_account(release.name)))[0] == 403
     assert await first.get("metrics", "/metrics") is None  # over plain HTTP
+
+    # Both replicas give the same answer, and the built-in role `view` may ask for it.
+    why = Question(WHY, team.namespace, "elastic")
+    of_leader, of_standby = [(await release.ask(each, why))["status"] for each in (first, second)]
+    assert (of_standby["summary"], of_standby["shortages"]) == (of_leader["summary"], of_leader["shortages"])
+    viewer = await release.user_with("view", team.namespace, built_in=True)
+    assert "with 6 of 8 pods" in (await answered(viewer, why))["status"]["summary"]
 
     # An upgrade keeps the certificate trusted, and puts back a CRD that had drifted.
     crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/cohorts.kueue.x-k8s.io"
@@ -146,6 +168,7 @@ async def test_jobs_are_admitted_shrunk_and_grown_through_an_upgrade_and_failove
     release.signal(fourth, signal.SIGTERM)
     await release.helm("uninstall")
     assert [(await release.client.get(collection))["items"] for collection in COLLECTIONS] == [[], []]
+    assert "visibility" not in str(await release.client.get(API_SERVICES))
     await run(*clean_up)
     await team.runs(elastic=8)
     roles = await release.client.get("/apis/rbac.authorization.k8s.io/v1/clusterroles")

@@ -240,3 +240,17 @@ async def test_the_crds_of_queues_name_the_releases_service_and_cert_managers_ce
         service = crd["spec"]["conversion"]["webhook"]["clientConfig"]["service"]
         assert service == {"namespace": "ops", "name": "tidegate-queues-webhook", "port": 8443, "path": "/convert"}
         assert crd["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] == "ops/tidegate-queues-ca"
+
+
+@pytest.mark.parametrize(
+    ("values", "count"),
+    [({}, 3), ({"replicas": 0}, 0), ({"configuration": {"featureGates": {"VisibilityOnDemand": False}}}, 0)],
+)
+async def test_there_is_no_api_service_that_no_replica_would_serve(values, count):
+    assert [kind for kind, _ in await render(values)].count("APIService") == count
+
+
+async def test_cert_manager_is_asked_to_have_the_api_services_trusted():
+    objects = await render({"certManager": {"enabled": True}})
+    annotations = objects["APIService", "v1beta1.visibility.tidegate.dev"]["metadata"]["annotations"]
+    assert annotations["cert-manager.io/inject-ca-from"].endswith("-ca")

@@ -56,3 +56,11 @@ def test_a_bug_keeps_its_traceback():
 def test_running_out_of_memory_is_one_line_too():
     with pytest.raises(SystemExit, match="error: out of memory"), reported():
         raise MemoryError
+
+
+@pytest.mark.parametrize("command", ["why", "status"])
+def test_a_command_that_asks_the_controller_imports_nothing_of_the_core(command):
+    code = f"import sys, tidegate.cli.{command}; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert f"tidegate.cli.{command}" in imported
+    assert not {"tidegate.scheduling", "tidegate.integrations", "tidegate.api.kinds"} & set(imported)

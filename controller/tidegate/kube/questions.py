@@ -1,12 +1,14 @@
 """Asks the controller a question, through the API server."""
 
+import contextlib
+
 from pydantic_core import from_json
 
 from tidegate.api.fields import Json
-from tidegate.api.visibility.questions import HIDDEN, NO_SUCH_THING, Question
+from tidegate.api.visibility.questions import HIDDEN, NO_SUCH_THING, Question, is_namespace
 from tidegate.errors import CommandError, HiddenError, NotFoundError
 from tidegate.kube.client import Client
-from tidegate.kube.errors import ApiError, Garbled, KubeError
+from tidegate.kube.errors import ApiError, Forbidden, Garbled, KubeError
 
 TIMEOUT = 25.0  # a little more than the controller gives an answer
 
@@ -32,6 +34,19 @@ async def ask_controller(client: Client, question: Question) -> Json:
     except ValueError:
         raise Garbled(f"the controller's answer is garbled: {answer[:80]!r}") from None
     return document
+
+
+async def ask_where_allowed(client: Client, question: Question) -> Json:
+    """Ask in the question's namespace or, if that is not enough, in the one that it is about."""
+    try:
+        return await ask_controller(client, question)
+    except (Forbidden, HiddenError):
+        first_word, has_slash, _ = question.job_name.partition("/")
+        other = first_word if has_slash else question.query.get("namespace", "")
+        if other != question.namespace and is_namespace(other):
+            with contextlib.suppress(Forbidden):
+                return await ask_controller(client, question._replace(namespace=other))
+        raise
 
 
 def why_unheard(error: KubeError, question: Question) -> str:

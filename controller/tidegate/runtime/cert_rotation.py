@@ -129,7 +129,7 @@ async def keep_current(certificate: ServingCertificate, fetch: Callable[[], Awai
         except (KubeError, OSError, UnusableTls) as error:
             if isinstance(error, UnusableTls) and not certificate.presenting:
                 raise  # the settings are at fault, and waiting will not mend them
-            log.warning("cannot refresh the webhook certificate", error=str(error))
+            log.warning("cannot refresh the certificate", error=str(error))
         await asyncio.sleep(pause)
 
 

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from tidegate.api.fields import Json
-from tidegate.api.visibility.questions import Question
-from tidegate.errors import HiddenError
+from tidegate.api.visibility.questions import Question, is_namespace
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, Forbidden, KubeError, Unreachable
 from tidegate.kube.events import history_of
-from tidegate.kube.questions import TIMEOUT, ask_controller, why_unheard
+from tidegate.kube.questions import TIMEOUT, ask_where_allowed, why_unheard
 from tidegate.web.feed import Feed
 
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SERVICE_ACCOUNT = re.compile(r"system:serviceaccount:(?P<namespace>[^:]+):[^:]+")
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
@@ -64,23 +62,10 @@ class Viewer:
         return ""
 
     async def _ask(self, question: Question) -> Json:
-        """Ask at home or, if the subject is hidden from there, in the namespace that the question names.
-
-        On a cluster with many namespaces, the controller looks only at the rights in the one that is asked in.
-        """
-        try:
-            return await self._ask_once(question)
-        except HiddenError:
-            named = question.job_name.partition("/")[0] or question.query.get("namespace", "")
-            with contextlib.suppress(NoRightsError):
-                return await self._ask_once(question._replace(namespace=named))
-            raise
-
-    async def _ask_once(self, question: Question) -> Json:
-        if not _NAMESPACE.fullmatch(question.namespace):  # it becomes a part of the path
+        if not is_namespace(question.namespace):
             raise NoRightsError
         try:
-            return await ask_controller(self.client, question)
+            return await ask_where_allowed(self.client, question)
         except Forbidden:
             raise NoRightsError from None
         except KubeError as error:

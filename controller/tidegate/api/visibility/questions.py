@@ -1,5 +1,6 @@
 """What can be asked of the controller, and under which path of the API server."""
 
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
@@ -50,6 +51,11 @@ RESOURCES = (STATUS, WHY, FIT, USAGE, RACKS, PAGE, CLUSTER_QUEUE_LINE, LOCAL_QUE
 
 # As in the rest of Kubernetes' API, this asks for an answer that may be a little old, and so is cheap.
 RECENT = MappingProxyType({"resourceVersion": "0"})
+
+
+def is_namespace(text: str) -> bool:
+    """Whether the text could be a namespace's name, and so is safe as a step of a path."""
+    return re.fullmatch(r"[-a-z0-9]{1,63}", text) is not None
 
 
 class Question(NamedTuple):

@@ -3,16 +3,15 @@
 import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tidegate.api.fields import Json
 from tidegate.api.visibility.questions import PAGE, Question
-from tidegate.errors import HiddenError
 from tidegate.kube.client import Client
-from tidegate.kube.errors import Forbidden, KubeError
-from tidegate.kube.questions import ask_controller, why_unheard
+from tidegate.kube.errors import KubeError
+from tidegate.kube.questions import ask_where_allowed, why_unheard
 
 if TYPE_CHECKING:  # it is imported late, as it takes the whole core with it
     from tidegate.cli.live.alone import Latest
@@ -23,24 +22,12 @@ ASK_AGAIN_AFTER = 15.0
 async def ask(client: Client, question: Question, config: Path | None) -> Json:
     """Return the answer as an object of the API, or raise a CommandError."""
     try:
-        return await _ask_where_allowed(client, question)
+        return await ask_where_allowed(client, question)
     except KubeError as error:
         cause = why_unheard(error, question)
     from tidegate.cli.live.alone import work_out
 
     return _noted(await work_out(client, question, config), question, cause)
-
-
-async def _ask_where_allowed(client: Client, question: Question) -> Json:
-    """Ask in the user's namespace or, without the rights there, in the one that the job's name may begin with."""
-    try:
-        return await ask_controller(client, question)
-    except (Forbidden, HiddenError):
-        first_word, has_slash, _ = question.job_name.partition("/")
-        if has_slash and first_word not in ("", question.namespace):
-            with suppress(Forbidden):
-                return await ask_controller(client, question._replace(namespace=first_word))
-        raise
 
 
 @asynccontextmanager
@@ -65,7 +52,7 @@ class Asker:
     async def ask(self, question: Question) -> Json:
         if time.monotonic() >= self._ask_again_at:
             try:
-                answer = await ask_controller(self._client, question)
+                answer = await ask_where_allowed(self._client, question)
             except KubeError as error:
                 self._cause = why_unheard(error, question)
                 self._ask_again_at = time.monotonic() + ASK_AGAIN_AFTER
