@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -18,7 +19,7 @@ from typing import Any
 from playwright.async_api import async_playwright
 
 from benchmarks.loads import scaled
-from benchmarks.rig import NAMESPACE, PATIENCE, Figures, Rig, in_parallel, queue_spec, template
+from benchmarks.rig import CONTROLLER, NAMESPACE, PATIENCE, Figures, Rig, in_parallel, queue_spec, template
 from tidegate.api import kinds, names
 from tidegate.api.fields import Json
 from tidegate.kube.client import Client
@@ -54,6 +55,7 @@ async def answers(rig: Rig, scale: float) -> Figures:
     await rig.writes_once_quiet()
     figures: Figures = {"jobs": jobs}
     figures |= await _time_the_commands(rig, tokens)
+    figures |= {"resident_mib": rig.resident_mib(), "copy_mib": _mib_of_copies(rig)}
     figures |= await _time_the_page(rig)
     return figures | await _time_bursts(rig, tokens, scaled(2000, scale))
 
@@ -127,6 +129,16 @@ async def _time_the_commands(rig: Rig, tokens: dict[str, str]) -> Figures:
                 raise RuntimeError(f"the controller has not answered {words}: {printed.decode()[-300:]}")
         figures[figure] = median(times[1:])  # the first has compiled the modules
     return figures
+
+
+def _mib_of_copies(rig: Rig) -> float:
+    """The memory that the controller's copies do not share with it."""
+    pid = rig.plane.processes[CONTROLLER].pid
+    kib = 0
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        totals = Path(f"/proc/{child}/smaps_rollup").read_text()
+        kib += sum(map(int, re.findall(r"Private_Dirty: +(\d+)", totals)))
+    return kib / 1024
 
 
 async def _time_the_page(rig: Rig) -> Figures:

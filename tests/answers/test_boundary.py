@@ -21,7 +21,7 @@ READERS = ("answers", "status", "visibility", "web", "cli")
 # What they may take from the front door: plain values, and functions of those.
 PLAIN = {
     "Decision", "FlavorResource", "Grant", "Levels", "PodSet", "Preempt", "QueueRules", "Quota", "Reason", "Timing",
-    "Usage", "pods_text", "scale_up_key", "workload_key",
+    "Usage", "mention", "pods_text", "scale_up_key", "workload_key",
 }  # fmt: skip
 # import-linter keeps them out of the other modules of `scheduling`.
 ALLOWED = {"tidegate.scheduling": PLAIN, "tidegate.scheduling.view": set(view.__all__) - {"fork"}}

@@ -226,6 +226,9 @@ async def test_quota_that_is_freed_for_another_namespace_is_kept_for_it_through_
     await neighbour.submit("taker", 2, priority=5)
     await team.has("victim", "Evicted")
     assert team.workload("victim").status["resize"]["forWorkload"] == neighbour.workload("taker").metadata.uid
+    user = await user_of(team)
+    assert f"Preempted for {neighbour.namespace}/taker" in await tidegate(team, "why", "victim")
+    assert "taker" not in await tidegate(team, "why", "victim", kubeconfig=user.kubeconfig)
     await controller.start()
     await team.enqueue("later", 2, priority=5)
     await team.client.delete(team.path("Pod"), {"gracePeriodSeconds": 0})

@@ -160,3 +160,22 @@ def test_only_so_many_questions_wait():
     waiting[0].__exit__(None, None, None)
     with limits.turn_of("user"):
         pass
+
+
+def test_a_user_has_one_fit_at_a_time():
+    limits = Limits()
+    with limits.turn_of("user", is_long=True):
+        with limits.turn_of("user"), limits.turn_of("other", is_long=True):
+            pass
+        with pytest.raises(FloodError, match="your last fit"), limits.turn_of("user", is_long=True):
+            pass
+    with limits.turn_of("user", is_long=True):
+        pass
+
+
+async def test_no_work_is_done_for_a_question_that_has_waited_too_long(copies, monkeypatch):
+    _, controller, made = copies
+    monkeypatch.setattr(frozen, "LONGEST_WAIT", -1)
+    with pytest.raises(TimeoutError):
+        await jobs_in(controller)
+    assert made == []

@@ -140,7 +140,12 @@ async def test_it_answers_about_what_it_does_not_keep(team):
     async def summary(name):
         return (await ask_controller(team.client, Question(WHY, team.namespace, name)))["status"]["summary"]
 
-    assert await summary("ended") == "has completed"
+    workload = team.workload("ended").metadata.name
+    for name in ("ended", workload, f"workload/{workload}"):
+        assert await summary(name) == "has completed"
+    for name, hint in (("endet", "'ended'"), ("web", "deployment/web")):
+        with pytest.raises(CommandError, match=f"did you mean {hint}"):
+            await summary(name)
     assert (await summary("unqueued")).startswith("is not queued")
     assert (await summary("deployment/web")).startswith("has quota for 2 of 3 pods")
     usage = await ask_controller(team.client, Question(USAGE, team.namespace, "job,user,queue,clusterqueue,outcome"))

@@ -1,13 +1,11 @@
 """How long each Workload is expected to run, from the best source that there is."""
 
-from collections import defaultdict
 from functools import cached_property
 from statistics import median
 
 from tidegate.answers.readiness import makes_no_progress
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import RUN_SECONDS_ANNOTATION
-from tidegate.api.timestamps import seconds_of
 from tidegate.api.visibility.jobs import Basis
 from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
@@ -21,6 +19,7 @@ from tidegate.playback.work import Completions, FixedTime, Work, work_of
 from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant
 from tidegate.scheduling.view import WorkloadView
+from tidegate.state.cron_runs import cron_job_of
 from tidegate.state.shape import shape_of
 from tidegate.state.workload_info import pending_info
 
@@ -62,7 +61,7 @@ class DurationSources:
         return FixedTime(NEVER), "limit"
 
     def _by_earlier_jobs(self, job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:
-        took = self._earlier_runs.get(_cron_job_of(job))
+        took = self._earlier_runs.get(cron_job_of(job))
         ran = _seconds_since_admission(context)
         if not took or median(took) <= ran:
             return None
@@ -71,14 +70,7 @@ class DurationSources:
     @cached_property
     def _earlier_runs(self) -> dict[str, list[float]]:
         """The seconds that the completed Jobs of each CronJob took, by its uid."""
-        took = defaultdict(list)
-        for job in self._model.jobs.by_uid.values():
-            if not (isinstance(job, BatchJob) and job.succeeded and job.status.start_time):
-                continue
-            if cron_job := _cron_job_of(job):
-                seconds = changed_at(job.outcome) - seconds_of(job.status.start_time)
-                took[cron_job].append(max(1, seconds))
-        return took
+        return self._model.cron_runs.by_cron_job()
 
 
 def _by_progress(job: GenericJob, context: ReconcileContext, grant: Grant | None) -> Work | None:
@@ -149,14 +141,6 @@ def _seconds_since_admission(context: ReconcileContext) -> float:
     if admitted is None:
         return 0
     return max(0, context.now - changed_at(admitted))
-
-
-def _cron_job_of(job: GenericJob) -> str:
-    """The uid of the CronJob that made it, or ""."""
-    for owner in job.metadata.owner_references:
-        if owner.kind == "CronJob":
-            return owner.uid
-    return ""
 
 
 def _run_seconds(job: GenericJob) -> float:

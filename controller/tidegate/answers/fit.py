@@ -38,6 +38,9 @@ class DryRun:
         self.snapshot = snapshot
         self.rehearsal = rehearsal or rehearse(snapshot)
         self._catalog = self.rehearsal.catalog
+        self._knows_the_nodes = bool(self._catalog.topologies)  # they are read only while a Topology is in use
+        if not self._catalog.ignores_nodes:
+            self.rehearsal.take_nodes_as_listed()
 
     def model(self) -> Model:
         """Return a model of the cluster as it is now. It holds until the next Job is sent."""
@@ -46,6 +49,7 @@ class DryRun:
     def send(self, objects: Sequence[Object]) -> Iterator[FitResult]:
         """Answer for each Job in order, after what those before it have taken. Queues among the objects come first."""
         self.rehearsal.put(obj for obj in objects if isinstance(obj, _SETUP))
+        self._knows_the_nodes |= any(type(obj) is NODE.model for obj in (*objects, *self.snapshot.objects))
         self.rehearsal.catch_up()
         self._give_up_stalled_stops()
         self.rehearsal.decide()
@@ -74,7 +78,7 @@ class DryRun:
         kind = BY_MODEL[type(obj)]
         jobs = self.rehearsal.jobs.by_key
         name = given.name or f"{given.generate_name}{number}"
-        while self.rehearsal.stored(kind, f"{given.namespace}/{name}"):
+        while self.rehearsal.has(kind, f"{given.namespace}/{name}"):
             name += "-new"
         created_at = from_seconds(self.rehearsal.now + number)
         metadata = replace(given, name=name, uid=f"fit-{number}-{len(jobs)}", creation_timestamp=created_at)
@@ -109,7 +113,10 @@ class DryRun:
         self.rehearsal.put((source, *pods))
         self.rehearsal.give_workload(job)
         decisions = self.rehearsal.decide()
-        return _outcome(source, decisions, self.model())
+        model = self.model()
+        if not self._knows_the_nodes and any(map(model.view.uses_nodes, model.jobs.workloads_of(job.metadata.uid))):
+            return _unknown(job.key, "No Topology is in use yet, so the nodes are not known; add them to the file")
+        return _outcome(source, decisions, model)
 
 
 def _outcome(source: Object, decisions: list[Decision], model: Model) -> FitResult:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tidegate.answers.deployments import deployment_of
+from tidegate.answers.deployments import deployment_of, pods_under
 from tidegate.answers.snapshot import Model
 from tidegate.api import kinds
 from tidegate.api.meta import Object
@@ -48,7 +48,7 @@ def object_named(given: str, home: str, frameworks: Frameworks) -> Named | None:
         namespace, kind, name = split_name(given, frameworks)
     except CommandError:
         return None
-    integration = frameworks.named(kind or kinds.JOB.kind)
+    integration = frameworks.named(kinds.JOB.kind if kind in ("", *_WORKLOAD) else kind)
     namespace = namespace or home
     if integration is None or any(name_faults("", name)) or any(name_faults("", namespace)):
         return None
@@ -79,7 +79,9 @@ def find(given: str, model: Model) -> Object:
 
     namesakes_anywhere = (obj.metadata.namespace for obj in of_kind if obj.metadata.name == name)
     elsewhere = [namespace for namespace in namesakes_anywhere if model.shows(namespace)]
-    hint = f"; there is one in {elsewhere[0]}" if elsewhere else suggestion(name, here)
+    hint = (
+        f"; there is one in {elsewhere[0]}" if elsewhere else suggestion(name, {*here, *_names_in(home, wanted, model)})
+    )
     if not kind:
         namesakes = _namesakes(f"{home}/{name}", model)
         if namesakes:
@@ -128,8 +130,11 @@ def other_names(key: str, model: Model) -> Iterator[str]:
 
 
 def _job_of(workload: Workload, model: Model) -> Object:
-    job = model.jobs.by_uid.get(model.frameworks.job_uid_of(workload))
-    return _object_of(job, model) if job else workload
+    uid = model.frameworks.job_uid_of(workload)
+    if job := model.jobs.by_uid.get(uid):
+        return _object_of(job, model)
+    just_read = (obj for obj in model.snapshot.objects if uid and obj.metadata.uid == uid)  # once it has ended
+    return next(just_read, workload)
 
 
 def _object_of(job: GenericJob, model: Model) -> Object:
@@ -141,7 +146,16 @@ def _namesakes(key: str, model: Model) -> list[str]:
     """The jobs of any kind that have this namespace/name, as KIND/NAME."""
     unwatched = (obj for obj in model.snapshot.objects if type(obj) is DEPLOYMENT.model)
     jobs = (*model.jobs.by_key.values(), *map(model.job_of, unwatched))
-    return sorted(job.reference for job in jobs if job.metadata.key == key)
+    references = {job.reference for job in jobs if job.metadata.key == key}
+    if pods_under(job_key(DEPLOYMENT, key), model):
+        references.add(f"deployment/{key.partition('/')[2]}")
+    return sorted(references)
+
+
+def _names_in(namespace: str, kind: kinds.Kind[Any], model: Model) -> list[str]:
+    """The names of the objects of a kind that the controller knows of, even if it keeps no more of them."""
+    prefix = f"{namespace}/"
+    return [key.removeprefix(prefix) for key in model.catalog.owners.keys(kind) if key.startswith(prefix)]
 
 
 def _is_kind(word: str, frameworks: Frameworks) -> bool:

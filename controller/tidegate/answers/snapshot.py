@@ -18,7 +18,7 @@ from tidegate.integrations.frameworks import Frameworks
 from tidegate.integrations.generic import GenericJob, job_key
 from tidegate.lifecycle.context import ReconcileContext
 from tidegate.playback.forecast import Forecast
-from tidegate.scheduling import workload_key
+from tidegate.scheduling import mention, workload_key
 from tidegate.scheduling.view import TreeName
 from tidegate.state.cluster import ClusterState
 from tidegate.state.rehearsal import Rehearsal, is_hidden
@@ -28,6 +28,7 @@ Audience = frozenset[str] | None  # the namespaces whose names the asker may kno
 
 _QUEUE_KINDS = {"ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck"}
 _JOB_KINDS = {"Job", "Workload", "LocalQueue"}  # another namespace's Workloads mean little without the other two
+_BY_UID = re.compile(mention("", is_named=False) + r" \(uid (?P<uid>[^)]+)\)")
 _SERIAL = re.compile(r"(?<=[-.])[a-z]*\d.*|\d+$")  # from the first later word with a digit, or else the last digits
 
 
@@ -93,7 +94,8 @@ def rehearse(snapshot: Snapshot) -> Rehearsal:
     rehearsal.catalog.has_cluster_queues = visibility != "namespace"
 
     rehearsal.put(_usable_objects(snapshot, frameworks))
-    rehearsal.give_workloads()
+    for job in list(rehearsal.jobs.by_key.values()):
+        rehearsal.give_workload(job)
     rehearsal.catch_up()
     if visibility == "cluster":
         rehearsal.decide()
@@ -138,6 +140,7 @@ class Model:
         self.catalog = rehearsal.catalog
         self.frameworks = rehearsal.catalog.frameworks
         self.jobs = rehearsal.jobs
+        self.cron_runs = rehearsal.cron_runs
         self.records = rehearsal.records
         self.stuck: Mapping[str, str] = rehearsal.stuck
         # Only the look-ups of the rehearsal are taken over, and nothing that would change it.
@@ -205,6 +208,15 @@ class Model:
             return ""
         stem = self.metadata(key).generate_name or _SERIAL.sub("", name, count=1)
         return "" if stem == name else f"{prefix}/{stem}*"
+
+    def with_names(self, message: str) -> str:
+        """Return a stored message with the name of each Workload that it gives by uid, if the asker may know that."""
+
+        def named(found: re.Match[str]) -> str:
+            key = self.catalog.references.resolve(found["uid"])
+            return self.name(key) if self.shows(key) and self.workload(workload_key(key)) else found[0]
+
+        return _BY_UID.sub(named, message)
 
     def some(self, keys: Iterable[str], namespace: str = "") -> str:
         """Word the jobs of these Workloads briefly. Those in the namespace go by their bare names."""

@@ -118,7 +118,7 @@ def _explain(answer: Why, context: ReconcileContext, model: Model) -> None:
         _explain_waiting(answer, standing, context, model)
     else:
         explain_running(answer, standing, context, model)
-    answer.causes += tuple(extra_request_causes(context))
+    answer.causes = tuple(map(model.with_names, (*answer.causes, *extra_request_causes(context))))
     answer.remedies += tuple(eviction_remedies(context))
     answer.estimate = standing.estimate = Estimator(model).of(standing.workload)
 

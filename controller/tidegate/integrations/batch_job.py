@@ -169,6 +169,12 @@ class BatchJob(SuspendableJob):
         job.pod_sets = (self.pod_sets[0]._replace(template=template, raw_template=raw),)
         return job
 
+    def untrimmed(self) -> "BatchJob":
+        """A stand-in for the whole Job, with all of its template that decisions rest on. It is for questions alone."""
+        template = dump(self.template)
+        template["spec"] |= self.spec.template.get("spec") or {}
+        return BatchJob(Job(metadata=self.metadata, spec=replace(self.spec, template=template), status=self.status))
+
     def whole_template(self, pods: JobPodSet) -> Json:
         if self.is_trimmed:
             raise TemplateDropped(self)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -11,6 +12,7 @@ from tidegate.api.meta import Object
 from tidegate.api.quantity import parse_quantity
 from tidegate.api.workload import STOP_OVERDUE, Workload
 from tidegate.api.writes import Event, Write
+from tidegate.integrations.batch_job import BatchJob
 from tidegate.integrations.generic import GenericJob
 from tidegate.lifecycle.conditions import ConditionUpdate
 from tidegate.lifecycle.context import ReconcileContext
@@ -46,6 +48,7 @@ class Rehearsal:
         self.now = now
         self.catalog = self._state.catalog
         self.jobs = self._store.jobs
+        self.cron_runs = self._store.cron_runs
         self.records: Mapping[str, WorkloadState] = self._store.records
         self.stuck: dict[str, str] = {}  # why a job gets no Workload, by its key
 
@@ -56,7 +59,9 @@ class Rehearsal:
         An object or a tree that fails is left as it is, as the controller leaves it.
         """
         rehearsal = cls(reconciler.state, now)
-        rehearsal.give_workloads()
+        for job in list(rehearsal.jobs.by_key.values()):
+            with suppress(Exception):  # the leader meets the same fault, and reports it
+                rehearsal.give_workload(job)
         _exhaust(reconciler.follow(now))
         if not reconciler.accounts.leading:
             reconciler.state.restore_usage()
@@ -78,14 +83,12 @@ class Rehearsal:
             self._store.put(obj)
         self._store.mark(self.jobs.read_groups())
 
-    def give_workloads(self) -> None:
-        for job in list(self.jobs.by_key.values()):
-            self.give_workload(job)
-
     def give_workload(self, job: GenericJob) -> None:
         """Make the Workload that the controller is about to make for the job, if any."""
         if self.jobs.workloads_of(job.metadata.uid) or not self.catalog.manages(job):
             return
+        if isinstance(job, BatchJob) and job.is_trimmed:
+            job = job.untrimmed()
         prebuilt = self.workload(f"{job.metadata.namespace}/{job.prebuilt_name}")
         step = first_step(job, prebuilt, self.catalog)
         if isinstance(step, Event):
@@ -93,6 +96,11 @@ class Rehearsal:
         elif isinstance(step, Write) and step.verb == "create" and step.body:
             stored = {"namespace": job.metadata.namespace, "creationTimestamp": job.metadata.creation_timestamp}
             self._store.put(parse(Workload, step.body | {"metadata": step.body["metadata"] | stored}))
+
+    def take_nodes_as_listed(self) -> None:
+        """Go by the nodes that are put, if none are watched as no Topology is in use."""
+        for kind in list(self._store.nodes.unlisted):
+            self._store.retain(kind, set())
 
     def give_up_stop(self, key: str, message: str) -> None:
         """Set the condition StopOverdue, as the controller is about to. Then nobody counts on the Workload's quota."""
@@ -127,6 +135,10 @@ class Rehearsal:
 
     def stored(self, kind: kinds.Kind[Object], key: str) -> Object | None:
         return self._store.get(kind, key)
+
+    def has(self, kind: kinds.Kind[Object], key: str) -> bool:
+        """Whether there is such a job, even one that is not queued, or has ended and been dropped."""
+        return bool(self.stored(kind, key) or self.catalog.owners.uid_of(kind, key))
 
     def workload(self, key: str) -> Workload | None:
         record = self.records.get(key)

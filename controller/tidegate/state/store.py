@@ -23,6 +23,7 @@ from tidegate.scheduling import Decision, workload_key
 from tidegate.scheduling.view import Wait
 from tidegate.state.catalog import Catalog
 from tidegate.state.counters import Contribution
+from tidegate.state.cron_runs import CronRuns
 from tidegate.state.events import REPEAT_AFTER
 from tidegate.state.jobs import JobIndex
 from tidegate.state.pods import PodIndex
@@ -124,6 +125,7 @@ class Store:
         self.catalog = Catalog(self.configuration)
         self.frameworks = self.catalog.frameworks
         self.jobs = JobIndex(self.frameworks)
+        self.cron_runs = CronRuns()
         self.unlisted: set[Kind[Any]] = set()  # enabled kinds that cannot be read; their Workloads are left as they are
         self.pods = PodIndex(self.configuration.pod_stop_timeout, self.catalog.owners)
         self.nodes = self.catalog.nodes
@@ -327,8 +329,11 @@ class Store:
             self.mark(self.jobs.put(new))
         else:
             self.mark(self.jobs.remove(job_key(kind, key)))
+        if kind is kinds.JOB:
+            self.cron_runs.replace(key, self.jobs.by_key.get(key))
 
     def _remove_job(self, kind: Kind[Any], key: str) -> None:
+        self.cron_runs.replace(job_key(kind, key), None)
         self.unlabelled.remove(job_key(kind, key))
         self._mark_descendants(self.catalog.owners.remove(kind, key))
         self._mark_parents(self.children.remove(job_key(kind, key)))

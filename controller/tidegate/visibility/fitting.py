@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tidegate.answers.fit import DryRun
 from tidegate.answers.snapshot import Snapshot
+from tidegate.api.kinds import BY_MODEL
 from tidegate.api.visibility.questions import FIT, GROUP
 from tidegate.api.visibility.why import Fit
 from tidegate.errors import CommandError, HiddenError
@@ -12,6 +13,12 @@ from tidegate.manifests.documents import Document, Finding
 from tidegate.manifests.files import as_text, split_documents
 from tidegate.manifests.objects import load_all
 from tidegate.state.rehearsal import Rehearsal
+
+MOST_JOBS = 500
+
+
+class TooLargeError(Exception):
+    """The question is too much work for the controller. A command can still work it out alone."""
 
 
 def try_manifests(body: bytes, snapshot: Snapshot, rehearsal: Rehearsal | None) -> tuple[Fit, list[str]]:
@@ -25,13 +32,17 @@ def try_manifests(body: bytes, snapshot: Snapshot, rehearsal: Rehearsal | None) 
         raise CommandError("there is no batch/v1 Job among the manifests, nor any other queued kind")
     _check_namespaces(sorted({job.metadata.namespace for job in jobs}), snapshot)
 
+    if rehearsal and len(jobs) > MOST_JOBS:
+        raise TooLargeError(f"the controller tries at most {MOST_JOBS} Jobs at once")
+
+    dry_run = DryRun(snapshot, rehearsal)
     stored = {(type(obj), obj.metadata.key) for obj in snapshot.objects}
-    notes = [
-        f"{type(job).__name__} {job.metadata.key} exists already; the answer is for a second one beside it."
-        for job in jobs
-        if (type(job), job.metadata.key) in stored
-    ]
-    return Fit(jobs=tuple(DryRun(snapshot, rehearsal).send(objects))), notes
+    notes = []
+    for job in jobs:
+        key = job.metadata.key
+        if (type(job), key) in stored or dry_run.rehearsal.has(BY_MODEL[type(job)], key):
+            notes.append(f"{type(job).__name__} {key} exists already; the answer is for a second one beside it.")
+    return Fit(jobs=tuple(dry_run.send(objects))), notes
 
 
 def _documents(body: bytes, findings: list[Finding]) -> Iterator[Document]:

@@ -20,6 +20,7 @@ NICENESS = 5  # where cores are short, it gets a third of what the controller ge
 
 _HEADER = struct.Struct("!Qd")  # the length of a reply, and the seconds for which its work waited for a core
 _LAST_STANDARD_STREAM = 2
+_COLLECTOR_THRESHOLDS = (200_000, 1, 1)  # few answers make that many objects, and a long one frees all that it can
 
 
 class ForkError(Exception):
@@ -75,7 +76,8 @@ def _run(connection: socket.socket, prepare: Callable[[], Callable[[In], Out]]) 
 
 
 def _part_from_the_parent(keep: int) -> None:
-    gc.disable()  # a collection would write to every page, and so copy it
+    gc.freeze()  # or a collection would write to every page of the parent's, and so copy it
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

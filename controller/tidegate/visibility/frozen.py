@@ -19,7 +19,8 @@ LONGEST_LIFE = 5.0  # even if nothing changes, since ages and estimates move on
 RECENT = 0.5  # how old a copy may be for a question that allows that
 OLDER_PER_SECOND_STARVED = 2  # where cores are short, open pages leave them to the controller
 REST_PER_SECOND_FORKING = 50  # so that forks take a fiftieth of the controller's time at most
-LONGEST_ANSWER = 20.0
+LONGEST_WAIT = 12.0  # in line
+LONGEST_ANSWER = 12.0
 
 
 class Source(Protocol):
@@ -46,9 +47,11 @@ class FrozenController:
         self._expiry: asyncio.TimerHandle | None = None
 
     async def ask(self, asked: Asked) -> Reply:
-        """Return the reply. Raises TimeoutError if the copy takes too long over it."""
+        """Return the reply. Raises TimeoutError if the line, or the work on it, takes too long."""
         came_at = time.monotonic()
         async with self._line:
+            if time.monotonic() - came_at > LONGEST_WAIT:  # its asker has given up, or would before the end
+                raise TimeoutError
             if self._expiry:
                 self._expiry.cancel()
             is_kept = False

@@ -33,18 +33,25 @@ class Limits:
     def __init__(self) -> None:
         self._of_all = _Allowance("from all users together", PER_SECOND, AT_ONCE)
         self._of_user: dict[str, _Allowance] = {}
+        self._with_a_long_one: set[str] = set()
 
     @contextmanager
-    def turn_of(self, user: str) -> Iterator[None]:
-        """Count a question for as long as the block lasts, or raise FloodError."""
+    def turn_of(self, user: str, *, is_long: bool = False) -> Iterator[None]:
+        """Count a question for as long as the block lasts, or raise FloodError. A user has one long one at a time."""
+        if is_long and user in self._with_a_long_one:
+            raise FloodError("your last fit has not been answered yet")
         allowances = (self._allowance_of(user), self._of_all)
         for allowance in allowances:
             allowance.take(time.monotonic())
         for allowance in allowances:
             allowance.under_way += 1
+        if is_long:
+            self._with_a_long_one.add(user)
         try:
             yield
         finally:
+            if is_long:
+                self._with_a_long_one.remove(user)
             for allowance in allowances:
                 allowance.under_way -= 1
 

@@ -13,6 +13,7 @@ from tidegate.api.visibility.questions import FIT, HIDDEN, KUEUE_GROUP, NO_SUCH_
 from tidegate.errors import CommandError, HiddenError, NotFoundError
 from tidegate.state.rehearsal import Rehearsal
 from tidegate.visibility.answering import Answerer
+from tidegate.visibility.fitting import TooLargeError
 from tidegate.visibility.tables import table_of
 
 
@@ -59,6 +60,8 @@ class Responder:
             return refusal(404, "NotFound" if question.resource.group == KUEUE_GROUP else NO_SUCH_THING, str(error))
         except HiddenError as error:
             return refusal(403, HIDDEN, str(error))
+        except TooLargeError as error:
+            return refusal(413, "RequestEntityTooLarge", str(error))
         except CommandError as error:
             return refusal(400, "BadRequest", str(error))
         table = table_of(answer) if asked.as_table else None

@@ -12,10 +12,11 @@ from tidegate.api.visibility.questions import FIT, KUEUE_GROUP, PAGE, PAGE_FORMA
 from tidegate.kube.access import User
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, KubeError
+from tidegate.state.trimming import is_stub
 from tidegate.visibility.audience import Rights
 from tidegate.visibility.forks import ForkError
 from tidegate.visibility.front_proxy import FrontProxy
-from tidegate.visibility.frozen import LONGEST_ANSWER, FrozenController, Source
+from tidegate.visibility.frozen import FrozenController, Source
 from tidegate.visibility.limits import FloodError, Limits
 from tidegate.visibility.replies import Asked, Reply, Subject, refusal
 from tidegate.visibility.routes import discovery, question_at
@@ -42,7 +43,8 @@ class VisibilityServer:
         self._limits = Limits()
         self._rights = Rights(client)
         self._for_reading = FrozenController(source)
-        self._for_trying = FrozenController(source)  # so that nobody waits behind a long `fit`
+        self._for_trying = FrozenController(source)  # so that no other question waits behind a long `fit`
+        self._records = source.state.store.records
 
     def close(self) -> None:
         self._for_reading.close()
@@ -74,7 +76,7 @@ class VisibilityServer:
         if not self._synced.is_set():
             return refusal(503, "ServiceUnavailable", "the controller is still reading the cluster")
         try:
-            with self._limits.turn_of(user.name):
+            with self._limits.turn_of(user.name, is_long=resource == FIT):
                 return await self._answer(question, user, request)
         except FloodError as error:
             return refusal(429, "TooManyRequests", str(error))
@@ -105,8 +107,12 @@ class VisibilityServer:
         named = object_named(question.job_name, question.namespace, self._catalog.frameworks)
         if named is None or (audience is not None and named.namespace not in audience):
             return None
+        name = named.name
+        record = self._records.get(f"{named.namespace}/{name}")
+        if record and record.workload and is_stub(record.workload):  # the name is that of an ended Job's Workload
+            name = record.workload.metadata.owner_references[0].name
         with contextlib.suppress(ApiError):
-            path = named.kind.path(named.namespace, named.name)
+            path = named.kind.path(named.namespace, name)
             return Subject(named.kind.resource, await self._client.request("GET", path, timeout=READ_TIMEOUT))
         return None
 
@@ -115,7 +121,7 @@ class VisibilityServer:
         try:
             return await frozen.ask(asked)
         except TimeoutError:
-            return refusal(504, "Timeout", f"the answer would take more than {LONGEST_ANSWER:g} s; ask for less")
+            return refusal(504, "Timeout", "the controller has not got to the end of this question in time")
         except (ForkError, EOFError, OSError) as error:
             log.error("cannot answer a question", path=asked.question.path, error=str(error))
             return refusal(500, "InternalError", "the answer could not be worked out; see the controller's log")

@@ -33,7 +33,9 @@ Selector = Annotated[str | None, typer.Option("--selector", "-l", help="In place
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="By default that of the context.")]
 Kubeconfig = Annotated[Path | None, typer.Option(help="Credentials. By default those of kubectl.")]
 Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig, if not its current one.")]
-Config = Annotated[Path | None, typer.Option(help="The controller's Configuration. By default the chart's ConfigMap.")]
+Config = Annotated[
+    Path | None, typer.Option(help="The controller's Configuration, if that cannot be asked. By default the chart's.")
+]
 WideAnswer = Annotated[
     bool, typer.Option("--wide", help="List every resource that is short, and every Job that has it.")
 ]
