@@ -20,7 +20,6 @@ from tidegate.playback.workload import Script, is_made_anew
 from tidegate.scheduling import Grant
 from tidegate.scheduling.view import WorkloadView
 from tidegate.state.cron_runs import cron_job_of
-from tidegate.state.shape import shape_of
 from tidegate.state.workload_info import pending_info
 
 
@@ -37,7 +36,7 @@ class DurationSources:
         if is_overdue(context) and context.is_leaving:  # its pods do not stop, whatever ends it
             return until_its_limit(entry)
         work, basis = self._work(context, entry.grant)
-        waiting = pending_info(context, shape_of(context.workload, model.catalog), entry.queue)
+        waiting = pending_info(context, model.shape(entry.key), entry.queue)
         made_anew = context.job is not None and is_made_anew(context.job)
         timing = waiting.timing._replace(pause=entry.timing.pause)
         script = Script(work, waiting.demand, timing, context.time_left, is_made_anew=made_anew)

@@ -149,12 +149,14 @@ class Model:
         self.context = rehearsal.context
         self.shape = rehearsal.shape
         self.why_inactive = rehearsal.why_inactive
+        self._names: dict[str, str] = {}  # by the Workload's key, for this audience
         self.forecasts: dict[tuple[TreeName, int], Forecast] = {}  # by the tree and the effort
 
     def asked_by(self, namespace: str, audience: Audience, also: Sequence[Object] = ()) -> Self:
-        """Return the model for somebody's question. All that is worked out is shared."""
+        """Return the model for somebody's question. All that is worked out, but for names, is shared."""
         model = copy(self)
         model.snapshot = self.snapshot.asked_by(namespace, audience, also)
+        model._names = {}
         return model
 
     def shows(self, key: str) -> bool:
@@ -178,6 +180,11 @@ class Model:
 
     def name(self, key: str) -> str:
         """Return the name to show for a Workload: its job's, if it has or had one and the asker may know it."""
+        if key not in self._names:
+            self._names[key] = self._find_name(key)
+        return self._names[key]
+
+    def _find_name(self, key: str) -> str:
         if is_hidden(key):
             return "Jobs that are hidden from you"
         key = workload_key(key)  # a scale-up goes by its Workload's name

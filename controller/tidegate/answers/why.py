@@ -173,7 +173,8 @@ def _explain_place(answer: Why, standing: JobSummary, entry: WorkloadView, model
         return
     ahead = line[: line.index(entry.key)]
     standing.place = len(ahead) + 1
-    answer.ahead = tuple(times(name, count) for name, count in Counter(map(model.name, ahead)).items())
+    counts = Counter(map(model.name, ahead))
+    answer.ahead = tuple(times(name, count) for name, count in counts.items())
     if standing.reason in HOPELESS:
         return
     if ahead:

@@ -101,5 +101,8 @@ def reported() -> Iterator[None]:
 
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
-    with reported():
-        app()
+    try:
+        with reported():
+            app()
+    finally:
+        gc.freeze()  # or Python's exit would take a fifth of a second to collect what the system frees anyway
