@@ -1,12 +1,12 @@
 """`tidegate fit`"""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic_core import to_json
 
 from tidegate.answers.wording import cost_line, cost_lines
 from tidegate.api.codec import parse
@@ -56,7 +56,7 @@ def command(
             manifests, homes = _read(files, namespace or client.namespace, frameworks)
             if namespace and homes != [namespace]:
                 raise CommandError(f"-n says {namespace}, but the Jobs name the namespace {', '.join(homes)}")
-            body = to_json({"apiVersion": "v1", "kind": "List", "items": manifests})
+            body = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests}).encode()
             return await ask(client, Question(FIT, homes[0], body=body), config)
 
     answer = asyncio.run(run())["status"]
