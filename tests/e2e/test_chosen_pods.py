@@ -68,6 +68,7 @@ async def test_a_pod_that_is_not_ready_goes_before_a_higher_index(team):
     for index in (0, 1):
         not_ready = {"conditions": [{"type": "Ready", "status": "False"}]}
         await team.edit("Pod", by_index(team)[index].metadata.name, status=not_ready)
+    await team.shows("Job", "train", "status", ready=2)  # by then every watch has brought the news
     await team.start("urgent", 1, priority=9)
     assert sorted(by_index(team)) == [0, 2, 3]
 

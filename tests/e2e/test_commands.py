@@ -34,7 +34,7 @@ async def test_the_sandboxs_instructions_work_and_ctrl_c_leaves_nothing_behind(t
         answer = (tmp_path / "answer").read_text()
         assert "with 4 of 6 pods" in answer
         assert "Assumed" not in answer  # it found the sandbox's Configuration
-        assert _processes_using(tmp_path) == 5
+        assert _processes_using(tmp_path) in (5, 6)  # the copy that has answered stays for some seconds
         sandbox.send_signal(signal.SIGINT)
         assert await exit_status(sandbox) == 0
     assert "No container really runs" in instructions

@@ -162,6 +162,8 @@ async def test_it_answers_about_what_it_does_not_keep(team):
         (STATUS, "jobs", {"labelSelector": "a in b"}, b"", "cannot read"),
         (STATUS, "", {}, b"", "only be asked for with get, by name"),
         (WHY, "a:b:c:d", {}, b"", "names no Job"),
+        (WHY, "workload:absent", {}, b"", "there is no Workload 'absent'"),
+        (WHY, "deployment:absent", {}, b"", "there is no Deployment 'absent'"),
         (USAGE, "users", {}, b"", "did you mean 'user'"),
         (USAGE, "user", {"since": "yesterday"}, b"", "must be like 7d"),
         (PAGE, "frame", {"format": "0"}, b"", "another release"),
@@ -171,7 +173,7 @@ async def test_it_answers_about_what_it_does_not_keep(team):
         (FIT, "", {}, b"apiVersion: visibility.tidegate.dev/v1beta1\nkind: Fit", "must be a list of manifests"),
         (FIT, "", {}, b" " * (MAX_BODY + 1), "3 MiB at most"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 async def test_a_bad_question_is_refused_with_its_cause(team, resource, name, query, body, words):
     with pytest.raises((CommandError, ApiError), match=words):

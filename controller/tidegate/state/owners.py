@@ -30,10 +30,10 @@ class OwnerIndex:
         self._children: dict[str, set[str]] = {}
 
     def keys(self, kind: Kind[Any]) -> Iterable[str]:
-        return self._uids[kind].keys()
+        return self._uids.get(kind, {}).keys()
 
     def uid_of(self, kind: Kind[Any], key: str) -> str | None:
-        return self._uids[kind].get(key)
+        return self._uids.get(kind, {}).get(key)
 
     def put(self, kind: Kind[Any], metadata: ObjectMeta, asks: bool) -> list[str]:
         """Note an object. Return the uids of the descendants whose standing may have changed."""
