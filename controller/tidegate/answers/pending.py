@@ -17,10 +17,6 @@ class Pending(NamedTuple):
     place_in_cluster_queue: int
     place_in_local_queue: int
 
-    @property
-    def local_queue(self) -> str:
-        return _local_queue_of(self.workload)
-
     def as_item(self) -> Json:
         metadata = self.workload.metadata
         return {
@@ -53,13 +49,9 @@ def pending_in(cluster_queue: str, model: Model) -> Iterator[Pending]:
 
     ahead = Counter[str]()  # by LocalQueue
     for place, workload in enumerate(in_line + others):
-        local_queue = _local_queue_of(workload)
+        local_queue = workload.local_queue_key
         yield Pending(workload, place, ahead[local_queue])
         ahead[local_queue] += 1
-
-
-def _local_queue_of(workload: Workload) -> str:
-    return f"{workload.metadata.namespace}/{workload.spec.queue_name}"
 
 
 def _is_starting(key: str, model: Model) -> bool:

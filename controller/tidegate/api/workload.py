@@ -319,3 +319,7 @@ class Workload(Object):
     """What is asked for."""
     status: WorkloadStatus = field(default_factory=WorkloadStatus)
     """What was granted, or why nothing was."""
+
+    @property
+    def local_queue_key(self) -> str:
+        return f"{self.metadata.namespace}/{self.spec.queue_name}"

@@ -8,9 +8,8 @@ from typing import Any
 
 import structlog
 
-from tidegate.api.kinds import ANY_POD, POD, WORKLOAD, Kind
+from tidegate.api.kinds import ANY_POD, POD, Kind
 from tidegate.api.meta import Object, ObjectMeta
-from tidegate.api.workload import Workload
 from tidegate.api.writes import Event
 from tidegate.state.reconciler import Reconciler
 
@@ -55,17 +54,12 @@ class WatchHandler:
         self._queue = queue
         self._reconciler = reconciler
         self._store = reconciler.state.store
-        self._finished = reconciler.state.counters.finished  # no round reads it, so it need not wait for one
 
     def changed(self, obj: Object, /) -> None:
         self._queue.put(lambda _: self._store.put(obj))
-        if isinstance(obj, Workload):
-            self._finished.put(obj)
 
     def deleted(self, metadata: ObjectMeta, /) -> None:
         self._queue.put(lambda _: self._store.remove(self._kind, metadata))
-        if self._kind is WORKLOAD:
-            self._finished.remove(metadata.key)
 
     def listed(self, keys: set[str], /) -> None:
         def apply(_: float) -> None:
@@ -73,8 +67,6 @@ class WatchHandler:
             self._store.retain(self._kind, keys)
 
         self._queue.put(apply)
-        if self._kind is WORKLOAD:
-            self._finished.retain(keys)
 
     def refused(self) -> None:
         """Go on without this kind, which cannot be listed, so that it does not hold up the others."""

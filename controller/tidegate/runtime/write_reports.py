@@ -7,7 +7,6 @@ from tidegate.api.workload import EvictionCount, Workload
 from tidegate.lifecycle.conditions import changed_at, true_condition
 from tidegate.runtime.metrics import Metrics, Origin
 from tidegate.scheduling import Decision, Grow, Preempt
-from tidegate.state.counters import local_queue_key
 from tidegate.state.tasks import Task
 from tidegate.status.waits import queued_at
 
@@ -60,7 +59,7 @@ def _origin(workload: Workload) -> Origin:
     priority_class = workload.spec.priority_class_ref
     return Origin(
         cluster_queue=admission.cluster_queue if admission else "",
-        local_queue=local_queue_key(workload),
+        local_queue=workload.local_queue_key,
         priority_class=priority_class.name if priority_class else "",
     )
 

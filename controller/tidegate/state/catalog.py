@@ -139,7 +139,7 @@ class Catalog:
         return {names.QUEUE_LABEL: names.DEFAULT_LOCAL_QUEUE}
 
     def local_queue_of(self, workload: Workload) -> LocalQueue | None:
-        return self.local_queues.get(f"{workload.metadata.namespace}/{workload.spec.queue_name}")
+        return self.local_queues.get(workload.local_queue_key)
 
     def cluster_queue_name(self, workload: Workload) -> str:
         if workload.status.admission:

@@ -247,7 +247,7 @@ class ClusterState:
         writable = context.check_timer(record.retry_at)
         shape = self.shape(record, workload)
         queue = self.catalog.cluster_queue_name(workload)
-        local_queue = f"{workload.metadata.namespace}/{workload.spec.queue_name}"
+        local_queue = workload.local_queue_key
         record.obstacle = None
         if workload.status.admission:
             info = workload_info.reserving_info(context, shape, workload.status.admission, writable=writable)

@@ -1,14 +1,11 @@
 """Running totals for each queue, from what is stored on the Workloads, and shares of a queue's ceiling."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tidegate.api.meta import is_true
 from tidegate.api.quantity import format_quantity
-from tidegate.api.workload import Workload
 from tidegate.scheduling import FlavorResource, Usage, units_to_cover
 from tidegate.scheduling.view import QueueView
 from tidegate.state.shape import Shape
@@ -48,44 +45,10 @@ class QueueTotals:
                     self.used[slot] += sign * amount
 
 
-class FinishedWorkloads:
-    """Counts the finished Workloads that exist. It follows the watch, since the store's stub of one names no queue."""
-
-    def __init__(self) -> None:
-        self.of_local_queue: Counter[str] = Counter()
-        self._local_queues: dict[str, str] = {}  # by the Workload's key
-
-    def put(self, workload: Workload) -> None:
-        key = workload.metadata.key
-        self.remove(key)
-        if is_true(workload.status.conditions, "Finished"):
-            local_queue = sys.intern(local_queue_key(workload))
-            self._local_queues[key] = local_queue
-            self.of_local_queue[local_queue] += 1
-
-    def remove(self, key: str) -> None:
-        local_queue = self._local_queues.pop(key, None)
-        if local_queue is None:
-            return
-        self.of_local_queue[local_queue] -= 1
-        if not self.of_local_queue[local_queue]:
-            del self.of_local_queue[local_queue]
-
-    def retain(self, keys: set[str]) -> None:
-        """Drop the Workloads that a full list did not have."""
-        for key in self._local_queues.keys() - keys:
-            self.remove(key)
-
-
-def local_queue_key(workload: Workload) -> str:
-    return f"{workload.metadata.namespace}/{workload.spec.queue_name}"
-
-
 class QueueCounters:
     def __init__(self) -> None:
         self.of_cluster_queue: dict[str, QueueTotals] = defaultdict(QueueTotals)
         self.of_local_queue: dict[str, QueueTotals] = defaultdict(QueueTotals)
-        self.finished = FinishedWorkloads()
         # Those whose statuses may be out of date.
         self.changed_cluster_queues: set[str] = set()
         self.changed_local_queues: set[str] = set()

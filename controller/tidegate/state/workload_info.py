@@ -68,7 +68,7 @@ def _info(context: ReconcileContext, queue: str, demand: Demand, since: float, g
     metadata = context.workload.metadata
     local_queue = ""
     if context.cluster.configuration.admission_fair_sharing:
-        local_queue = f"{metadata.namespace}/{context.workload.spec.queue_name}"
+        local_queue = context.workload.local_queue_key
     timing = _timing(context, queue, grant)
     return WorkloadInfo(metadata.key, queue, demand, _queued_at(context), since, grant, timing, local_queue)
 

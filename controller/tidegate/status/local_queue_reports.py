@@ -65,7 +65,7 @@ def _report(source: LocalQueue, state: ClusterState, waits: Waits, now: float) -
         unadmitted=waits.unadmitted.get(key, Counter()),
         reserving=totals.reserving,
         admitted=totals.admitted,
-        finished=state.counters.finished.of_local_queue[key],
+        finished=waits.finished[key],
         reserved={slot: totals.reserved[slot] for slot in slots},
         used={slot: totals.used[slot] for slot in slots},
         past_usage=state.readout.usage_score(queue.name, key, now) if queue else None,

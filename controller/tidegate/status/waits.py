@@ -1,11 +1,11 @@
-"""Counts the Workloads that are not admitted, for the metrics. It runs at a scrape, so no admission pays for it."""
+"""Counts the Workloads that wait or have finished, for the metrics. It runs at a scrape, so no admission pays."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tidegate.api.meta import find_condition
+from tidegate.api.meta import find_condition, is_true
 from tidegate.api.timestamps import seconds_of
 from tidegate.api.workload import Workload
 from tidegate.lifecycle.admission import NOT_ADMITTED, UNCHECKED
@@ -35,6 +35,7 @@ class Waits:
     oldest: dict[str, float] = field(default_factory=dict)  # in seconds, by ClusterQueue
     untried: Counter[str] = field(default_factory=Counter)  # by LocalQueue
     unadmitted: dict[str, Counter[Unadmitted]] = field(default_factory=lambda: defaultdict(Counter))  # likewise
+    finished: Counter[str] = field(default_factory=Counter)  # likewise
 
 
 def queued_at(workload: Workload) -> float:
@@ -61,6 +62,8 @@ class WaitCounter:
             yield None
             workload = record.workload
             part = record.contribution
+            if workload and is_true(workload.status.conditions, "Finished"):
+                waits.finished[workload.local_queue_key] += 1
             if workload is None or part is None or part.phase == "admitted":
                 continue
             waits.unadmitted[part.local_queue][_why_unadmitted(workload)] += 1

@@ -125,7 +125,7 @@ class Answerer:
         queue = model.catalog.local_queues.get(key)
         if queue is None:
             raise NotFoundError(f"there is no LocalQueue {question.name!r} in namespace {question.namespace}")
-        own = [each for each in pending_in(queue.spec.cluster_queue, model) if each.local_queue == key]
+        own = [each for each in pending_in(queue.spec.cluster_queue, model) if each.workload.local_queue_key == key]
         return _part_of(own, question, model)
 
 
