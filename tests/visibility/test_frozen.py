@@ -12,11 +12,12 @@ from tests.properties.world import NAMESPACE
 from tidegate.api import kinds
 from tidegate.api.nesting import load_json
 from tidegate.api.visibility.questions import RECENT, STATUS, Question
+from tidegate.kube.turns import FloodError
 from tidegate.state.rehearsal import Rehearsal
 from tidegate.visibility import frozen
 from tidegate.visibility.forks import Fork, ForkError
 from tidegate.visibility.frozen import FrozenController
-from tidegate.visibility.limits import PER_SECOND, USER_AT_ONCE, USER_PER_SECOND, FloodError, Limits
+from tidegate.visibility.limits import PER_SECOND, USER_AT_ONCE, USER_PER_SECOND, Limits
 from tidegate.visibility.replies import Asked
 
 # Other tests leave threads behind. The controller has few, and its copies take none of their locks.
@@ -133,7 +134,7 @@ async def test_a_fork_reports_an_exception_and_keeps_no_port_of_its_parent():
 
 
 def test_a_flood_uses_up_its_own_share_first(monkeypatch):
-    monkeypatch.setattr("tidegate.visibility.limits.time.monotonic", lambda: 1000.0)
+    monkeypatch.setattr("tidegate.kube.turns.time.monotonic", lambda: 1000.0)
     limits = Limits()
 
     def answered(user):

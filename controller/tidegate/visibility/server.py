@@ -12,12 +12,13 @@ from tidegate.api.visibility.questions import FIT, KUEUE_GROUP, PAGE, PAGE_FORMA
 from tidegate.kube.access import User
 from tidegate.kube.client import Client
 from tidegate.kube.errors import ApiError, KubeError
+from tidegate.kube.turns import FloodError
 from tidegate.state.trimming import is_stub
 from tidegate.visibility.audience import Rights
 from tidegate.visibility.forks import ForkError
 from tidegate.visibility.front_proxy import FrontProxy
 from tidegate.visibility.frozen import FrozenController, Source
-from tidegate.visibility.limits import FloodError, Limits
+from tidegate.visibility.limits import Limits
 from tidegate.visibility.replies import Asked, Reply, Subject, refusal
 from tidegate.visibility.routes import discovery, question_at
 

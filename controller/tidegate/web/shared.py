@@ -16,11 +16,12 @@ from tidegate.answers.brief import short_user
 from tidegate.kube.client import AnonymousClient, Client
 from tidegate.web.feed import Feed
 from tidegate.web.site import ANY_PREFIX, page_app, running
-from tidegate.web.turns import REMEMBERED, Turns
+from tidegate.web.turns import page_turns
 from tidegate.web.viewer import NoRightsError, TokenRefusedError, Viewer, name_of
 
 HOME_HEADER = "Tidegate-Namespace"  # where the viewer may ask
 MOST_SUGGESTIONS = 8
+NAMES_REMEMBERED = 10_000
 
 _TOKEN = re.compile(r"[\x21-\x7e]+")
 # By these the page tells a viewer who has sent no token from one whose proxy has sent a bad one.
@@ -49,8 +50,8 @@ class _Door:
     def __init__(self, pool: AnonymousClient) -> None:
         self._pool = pool
         self._names: dict[str, str] = {}  # by the token's digest. They count requests, and let nobody in
-        self._viewers = Turns()
-        self._strangers = Turns()  # by address, so that a flood of bad tokens holds up no known viewer
+        self._viewers = page_turns()
+        self._strangers = page_turns()  # by address, so that a flood of bad tokens holds up no known viewer
 
     async def introduce(self, request: web.Request) -> web.Response:
         """Tell the page who its viewer is, and in which namespace it can ask."""
@@ -86,7 +87,7 @@ class _Door:
         if digest not in self._names:
             with self._strangers.of(address):
                 name = await name_of(client)
-            if len(self._names) >= REMEMBERED:
+            if len(self._names) >= NAMES_REMEMBERED:
                 oldest = next(iter(self._names))
                 del self._names[oldest]
             self._names[digest] = name

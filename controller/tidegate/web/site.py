@@ -16,6 +16,7 @@ from aiohttp.typedefs import Handler
 
 from tidegate.errors import CommandError, HiddenError, NotFoundError
 from tidegate.kube.errors import KubeError
+from tidegate.kube.turns import FloodError
 from tidegate.web.feed import Feed
 
 Door = Callable[[web.Request], AbstractAsyncContextManager[Feed]]
@@ -102,6 +103,8 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         raise web.HTTPForbidden(text=str(error)) from None
     except CommandError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
+    except FloodError as error:
+        raise web.HTTPTooManyRequests(text=str(error), headers={"Retry-After": "1"}) from None
     except KubeError as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
 
