@@ -43,3 +43,11 @@ def keyed(*keys: str, least: int | None = None, most: int | None = None) -> Any:
     """Marks a list whose items are told apart by `keys`, so that server-side apply merges it item by item."""
     merging: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": list(keys)}
     return Field(min_length=least, max_length=most, json_schema_extra=merging)
+
+
+def read_count(text: str | None) -> int | None:
+    """The whole number from 0 to INT32_MAX that the text is, or None."""
+    if not text or not text.isascii() or not text.isdecimal() or len(text) > len(str(INT32_MAX)):
+        return None
+    count = int(text)
+    return count if count <= INT32_MAX else None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tidegate.api import names
 from tidegate.api.codec import dump
-from tidegate.api.fields import Json
+from tidegate.api.fields import Json, read_count
 from tidegate.api.job import Job
 from tidegate.api.kinds import JOB
 from tidegate.api.meta import ObjectMeta
@@ -337,6 +337,6 @@ def _count_below(indexes: str, limit: int) -> int:
 def _spans(indexes: str) -> Iterator[tuple[int, int]]:
     """The first and the last index of each part of a list such as "1,3-5"."""
     for span in indexes.split(","):
-        first, _, last = map(generic.read_count, span.partition("-"))
+        first, _, last = map(read_count, span.partition("-"))
         if first is not None:
             yield first, last or first

@@ -1,13 +1,10 @@
 """Reads the Events that tell how a job has fared."""
 
-import re
-
-from tidegate.api.fields import Json
+from tidegate.api.fields import Json, read_count
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.names import EVENT_PODS_ANNOTATION
 from tidegate.kube.client import Client
 
-_SIZE = re.compile(r"[0-9]{1,9}")
 _TURNS = ("Started", "Grew", "Shrunk", "Stopped", "StopOverdue", "Charged", "WriteFailed", "FailedCreate")
 
 
@@ -22,12 +19,12 @@ async def history_of(client: Client, job: ObjectMeta) -> list[Json]:
 
 def turn_of(event: Json) -> Json:
     """An Event's time, reason and message, and as `pods` the job's size after it, or None if it gives no size."""
-    size = event["metadata"].get("annotations", {}).get(EVENT_PODS_ANNOTATION, "")
+    size = event["metadata"].get("annotations", {}).get(EVENT_PODS_ANNOTATION)
     return {
         "time": _time_of(event),
         "reason": event["reason"],
         "message": event.get("message", ""),
-        "pods": int(size) if _SIZE.fullmatch(size) else None,
+        "pods": read_count(size),
     }
 
 

@@ -27,7 +27,7 @@ from tidegate.integrations.generic.pod_counts import (
     untracked,
 )
 from tidegate.integrations.generic.ranks import index_of, rank_of
-from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_count, read_flag
+from tidegate.integrations.generic.settings import annotation, label, minimum_key, read_flag
 from tidegate.integrations.generic.suspendable import SuspendableJob, wanted_parallelism_patch
 
 __all__ = [
@@ -54,7 +54,6 @@ __all__ = [
     "minimum_key",
     "owner_references",
     "rank_of",
-    "read_count",
     "read_flag",
     "tracked",
     "untracked",

@@ -4,11 +4,10 @@ A pod set's `topologyRequest` names the labels. A Workload that somebody else ma
 """
 
 from tidegate.api import names
-from tidegate.api.fields import INT32_MAX
+from tidegate.api.fields import INT32_MAX, read_count
 from tidegate.api.meta import ObjectMeta
 from tidegate.api.topology import TopologyRequest
 from tidegate.api.workload import PodSet
-from tidegate.integrations.generic.settings import read_count
 
 # The first of these that a pod has is its index. A LeaderWorkerSet's pods also have a StatefulSet's.
 _INDEX_LABELS = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tidegate.api import names
-from tidegate.api.fields import INT32_MAX
+from tidegate.api.fields import read_count
 from tidegate.api.meta import Object, ObjectMeta
 from tidegate.api.validation.syntax import name_faults
 from tidegate.api.validation.templates import unsupported_key_faults
@@ -98,14 +98,6 @@ def minimum_key(metadata: ObjectMeta) -> str:
     """The annotation that gives the object a minimum, or "" if it has none."""
     keys = (names.MIN_PARALLELISM_ANNOTATION, names.SIZES_ANNOTATION)
     return next((key for key in keys if key in metadata.annotations), "")
-
-
-def read_count(text: str | None) -> int | None:
-    """The whole number from 0 to INT32_MAX that the text is, or None."""
-    if not text or not text.isascii() or not text.isdecimal() or len(text) > len(str(INT32_MAX)):
-        return None
-    count = int(text)
-    return count if count <= INT32_MAX else None
 
 
 def _read_sizes(text: str | None) -> tuple[int, ...]:

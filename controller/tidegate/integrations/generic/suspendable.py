@@ -4,12 +4,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from tidegate.api import names
-from tidegate.api.fields import Json
+from tidegate.api.fields import Json, read_count
 from tidegate.api.meta import Object
 from tidegate.api.pod import PodTemplate
 from tidegate.api.writes import Write
 from tidegate.integrations.generic.job import GenericJob, SizeChange
-from tidegate.integrations.generic.settings import read_count
 from tidegate.integrations.pod_templates import has_pod_set_info
 
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Literal
 
 from tidegate.api import kinds, names
-from tidegate.api.fields import Json
+from tidegate.api.fields import Json, read_count
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured
 from tidegate.api.paths import value_at
 from tidegate.api.pod import Container, PodTemplate
 from tidegate.api.topology import REQUEST_ANNOTATIONS
 from tidegate.api.workload import PodSetUpdate
 from tidegate.api.writes import Write, delete, patch
-from tidegate.integrations.generic import read_count, read_flag
+from tidegate.integrations.generic import read_flag
 from tidegate.integrations.pod_templates import TopologyGate, inject_pod_set_info, parse_template
 
 QUEUED_POD = kinds.unstructured("v1", "Pod", "pods")  # all of it, where `kinds.POD` has just enough to count it

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tidegate.api import kinds, names
-from tidegate.api.fields import Count, Json
+from tidegate.api.fields import Count, Json, read_count
 from tidegate.api.meta import Unstructured
 from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
@@ -22,7 +22,6 @@ from tidegate.integrations.generic import (
     job_key,
     label,
     minimum_key,
-    read_count,
 )
 from tidegate.integrations.integration import Integration, ReviewContext, Verdict
 from tidegate.integrations.pod_templates import requesting_parts

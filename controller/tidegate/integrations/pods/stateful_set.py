@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from tidegate.api import kinds, names
-from tidegate.api.fields import Json
+from tidegate.api.fields import Json, read_count
 from tidegate.api.meta import Condition, Object, ObjectMeta, OwnerReference, Unstructured, find_condition, is_true
 from tidegate.api.paths import value_at
 from tidegate.api.pod import PodTemplate
@@ -23,7 +23,6 @@ from tidegate.integrations.generic import (
     SizeChange,
     earlier_job_uids,
     owner_references,
-    read_count,
     read_flag,
 )
 from tidegate.integrations.pods import group_rules
