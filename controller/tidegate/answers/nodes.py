@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from tidegate.answers.folding import some_of
-from tidegate.answers.room import FlavorNodes, usable
+from tidegate.answers.room import FlavorNodes, covered_by_flavor, usable
 from tidegate.answers.snapshot import Model
 from tidegate.answers.unnamed import is_several, times
 from tidegate.api.quantity import by_scarcity, format_quantity, parse_quantity, rounded
@@ -15,12 +15,8 @@ from tidegate.scheduling.view import ONE_NODE, LackOnNodes, NodeView, QueueView,
 
 def room_by_domain(queues: Iterable[QueueView], model: Model) -> tuple[DomainRoom, ...]:
     """Return one tree of domains for each of these queues' flavors that has a Topology."""
-    resources: dict[str, set[str]] = {}
-    for queue in queues:
-        for flavor, resource in queue.rules.quotas:
-            if flavor in queue.rules.topologies and queue.ceiling.get((flavor, resource)):
-                resources.setdefault(flavor, set()).add(resource)
-    return tuple(_of_flavor(flavor, resources[flavor], model) for flavor in sorted(resources))
+    covered = covered_by_flavor(queues)
+    return tuple(_of_flavor(flavor, covered[flavor], model) for flavor in sorted(covered) if covered[flavor])
 
 
 def _of_flavor(flavor: str, covered: set[str], model: Model) -> DomainRoom:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tidegate.answers.room import FlavorNodes, obstacle, usable
+from tidegate.answers.room import FlavorNodes, covered_by_flavor, obstacle, usable
 from tidegate.answers.snapshot import Model
 from tidegate.answers.unnamed import all_unnamed
 from tidegate.api.names import HOSTNAME_LABEL
@@ -107,14 +107,8 @@ def _room_of(node: NodeSummary, rack: Rack) -> NodeRoom:
 
 
 def _flavors(model: Model) -> list[_Flavor]:
-    names: set[str] = set()
-    resources: dict[str, set[str]] = defaultdict(set)
-    for queue in model.view.queues():
-        names.update(queue.rules.topologies)
-        for flavor, resource in queue.rules.quotas:
-            if queue.ceiling.get((flavor, resource)):
-                resources[flavor].add(resource)
-    return [_Flavor(FlavorNodes(name, model), frozenset(resources[name])) for name in sorted(names)]
+    covered = covered_by_flavor(model.view.queues())
+    return [_Flavor(FlavorNodes(name, model), frozenset(covered[name])) for name in sorted(covered)]
 
 
 def _each_node_once(flavors: list[_Flavor], model: Model) -> Iterator[tuple[Levels, NodeView]]:

@@ -1,13 +1,25 @@
 """How much of a node a new pod of some flavor could use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tidegate.answers.snapshot import Model
 from tidegate.api.names import PODS_RESOURCE
 from tidegate.api.pod import Taint
-from tidegate.scheduling.view import NodeView
+from tidegate.scheduling.view import NodeView, QueueView
 
 _NEEDED_BY_ANY_POD = {"cpu": "out of cpu", "memory": "out of memory", PODS_RESOURCE: "at its limit of pods"}
+
+
+def covered_by_flavor(queues: Iterable[QueueView]) -> dict[str, set[str]]:
+    """Return, for each of the queues' flavors with a Topology, the resources that one of them could get in it."""
+    covered: dict[str, set[str]] = {}
+    for queue in queues:
+        for flavor in queue.rules.topologies:
+            covered.setdefault(flavor, set())
+        for flavor, resource in queue.rules.quotas:
+            if flavor in queue.rules.topologies and queue.ceiling.get((flavor, resource)):
+                covered[flavor].add(resource)
+    return covered
 
 
 class FlavorNodes:

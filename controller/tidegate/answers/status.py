@@ -1,7 +1,7 @@
 """The queues, what they hold, and the Jobs that run and wait."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tidegate.answers.estimates import Estimator
@@ -40,9 +40,10 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None, *
     else:
         summaries = [_queue_summary(model.view.quota_tree(tree), model, own) for tree in trees]
 
+    summarized = {job.workload: job for job in shown}
     if only and only != JobFilter():
         shown = _filtered(shown, only, model)
-    places = _places({tree_of[job.cluster_queue] for job in shown if job.cluster_queue in tree_of}, model)
+    places = _places({tree_of[job.cluster_queue] for job in shown if job.cluster_queue in tree_of}, summarized, model)
     for job in shown:
         job.place = places.get(job.workload)
     shown.sort(key=lambda job: _order(job, tree_of.get(job.cluster_queue)))
@@ -59,14 +60,15 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None, *
     )
 
 
-def _places(trees: Iterable[TreeName], model: Model) -> dict[str, int]:
+def _places(trees: Iterable[TreeName], summarized: Mapping[str, JobSummary], model: Model) -> dict[str, int]:
     """Number the Workloads that wait in each tree. With part of the cluster hidden, guess that for each queue."""
-    lines = map(model.view.line, trees) if model.visibility == "cluster" else _guessed_lines(model)
+    lines = map(model.view.line, trees) if model.visibility == "cluster" else _guessed_lines(summarized, model)
     return {key: place for line in lines for place, key in enumerate(line, 1)}
 
 
-def _guessed_lines(model: Model) -> Iterator[Sequence[str]]:
-    jobs = (summary_of(key, model) for key, record in model.records.items() if record.contribution)
+def _guessed_lines(summarized: Mapping[str, JobSummary], model: Model) -> Iterator[Sequence[str]]:
+    unfinished = (key for key, record in model.records.items() if record.contribution)
+    jobs = (summarized.get(key) or summary_of(key, model) for key in unfinished)
     waiting = [job for job in jobs if job.state == "waiting"]
     waiting.sort(key=lambda job: (-job.priority, -job.age_seconds, job.workload))
     for name in {job.cluster_queue for job in waiting}:
