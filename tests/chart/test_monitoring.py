@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.chart.helm import CHART, run
-from tests.runtime.test_metrics import busy_metrics, samples
+from tests.runtime.test_metrics import busy_metrics, samples, scrape
 
 ALERTS = CHART / "monitoring" / "alerts.yaml"
 PANELS = json.loads((CHART / "monitoring" / "dashboard.json").read_text())["panels"]
@@ -20,7 +20,7 @@ async def test_the_alerts_and_the_dashboard_use_only_metrics_that_exist():
     rules = [rule["expr"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]]
     used = set(re.findall(r"\b(?:kueue|tidegate)_\w+", " ".join(rules + QUERIES)))
     assert used
-    exposed = samples(await busy_metrics().scrape())
+    exposed = samples(await scrape(busy_metrics()))
     assert used <= {sample.name for sample in exposed}
 
 
@@ -38,4 +38,4 @@ async def test_the_dashboards_queries_parse(tmp_path):
 
 @needs_promtool
 async def test_the_metrics_follow_prometheus_conventions():
-    assert await run("promtool", "check", "metrics", given=await busy_metrics().scrape()) == ""
+    assert await run("promtool", "check", "metrics", given=await scrape(busy_metrics())) == ""

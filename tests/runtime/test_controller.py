@@ -7,7 +7,7 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from tests.runtime.test_metrics import values
+from tests.runtime.test_metrics import scrape, values
 from tidegate.api.cluster_queue import ClusterQueue
 from tidegate.api.configuration import Configuration
 from tidegate.api.kinds import LOCAL_QUEUE, WORKLOAD
@@ -63,15 +63,15 @@ async def test_the_series_of_a_deleted_queue_go_with_it(team, controller):
     await team.queue(cpu=1)
     async with leading(team, controller) as (_, metrics):
         metrics.admitted(Origin(team.own("main"), "", ""), 1, None)
-        assert values(await metrics.scrape(), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
+        assert values(await scrape(metrics), "kueue_admitted_workloads_total", cluster_queue=team.own("main")) == [1]
         await team.delete("main", "ClusterQueue")
         await team.is_active(status="False", reason="ClusterQueueDoesNotExist")
-        assert team.own("main").encode() not in await metrics.scrape()
+        assert team.own("main").encode() not in await scrape(metrics)
 
 
 async def shows(metrics, expected, metric, **labels):
     async with asyncio.timeout(30):
-        while values(await metrics.scrape(), f"kueue_local_queue_{metric}", **labels) != expected:  # noqa: ASYNC110
+        while values(await scrape(metrics), f"kueue_local_queue_{metric}", **labels) != expected:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
 

@@ -95,6 +95,10 @@ def busy_metrics():
     return metrics
 
 
+async def scrape(metrics):
+    return b"".join(await metrics.texts())
+
+
 def samples(text):
     return [sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples]
 
@@ -104,7 +108,7 @@ def values(text, name, /, **labels):
 
 
 async def test_events_are_counted_under_kueues_names_and_labels():
-    text = await busy_metrics().scrape()
+    text = await scrape(busy_metrics())
     assert values(text, "kueue_admission_attempts_total", result="success", replica_role="leader") == [1]
     assert values(text, "kueue_quota_reserved_workloads_total", cluster_queue="team", priority_class="high") == [1]
     assert values(text, "kueue_admission_wait_time_seconds_sum", cluster_queue="team") == [7]
@@ -116,7 +120,7 @@ async def test_events_are_counted_under_kueues_names_and_labels():
 
 
 async def test_local_queues_and_cohorts_have_kueues_names_and_labels():
-    found = {sample.name: {*sample.labels} for sample in samples(await busy_metrics().scrape())}
+    found = {sample.name: {*sample.labels} for sample in samples(await scrape(busy_metrics()))}
     for name, own in KUEUES_BY_LOCAL_QUEUE.items():
         assert found[f"kueue_local_queue_{name}"] == {"name", "namespace", "replica_role", *own.split()}
     for name, own in KUEUES_BY_COHORT.items():
@@ -127,7 +131,7 @@ async def test_a_wait_counts_in_every_bucket_from_its_own():
     metrics = busy_metrics()
     metrics.quota_reserved(HIGH, 5)
     metrics.quota_reserved(HIGH, 1e6)
-    text = await metrics.scrape()
+    text = await scrape(metrics)
     name = "kueue_local_queue_quota_reserved_wait_time_seconds"
     buckets = [values(text, f"{name}_bucket", le=bound) for bound in ("1", "2.5", "5", "10240", "+Inf")]
     assert buckets == [[0], [1], [2], [2], [3]]
@@ -138,19 +142,19 @@ async def test_an_odd_label_value_cannot_break_the_text():
     odd = 'a"b\\c\nd'
     metrics = busy_metrics()
     metrics.evicted(HIGH, odd, "")
-    assert values(await metrics.scrape(), "kueue_local_queue_evicted_workloads_total", reason=odd) == [1]
+    assert values(await scrape(metrics), "kueue_local_queue_evicted_workloads_total", reason=odd) == [1]
 
 
 async def test_a_cohort_that_comes_back_counts_from_zero():
     metrics = busy_metrics()
     metrics.reports = list
-    await metrics.scrape()
+    await scrape(metrics)
     metrics.reports = lambda: [ALL]
-    assert values(await metrics.scrape(), "kueue_cohort_subtree_admitted_workloads_total") == []
+    assert values(await scrape(metrics), "kueue_cohort_subtree_admitted_workloads_total") == []
 
 
 async def test_levels_are_in_whole_units():
-    text = await busy_metrics().scrape()
+    text = await scrape(busy_metrics())
     assert values(text, "kueue_cluster_queue_resource_reservation", cohort="all", flavor="spot") == [2.5]
     assert values(text, "kueue_cluster_queue_resource_usage", resource="cpu") == [1.5]
     assert values(text, "kueue_cluster_queue_borrowing_limit") == [2]
@@ -165,21 +169,21 @@ async def test_a_deleted_queue_leaves_no_series_behind():
     metrics = busy_metrics()
     metrics.reports = list
     metrics.forget("team")
-    left = samples(await metrics.scrape())
+    left = samples(await scrape(metrics))
     assert {value for s in left for value in s.labels.values()} & {"team", "other"} == {"other"}
     metrics.forget("other")
-    assert b"other" not in await metrics.scrape()
+    assert b"other" not in await scrape(metrics)
 
 
 async def test_there_are_no_created_series():
-    assert b"_created" not in await busy_metrics().scrape()
+    assert b"_created" not in await scrape(busy_metrics())
 
 
 async def test_a_standby_reports_no_queues():
     metrics = busy_metrics()
     metrics.role = "follower"
-    assert values(await metrics.scrape(), "kueue_pending_workloads") == []
-    assert values(await metrics.scrape(), "tidegate_leader") == [0]
+    assert values(await scrape(metrics), "kueue_pending_workloads") == []
+    assert values(await scrape(metrics), "tidegate_leader") == [0]
 
 
 async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_text(monkeypatch):
@@ -194,10 +198,10 @@ async def test_a_scrape_lets_other_work_run_between_queues_and_gives_the_same_te
             yield replace(TEAM, name=name)
 
     metrics.reports = queues
-    text = await metrics.scrape()
+    text = await scrape(metrics)
     assert order == ["a", "other work", "b", "other work"]
     monkeypatch.undo()
-    in_one_go = await metrics.scrape()
+    in_one_go = await scrape(metrics)
     ours = [[s for s in each.splitlines() if not s.startswith(b"process_")] for each in (text, in_one_go)]
     assert ours[0] == ours[1]
     assert text.count(b"# TYPE kueue_pending_workloads ") == 1

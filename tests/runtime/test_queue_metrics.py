@@ -6,7 +6,7 @@ import pytest
 
 from tests.lifecycle.story import Story, job, quota
 from tests.properties.world import NAMESPACE
-from tests.runtime.test_metrics import values
+from tests.runtime.test_metrics import scrape, values
 from tidegate.api import kinds, names
 from tidegate.runtime.metrics import Metrics
 from tidegate.runtime.write_reports import report_changes
@@ -30,7 +30,7 @@ class MeteredStory(Story):
         reconciler.succeeded = report
 
     async def read(self, metric, **labels):
-        return values(await self.metrics.scrape(), metric, **labels)
+        return values(await scrape(self.metrics), metric, **labels)
 
     async def local(self, metric, name="q", **labels):
         return await self.read(f"kueue_local_queue_{metric}", name=name, namespace=NAMESPACE, **labels)
@@ -140,7 +140,7 @@ async def test_a_local_queue_that_is_left_out_has_no_series(settings):
     story = MeteredStory(**settings)
     story.submit("job", 1)
     assert await story.read("kueue_admitted_workloads_total") == [1]
-    assert b"\nkueue_local_queue_" not in await story.metrics.scrape()
+    assert b"\nkueue_local_queue_" not in await scrape(story.metrics)
 
 
 @pytest.mark.parametrize(("weights", "per_score"), [({}, 1), ({"cpu": 3}, 1 / 1000)])
@@ -181,7 +181,7 @@ async def test_a_cohort_that_is_no_longer_named_or_is_in_a_cycle_has_no_series()
     story = MeteredStory()
     story.submit("job", 1)
     story.edit(kinds.CLUSTER_QUEUE, "q", spec={"cohortName": "a"})
-    assert b'cohort="all"' not in await story.metrics.scrape()
+    assert b'cohort="all"' not in await scrape(story.metrics)
     story.create(kinds.COHORT, "a", spec={"parentName": "b"})
     story.create(kinds.COHORT, "b", spec={"parentName": "a"})
-    assert b"\nkueue_cohort_" not in await story.metrics.scrape()
+    assert b"\nkueue_cohort_" not in await scrape(story.metrics)

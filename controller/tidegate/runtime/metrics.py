@@ -178,9 +178,6 @@ class Metrics:
         if not self.is_reported(key):
             self._of_local_queue.pop(key, None)
 
-    async def scrape(self) -> bytes:
-        return b"".join(await self.texts())
-
     async def texts(self) -> list[bytearray]:
         """Write out the text of each family, in short steps: with thousands of queues it takes a second or so."""
         page = Page([*GAUGES.values(), *tallies.COUNTERS, *tallies.HISTOGRAMS])
