@@ -95,6 +95,8 @@ async def test_an_outage_stops_neither_garbage_collection_nor_a_namespaces_delet
                 while await team.client.get(path):  # noqa: ASYNC110 - not all of these kinds are watched
                     await asyncio.sleep(0.1)
 
+    # This is about the conversion webhook. An APIService that is down does hold up a namespace's deletion.
+    await controller.ensure({"featureGates": {"VisibilityOnDemand": False}})
     maps = f"/api/v1/namespaces/{team.namespace}/configmaps"
     uid = (await team.client.create(maps, {"metadata": {"name": "owner"}}))["metadata"]["uid"]
     owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}
