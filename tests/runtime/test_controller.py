@@ -90,12 +90,18 @@ async def test_finished_workloads_are_counted_for_as_long_as_they_exist(team, co
 async def test_the_series_of_a_deselected_local_queue_go_and_do_not_come_back(team, controller):
     await team.queue(cpu=1)
     await team.start("job", 1, completions=1)
+    await team.shows("LocalQueue", "main", "status", reservingWorkloads=1)
     key = f"{team.namespace}/main"
     selector = {"matchExpressions": [{"key": "quiet", "operator": "DoesNotExist"}]}
     async with leading(team, controller, metrics={"localQueueMetrics": {"localQueueSelector": selector}}) as led:
         loop, metrics = led
         await team.end_pods("job", 1)
         await shows(metrics, [1], "finished_workloads_total", namespace=team.namespace)
+        # The queue's own status write would undo the edit below, so wait until the watch has brought that back.
+        store = loop.state.store
+        async with asyncio.timeout(30):
+            while store.catalog.local_queues[key].status.reserving_workloads or store._ahead:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
         selected = loop.state.catalog.local_queues[key]
         deselected = replace(selected, metadata=replace(selected.metadata, labels={"quiet": "yes"}))
         watch = next(handler for handler in loop._handlers if handler._kind is LOCAL_QUEUE)
