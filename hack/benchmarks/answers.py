@@ -34,6 +34,7 @@ TEAMS = [f"team-{n}" for n in range(20)]
 TRIES = 7
 PAGES = 20
 ADMINISTRATORS_PAGES = 2
+SETTLING = 8.0  # seconds, in which the pages are first drawn
 CHROMIUM = shutil.which(os.environ.get("TIDEGATE_CHROMIUM", "chromium"))  # None means Playwright's own
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
@@ -176,20 +177,21 @@ async def _time_bursts(rig: Rig, tokens: dict[str, str], jobs: int) -> Figures:
     rig.observe(kinds.JOB, note_start)
     await rig.queue("wide", queue_spec({"nominalQuota": 4 * jobs}))
     seconds = defaultdict(list)
-    redraws: list[int] = []
+    redraws = 0
     for number, pages in enumerate((0, PAGES, PAGES, 0)):
         await rig.writes_once_quiet()
         burst = [f"burst{number}-{n}" for n in range(jobs)]
-        async with _pages_open(rig, tokens, pages, redraws):
+        async with _pages_open(rig, tokens, pages) as drawn:
             began = time.monotonic()
             await in_parallel(jobs, partial(_send_one_of, burst, rig))
             for name in burst:
                 await started[name].wait()
             seconds[pages].append(time.monotonic() - began)
+            redraws += len(drawn)
     return {
         "burst_seconds": mean(seconds[0]),
         "burst_with_pages_seconds": mean(seconds[PAGES]),
-        "seconds_between_redraws": PAGES * sum(seconds[PAGES]) / max(1, len(redraws)),
+        "seconds_between_redraws": PAGES * sum(seconds[PAGES]) / max(1, redraws),
     }
 
 
@@ -198,23 +200,29 @@ async def _send_one_of(burst: list[str], rig: Rig, n: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _pages_open(rig: Rig, tokens: dict[str, str], pages: int, redraws: list[int]) -> AsyncIterator[None]:
-    """Ask as open pages do. No browser draws the answers, as none would run on the control plane's machine."""
+async def _pages_open(rig: Rig, tokens: dict[str, str], pages: int) -> AsyncIterator[list[str]]:
+    """Ask as open pages do, and list the versions that they get. No browser would run on the control plane."""
+    redraws: list[str] = []
     viewers = [(rig.client.separate(), NAMESPACE) for _ in range(ADMINISTRATORS_PAGES)]
     viewers += [(rig.client.with_token(token), team) for team, token in tokens.items()]
     tasks = [asyncio.create_task(_follow(client, namespace, redraws)) for client, namespace in viewers[:pages]]
-    yield
+    await asyncio.sleep(SETTLING)
+    redraws.clear()
+    yield redraws
     for task in tasks:
         if task.done():
             task.result()
         task.cancel()
 
 
-async def _follow(client: Client, namespace: str, redraws: list[int]) -> None:
+async def _follow(client: Client, namespace: str, redraws: list[str]) -> None:
     feed = Feed(partial(ask_controller, client), partial(history_of, client), namespace)
-    seen = ""
+    seen = drawn = ""
     while True:
         seen = (await feed.state(seen))["version"]
+        if seen == drawn:
+            continue
         with contextlib.suppress(KubeError):
             await feed.view("overview", {})
-            redraws.append(1)
+            drawn = seen
+            redraws.append(drawn)

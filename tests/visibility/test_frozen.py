@@ -11,7 +11,7 @@ from tests.lifecycle.story import Story, job
 from tests.properties.world import NAMESPACE
 from tidegate.api import kinds
 from tidegate.api.nesting import load_json
-from tidegate.api.visibility.questions import RECENT, STATUS, Question
+from tidegate.api.visibility.questions import PAGE, RECENT, STATUS, Question
 from tidegate.kube.turns import FloodError
 from tidegate.state.rehearsal import Rehearsal
 from tidegate.visibility import frozen
@@ -89,6 +89,18 @@ async def test_an_answer_has_every_change_before_it_unless_a_recent_one_will_do(
     assert await jobs_in(controller) == 2
     assert len(made) == 2
     assert await has_ended(made[0]._pid)
+
+
+async def test_a_copy_that_was_short_of_cores_serves_pages_for_longer_and_tells_them(copies, monkeypatch):
+    source, controller, made = copies
+    monkeypatch.setattr(frozen, "RECENT", 0)
+    await jobs_in(controller)
+    made[0].starved_for = 1000
+    source.send("a")
+    assert await jobs_in(controller, RECENT) == 0
+    frame = await controller.ask(Asked(Question(PAGE, NAMESPACE, "frame", dict(RECENT)), None))
+    assert 0 < load_json(frame.body)["renewedInSeconds"] <= frozen.OLDEST
+    assert await jobs_in(controller) == 1
 
 
 async def test_questions_that_come_during_a_round_wait_for_its_end_and_share_one_copy(copies):

@@ -78,6 +78,21 @@ async def test_the_notice_is_in_sight_far_down_the_page(page, serve, stop, width
     await expect(page.locator(".row")).to_have_count(29)
 
 
+async def test_a_view_is_fetched_again_until_it_has_come_and_then_not_without_news(page, serve, monkeypatch):
+    monkeypatch.setattr("tidegate.web.feed.LONGEST_WAIT", 0.1)
+    site = await serve(cluster(queue(1), job("mine")))
+    await page.route("**/api/overview*", lambda route: route.fulfill(status=504), times=2)
+    await page.goto(site.link)
+    await expect(row(page, "mine")).to_be_visible()
+
+    await page.wait_for_event("response", lambda response: "api/state" in response.url)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    while len(asked) < 4:
+        await page.wait_for_event("request")
+    assert all("api/state" in url for url in asked)
+
+
 async def test_a_suspended_command_counts_as_disconnected_until_it_resumes(page, serve):
     model = cluster(queue(1), job("mine"))
     site = await serve(model)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 from tidegate.answers.folding import some_jobs
+from tidegate.answers.unfinished import Unfinished
 from tidegate.answers.unnamed import unnamed
 from tidegate.api import kinds
 from tidegate.api.cluster_queue import ClusterQueue
@@ -142,6 +143,7 @@ class Model:
         self.jobs = rehearsal.jobs
         self.cron_runs = rehearsal.cron_runs
         self.records = rehearsal.records
+        self.unfinished = Unfinished(self.records)
         self.stuck: Mapping[str, str] = rehearsal.stuck
         # Only the look-ups of the rehearsal are taken over, and nothing that would change it.
         self.stored = rehearsal.stored

@@ -1,8 +1,9 @@
 """The queues, what they hold, and the Jobs that run and wait."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 
 from tidegate.answers.estimates import Estimator
 from tidegate.answers.filters import JobFilter
@@ -23,8 +24,7 @@ from tidegate.state.counters import Contribution
 def status(model: Model, namespace: str | None, only: JobFilter | None = None, *, with_jobs: bool = True) -> Status:
     """Report on the cohorts that the namespace leads to, or on all. Places in line count every namespace."""
     prefix = f"{namespace}/" if namespace else ""
-    unfinished = [key for key, record in model.records.items() if record.contribution] if with_jobs else []
-    shown = [summary_of(key, model) for key in unfinished if key.startswith(prefix) and model.shows(key)]
+    shown = list(_summaries(model, namespace)) if with_jobs else []
     local_queues = [queue for key, queue in model.catalog.local_queues.items() if key.startswith(prefix)]
     queues = model.view.queues()
     tree_of = {queue.name: queue.tree for queue in queues}
@@ -60,14 +60,21 @@ def status(model: Model, namespace: str | None, only: JobFilter | None = None, *
     )
 
 
+def _summaries(model: Model, namespace: str | None) -> Iterator[JobSummary]:
+    """Summarize the Jobs in sight, of one namespace or of all."""
+    for name, keys in model.unfinished.by_namespace.items():
+        if namespace in (None, name) and model.shows(name):
+            yield from (summary_of(key, model) for key in keys)
+
+
 def _places(trees: Iterable[TreeName], summarized: Mapping[str, JobSummary], model: Model) -> dict[str, int]:
     """Number the Workloads that wait in each tree. With part of the cluster hidden, guess that for each queue."""
     lines = map(model.view.line, trees) if model.visibility == "cluster" else _guessed_lines(summarized, model)
-    return {key: place for line in lines for place, key in enumerate(line, 1)}
+    return {key: place for line in lines for place, key in enumerate(line, 1) if key in summarized}
 
 
 def _guessed_lines(summarized: Mapping[str, JobSummary], model: Model) -> Iterator[Sequence[str]]:
-    unfinished = (key for key, record in model.records.items() if record.contribution)
+    unfinished = chain.from_iterable(model.unfinished.by_namespace.values())
     jobs = (summarized.get(key) or summary_of(key, model) for key in unfinished)
     waiting = [job for job in jobs if job.state == "waiting"]
     waiting.sort(key=lambda job: (-job.priority, -job.age_seconds, job.workload))
@@ -75,13 +82,15 @@ def _guessed_lines(summarized: Mapping[str, JobSummary], model: Model) -> Iterat
         yield [job.workload for job in waiting if job.cluster_queue == name]
 
 
-def _others(cluster_queues: Container[str], model: Model) -> Iterator[OthersTotal]:
+def _others(cluster_queues: Set[str], model: Model) -> Iterator[OthersTotal]:
     """Add up, for each of these queues, the Jobs that the asker may not know by name."""
     by_queue: dict[str, list[Contribution]] = defaultdict(list)
-    for key, record in model.records.items():
-        if record.contribution and record.contribution.cluster_queue in cluster_queues and not model.shows(key):
-            by_queue[record.contribution.cluster_queue].append(record.contribution)
-    for name, parts in sorted(by_queue.items()):
+    for namespace, contributions in model.unfinished.by_namespace.items():
+        if not model.shows(namespace):
+            for part in contributions.values():
+                by_queue[part.cluster_queue].append(part)
+    for name in sorted(by_queue.keys() & cluster_queues):
+        parts = by_queue[name]
         held = [part.usage for part in parts if part.usage is not None]
         requests = totals_of((resource, amount) for usage in held for (_, resource), amount in usage.items())
         yield OthersTotal(cluster_queue=name, running=len(held), waiting=len(parts) - len(held), requests=requests)

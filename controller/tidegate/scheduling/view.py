@@ -139,9 +139,15 @@ class View(Readout):
             tree.advance_to(now)
         self._known_lacks: dict[tuple[str, Demand], Lacks] = {}  # a sweep asks the same thousands of times
         self._lines: dict[TreeName, tuple[str, ...]] = {}
+        self._queues: dict[str, QueueView] = {}
+
+    def queue(self, name: str) -> QueueView:
+        if name not in self._queues:
+            self._queues[name] = super().queue(name)
+        return self._queues[name]
 
     def queues(self) -> tuple[QueueView, ...]:
-        return tuple(_queue_view(queue) for queue in self._scheduler.queues.values())
+        return tuple(map(self.queue, self._scheduler.queues))
 
     def quota_tree(self, tree: TreeName) -> QuotaView:
         return _quota_view(self._tree(tree).root)

@@ -35,8 +35,8 @@ class Answer(NamedTuple):
     notes: Sequence[str] = ()
     about: Object | None = None  # the job of a `why`
 
-    def document(self) -> Json:
-        """Return it as an object of the API."""
+    def document(self, renewed_in: float = 0) -> Json:
+        """Return it as an object of the API. A page is told for how many seconds it need not ask again."""
         question = self.question
         metadata = {
             "name": question.name,
@@ -50,7 +50,7 @@ class Answer(NamedTuple):
         if question.resource.group == questions.KUEUE_GROUP:
             return head | {"items": [pending.as_item() for pending in self.value]}
         if question.resource == questions.PAGE:
-            return head | {"status": self.value}
+            return head | {"status": self.value, "renewedInSeconds": renewed_in}
         return head | {"status": {**dump(self.value), "notes": self.notes}}
 
 

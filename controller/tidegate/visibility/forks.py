@@ -16,7 +16,7 @@ from typing import Generic, NoReturn, Self, TypeVar
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-NICENESS = 5  # where cores are short, it gets a third of what the controller gets
+NICENESS = 3  # where cores are short, it gets half of what the controller gets
 
 _HEADER = struct.Struct("!Qd")  # the length of a reply, and the seconds for which its work waited for a core
 _LAST_STANDARD_STREAM = 2

@@ -17,7 +17,8 @@ from tidegate.visibility.replies import Asked, Reply, Responder
 
 LONGEST_LIFE = 5.0  # even if nothing changes, since ages and estimates move on
 RECENT = 0.5  # how old a copy may be for a question that allows that
-OLDER_PER_SECOND_STARVED = 2  # where cores are short, open pages leave them to the controller
+OLDER_PER_SECOND_STARVED = 5  # where cores are short, open pages leave them to the controller
+OLDEST = 30.0
 REST_PER_SECOND_FORKING = 50  # so that forks take a fiftieth of the controller's time at most
 LONGEST_WAIT = 12.0  # in line
 LONGEST_ANSWER = 12.0
@@ -57,8 +58,9 @@ class FrozenController:
             is_kept = False
             try:
                 copy = self._copy_for(asked, came_at) or await self._new_copy()
+                renewed_in = self._made_at + _recent_for(copy) - time.monotonic()
                 async with asyncio.timeout(LONGEST_ANSWER):
-                    reply = await copy.call(asked)
+                    reply = await copy.call(asked._replace(renewed_in=max(0, renewed_in)))
                 is_kept = not asked.changes_the_copy
                 return reply
             finally:
@@ -78,7 +80,7 @@ class FrozenController:
             return None
         may_be_older_by = 0.0
         if asked.question.may_be_old:
-            may_be_older_by = RECENT + OLDER_PER_SECOND_STARVED * self._copy.starved_for
+            may_be_older_by = _recent_for(self._copy)
         if self._changes == self._source.changes:
             may_be_older_by = max(may_be_older_by, LONGEST_LIFE)
         return self._copy if came_at - self._made_at <= may_be_older_by else None
@@ -99,3 +101,8 @@ class FrozenController:
         rehearsal = self._source.use_up()
         snapshot = Snapshot(rehearsal.objects(), rehearsal.catalog.configuration, rehearsal.now, pods_read="all")
         return Responder(snapshot, rehearsal)
+
+
+def _recent_for(copy: Fork[Asked, Reply]) -> float:
+    """Return the age up to which the copy will do for a question that may be old."""
+    return min(RECENT + OLDER_PER_SECOND_STARVED * copy.starved_for, OLDEST)

@@ -29,6 +29,7 @@ class Asked(NamedTuple):
     audience: Audience
     subject: Subject | None = None
     as_table: bool = False
+    renewed_in: float = 0  # the least seconds until a page gets a newer copy
 
     @property
     def changes_the_copy(self) -> bool:
@@ -65,7 +66,7 @@ class Responder:
         except CommandError as error:
             return refusal(400, "BadRequest", str(error))
         table = table_of(answer) if asked.as_table else None
-        return Reply(200, to_json(table or answer.document()))
+        return Reply(200, to_json(table or answer.document(asked.renewed_in)))
 
     def _objects_of(self, subject: Subject | None) -> list[Object]:
         if subject:

@@ -15,6 +15,8 @@ POLL = 0.5
 LONGEST_WAIT = 4.0  # the page takes a much longer silence for an outage
 EVENTS_TIMEOUT = 5.0
 
+BUSY = "The controller is short of CPU, so this page is updated less often."
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -28,11 +30,14 @@ class Feed:
         """Return what surrounds every view, once its version is not the one seen, or after a while."""
         give_up_at = time.monotonic() + LONGEST_WAIT
         while True:
-            next_at = time.monotonic() + POLL
-            state = await self._state_now()
-            if state["version"] != seen or next_at > give_up_at:
+            asked_at = time.monotonic()
+            state, renewed_in = await self._state_now()
+            if state["version"] != seen:
                 return state
-            await asyncio.sleep(max(0, next_at - time.monotonic()))
+            next_at = max(asked_at + POLL, time.monotonic() + renewed_in)
+            await asyncio.sleep(max(0, min(next_at, give_up_at) - time.monotonic()))
+            if next_at >= give_up_at:
+                return state
 
     async def view(self, name: str, query: Mapping[str, str]) -> Json:
         view: Json = (await self._ask(name, query))["status"]
@@ -43,12 +48,17 @@ class Feed:
         events, fault = await self._events_of(ObjectMeta(**view["subject"]))
         return with_history(view, events) | {"historyFault": fault}
 
-    async def _state_now(self) -> Json:
+    async def _state_now(self) -> tuple[Json, float]:
+        """Return the state, and the seconds before which it will not change."""
         try:
             frame = await self._ask("frame", {})
         except KubeError as error:
-            return {"version": "trouble", "trouble": str(error)}
-        return {"version": frame["metadata"]["resourceVersion"], **frame["status"]}
+            return {"version": "trouble", "trouble": str(error)}, 0
+        state = {"version": frame["metadata"]["resourceVersion"], **frame["status"]}
+        renewed_in = frame["renewedInSeconds"]
+        if renewed_in > LONGEST_WAIT:
+            state["notes"] = [*state["notes"], BUSY]
+        return state, renewed_in
 
     async def _ask(self, view: str, query: Mapping[str, str]) -> Json:
         return await self.ask(Question(PAGE, self.namespace, view, {**query, **RECENT, "format": PAGE_FORMAT}))

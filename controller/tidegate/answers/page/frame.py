@@ -20,6 +20,5 @@ class Frame:
     def _namespaces(self) -> list[str]:
         """The namespaces in sight that have a LocalQueue or a Job."""
         model = self._model
-        unfinished = (key for key, record in model.records.items() if record.contribution)
-        found = {key.partition("/")[0] for key in (*model.catalog.local_queues, *unfinished)}
-        return sorted(filter(model.shows, found))
+        with_queues = {queue.metadata.namespace for queue in model.catalog.local_queues.values()}
+        return sorted(filter(model.shows, with_queues.union(model.unfinished.by_namespace)))

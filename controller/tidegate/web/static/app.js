@@ -27,6 +27,7 @@ const choices = {
   clear: () => choose({ search: "", queue: "", localqueue: "", series: "", first: "" }),
 };
 let namespaces = [];
+let isOutdated = true; // the view is yet to be drawn from the latest version
 let drawn = { api: "", series: "" };
 
 const askView = asker((answer, api, { series = "" }) => {
@@ -36,6 +37,7 @@ const askView = asker((answer, api, { series = "" }) => {
   show(byId("view"), answer.refusal ? refusal(answer) : draw(answer));
   const hasOpenedSweep = series && series !== drawn.series;
   drawn = { api, series };
+  isOutdated = false;
   if (hasOpenedSweep && !byId("job").open) focusFirst();
   else if (mark) returnTo(mark);
 });
@@ -81,10 +83,11 @@ function choose(changes) {
   choices.drawn = refresh();
 }
 
-function showFrame(state) {
+function showFrame(state, isNew) {
   namespaces = state.namespaces;
   show(byId("notes"), state.notes.map((note) => h("p", note)));
-  refresh();
+  isOutdated ||= isNew;
+  if (isOutdated) refresh();
 }
 
 byId("search").addEventListener("input", ({ target }) => choose({ search: target.value }));

@@ -59,7 +59,7 @@ async function advance(seen, draw) {
     showTrouble(state.trouble);
   } else {
     showLive();
-    draw(state);
+    draw(state, state.version !== seen);
   }
   return state.version;
 }
