@@ -104,9 +104,10 @@ def by_key(key: str, model: Model) -> Object | None:
 
 def _left_by(key: str, model: Model) -> Workload | None:
     """The Workload of a job that is gone, while its pods keep quota under the job's name."""
-    for record in model.records.values():
-        if record.contribution and model.name(record.key) == key:
-            return record.workload
+    namespace, _, _ = key.partition("/")
+    for candidate in model.unfinished.by_namespace.get(namespace, ()):
+        if model.name(candidate) == key:
+            return model.records[candidate].workload
     return None
 
 
