@@ -64,7 +64,7 @@ async def test_the_lowest_indexes_run_on_even_if_the_others_end_so_fast_that_the
 
 
 async def test_a_pod_that_is_not_ready_goes_before_a_higher_index(team):
-    await with_index_0_the_newest(team)
+    await with_index_0_the_newest(team, behaviour={STOP_SECONDS: "2"})  # one that ends at once may be replaced
     await team.until(lambda: by_index(team)[0].condition("Ready").get("status") == "True", "index 0 to be ready")
     for index in (0, 1):
         not_ready = {"conditions": [{"type": "Ready", "status": "False"}]}
